@@ -7,12 +7,17 @@ type site struct {
 	custom             bool
 }
 
+func (s site) before(other site) bool {
+	return s.index < other.index || s.index == other.index && s.block < other.block
+}
+
 // call is one occurrence of a call. Ids can repeat, so occurrences are told
 // apart by position.
 type call struct {
 	site
-	item string
-	turn int // which assistant turn made it
+	item       string
+	turn       int // which assistant turn made it
+	answeredIn int // the turn after which its final result came
 
 	settled    bool // it takes no further result
 	running    bool // it has had a progress result, and awaits the final one

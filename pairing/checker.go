@@ -25,11 +25,12 @@ type Checker struct {
 	last  Role // of the previous message
 	turns int  // assistant turns so far
 
-	turn    callSet // client calls of the latest assistant turn; of all turns, if flat
-	carried callSet // client calls of earlier turns that may still get a result
-	hosted  callSet // hosted calls that await their result
-	early   callSet // if flat: results that came before any call of theirs
-	reply   reply   // what has followed the latest assistant turn
+	turn     callSet // client calls of the latest assistant turn; of all turns, if flat
+	carried  callSet // client calls of earlier turns that may still get a result
+	hosted   callSet // hosted calls that await their result
+	stranded callSet // hosted calls reported as cut off from their result
+	early    callSet // if flat: results that came before any call of theirs
+	reply    reply   // what has followed the latest assistant turn
 
 	spoken     bool // a message other than the assistant's has been seen
 	lastPrompt int  // index of the latest User message
@@ -97,6 +98,13 @@ func sortFindings(found []Finding) {
 }
 
 func (c *Checker) addAssistant(m *Message) {
+	first := 0
+	if c.rules.looseHosted {
+		// What opens the message may still belong to the turn before it.
+		if first = c.addLeadingAnswers(m); first > 0 && first == len(m.Blocks) {
+			return
+		}
+	}
 	again := c.count > 0 && c.last == Assistant
 	if again && c.rules.sameRole != "" {
 		c.report(SameRoleTwice, c.rules.sameRole, c.messageSite(m), situation{})
@@ -105,7 +113,7 @@ func (c *Checker) addAssistant(m *Message) {
 		c.startTurn()
 	}
 	nth := 0
-	for i := range m.Blocks {
+	for i := first; i < len(m.Blocks); i++ {
 		switch b := &m.Blocks[i]; b.Kind {
 		case Call:
 			c.addCall(b, c.site(m, i), nth)
@@ -124,6 +132,22 @@ func (c *Checker) addAssistant(m *Message) {
 			c.addApproval(b, c.site(m, i))
 		}
 	}
+}
+
+// addLeadingAnswers takes the results and approvals that m starts with, and
+// returns their number.
+func (c *Checker) addLeadingAnswers(m *Message) int {
+	for i := range m.Blocks {
+		switch b := &m.Blocks[i]; {
+		case b.Kind == Result:
+			c.addResult(b, c.site(m, i))
+		case b.Kind == ApprovalRequest && c.turn.findOpen(key{byID, b.ID}) != nil:
+			c.addApproval(b, c.site(m, i))
+		default:
+			return i
+		}
+	}
+	return len(m.Blocks)
 }
 
 // startTurn closes the books on the previous assistant turn and its reply.
@@ -152,7 +176,7 @@ func (c *Checker) addCall(b *Block, at site, nth int) {
 	if severity := c.rules.judgeID(b.ID); severity != "" {
 		c.report(BadID, severity, at, situation{nth: nth})
 	}
-	if !c.spoken && c.rules.callAfterUser != "" && len(c.turn.calls) == 0 {
+	if !c.spoken && !c.Stored && c.rules.callAfterUser != "" && len(c.turn.calls) == 0 {
 		c.report(CallNotAfterUser, c.rules.callAfterUser, at, situation{})
 	}
 	repeatsItem := c.rules.flat && b.Item != "" && c.turn.find(key{byItem, b.Item}) != nil
@@ -202,8 +226,9 @@ func (c *Checker) addHostedResult(b *Block, at site) {
 	switch pending := c.hosted.find(key{byID, b.ID}); {
 	case pending != nil && !pending.settled:
 		c.hosted.settle(pending)
-	case pending != nil && pending.doubled, c.carried.findOpen(key{byID, b.ID}) != nil:
-		// Reported already, as a duplicate or as stranded.
+	case pending != nil && pending.doubled, c.stranded.find(key{byID, b.ID}) != nil:
+		// One fault, one finding: the call has been reported.
+	case c.Stored && c.turns == 1:
 	default:
 		c.report(ServerToolMismatch, Error, at, situation{shape: hostedOrphan})
 	}

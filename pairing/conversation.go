@@ -1,5 +1,7 @@
 package pairing
 
+import "slices"
+
 // Conversation is one history, as read from a request body or a saved log.
 type Conversation struct {
 	Format   Format
@@ -10,7 +12,8 @@ type Conversation struct {
 	// "subagent a1b2". It is empty for a file's only or main conversation.
 	Name string
 
-	notes []Finding // warnings that only the reader can see
+	notes []Finding           // warnings that only the reader can see
+	doubt func(*Finding) bool // picks errors that the input does not prove
 }
 
 // Check returns every error and warning, in order of position.
@@ -19,8 +22,43 @@ func (c *Conversation) Check() []Finding {
 	checker.Add(c.Messages...)
 	found := append(checker.Findings(), c.notes...)
 	found = append(found, c.reusedIDs(found)...)
+	for i := range found {
+		if c.doubt != nil && c.doubt(&found[i]) {
+			found[i].Severity = Warning
+		}
+	}
 	sortFindings(found)
 	return found
+}
+
+// Count returns the number of blocks of a kind.
+func (c *Conversation) Count(kind Kind) int {
+	n := 0
+	for _, m := range c.Messages {
+		for i := range m.Blocks {
+			if m.Blocks[i].Kind == kind {
+				n++
+			}
+		}
+	}
+	return n
+}
+
+// mayBeRunning picks the calls of the last turn, if only results follow it. In
+// a file of one message a line, their results may simply not be written yet.
+func (c *Conversation) mayBeRunning() func(*Finding) bool {
+	start := len(c.Messages)
+	for start > 0 && c.Messages[start-1].Role != Assistant {
+		if start--; slices.ContainsFunc(c.Messages[start].Blocks, func(b Block) bool { return b.Kind == Text }) {
+			return nil
+		}
+	}
+	for start > 0 && c.Messages[start-1].Role == Assistant {
+		if start--; !c.Format.rules().mergeAssistant {
+			break
+		}
+	}
+	return func(f *Finding) bool { return f.Rule == MissingResult && f.Index >= start }
 }
 
 // reusedIDs warns of each call whose id an earlier call has, unless that is

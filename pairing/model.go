@@ -34,7 +34,7 @@ const (
 	HostedResult                // the provider's answer, inside an assistant message
 	ApprovalRequest             // the call with this ID waits for a person's consent
 	ApprovalReply               // the person has decided
-	Marker                      // holds a position and is no content, such as a cache point
+	Marker                      // holds a position and is no content, such as a cache point; Tool says what it is
 )
 
 func (k Kind) String() string {

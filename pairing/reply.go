@@ -37,6 +37,11 @@ func (c *Checker) addReply(m *Message) {
 		case ApprovalRequest, ApprovalReply:
 			c.addApproval(b, c.site(m, i))
 		case Marker:
+		case HostedResult:
+			c.report(ServerToolMismatch, Error, c.site(m, i), situation{shape: hostedOrphan})
+			if pending := c.hosted.findOpen(key{byID, b.ID}); pending != nil {
+				c.hosted.settle(pending)
+			}
 		default:
 			if m.Role != System {
 				c.interrupt(&r.text)
@@ -67,8 +72,7 @@ func (c *Checker) strandHosted() {
 	for i := range c.hosted.calls {
 		if pending := &c.hosted.calls[i]; !pending.settled {
 			c.report(ServerToolMismatch, Error, pending.site, situation{shape: hostedStranded})
-			// One fault, one finding: a result that still comes is let through.
-			c.carried.add(pending)
+			c.stranded.add(pending)
 		}
 	}
 	c.hosted.reset()
@@ -90,15 +94,15 @@ func (c *Checker) match(b *Block) (*call, *callSet) {
 	}
 	own := c.turn.find(k)
 	if own == nil || own.settled {
-		if earlier := c.carried.findOpen(k); earlier != nil && earlier.running {
+		if earlier := c.carried.find(k); earlier != nil && (!earlier.settled || earlier.answeredIn == c.turns) {
 			return earlier, &c.carried
 		}
 	}
 	return own, &c.turn
 }
 
-// matchOccurrence prefers the open call that the result names, then one that
-// is due now, then the earliest other open call with its id.
+// matchOccurrence takes the open call that the result names, else the earliest
+// open one with its id. A call left waiting for approval comes last.
 func (c *Checker) matchOccurrence(b *Block, k key) (*call, *callSet) {
 	sets := [...]*callSet{&c.turn, &c.carried, &c.hosted}
 	if b.Item != "" {
@@ -108,10 +112,12 @@ func (c *Checker) matchOccurrence(b *Block, k key) (*call, *callSet) {
 			}
 		}
 	}
-	for _, set := range sets {
-		if open := set.findOpen(k); open != nil {
-			return open, set
-		}
+	own, hosted := c.turn.findOpen(k), c.hosted.findOpen(k)
+	if hosted != nil && (own == nil || hosted.before(own.site)) {
+		return hosted, &c.hosted
+	}
+	if waiting := c.carried.findOpen(k); waiting != nil && own == nil {
+		return waiting, &c.carried
 	}
 	return c.turn.find(k), &c.turn
 }
@@ -147,14 +153,15 @@ func (c *Checker) addResult(b *Block, at site) {
 		fallthrough
 	default:
 		set.settle(call)
+		call.answeredIn = c.turns
 	}
 }
 
 func (c *Checker) addUnmatched(at site) {
 	switch {
-	case c.Stored:
 	case c.rules.flat:
 		c.early.add(&call{site: at})
+	case c.Stored && c.turns == 0:
 	default:
 		inRun := len(c.turn.calls) > 0 && !c.reply.text && !c.reply.system
 		c.report(OrphanResult, Error, at, situation{afterCalls: inRun})
@@ -218,7 +225,7 @@ func (c *Checker) appendUnanswered(found []Finding, severity Severity, atEnd boo
 			severity = Error
 		case call.late:
 			rule, severity = ResultNotFirst, Error
-		case strings.HasPrefix(call.id, "srvtoolu_") && c.rules.idChars == anthropicRules.idChars:
+		case c.rules.hostedPrefix != "" && strings.HasPrefix(call.id, c.rules.hostedPrefix):
 			rule = ServerToolMismatch
 		}
 		found = append(found, c.finding(rule, severity, call.site, s))
@@ -254,7 +261,7 @@ func (c *Checker) appendOutstanding(found []Finding) []Finding {
 
 func (c *Checker) appendOutstandingFlat(found []Finding) []Finding {
 	for i := range c.early.calls {
-		if result := &c.early.calls[i]; !result.settled {
+		if result := &c.early.calls[i]; !result.settled && !c.Stored {
 			found = append(found, c.finding(OrphanResult, Error, result.site, situation{}))
 		}
 	}

@@ -15,6 +15,9 @@ type rules struct {
 	// looseHosted lets a hosted call go unanswered, or be answered by a Result,
 	// and lets results stand in assistant messages and name their call's Item.
 	looseHosted bool
+	// hostedPrefix starts the ids of hosted calls, which gives away one that
+	// was resent as a client call.
+	hostedPrefix string
 
 	duplicateCall   Severity
 	duplicateResult Severity
@@ -42,7 +45,7 @@ var (
 		mergeAssistant: true,
 		duplicateCall:  Error, duplicateResult: Error, afterText: Error, afterSystem: Error,
 		ignored: Error, unanswered: Error,
-		idChars: "_-", idNeeded: true,
+		idChars: "_-", idNeeded: true, hostedPrefix: "srvtoolu_",
 		words: anthropicWords,
 	}
 	chatRules = rules{
@@ -76,7 +79,7 @@ var (
 		log: true, mergeAssistant: true,
 		duplicateCall: Error, duplicateResult: Error, afterText: Error,
 		ignored: Error, abandoned: Error,
-		idChars: "_-", idNeeded: true,
+		idChars: "_-", idNeeded: true, hostedPrefix: "srvtoolu_",
 		words: anthropicWords,
 	}
 	gptmeRules = rules{

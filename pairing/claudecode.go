@@ -1,0 +1,251 @@
+package pairing
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/racehunt/racehunt/pairing/internal/outline"
+)
+
+func isClaudeLine(n *node) bool {
+	return isClaudeMessage(n) || n.Has("uuid") && n.Get("parentUuid").Kind != outline.Absent
+}
+
+func isClaudeMessage(n *node) bool {
+	kind := n.Str("type")
+	return (kind == "user" || kind == "assistant") && n.Get("message").Has("content")
+}
+
+// claudeLine is one line of a Claude Code log: a node of its tree.
+type claudeLine struct {
+	Message
+	isMessage  bool // else it is only a link in the chain
+	parentUUID string
+	messageID  string
+	agent      string
+	sidechain  bool
+	unlinked   bool // it has no parentUuid at all, as in stream-json output
+	boundary   bool // a compaction
+	preserves  bool // which keeps some older lines in context
+
+	parent   *claudeLine
+	children []*claudeLine
+	thread   *claudeThread
+	position int
+	replaced bool // a later line has the same uuid
+	onPath   bool
+	taken    bool
+}
+
+func (l *claudeLine) isResult() bool {
+	return l.isMessage && l.Role == User && slices.ContainsFunc(l.Blocks, func(b Block) bool { return b.Kind == Result })
+}
+
+// claudeLog gathers the lines of a file.
+type claudeLog struct {
+	lines  []*claudeLine
+	byUUID map[string]*claudeLine
+}
+
+func (c *claudeLog) add(n *node) error {
+	compaction := n.Get("compactMetadata")
+	line := &claudeLine{
+		parentUUID: n.Str("parentUuid"),
+		agent:      cmp.Or(n.Str("agentId"), n.Str("parent_tool_use_id")),
+		sidechain:  n.Is("isSidechain") || n.Has("parent_tool_use_id"),
+		unlinked:   n.Get("parentUuid").Kind == outline.Absent,
+		boundary:   n.Str("subtype") == "compact_boundary",
+		preserves:  compaction.Has("preservedSegment") || compaction.Has("preservedMessages"),
+		position:   len(c.lines),
+	}
+	if isClaudeMessage(n) && !n.Is("isApiErrorMessage") {
+		message := n.Get("message")
+		if err := refuseForeignCalls(message); err != nil {
+			return err
+		}
+		line.Message, _ = anthropicTools{}.message(message) // the line's type is the role
+		if line.Role = User; n.Str("type") == "assistant" {
+			line.Role, line.messageID = Assistant, message.Str("id")
+		}
+		line.isMessage = true
+	}
+	line.Line = int(n.Line)
+	c.lines = append(c.lines, line)
+	if uuid := n.Str("uuid"); uuid != "" {
+		if c.byUUID == nil {
+			c.byUUID = map[string]*claudeLine{}
+		}
+		if earlier := c.byUUID[uuid]; earlier != nil {
+			earlier.replaced = true
+		}
+		c.byUUID[uuid] = line
+	}
+	return nil
+}
+
+// claudeThread is the main conversation, or that of one subagent.
+type claudeThread struct {
+	name      string
+	lines     []*claudeLine
+	responses map[string][]*claudeLine // the assistant lines of each message.id
+}
+
+func (c *claudeLog) conversations() []*Conversation {
+	c.lines = slices.DeleteFunc(c.lines, func(l *claudeLine) bool { return l.replaced })
+	for _, line := range c.lines {
+		if !line.boundary {
+			line.parent = c.byUUID[line.parentUUID]
+		}
+	}
+	var all []*Conversation
+	for _, thread := range c.threads() {
+		if conversation := thread.conversation(); conversation != nil {
+			all = append(all, conversation)
+		}
+	}
+	return all
+}
+
+// threads sorts the lines into conversations, the main one first.
+func (c *claudeLog) threads() []*claudeThread {
+	threads := []*claudeThread{{}}
+	byAgent := map[string]*claudeThread{}
+	for _, line := range c.lines {
+		switch {
+		case !line.sidechain:
+			line.thread = threads[0]
+		case line.agent != "":
+			if byAgent[line.agent] == nil {
+				byAgent[line.agent] = &claudeThread{name: "subagent " + line.agent}
+				threads = append(threads, byAgent[line.agent])
+			}
+			line.thread = byAgent[line.agent]
+		}
+	}
+	for _, line := range c.lines {
+		if line.thread == nil {
+			// Claiming lines on the way up also ends a cycle.
+			own := &claudeThread{name: fmt.Sprintf("subagent at line %d", line.Line)}
+			var chain []*claudeLine
+			up := line
+			for ; up != nil && up.thread == nil; up = up.parent {
+				up.thread, chain = own, append(chain, up)
+			}
+			if up == nil || !up.sidechain || up.thread == own {
+				threads = append(threads, own)
+			} else {
+				for _, member := range chain {
+					member.thread = up.thread
+				}
+			}
+		}
+		line.thread.lines = append(line.thread.lines, line)
+	}
+	return threads
+}
+
+// link completes the tree and returns the line at which the conversation ends.
+func (t *claudeThread) link() (leaf *claudeLine) {
+	t.responses = map[string][]*claudeLine{}
+	for i, line := range t.lines {
+		if line.unlinked && i > 0 {
+			line.parent = t.lines[i-1]
+		}
+		if line.parent != nil && line.parent.thread != t && line.sidechain {
+			line.parent = nil
+		}
+		if line.parent != nil && line.parent.thread == t {
+			line.parent.children = append(line.parent.children, line)
+		}
+		if line.messageID != "" {
+			t.responses[line.messageID] = append(t.responses[line.messageID], line)
+		}
+		if line.isMessage {
+			leaf = line
+		}
+	}
+	return leaf
+}
+
+// conversation rebuilds the messages as they would be sent, or returns nil.
+func (t *claudeThread) conversation() *Conversation {
+	var path []*claudeLine
+	for line := t.link(); line != nil && !line.onPath; line = line.parent {
+		line.onPath = true
+		path = append(path, line)
+	}
+	if len(path) == 0 {
+		return nil
+	}
+	c := &Conversation{Format: ClaudeCode, Name: t.name, doubt: t.compactionDoubt(path[0])}
+	for _, line := range slices.Backward(path) {
+		if !line.isMessage || line.taken || line.thread != t {
+			continue
+		}
+		lines := []*claudeLine{line}
+		if line.Role == Assistant {
+			if line.messageID != "" {
+				lines = t.responses[line.messageID]
+			}
+			lines = slices.Concat(lines, resultsUnder(lines))
+		}
+		for _, line := range lines {
+			line.taken = true
+			c.join(line.Message)
+		}
+	}
+	return c
+}
+
+// resultsUnder finds the results of one response, which parallel calls put on
+// forks that the path does not take.
+func resultsUnder(response []*claudeLine) []*claudeLine {
+	var results []*claudeLine
+	for queue := slices.Clone(response); len(queue) > 0; queue = queue[1:] {
+		for _, child := range queue[0].children {
+			if child.taken || child.isMessage && !child.isResult() {
+				continue
+			}
+			child.taken = true
+			queue = append(queue, child)
+			if child.isMessage {
+				results = append(results, child)
+			}
+		}
+	}
+	slices.SortFunc(results, func(a, b *claudeLine) int { return cmp.Compare(a.position, b.position) })
+	return results
+}
+
+// join appends m, to the last message if that has the same role.
+func (c *Conversation) join(m Message) {
+	if n := len(c.Messages); n > 0 && c.Messages[n-1].Role == m.Role {
+		c.Messages[n-1].Blocks = append(c.Messages[n-1].Blocks, m.Blocks...)
+		return
+	}
+	c.Messages = append(c.Messages, m)
+}
+
+// compactionDoubt allows for a compaction that kept older lines in context. How
+// they are spliced in is unsettled, so what involves them is only a warning.
+func (t *claudeThread) compactionDoubt(leaf *claudeLine) func(*Finding) bool {
+	var boundary *claudeLine
+	for _, line := range t.lines {
+		if line.boundary && line.position < leaf.position {
+			boundary = line
+		}
+	}
+	if boundary == nil || !boundary.preserves {
+		return nil
+	}
+	older := map[string]bool{}
+	for _, line := range t.lines {
+		for _, b := range line.Blocks {
+			if line.position < boundary.position && b.ID != "" {
+				older[b.ID] = true
+			}
+		}
+	}
+	return func(f *Finding) bool { return older[f.CallID] }
+}

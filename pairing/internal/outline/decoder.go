@@ -1,0 +1,240 @@
+package outline
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Schema names the members of an object that are kept. The key "*" stands for
+// every other name.
+type Schema map[string]*Field
+
+// Field says how a member is kept.
+type Field struct {
+	Name string // the Key of its node; "" keeps the name as written
+	// Inner applies to an object, or the objects of an array. Without it they
+	// are kept as empty.
+	Inner Schema
+	// Digest, if set, is given a string in its JSON form, quotes and all, and
+	// makes the node. The bytes last only for the call.
+	Digest func(quoted []byte) Node
+	// Raw gives Digest a value of any kind.
+	Raw bool
+}
+
+// Decoder reads a sequence of JSON values: one document, JSON Lines, or
+// pretty-printed documents one after another.
+type Decoder struct {
+	json    *jsontext.Decoder
+	source  *source
+	record  Field
+	stack   []Node // kids of the values being read
+	scratch []byte
+
+	startLine, endLine int // of the top-level value being read, and of the one before
+	// Unfinished is the number of a last line that stops short, or 0.
+	Unfinished int
+}
+
+// NewDecoder returns a Decoder of UTF-8 that keeps what schema names.
+func NewDecoder(r io.Reader, schema Schema) *Decoder {
+	s := &source{r: r}
+	// Logs hold whatever tools printed, lone surrogates and all.
+	json := jsontext.NewDecoder(s, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	s.consumed = json.InputOffset
+	return &Decoder{json: json, source: s, record: Field{Inner: schema}}
+}
+
+// Place says where a record stands in its input.
+type Place uint8
+
+// The places.
+const (
+	TopLevel Place = iota // a value on its own
+	Element               // an element of a top-level array
+	ArrayEnd              // no record: such an array has ended
+)
+
+// Next returns the next record, or io.EOF. A top-level array is given out
+// element by element. A last line that stops short, after lines that did not,
+// is left out and noted in Unfinished.
+func (d *Decoder) Next() (Node, Place, error) {
+	node, place, err := d.next()
+	if err != nil {
+		return Node{}, place, d.explain(err)
+	}
+	if place != Element {
+		d.endLine = d.line()
+	}
+	return node, place, nil
+}
+
+func (d *Decoder) next() (Node, Place, error) {
+	if d.json.StackDepth() == 0 {
+		d.startLine = 0
+		kind := d.json.PeekKind()
+		if kind != '{' && kind != '[' {
+			node, err := d.value(&d.record)
+			return node, TopLevel, err
+		}
+		if _, err := d.json.ReadToken(); err != nil {
+			return Node{}, TopLevel, err
+		}
+		d.startLine = d.line()
+		if kind == '{' {
+			node, err := d.rest(Object, &d.record)
+			return node, TopLevel, err
+		}
+	}
+	if d.json.PeekKind() == ']' {
+		_, err := d.json.ReadToken()
+		return Node{}, ArrayEnd, err
+	}
+	node, err := d.value(&d.record)
+	return node, Element, err
+}
+
+// line is that of the token just read.
+func (d *Decoder) line() int {
+	line, _ := d.source.position(d.json.InputOffset() - 1)
+	return line
+}
+
+var kinds = [256]Kind{'n': Null, 'f': False, 't': True, '0': Number, '"': String, '{': Object, '[': Array}
+
+func (d *Decoder) value(f *Field) (Node, error) {
+	kind := kinds[d.json.PeekKind()]
+	if kind >= Object && !f.Raw {
+		if f.Inner == nil {
+			err := d.json.SkipValue()
+			return Node{Kind: kind, Line: int32(d.line())}, err
+		}
+		if _, err := d.json.ReadToken(); err != nil {
+			return Node{}, err
+		}
+		return d.rest(kind, f)
+	}
+	raw, err := d.json.ReadValue()
+	if err != nil {
+		return Node{}, err
+	}
+	var node Node
+	switch {
+	case f.Raw, kind == String && f.Digest != nil:
+		node = f.Digest(raw)
+	case kind == String && f.Inner == nil:
+		node.Text = string(d.unquote(raw))
+	case kind == Number && f.Inner == nil:
+		node.Text = string(raw)
+	}
+	node.Kind, node.Line = kind, int32(d.line())
+	return node, nil
+}
+
+// rest reads an object or array whose opening bracket has been read.
+func (d *Decoder) rest(kind Kind, f *Field) (Node, error) {
+	node := Node{Kind: kind, Line: int32(d.line())}
+	base := len(d.stack)
+	for {
+		if next := d.json.PeekKind(); next == '}' || next == ']' {
+			break
+		}
+		field, key := f, ""
+		if kind == Object {
+			var err error
+			if field, key, err = d.member(f.Inner); err != nil {
+				return node, err
+			}
+			if field == nil {
+				continue
+			}
+		}
+		kid, err := d.value(field)
+		if err != nil {
+			return node, err
+		}
+		kid.Key = key
+		d.stack = append(d.stack, kid)
+	}
+	node.Kids = append(node.Kids, d.stack[base:]...)
+	d.stack = d.stack[:base]
+	_, err := d.json.ReadToken()
+	return node, err
+}
+
+// member reads a name. If the schema lacks it, it skips the value too.
+func (d *Decoder) member(schema Schema) (*Field, string, error) {
+	raw, err := d.json.ReadValue()
+	if err != nil {
+		return nil, "", err
+	}
+	name := d.unquote(raw)
+	field := schema[string(name)]
+	if field == nil {
+		field = schema["*"]
+	}
+	switch {
+	case field == nil:
+		return nil, "", d.json.SkipValue()
+	case field.Name == "":
+		return field, string(name), nil
+	}
+	return field, field.Name, nil
+}
+
+func (d *Decoder) unquote(quoted []byte) []byte {
+	if bytes.IndexByte(quoted, '\\') < 0 {
+		return quoted[1 : len(quoted)-1]
+	}
+	d.scratch = Unquote(d.scratch[:0], quoted)
+	return d.scratch
+}
+
+// Unquote appends the text of a JSON string to dst. Invalid UTF-8 becomes
+// U+FFFD, and a string that was cut short yields what there is of it.
+func Unquote(dst, quoted []byte) []byte {
+	dst, _ = jsontext.AppendUnquote(dst, quoted)
+	return dst
+}
+
+func (d *Decoder) explain(err error) error {
+	if limit, ok := errors.AsType[*Error](err); ok {
+		return limit
+	}
+	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
+	if !ok {
+		if cause := errors.Unwrap(err); cause != nil {
+			return cause // the reader's own error
+		}
+		return err
+	}
+	s := d.source
+	line, column := s.position(syntax.ByteOffset)
+	if d.json.StackDepth() >= MaxDepth {
+		return &Error{line, column, fmt.Sprintf("nested deeper than the limit of %d levels", MaxDepth)}
+	}
+	// A cut inside a string shows as a stray newline if an editor added one.
+	if !errors.Is(err, io.ErrUnexpectedEOF) && !s.blankFrom(d.pastCutEscape(syntax.ByteOffset)) {
+		return &Error{line, column, "broken JSON: " + syntax.Err.Error()}
+	}
+	if d.endLine > 0 && d.startLine > d.endLine && d.startLine == s.inkLine {
+		d.Unfinished = d.startLine
+		return io.EOF
+	}
+	return &Error{s.inkLine, s.inkColumn, "broken JSON: the input ends in the middle of a value"}
+}
+
+// pastCutEscape moves an error's offset from the start of an escape sequence to
+// where that breaks off.
+func (d *Decoder) pastCutEscape(offset int64) int64 {
+	unread, at := d.json.UnreadBuffer(), offset-d.json.InputOffset()
+	if at < 0 || at >= int64(len(unread)) || unread[at] != '\\' {
+		return offset
+	}
+	rest := bytes.TrimLeft(unread[at:], `\u0123456789abcdefABCDEF`)
+	return d.json.InputOffset() + int64(len(unread)-len(rest))
+}

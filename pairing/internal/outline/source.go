@@ -1,0 +1,97 @@
+package outline
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"slices"
+)
+
+// Limits on the input. Past either, reading stops with an [Error].
+const (
+	MaxLine  = 100 << 20 // bytes in a line, and in any one value or run of space
+	MaxDepth = 10000     // nested arrays and objects; the tokenizer's own limit
+)
+
+// Error is a fault in the input, with its place.
+type Error struct {
+	Line   int
+	Column int // in bytes, from 1; 0 if unknown
+	Reason string
+}
+
+func (e *Error) Error() string {
+	if e.Column == 0 {
+		return fmt.Sprintf("line %d: %s", e.Line, e.Reason)
+	}
+	return fmt.Sprintf("line %d, column %d: %s", e.Line, e.Column, e.Reason)
+}
+
+const chunkSize = 64 << 10
+
+// source turns offsets into lines. The tokenizer asks for more only when it
+// has used up what it has, so the newlines of the latest chunk are enough.
+type source struct {
+	r        io.Reader
+	consumed func() int64 // how far the tokenizer has got
+
+	offset    int64   // bytes read
+	newlines  []int64 // offsets of those in the latest chunk
+	before    int     // newlines in earlier chunks
+	lineStart int64   // offset of the line on which the latest chunk begins
+
+	inkEnd             int64 // offset just past the last byte that is not space
+	inkLine, inkColumn int   // its line and column
+}
+
+func (s *source) Read(p []byte) (int, error) {
+	if line, column := s.position(s.offset); column > MaxLine+1 || s.offset-s.consumed() > MaxLine {
+		return 0, &Error{Line: line, Reason: fmt.Sprintf("a line or value is longer than the limit of %d MiB", MaxLine>>20)}
+	}
+	n, err := s.r.Read(p[:min(len(p), chunkSize)])
+	if n > 0 {
+		s.note(p[:n])
+	}
+	return n, err
+}
+
+func (s *source) note(chunk []byte) {
+	if n := len(s.newlines); n > 0 {
+		s.before += n
+		s.lineStart = s.newlines[n-1] + 1
+		s.newlines = s.newlines[:0]
+	}
+	for at := 0; ; at++ {
+		i := bytes.IndexByte(chunk[at:], '\n')
+		if i < 0 {
+			break
+		}
+		at += i
+		s.newlines = append(s.newlines, s.offset+int64(at))
+	}
+	if ink := len(bytes.TrimRight(chunk, " \t\r\n")); ink > 0 {
+		s.inkEnd = s.offset + int64(ink)
+		s.inkLine, s.inkColumn = s.position(s.inkEnd)
+	}
+	s.offset += int64(len(chunk))
+}
+
+func (s *source) position(offset int64) (line, column int) {
+	n, _ := slices.BinarySearch(s.newlines, offset)
+	start := s.lineStart
+	if n > 0 {
+		start = s.newlines[n-1] + 1
+	}
+	return s.before + n + 1, int(max(offset-start, 0)) + 1
+}
+
+// blankFrom reports whether only space is left from offset on. It may read on.
+func (s *source) blankFrom(offset int64) bool {
+	buf := make([]byte, 4096)
+	for s.inkEnd <= offset {
+		if _, err := s.Read(buf); err != nil {
+			return err == io.EOF && s.inkEnd <= offset
+		}
+	}
+	return false
+}

@@ -1,0 +1,125 @@
+package pairing
+
+import (
+	"bytes"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/racehunt/racehunt/pairing/internal/outline"
+)
+
+type node = outline.Node
+
+// recordSchema names every member that any format's reader looks at. The
+// format is not known until they are read, so one schema serves all.
+var recordSchema = newRecordSchema()
+
+func newRecordSchema() outline.Schema {
+	excerpt := outline.Field{Digest: digestExcerpt}
+	placeholder := outline.Field{Digest: digestPlaceholder, Raw: true}
+	present := outline.Field{Digest: func([]byte) node { return node{} }}
+
+	ref := schema(outline.Field{}, "id name call_id toolUseId type")
+	block := schema(outline.Field{}, "type id name tool_use_id call_id status hosted informational_only")
+	add(block, excerpt, "text")
+	add(block, placeholder, "result items")
+	add(block, present, "cachePoint")
+	add(block, outline.Field{Inner: ref}, "toolUse toolResult functionCall functionResponse function_call function_response function custom")
+
+	message := schema(outline.Field{}, "type id name call_id tool_call_id async")
+	add(message, outline.Field{Inner: schema(outline.Field{}, "value"), Digest: digestExcerpt}, "role")
+	add(message, outline.Field{Inner: block, Digest: digestContent}, "content")
+	add(message, outline.Field{Inner: block, Digest: digestExcerpt}, "parts tool_calls")
+	add(message, present, "timestamp")
+	// Gemini's contents are messages; agent-framework's are blocks.
+	add(message, outline.Field{Inner: union(block, message), Digest: digestExcerpt}, "contents")
+
+	request := schema(outline.Field{}, "model")
+	add(request, present, "system max_tokens anthropic_version mcp_servers previous_response_id conversation cachedContent cached_content")
+	add(request, outline.Field{Inner: message, Digest: digestExcerpt}, "messages input")
+	add(request, outline.Field{Inner: ref}, "tools")
+	add(request, outline.Field{Inner: schema(present, "previous_message_id")}, "thread")
+	request["contents"] = message["contents"]
+
+	log := schema(outline.Field{}, "uuid parentUuid isSidechain agentId subtype isApiErrorMessage parent_tool_use_id")
+	add(log, outline.Field{Inner: message}, "message")
+	add(log, outline.Field{Inner: schema(present, "preservedSegment preservedMessages")}, "compactMetadata")
+	add(log, outline.Field{Inner: union(message, schema(outline.Field{Inner: message}, "replacement_history"))}, "payload")
+	add(log, outline.Field{Inner: outline.Schema{"*": {Inner: schema(outline.Field{Inner: message}, "messages")}}}, "state")
+
+	record := union(message, request, log)
+	add(record, outline.Field{Inner: request}, strings.Join(envelopes, " "))
+	return record
+}
+
+// envelopes are the members in which batch files and proxies wrap a request.
+var envelopes = []string{"body", "params", "request"}
+
+func schema(field outline.Field, names string) outline.Schema {
+	s := outline.Schema{}
+	add(s, field, names)
+	return s
+}
+
+func add(s outline.Schema, field outline.Field, names string) {
+	for name := range strings.FieldsSeq(names) {
+		named := field
+		named.Name = name
+		s[name] = &named
+	}
+}
+
+func union(schemas ...outline.Schema) outline.Schema {
+	all := outline.Schema{}
+	for _, s := range schemas {
+		for name, field := range s {
+			all[name] = field
+		}
+	}
+	return all
+}
+
+const excerptRunes = 48
+
+func digestExcerpt(quoted []byte) node {
+	const longestEscape = len(`\ud83d\ude00`)
+	var buf [(excerptRunes + 2) * longestEscape]byte
+	text := outline.Unquote(buf[:0], quoted[:min(len(quoted), len(buf))])
+	end := 0
+	for range excerptRunes {
+		_, size := utf8.DecodeRune(text[end:])
+		end += size
+	}
+	if end < len(text) {
+		return node{Text: string(text[:end]) + "..."}
+	}
+	return node{Text: string(text)}
+}
+
+// digestContent also finds the calls that gptme writes as text, since the text
+// is gone by the time the format is known.
+func digestContent(quoted []byte) node {
+	n := digestExcerpt(quoted)
+	if mayStartLineWithAt(quoted) {
+		n.Kids = scanTextCalls(outline.Unquote(make([]byte, 0, len(quoted)), quoted))
+	}
+	return n
+}
+
+func mayStartLineWithAt(quoted []byte) bool {
+	for _, sign := range []string{`\n@`, `\u000a@`, `\u000A@`, `\u0040`} {
+		if bytes.Contains(quoted, []byte(sign)) {
+			return true
+		}
+	}
+	return quoted[1] == '@'
+}
+
+const approvalPending = "[APPROVAL_PENDING]"
+
+func digestPlaceholder(raw []byte) node {
+	if bytes.Contains(raw, []byte(approvalPending)) {
+		return node{Text: approvalPending}
+	}
+	return node{}
+}
