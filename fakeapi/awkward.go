@@ -1,0 +1,162 @@
+package fakeapi
+
+import (
+	"math/rand/v2"
+	"net/http"
+	"slices"
+
+	"github.com/racehunt/racehunt/pairing"
+)
+
+// Kind is a sort of generated reply.
+type Kind string
+
+// The kinds. Each is used only where the request allows it.
+const (
+	OneCall     Kind = "call"
+	Parallel    Kind = "parallel"     // two to four calls
+	UnknownTool Kind = "unknown-tool" // a call to a tool that was never offered
+	Hosted      Kind = "hosted"       // a hosted call beside a local one
+	PauseTurn   Kind = "pause-turn"   // Anthropic: a hosted call, then pause_turn
+	CutStream   Kind = "cut"          // a stream that drops after a call
+	RateLimit   Kind = "429"
+	Overloaded  Kind = "529" // OpenAI says 503
+)
+
+// Kinds lists every kind, plainest first.
+func Kinds() []Kind {
+	return []Kind{OneCall, Parallel, UnknownTool, Hosted, PauseTurn, CutStream, RateLimit, Overloaded}
+}
+
+func (k Kind) isFault() bool { return k == CutStream || k == RateLimit || k == Overloaded }
+
+// maxRounds bounds the replies with calls after one prompt, so that a loop that
+// runs until the model stops does stop.
+const maxRounds = 4
+
+var closing = Reply{Text: "All done."}
+
+func (s *Server) nextReply(req *request, id *ids) Reply {
+	s.mu.Lock()
+	s.accepted++
+	nth := s.accepted
+	// A retry always gets through, and so does a first request: it is the one
+	// with which people try out the connection.
+	mayFault := !s.faulted[req.hash] && nth > 1
+	delete(s.faulted, req.hash)
+	s.mu.Unlock()
+
+	switch {
+	case nth <= len(s.Script):
+		return s.Script[nth-1]
+	case len(s.Script) > 0:
+		return closing
+	}
+	g := generator{req: req, choice: req.choice(), choose: s.Choose}
+	if g.choose == nil {
+		g.choose = rand.New(rand.NewPCG(s.Seed, uint64(id.request))).IntN
+	}
+	kind := g.pick(s.Kinds, mayFault)
+	if kind.isFault() {
+		s.mu.Lock()
+		if s.faulted == nil {
+			s.faulted = map[uint64]bool{}
+		}
+		s.faulted[req.hash] = true
+		s.mu.Unlock()
+	}
+	return g.reply(kind)
+}
+
+type generator struct {
+	req    *request
+	choice choice
+	choose func(n int) int
+
+	local  []tool
+	hosted Call
+}
+
+// pick returns a kind that suits the request, or "" for a closing text.
+func (g *generator) pick(allowed []Kind, mayFault bool) Kind {
+	var hasHosted bool
+	g.local = g.req.localTools(g.choice)
+	g.hosted, hasHosted = g.req.hostedCall(g.choice)
+	mayCall := g.req.rounds < maxRounds || g.choice.required
+	mayCallLocal := mayCall && len(g.local) > 0
+	suits := map[Kind]bool{
+		OneCall:     mayCallLocal,
+		Parallel:    mayCallLocal && !g.choice.single,
+		UnknownTool: mayCallLocal && g.choice.name == "",
+		Hosted:      mayCallLocal && hasHosted && !g.choice.single,
+		PauseTurn:   mayCall && hasHosted && g.req.history.Format == pairing.Anthropic,
+		CutStream:   mayCallLocal && g.req.Stream && mayFault,
+		RateLimit:   mayFault,
+		Overloaded:  mayFault,
+	}
+	var calls, faults []Kind
+	for _, kind := range Kinds() {
+		switch {
+		case !suits[kind], len(allowed) > 0 && !slices.Contains(allowed, kind):
+		case kind.isFault():
+			faults = append(faults, kind)
+		default:
+			calls = append(calls, kind)
+		}
+	}
+	switch {
+	case len(calls) == 0 && mayCallLocal && (g.choice.required || g.req.rounds == 0):
+		calls = []Kind{OneCall}
+	case len(calls) == 0, g.req.rounds > 0 && !g.choice.required:
+		calls = slices.Insert(calls, 0, "")
+	}
+	// Twice over, so that faults stay the exception.
+	options := slices.Concat(calls, calls, faults)
+	return options[g.choose(len(options))]
+}
+
+func (g *generator) reply(kind Kind) Reply {
+	const working = "Let me check."
+	switch kind {
+	case OneCall:
+		return Reply{Calls: g.calls(1)}
+	case Parallel:
+		return Reply{Text: working, Calls: g.calls(2 + g.choose(3))}
+	case UnknownTool:
+		name := "no_such_tool"
+		for slices.ContainsFunc(g.req.Tools, func(t tool) bool { return t.Name == name }) {
+			name += "_"
+		}
+		if g.choice.single {
+			return Reply{Calls: []Call{{Name: name}}}
+		}
+		return Reply{Text: working, Calls: append([]Call{{Name: name}}, g.calls(1)...)}
+	case Hosted:
+		return Reply{Text: working, Calls: append(g.calls(1), g.hosted)}
+	case PauseTurn:
+		return Reply{Text: working, Calls: []Call{g.hosted}, Pause: true}
+	case CutStream:
+		return Reply{Text: working, Calls: g.calls(2), Cut: true}
+	case RateLimit:
+		return Reply{Status: http.StatusTooManyRequests}
+	case Overloaded:
+		if g.req.history.Format != pairing.Anthropic {
+			return Reply{Status: http.StatusServiceUnavailable}
+		}
+		return Reply{Status: statusOverloaded}
+	}
+	return closing
+}
+
+func (g *generator) calls(n int) []Call {
+	calls := make([]Call, n)
+	for i := range calls {
+		t := g.local[g.choose(len(g.local))]
+		schema := t.InputSchema
+		if schema == nil {
+			schema = t.Parameters
+		}
+		calls[i] = Call{Name: t.Name, Input: sampleInput(schema)}
+	}
+	return calls
+}

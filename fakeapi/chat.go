@@ -1,0 +1,77 @@
+package fakeapi
+
+import "net/http"
+
+func openAIError(p problem, _ *ids) object {
+	kind := "invalid_request_error"
+	switch {
+	case p.status == http.StatusTooManyRequests:
+		kind, p.code = "requests", "rate_limit_exceeded"
+	case p.status >= 500:
+		kind = "server_error"
+	}
+	return object{"error": object{"message": p.message, "type": kind, "param": orNull(p.param), "code": orNull(p.code)}}
+}
+
+func orNull(s string) any {
+	if s == "" {
+		return nil
+	}
+	return s
+}
+
+func chatFinish(t *turn) string {
+	if len(t.Calls) > 0 {
+		return "tool_calls"
+	}
+	return "stop"
+}
+
+func chatUsage(t *turn) object {
+	in, out := t.tokens()
+	return object{"prompt_tokens": in, "completion_tokens": out, "total_tokens": in + out}
+}
+
+func chatCall(call Call, arguments string) object {
+	return object{"id": call.ID, "type": "function", "function": object{"name": call.Name, "arguments": arguments}}
+}
+
+func chatCompletion(t *turn) object {
+	message := object{"role": "assistant", "content": orNull(t.Text), "refusal": nil}
+	var calls []object
+	for _, call := range t.Calls {
+		calls = append(calls, chatCall(call, string(encode(call.Input))))
+	}
+	if len(calls) > 0 {
+		message["tool_calls"] = calls
+	}
+	return object{
+		"id": t.id, "object": "chat.completion", "created": created, "model": t.req.Model, "usage": chatUsage(t),
+		"choices": []object{{"index": 0, "message": message, "logprobs": nil, "finish_reason": chatFinish(t)}},
+	}
+}
+
+func chatEvents(t *turn) []event {
+	head := object{"id": t.id, "object": "chat.completion.chunk", "created": created, "model": t.req.Model}
+	var events []event
+	add := func(delta object, finish any) {
+		choice := object{"index": 0, "delta": delta, "logprobs": nil, "finish_reason": finish}
+		events = append(events, event{data: encode(with(head, object{"choices": []object{choice}})), closes: finish != nil})
+	}
+	add(object{"role": "assistant", "content": ""}, nil)
+	for _, piece := range pieces(t.Text) {
+		add(object{"content": piece}, nil)
+	}
+	for i, call := range t.Calls {
+		add(object{"tool_calls": []object{with(chatCall(call, ""), object{"index": i})}}, nil)
+		for _, piece := range pieces(string(encode(call.Input))) {
+			add(object{"tool_calls": []object{{"index": i, "function": object{"arguments": piece}}}}, nil)
+		}
+		events[len(events)-1].endsCall = true
+	}
+	add(object{}, chatFinish(t))
+	if t.req.StreamOptions.IncludeUsage {
+		events = append(events, event{data: encode(with(head, object{"choices": []any{}, "usage": chatUsage(t)}))})
+	}
+	return append(events, event{data: []byte("[DONE]")})
+}

@@ -1,0 +1,122 @@
+package fakeapi
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/racehunt/racehunt/pairing"
+)
+
+// ids makes the ids of one reply, the same for one seed and request number.
+type ids struct {
+	seed    uint64
+	request int
+	made    int
+}
+
+func (i *ids) next(prefix string) string {
+	i.made++
+	return i.hash(prefix, i.made)
+}
+
+func (i *ids) requestID() string { return i.hash("req_", 0) }
+
+func (i *ids) hash(prefix string, n int) string {
+	sum := sha256.Sum256(fmt.Append(nil, i.seed, i.request, n))
+	return prefix + hex.EncodeToString(sum[:12])
+}
+
+// created is the time of every reply: a real one would differ between replays.
+const created = 1767225600
+
+// turn is a reply to one request, with its ids filled in.
+type turn struct {
+	Reply
+	req *request
+	id  string
+	ids *ids
+}
+
+func newTurn(req *request, reply Reply, id *ids) *turn {
+	replyPrefix, callPrefix, hostedPrefix := "msg_", "toolu_", "srvtoolu_"
+	reply.Calls = slices.Clone(reply.Calls)
+	switch req.history.Format {
+	case pairing.OpenAIChat:
+		replyPrefix, callPrefix = "chatcmpl-", "call_"
+		reply.Calls = slices.DeleteFunc(reply.Calls, func(c Call) bool { return c.Hosted })
+	case pairing.OpenAIResponses:
+		replyPrefix, callPrefix, hostedPrefix = "resp_", "call_", "ws_"
+	}
+	for i := range reply.Calls {
+		call := &reply.Calls[i]
+		switch {
+		case call.ID != "":
+		case call.Hosted:
+			call.ID = id.next(hostedPrefix)
+		default:
+			call.ID = id.next(callPrefix)
+		}
+		if call.Input == nil {
+			call.Input = object{}
+		}
+	}
+	return &turn{Reply: reply, req: req, id: id.next(replyPrefix), ids: id}
+}
+
+func (t *turn) hasLocalCall() bool {
+	return slices.ContainsFunc(t.Calls, func(c Call) bool { return !c.Hosted })
+}
+
+// tokens gives rough counts, for clients that keep a budget.
+func (t *turn) tokens() (in, out int) {
+	return t.req.size/4 + 1, len(t.Text)/4 + 10*len(t.Calls) + 1
+}
+
+// pieces splits text for streaming, so that a client has to join deltas.
+func pieces(text string) []string {
+	runes := []rune(text)
+	var parts []string
+	for part := range slices.Chunk(runes, max((len(runes)+1)/2, 1)) {
+		parts = append(parts, string(part))
+	}
+	return parts
+}
+
+// event is one server-sent event.
+type event struct {
+	name     string // empty for Chat Completions
+	data     []byte
+	endsCall bool // a local call is complete with it
+	closes   bool // it is part of the stream's ending
+}
+
+// typed makes an event that carries its own name, as Anthropic's and the
+// Responses API's do.
+func typed(name string, data object) event {
+	data["type"] = name
+	return event{name: name, data: encode(data)}
+}
+
+func writeEvents(w http.ResponseWriter, events []event, cut bool) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	w.Header().Set("Cache-Control", "no-cache")
+	for _, e := range events {
+		if cut && e.closes {
+			return
+		}
+		head := ""
+		if e.name != "" {
+			head = "event: " + e.name + "\n"
+		}
+		if _, err := fmt.Fprintf(w, "%sdata: %s\n\n", head, e.data); err != nil {
+			return
+		}
+		_ = http.NewResponseController(w).Flush()
+		if cut && e.endsCall {
+			return
+		}
+	}
+}
