@@ -1,0 +1,161 @@
+package agent
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/racehunt/racehunt/harness"
+	"github.com/racehunt/racehunt/pairing"
+)
+
+// Rejection is the API's HTTP 400.
+type Rejection struct {
+	Finding pairing.Finding
+	Body    []byte // the request, as Anthropic's Messages API takes it
+}
+
+// Reject returns the rejection of a request with these messages, which are
+// marshalled as they are. The error is one that a [pairing.Checker] gave.
+func Reject(err error, messages any) error {
+	finding, ok := errors.AsType[pairing.Finding](err)
+	if !ok {
+		return err
+	}
+	harness.Event("got HTTP 400 for %s", finding.CallID)
+	body, err := json.MarshalIndent(struct {
+		Model     string `json:"model"`
+		MaxTokens int    `json:"max_tokens"`
+		Messages  any    `json:"messages"`
+	}{"scripted", 1024, messages}, "", "  ")
+	if err != nil {
+		return fmt.Errorf("encoding the request rejected for %w: %w", finding, err)
+	}
+	return &Rejection{Finding: finding, Body: append(body, '\n')}
+}
+
+func (r *Rejection) Error() string {
+	call := r.Finding.CallID
+	if r.Finding.Tool != "" {
+		call += " (" + r.Finding.Tool + ")"
+	}
+	return "call " + call + " got the request rejected with HTTP 400: " + r.Finding.Message
+}
+
+// judge turns requests into blocks and checks them. It never consults a
+// registry, and always parses under ToolFormat.
+type judge struct {
+	checker  pairing.Checker
+	checked  []Message // the previous request
+	rejected error
+
+	calls  []Call
+	blocks []pairing.Block
+}
+
+// check costs only what is new since the previous request. Sent messages are
+// never overwritten, so a request that starts at the same address extends it.
+func (j *judge) check(request []Message) error {
+	if j.rejected != nil {
+		return j.rejected
+	}
+	from := len(j.checked)
+	if from > 0 && (len(request) < from || &request[0] != &j.checked[0]) {
+		j.checker.Reset()
+		from = 0
+	}
+	for i := from; i < len(request); i++ {
+		j.add(&request[i])
+	}
+	j.checked = request
+	if err := j.checker.Err(); err != nil {
+		j.rejected = Reject(err, encode(request))
+		return j.rejected
+	}
+	return nil
+}
+
+// add gives the checker the blocks that encode gives the body, less the
+// assistant's closing text. A result for a markdown call is thus an orphan.
+func (j *judge) add(m *Message) {
+	role, n := pairing.User, 0
+	switch m.Role {
+	case pairing.Assistant:
+		role = pairing.Assistant
+		calls := Parse(j.calls[:0], m.Text, ToolFormat)
+		j.calls = calls
+		blocks := j.room(len(calls))
+		for i := range calls {
+			if c := &calls[i]; c.ID != "" {
+				b := &blocks[n]
+				b.Kind, b.ID, b.Tool = pairing.Call, c.ID, c.Name
+				n++
+			}
+		}
+	case pairing.Tool:
+		results := m.Results
+		n = len(results)
+		blocks := j.room(n)
+		for i := range results {
+			b := &blocks[i]
+			b.Kind, b.ID, b.Tool = pairing.Result, results[i].CallID, ""
+		}
+	default:
+		n = 1
+		j.room(n)[0] = pairing.Block{Kind: pairing.Text}
+	}
+	j.checker.Add(pairing.Message{Role: role, Blocks: j.blocks[:n]})
+}
+
+func (j *judge) room(n int) []pairing.Block {
+	if len(j.blocks) < n {
+		j.blocks = make([]pairing.Block, max(n, 10))
+	}
+	return j.blocks
+}
+
+type wireMessage struct {
+	Role    string      `json:"role"`
+	Content []wireBlock `json:"content"`
+}
+
+type wireBlock struct {
+	Type      string          `json:"type"`
+	Text      string          `json:"text,omitempty"`
+	ID        string          `json:"id,omitempty"`
+	Name      string          `json:"name,omitempty"`
+	Input     json.RawMessage `json:"input,omitempty"`
+	ToolUseID *string         `json:"tool_use_id,omitempty"`
+	Content   string          `json:"content,omitempty"`
+	IsError   bool            `json:"is_error,omitempty"`
+}
+
+func encode(request []Message) []wireMessage {
+	wire := make([]wireMessage, len(request))
+	for i, m := range request {
+		role, text := "user", m.Text
+		var blocks []wireBlock
+		for _, r := range m.Results {
+			blocks = append(blocks, wireBlock{Type: "tool_result", ToolUseID: &r.CallID, Content: r.Output, IsError: r.IsError})
+		}
+		if m.Role == pairing.Assistant {
+			role = "assistant"
+			calls := Parse(nil, m.Text, ToolFormat)
+			for _, c := range calls {
+				if c.ID != "" {
+					blocks = append(blocks, wireBlock{Type: "tool_use", ID: c.ID, Name: c.Name, Input: json.RawMessage(c.Input)})
+				}
+			}
+			if len(blocks) > 0 {
+				text = Reply(slices.DeleteFunc(calls, func(c Call) bool { return c.ID != "" })).Text
+			}
+		}
+		if text != "" || len(blocks) == 0 {
+			blocks = append(blocks, wireBlock{Type: "text", Text: cmp.Or(text, "(empty)")})
+		}
+		wire[i] = wireMessage{Role: role, Content: blocks}
+	}
+	return wire
+}

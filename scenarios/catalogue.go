@@ -1,0 +1,55 @@
+// Package scenarios holds the known ways in which an agent loop loses a tool
+// result. Each is ordinary Go on the loop in package agent, in a file of its
+// own, with a variant that has the fault and one that has the fix.
+package scenarios
+
+import "github.com/racehunt/racehunt/pairing"
+
+// Scenario is one fault, with its variants.
+type Scenario struct {
+	Name, Summary string
+	Variants      []Variant // "fixed" first, then "faulty"
+}
+
+// Variant is one version of a scenario's code.
+type Variant struct {
+	Name, Summary string
+	// Fails says that some schedule breaks an invariant.
+	Fails bool
+	// Rules lists the rules that a finding may name.
+	Rules []string
+
+	play func(*run) error
+}
+
+// All returns the catalogue, the main scenario first.
+func All() []Scenario { return append([]Scenario(nil), catalogue...) }
+
+var catalogue = []Scenario{
+	subagent,
+}
+
+func passes(name, summary string, play func(*run) error) Variant {
+	return Variant{Name: name, Summary: summary, play: play}
+}
+
+func fails(name, summary string, play func(*run) error, rules ...pairing.Rule) Variant {
+	v := Variant{Name: name, Summary: summary, Fails: true, play: play}
+	for _, rule := range rules {
+		v.Rules = append(v.Rules, string(rule))
+	}
+	return v
+}
+
+func find(scenario, variant string) *Variant {
+	for i := range catalogue {
+		if s := &catalogue[i]; s.Name == scenario {
+			for j := range s.Variants {
+				if s.Variants[j].Name == variant {
+					return &s.Variants[j]
+				}
+			}
+		}
+	}
+	return nil
+}
