@@ -26,7 +26,10 @@ type Variant struct {
 func All() []Scenario { return append([]Scenario(nil), catalogue...) }
 
 var catalogue = []Scenario{
-	subagent,
+	subagent, doubleCheck, sharedList, toolFormat, interrupt,
+	secondLookup, silentTool, orphanResult, promptQueue, hostedCall,
+	parallelResults, earlyContinue, cancelBatch,
+	compaction, streamRetry, listChanged, twoWriters,
 }
 
 func passes(name, summary string, play func(*run) error) Variant {

@@ -2,8 +2,11 @@ package scenarios
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/racehunt/racehunt/harness"
+	"github.com/racehunt/racehunt/internal/engine"
+	"github.com/racehunt/racehunt/scenarios/agent"
 )
 
 // callsPerTask is how many calls the parent makes for each further task that a
@@ -14,11 +17,16 @@ const callsPerTask = 64
 // startSubagents has every subagent do task at once, and again as the
 // conversation goes on.
 func (r *run) startSubagents(task func(name string)) {
+	r.startEachSubagent(func() func(string) { return task })
+}
+
+// startEachSubagent is startSubagents for tasks with state of their own.
+func (r *run) startEachSubagent(newTask func() func(name string)) {
 	if !r.Minimal {
 		r.startPacing(r.Subagents * (r.Calls / callsPerTask))
 	}
 	for i := range r.Subagents {
-		r.startActor("subagent "+strconv.Itoa(i+1), task)
+		r.startActor("subagent "+strconv.Itoa(i+1), newTask())
 	}
 }
 
@@ -74,5 +82,12 @@ func (r *run) cue() {
 func (p *pace) stop() {
 	if p.cues != nil {
 		close(p.cues)
+	}
+}
+
+// nameAfter labels a goroutine that runs one call.
+func nameAfter(call *agent.Call) {
+	if engine.Current.Tracing() {
+		harness.Name(strings.TrimSpace(call.Name + " " + call.ID))
 	}
 }

@@ -48,13 +48,18 @@ func (m *Model) Send(request []Message) (Message, error) {
 	if err := m.judge.check(request); err != nil {
 		return Message{}, err
 	}
+	return m.Reply(), nil
+}
+
+// Reply returns the script's next reply, for an API that does its own checking.
+func (m *Model) Reply() Message {
 	left := m.Calls - m.issued
 	if left == 0 || m.StepsPerTurn > 0 && m.steps == m.StepsPerTurn {
 		m.steps, m.finished = 0, left == 0
-		return Message{Role: pairing.Assistant, Text: "Done."}, nil
+		return Message{Role: pairing.Assistant, Text: "Done."}
 	}
 	m.steps++
-	return Message{Role: pairing.Assistant, Text: m.compose(min(left, m.Batch))}, nil
+	return Message{Role: pairing.Assistant, Text: m.compose(min(left, m.Batch))}
 }
 
 // compose writes a reply of up to limit structured calls.
