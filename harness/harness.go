@@ -20,7 +20,9 @@ func Name(name string) { engine.Current.Name(name) }
 // The text is only formatted when a finding is being explained.
 func Event(format string, args ...any) {
 	if engine.Current.Tracing() {
-		engine.Current.Event(1, fmt.Sprintf(format, args...))
+		text := format
+		engine.Current.Aside(func() { text = fmt.Sprintf(format, args...) })
+		engine.Current.Event(1, text)
 	}
 }
 
@@ -42,9 +44,9 @@ func Choose(n int) int {
 // does not control the schedule, check runs once, when the test ends.
 func Invariant(t testing.TB, name string, check func() error) {
 	t.Helper()
-	stop := engine.Current.Invariant(name, check)
+	handle := engine.Current.Invariant(name, check)
 	t.Cleanup(func() {
-		stop()
+		engine.Current.Forget(handle)
 		if err := check(); err != nil {
 			Breach(t, name, err.Error())
 		}

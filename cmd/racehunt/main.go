@@ -3,21 +3,84 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"strings"
 	"syscall"
+
+	"github.com/racehunt/racehunt/internal/build"
 )
+
+const usage = `racehunt runs Go code under a seeded scheduler, with the race detector on, to
+find the bugs that depend on the order of goroutines.
+
+usage:
+  racehunt -scenario NAME [flags]     hunt in a built-in agent-loop scenario
+  racehunt list [-json]               show the scenarios
+  racehunt test [flags] [packages]    hunt in your own Go tests
+  racehunt replay FILE                make a finding happen again
+  racehunt check FILE...              find broken tool-call pairing in transcripts
+  racehunt serve                      run a model API that rejects broken pairing
+  racehunt merge -out DIR DIR...      join the folders of a sharded run
+  racehunt -version
+
+Each command has its own -help.
+
+Scenario flags:
+  -scenario NAME  a name from racehunt list, or all to check every variant
+  -variant V      which version of it (default fixed)
+  -iters N        tool calls to execute; 40M and 40_000_000 work too (default 1M)
+  -subagents N    (default 4)
+` + searchUsage + `
+Examples:
+  racehunt -scenario subagent -iters 40M
+  racehunt -scenario subagent -variant faulty -seed 7
+  racehunt -scenario all
+
+Exit status: 0 nothing found, 1 a finding, 2 racehunt could not do the job.
+`
+
+var verbs = map[string]func(context.Context, []string) int{
+	"list":  runList,
+	"test":  runTest,
+	"check": runCheck,
+	"serve": runServe,
+}
 
 func main() { os.Exit(run(os.Args[1:])) }
 
 func run(args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
 	switch {
-	case len(args) > 0 && args[0] == "check":
-		return runCheck(ctx, args[1:])
-	case len(args) > 0 && args[0] == "serve":
-		return runServe(ctx, args[1:])
+	case len(args) == 0:
+		fmt.Fprint(os.Stderr, usage)
+		return 2
+	case args[0] == "help":
+		return run(append(args[1:], "-help"))
+	case strings.TrimLeft(args[0], "-") == "version":
+		fmt.Println(versionLine())
+		return 0
+	case strings.HasPrefix(args[0], "-"):
+		return runScenario(ctx, args)
+	case verbs[args[0]] == nil:
+		return refuse("unknown command %q; see racehunt -help", args[0])
 	}
-	return refuse("usage: racehunt check|serve -help")
+	return verbs[args[0]](ctx, args[1:])
+}
+
+// version is set by make dist.
+var version string
+
+func versionLine() string {
+	name := version
+	if info, ok := debug.ReadBuildInfo(); ok && name == "" {
+		name = info.Main.Version
+	}
+	return fmt.Sprintf("racehunt %s (built with %s for %s/%s); hunts with %s",
+		name, runtime.Version(), runtime.GOOS, runtime.GOARCH, build.Supported)
 }

@@ -17,12 +17,15 @@ type Worker interface {
 	Tracing() bool
 	// Event adds text to the trace, at the line skip frames above its caller.
 	Event(skip int, text string)
+	// Aside runs f so that it takes no steps and the race detector ignores it.
+	Aside(f func())
 	// Name labels the calling goroutine in traces.
 	Name(name string)
 	// Choose returns a recorded choice in [0, n).
 	Choose(n int) int
-	// Invariant runs check after every step, until stop is called.
-	Invariant(name string, check func() error) (stop func())
+	// Invariant runs check after every step, until its handle is passed to Forget.
+	Invariant(name string, check func() error) (handle any)
+	Forget(handle any)
 	// Breach makes the schedule fail with the kind "invariant".
 	Breach(rule, message string)
 	// Attach keeps a file to save beside the replay, should the schedule fail.
@@ -53,14 +56,16 @@ func connect() (Worker, bool) {
 
 type absent struct{}
 
-func (absent) Tracing() bool                         { return false }
-func (absent) Event(int, string)                     {}
-func (absent) Name(string)                           {}
-func (absent) Choose(n int) int                      { return rand.IntN(n) }
-func (absent) Invariant(string, func() error) func() { return func() {} }
-func (absent) Breach(string, string)                 {}
-func (absent) Attach(string, []byte)                 {}
-func (absent) Param(string) int                      { return 0 }
-func (absent) Count(string, int)                     {}
-func (absent) Record([]byte)                         {}
-func (absent) Settle()                               {}
+func (absent) Tracing() bool                      { return false }
+func (absent) Event(int, string)                  {}
+func (absent) Aside(f func())                     { f() }
+func (absent) Name(string)                        {}
+func (absent) Choose(n int) int                   { return rand.IntN(n) }
+func (absent) Invariant(string, func() error) any { return nil }
+func (absent) Forget(any)                         {}
+func (absent) Breach(string, string)              {}
+func (absent) Attach(string, []byte)              {}
+func (absent) Param(string) int                   { return 0 }
+func (absent) Count(string, int)                  {}
+func (absent) Record([]byte)                      {}
+func (absent) Settle()                            {}

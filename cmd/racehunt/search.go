@@ -1,0 +1,178 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/racehunt/racehunt/internal/hunt"
+	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/search"
+)
+
+const searchUsage = `
+Search flags:
+  -seed N         fixes the whole run (default: random, and printed)
+  -runs N         schedules per test
+  -time D         stop after this long; alone, keep going until then
+  -workers N      processes (default: one per core); never changes the result
+  -strategy S     auto, random, pct, pos, surw or exhaustive (default auto)
+  -slack D        how early a timer may fire while goroutines work (default 50ms)
+  -native         use Go's own scheduler, on all cores
+  -keep-going     go on after a test's first finding, and count repeats
+  -shard I/N      do part I of N, counted from 0; needs -seed
+  -resume         continue the run in -out
+  -out DIR        the run's folder (default results/<time>-<name>)
+  -json           print summary.json, and nothing else, on standard output
+`
+
+// maxWorkers keeps a slip of the finger from exhausting the machine.
+const maxWorkers = 1024
+
+var strategies = map[string]sched.Strategy{
+	"auto": sched.Scripted, "random": sched.Random, "pct": sched.PCT, "pos": sched.POS, "surw": sched.SURW,
+}
+
+// searchFlags are the flags that scenarios and tests share.
+type searchFlags struct {
+	*flag.FlagSet
+	hunt.Config
+	seeded, json bool
+}
+
+func newSearchFlags(verb string) *searchFlags {
+	f := &searchFlags{FlagSet: flag.NewFlagSet(verb, flag.ContinueOnError)}
+	f.Search.Slack, f.Search.Leaks, f.Flags.Timeout = hunt.DefaultSlack, search.VaryingLeaks, hunt.DefaultTimeout
+	f.Func("seed", "", func(text string) (err error) {
+		if f.Search.Seed, err = strconv.ParseUint(text, 10, 64); err != nil {
+			return errors.New("it must be a whole number, 0 or more")
+		}
+		f.seeded = true
+		return nil
+	})
+	f.Func("runs", "", count(&f.Search.Runs, 1<<40))
+	f.Func("workers", "", count(&f.Workers, maxWorkers))
+	f.Func("time", "", duration(&f.Time, 1))
+	f.Func("slack", "", duration(&f.Search.Slack, 0))
+	f.Func("strategy", "", func(name string) error {
+		strategy, ok := strategies[name]
+		if f.Search.Strategy = strategy; !ok {
+			return errors.New("the strategies are auto, random, pct, pos, surw and exhaustive")
+		}
+		return nil
+	})
+	f.Func("shard", "", func(text string) error {
+		o := &f.Search
+		part, whole, _ := strings.Cut(text, "/")
+		var err1, err2 error
+		o.Shard, err1 = strconv.Atoi(part)
+		o.Shards, err2 = strconv.Atoi(whole)
+		if err1 != nil || err2 != nil || o.Shard < 0 || o.Shard >= o.Shards {
+			return errors.New("it must be I/N with I from 0 to N-1, such as 0/4")
+		}
+		return nil
+	})
+	f.BoolVar(&f.Flags.Native, "native", false, "")
+	f.BoolVar(&f.Search.KeepGoing, "keep-going", false, "")
+	f.StringVar(&f.Out, "out", "", "")
+	f.BoolVar(&f.json, "json", false, "")
+	return f
+}
+
+var countSyntax = regexp.MustCompile(`^(\d+(?:[_,]\d+)*(?:\.\d+)?(?:e\d+)?)([kKmMG]?)$`)
+
+// count parses a whole number from 1 to most, such as 40M or 40_000_000.
+func count[N int | int64](n *N, most int64) func(string) error {
+	return func(text string) error {
+		var value float64
+		if m := countSyntax.FindStringSubmatch(text); m != nil {
+			exponent := map[string]string{"K": "e3", "M": "e6", "G": "e9"}[strings.ToUpper(m[2])]
+			value, _ = strconv.ParseFloat(strings.NewReplacer("_", "", ",", "").Replace(m[1])+exponent, 64) // 0 is refused
+		}
+		if value < 1 || value > float64(most) || value != float64(int64(value)) {
+			return fmt.Errorf("it must be a whole number from 1 to %d", most)
+		}
+		*n = N(value)
+		return nil
+	}
+}
+
+func duration(d *time.Duration, least time.Duration) func(string) error {
+	return func(text string) (err error) {
+		if *d, err = time.ParseDuration(text); err != nil || *d < least {
+			return errors.New("it must be a length of time, such as 50ms, 90s or 8h")
+		}
+		return nil
+	}
+}
+
+// hunt checks the flags against each other and runs. The words are the
+// command line, for the summary to repeat.
+func (f *searchFlags) hunt(ctx context.Context, verb, words []string) int {
+	switch {
+	case f.Search.Shards > 0 && !f.seeded:
+		return refuse("-shard needs -seed, so that every shard has the same run in mind")
+	case f.Flags.Native && f.Search.Strategy != sched.Scripted:
+		return refuse("-native uses Go's own scheduler, so it takes no -strategy")
+	case !f.seeded:
+		f.Search.Seed = uint64(rand.Uint32()) // short to type, and exact in any JSON reader
+		words = append([]string{"-seed", fmt.Sprint(f.Search.Seed)}, words...)
+	}
+	f.Command = commandLine(append(verb, words...))
+	f.Stdout, f.Stderr = os.Stdout, os.Stderr
+	if f.json {
+		f.Stdout = io.Discard
+	}
+	result, err := hunt.Run(ctx, f.Config)
+	if err != nil {
+		return refuse("%v", err)
+	}
+	if f.json {
+		if status := printJSON(result); status != 0 {
+			return status
+		}
+	}
+	return result.ExitStatus()
+}
+
+var (
+	shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+	outFlag   = regexp.MustCompile(`^--?(out|resume|json)(=|$)`)
+)
+
+// commandLine returns the command that repeats a run, into a new folder.
+func commandLine(words []string) string {
+	line := "racehunt"
+	for i := 0; i < len(words); i++ {
+		word := words[i]
+		if m := outFlag.FindStringSubmatch(word); m != nil {
+			if m[1] == "out" && m[2] == "" {
+				i++
+			}
+			continue
+		}
+		if !shellSafe.MatchString(word) {
+			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+		line += " " + word
+	}
+	return line
+}
+
+func printJSON(value any) int {
+	out := json.NewEncoder(os.Stdout)
+	out.SetIndent("", "  ")
+	if err := out.Encode(value); err != nil {
+		return refuse("%v", err)
+	}
+	return 0
+}

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/racehunt/racehunt/internal/search"
+)
+
+const testUsage = `usage: racehunt test [flags] [packages] [-args ...]
+
+Runs each Go test under many schedules, with the race detector on. With no count
+or time, a test gets up to 1,000 schedules, and all of them about two minutes.
+
+  -run RE, -skip RE, -short, -tags T, -v, -args   as in go test
+  -timeout D      the longest that one run of a test may take (default 10m)
+  -leaks L        which goroutine leaks are findings: varying, all or none
+                  (default varying: those that only some schedules have)
+  -save           keep each replay in the package's testdata/racehunt/, where
+                  later runs try it first
+` + searchUsage + `
+Examples:
+  racehunt test ./...
+  racehunt test -run TestCache/evict -runs 100k ./cache
+  racehunt test -time 10m -save ./...
+
+Exit status: 0 nothing found, 1 a finding, 2 racehunt could not do the job.
+`
+
+func runTest(ctx context.Context, args []string) int {
+	f := newSearchFlags("test")
+	f.Func("run", "", pattern(&f.Flags.Run))
+	f.Func("skip", "", pattern(&f.Flags.Skip))
+	f.StringVar(&f.Flags.Tags, "tags", "", "")
+	f.BoolVar(&f.Flags.Short, "short", false, "")
+	f.BoolVar(&f.Flags.Verbose, "v", false, "")
+	f.Func("timeout", "", duration(&f.Flags.Timeout, 0))
+	f.BoolVar(&f.Save, "save", false, "")
+	f.Func("leaks", "", func(name string) error {
+		f.Search.Leaks = search.LeakPolicy(name)
+		if !slices.Contains([]search.LeakPolicy{search.VaryingLeaks, search.AllLeaks, search.NoLeaks}, f.Search.Leaks) {
+			return errors.New("it must be varying, all or none")
+		}
+		return nil
+	})
+	// What fingers add to go test, and racehunt does anyway.
+	f.Bool("race", true, "")
+	f.Func("count", "", func(n string) error {
+		if n != "1" {
+			return errors.New("use -runs for the number of schedules")
+		}
+		return nil
+	})
+	own := args
+	if i := slices.IndexFunc(args, func(arg string) bool { return arg == "-args" || arg == "--args" }); i >= 0 {
+		own, f.Flags.Args = args[:i], args[i+1:]
+	}
+	var err error
+	if f.Packages, err = parseAmongOperands(f.FlagSet, own); err != nil {
+		return usageStatus(err, "test", testUsage)
+	}
+	if len(f.Packages) == 0 {
+		f.Packages = []string{"."}
+	}
+	return f.hunt(ctx, []string{"test"}, args)
+}
+
+// pattern refuses a bad -run before anything is built. Whether slashes split
+// it into levels makes no difference to that.
+func pattern(p *string) func(string) error {
+	return func(text string) error {
+		*p = text
+		_, err := regexp.Compile(strings.ReplaceAll(text, "/", "|"))
+		return err
+	}
+}

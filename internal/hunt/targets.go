@@ -1,0 +1,105 @@
+package hunt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/racehunt/racehunt/internal/build"
+	"github.com/racehunt/racehunt/internal/plain"
+	"github.com/racehunt/racehunt/internal/report"
+	"github.com/racehunt/racehunt/internal/summary"
+	"github.com/racehunt/racehunt/internal/target"
+)
+
+func (r *run) addScenarios(ctx context.Context) error {
+	if len(r.Variants) == 0 {
+		return nil
+	}
+	options, workload := r.Search, *r.Search.Workload
+	if workload.Iters == 0 && options.Runs == 0 && r.Time == 0 {
+		workload.Iters = DefaultIters
+		if r.Matrix {
+			workload.Iters /= 5
+		}
+	}
+	options.Workload = &workload
+	scenario, err := r.builder.Scenarios(ctx)
+	if err != nil {
+		return err
+	}
+	for _, v := range r.Variants {
+		j := r.addJob(scenario(v.Scenario, v.Name), options)
+		if r.Matrix {
+			j.expect = map[bool]summary.Verdict{false: summary.Pass, true: summary.Fail}[v.Fails]
+		}
+	}
+	return nil
+}
+
+func (r *run) addPackages(ctx context.Context) error {
+	if len(r.Packages) == 0 {
+		return nil
+	}
+	toolchain, err := build.Find(ctx, r.Dir)
+	if err == nil {
+		err = toolchain.NeedCompiler()
+	}
+	if err != nil {
+		return err
+	}
+	packages, err := toolchain.List(ctx, r.Flags.Options, r.Packages...)
+	if err != nil {
+		return err
+	}
+	if len(packages) == 0 {
+		return fmt.Errorf("%s matches no package", strings.Join(r.Packages, " "))
+	}
+
+	targets, failures := make([][]*target.Target, len(packages)), make([]error, len(packages))
+	compile := func(i int) {
+		if pkg := packages[i]; pkg.Error != nil {
+			failures[i] = errors.New(pkg.Error.Err)
+		} else if pkg.HasTests() {
+			targets[i], failures[i] = r.builder.Tests(ctx, toolchain, pkg)
+		}
+	}
+	// The first build makes the hooked standard library for all the others.
+	first := max(slices.IndexFunc(packages, build.Package.HasTests), 0)
+	compile(first)
+	var group errgroup.Group
+	group.SetLimit(r.Workers)
+	for i := range packages {
+		if i != first {
+			group.Go(func() error { compile(i); return ctx.Err() })
+		}
+	}
+	if err := errors.Join(group.Wait(), ctx.Err()); err != nil {
+		return err
+	}
+
+	options := r.Search
+	if options.Workload = nil; options.Runs == 0 && r.Time == 0 {
+		options.Runs = DefaultRuns
+	}
+	for i, pkg := range packages {
+		switch {
+		case failures[i] != nil:
+			fmt.Fprint(r.Stderr, plain.Indent(failures[i].Error(), ""))
+			fmt.Fprintf(r.Stdout, "FAIL\t%s [build failed]\n", pkg.ImportPath)
+			r.problems = append(r.problems, pkg.ImportPath+" could not be built or started")
+		case !pkg.HasTests():
+			fmt.Fprintf(r.Stdout, "?   \t%s\t[no test files]\n", pkg.ImportPath)
+		case len(targets[i]) == 0:
+			fmt.Fprint(r.Stdout, report.PackageResult(pkg.ImportPath, nil))
+		}
+		for _, t := range targets[i] {
+			r.addJob(t, options)
+		}
+	}
+	return nil
+}

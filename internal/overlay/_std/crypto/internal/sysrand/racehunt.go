@@ -1,0 +1,5 @@
+package sysrand
+
+import "runtime"
+
+func rhFill(b []byte) bool { return runtime.RhFill(b) }

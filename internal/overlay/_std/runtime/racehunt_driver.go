@@ -1,0 +1,225 @@
+package runtime
+
+import (
+	"internal/abi"
+	rhsched "internal/runtime/racehunt/sched"
+	"internal/runtime/sys"
+	"internal/strconv"
+	"internal/stringslite"
+	"unsafe"
+)
+
+// A worker's main goroutine is controlled through init and TestMain. It then
+// becomes the driver: uncontrolled, and the only one running between schedules.
+
+type rhPhase uint8
+
+const (
+	rhOutsideSchedules rhPhase = iota // init, TestMain and its teardown
+	rhBetweenSchedules
+	rhInSchedule
+)
+
+// RhConfig is how the supervisor started this process; see wire.Env.
+type RhConfig struct {
+	Mode                     string // empty if this is no worker
+	Requests, Replies, Beats uintptr
+}
+
+var rhDriver struct {
+	RhConfig
+	tested  string // the import path of the package under test
+	oneP    bool
+	phase   rhPhase
+	g       *g
+	task    rhTask // the main goroutine's, while it drives
+	barrier byte   // orders one schedule before the next, for the race detector
+	procs   int    // what GOMAXPROCS reports
+	settled int    // and what it reported when TestMain had run
+}
+
+// rhCPUs is the number of processors that a controlled program is told about,
+// so that it sizes its pools alike on every machine.
+const rhCPUs = 4
+
+var rhUnhindered = rhsched.Plan{Cold: true, Limits: rhsched.Limits{FairFrom: 200_000, MaxSteps: 1 << 62}}
+
+// rhConfigure reads the worker's settings and returns how many Ps to run.
+func rhConfigure(procs int32) int32 {
+	const name = "RACEHUNT_WORKER"
+	rest := gogetenv(name)
+	if rest == "" {
+		return procs
+	}
+	// A test that runs its own binary again must not start a second worker.
+	kept := envs[:0]
+	for _, env := range envs {
+		if !stringslite.HasPrefix(env, name+"=") {
+			kept = append(kept, env)
+		}
+	}
+	envs = kept
+	rhDriver.Mode, rest, _ = stringslite.Cut(rest, ",")
+	for _, pipe := range [...]*uintptr{&rhDriver.Requests, &rhDriver.Replies, &rhDriver.Beats} {
+		var field string
+		field, rest, _ = stringslite.Cut(rest, ",")
+		fd, _ := strconv.Atoi(field)
+		*pipe = uintptr(fd)
+	}
+	rhDriver.tested = rest
+	if rhDriver.Mode == "native" {
+		return procs
+	}
+	rhDriver.oneP, rhDriver.procs, sched.customGOMAXPROCS = true, rhCPUs, true
+	return 1
+}
+
+// RhWorker returns this process's settings.
+func RhWorker() RhConfig { return rhDriver.RhConfig }
+
+// rhBoot runs on the main goroutine, before any package's init.
+func rhBoot() {
+	if rhDriver.Mode == "" {
+		return
+	}
+	rhFindStd()
+	rhDriver.g = getg()
+	go rhWatch()
+	if !rhDriver.oneP {
+		return
+	}
+	gcBgMarkStartWorkers() // it waits on a channel, which must not pass the baton
+	rhPostponeCollection()
+	rhTimeCtx = racegostart(abi.FuncPCABIInternal(rhBoot) + sys.PCQuantum)
+	rhBooted = rhsched.Boot
+	rhBegin(&rhUnhindered)
+	if rhDriver.Mode == "late" {
+		return
+	}
+	t := rh.sched.Spawn(rhsched.Point{}, nil)
+	rh.sched.Wake(t)
+	rh.running = rh.sched.Next()
+	RhAttach(t)
+}
+
+func rhBegin(plan *rhsched.Plan) {
+	mp := acquirem()
+	rh.plan, rh.readings = plan, 0
+	rh.sched.Begin(plan)
+	releasem(mp)
+}
+
+// RhDrive makes the main goroutine the driver. It returns how many goroutines
+// were started before control began, and so would run outside it.
+func RhDrive() (strays int) {
+	if !rhDriver.oneP {
+		return 0
+	}
+	if getg().rh == nil {
+		strays = int(gcount(false)) - 1
+	}
+	mp := acquirem()
+	rhDriver.g = getg()
+	if rhDriver.task = RhDetach(); rhDriver.task != nil {
+		rh.sched.Pause(rhDriver.task)
+	}
+	rh.running, rhDriver.phase, rhDriver.settled = nil, rhBetweenSchedules, rhDriver.procs
+	rh.sched.KeepSurvivors()
+	if rhDriver.task == nil {
+		// Times read so far are real ones, and must lie in the past.
+		rhBooted = nanotime()
+		rh.sched.StartClockAt(rhBooted)
+	}
+	releasem(mp)
+	return strays
+}
+
+// RhRun runs one schedule, with root as its first goroutine. The scheduler that
+// it returns holds the outcome.
+func RhRun(plan *rhsched.Plan, root func()) *rhsched.Scheduler {
+	rhCollectIfDue()
+	rhBegin(plan)
+	rhChecks.list, rhLog.by, rhDriver.procs = nil, nil, rhDriver.settled
+	mp := acquirem()
+	rhDriver.phase, rh.rooting = rhInSchedule, true
+	go root()
+	rh.rooting = false
+	releasem(mp)
+	gopark(func(*g, unsafe.Pointer) bool { rhDispatch(); return true }, nil, waitReasonChanReceive, traceBlockGeneric, 1)
+
+	// Whatever happened in this schedule happens before all of the next.
+	barrier := unsafe.Pointer(&rhDriver.barrier)
+	for t := rh.sched.Living(); t != nil; t = t.Next() {
+		racereleasemergeg(rhGoroutine(t), barrier)
+	}
+	for t := rh.sched.Living(); t != nil; t = t.Next() {
+		raceacquireg(rhGoroutine(t), barrier)
+	}
+	raceacquire(barrier)
+	return &rh.sched
+}
+
+// rhScheduleEnded runs on the system stack when nobody is to get the baton.
+func rhScheduleEnded() {
+	rh.running = nil
+	if rhDriver.phase != rhInSchedule {
+		rhGiveUp("every goroutine is blocked")
+	}
+	rhDriver.phase = rhBetweenSchedules
+	ready(rhDriver.g, 0, true)
+}
+
+// RhTestStarts and RhTestEnds mark the test's own goroutine and the end of its run.
+func RhTestStarts() {
+	if RhControlled() {
+		rh.sched.TestStarts()
+	}
+}
+
+// RhTestEnds is described with RhTestStarts.
+func RhTestEnds() {
+	if RhControlled() {
+		mp := acquirem()
+		rhChecks.list = nil
+		rh.sched.TestEnds()
+		releasem(mp)
+	}
+}
+
+// RhResume hands the main goroutine back to TestMain, for its teardown.
+func RhResume() {
+	t := rhDriver.task
+	if t == nil {
+		return
+	}
+	rhBegin(&rhUnhindered)
+	mp := acquirem()
+	rhDriver.phase, rhDriver.task = rhOutsideSchedules, nil
+	RhAttach(t)
+	rh.sched.Wake(t)
+	rh.next = rh.sched.Next()
+	rh.running = t // so that it is not taken for woken if the runtime stops it here
+	releasem(mp)
+	mcall(rhSwitch)
+}
+
+// rhHidden reports whether gp is to be left out of stack dumps, where a leak
+// checker would blame the test for it.
+func rhHidden(gp *g) bool {
+	return rhDriver.phase == rhInSchedule && gp == rhDriver.g || gp.rh != nil && rh.sched.IsStale(gp.rh)
+}
+
+func rhHiddenCount() int {
+	if rhDriver.phase != rhInSchedule {
+		return 0
+	}
+	return 1 + rh.sched.Stale()
+}
+
+// rhSetProcs is GOMAXPROCS in a process that keeps its one P.
+func rhSetProcs(n int) (old int) {
+	if old = rhDriver.procs; n > 0 {
+		rhDriver.procs = n
+	}
+	return old
+}

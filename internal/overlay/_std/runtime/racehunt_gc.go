@@ -1,0 +1,38 @@
+package runtime
+
+// When the collector runs shows through weak pointers and finalizers. So a
+// worker collects between schedules, and during one only if it allocates a lot.
+const (
+	rhHeapDuringSchedule  = 256 << 20
+	rhHeapBetweenSchedule = 8 << 20
+)
+
+func rhPostponeCollection() {
+	systemstack(func() {
+		lock(&mheap_.lock)
+		gcController.setGCPercent(100)
+		gcController.setMemoryLimit(1<<63 - 1)
+		gcController.heapMinimum = rhHeapDuringSchedule
+		gcControllerCommit()
+		unlock(&mheap_.lock)
+	})
+}
+
+func rhCollectIfDue() {
+	if gcController.heapMinimum != rhHeapDuringSchedule { // the test has tuned the collector
+		rhPostponeCollection()
+	}
+	if gcController.heapLive.Load() > 2*gcController.heapMarked+rhHeapBetweenSchedule {
+		GC()
+	}
+}
+
+// rhCollected ends a call of GC. Finalizers and cleanups are not controlled, so
+// they run now, while the caller still holds the baton and nothing else moves.
+func rhCollected(t rhTask) {
+	// The first yields wake them; a long one takes several time slices.
+	for i := 0; i < 4 || i < 100 && (!runqempty(getg().m.p.ptr()) || !sched.runq.empty()); i++ {
+		Gosched()
+	}
+	RhAttach(t)
+}

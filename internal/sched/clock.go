@@ -1,0 +1,259 @@
+package sched
+
+// The virtual clock stands still while goroutines work, with three exceptions:
+// a strategy may fire a timer that is due within the slack; each reading adds
+// a little; and a program that never blocks is charged for its steps, at about
+// the rate of a real processor, so that it still sees its timers.
+const (
+	readingCost = 101 // ns; odd, since programs draw lots from the low digits
+	stepCost    = 100 // ns
+	graceSteps  = 100_000
+
+	// A test known to wait in busy loops gets through them in fewer steps.
+	hurriedGrace = 2_000
+	hurriedSteps = 20_000
+
+	// go test's default timeout, and enough firings to tell a loop from a long sleep.
+	stuckAfter   = 10 * 60 * 1e9
+	stuckFirings = 20_000
+
+	// Timers further off than this are how programs say "never".
+	never = 50 * 365 * 24 * 3600 * 1e9
+
+	// Boot is the clock's first reading.
+	Boot = 1e9
+)
+
+// A Timer is a virtual timer. The zero value is not set.
+type Timer struct {
+	When   int64
+	Period int64
+	Origin Point
+	Owner  any // the runtime's side of it
+
+	key      uint64
+	children uint32
+	tie      uint64
+	span     int64 // the duration it was last set for
+	slot     int   // position in the heap, plus 1
+	baseline bool
+}
+
+// Pending reports whether t is waiting to fire.
+func (t *Timer) Pending() bool { return t.slot > 0 }
+
+type clock struct {
+	now, start int64
+	timers     timerHeap
+	shelved    []*Timer // baseline timers, held back once the test has ended
+
+	slackUsed int64
+	busy      int64 // steps since all goroutines were last blocked
+	credit    int64 // time earned by those steps and not yet passed
+	firings   int
+	stalled   bool
+
+	woken       *Task // by the latest clock step
+	interrupted *Task
+}
+
+// Now returns the time without moving it.
+func (s *Scheduler) Now() int64 { return s.clock.now }
+
+// StartClockAt sets the time at which the next schedule begins.
+func (s *Scheduler) StartClockAt(now int64) { s.clock.start = now }
+
+// Read returns the time, which differs from any earlier reading.
+func (s *Scheduler) Read() int64 {
+	c := &s.clock
+	cost := int64(readingCost)
+	if c.busy++; c.busy > hurriedGrace {
+		if s.hurried() {
+			cost = max(cost, s.plan.Hurry/hurriedSteps)
+		}
+		s.BusyTime += cost
+	}
+	c.now += cost
+	return c.now
+}
+
+// Work charges the clock for an operation that is about to happen.
+func (s *Scheduler) Work(op Op) {
+	c := &s.clock
+	if op.Smooth(false) {
+		return
+	}
+	if c.busy++; c.busy <= s.grace() || len(c.timers) == 0 {
+		return
+	}
+	wait := c.timers[0].When - c.now
+	if c.credit += stepCost; wait <= s.plan.Hurry-s.BusyTime {
+		c.credit += s.plan.Hurry / hurriedSteps
+	}
+	if wait > 0 && c.credit >= wait {
+		c.credit = 0
+		c.now += wait
+		s.BusyTime += wait
+		s.late = s.drainFrom > 0
+	}
+}
+
+func (s *Scheduler) hurried() bool { return s.BusyTime < s.plan.Hurry }
+
+func (s *Scheduler) grace() int64 {
+	if s.hurried() {
+		return hurriedGrace
+	}
+	return graceSteps
+}
+
+// Set starts or restarts t, on behalf of the running goroutine.
+func (s *Scheduler) Set(t *Timer, when, period int64, at Point) {
+	by := s.last
+	by.timers++
+	t.key, t.children = Mix(^by.Key, uint64(by.timers)), 0
+	t.Origin, t.Period, t.span = at, period, when-s.clock.now
+	t.baseline = t.baseline || by.baseline
+	s.arm(t, when)
+}
+
+// Repeat sets a periodic timer for the first of its times that is still to come.
+func (s *Scheduler) Repeat(t *Timer) {
+	if t.Period < never {
+		s.arm(t, t.When+t.Period*(1+max(s.clock.now-t.When, 0)/t.Period))
+	}
+}
+
+func (s *Scheduler) arm(t *Timer, when int64) {
+	s.Stop(t)
+	t.When, t.tie = when, Mix(s.plan.Data^t.key, uint64(when))
+	s.clock.timers.add(t)
+}
+
+// Stop cancels t and reports whether it was pending.
+func (s *Scheduler) Stop(t *Timer) bool {
+	if t.slot < 0 { // shelved
+		t.slot = 0
+		return true
+	}
+	if !t.Pending() {
+		return false
+	}
+	s.clock.timers.remove(t)
+	return true
+}
+
+// HasDue reports whether Due would return a timer.
+func (s *Scheduler) HasDue() bool {
+	c := &s.clock
+	return len(c.timers) > 0 && c.timers[0].When <= c.now && !c.stalled
+}
+
+// Due removes and returns a timer whose time has come, or nil.
+func (s *Scheduler) Due() *Timer {
+	if !s.HasDue() {
+		return nil
+	}
+	t := s.clock.timers[0]
+	s.clock.timers.remove(t)
+	if s.clock.slackUsed > 0 && len(s.EarlySites) < maxEarlySites && !contains(s.EarlySites, t.Origin.Site) {
+		s.EarlySites = append(s.EarlySites, t.Origin.Site)
+	}
+	return t
+}
+
+// timerInReach reports whether the next timer may fire although goroutines can run.
+func (s *Scheduler) timerInReach() bool {
+	c := &s.clock
+	return len(c.timers) > 0 && s.drainFrom == 0 && s.plan.Slack > 0 && s.inReach(c.timers[0])
+}
+
+func (s *Scheduler) inReach(t *Timer) bool {
+	return t.When-s.clock.now <= s.plan.Slack-s.clock.slackUsed
+}
+
+func (s *Scheduler) eagerTimerInReach() bool {
+	if len(s.plan.Eager) > 0 {
+		for _, t := range s.clock.timers {
+			if s.inReach(t) && contains(s.plan.Eager, t.Origin.Site) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// idle decides whether the clock should move now that nothing can run.
+func (s *Scheduler) idle() End {
+	c := &s.clock
+	c.firings++
+	none := len(c.timers) == 0 || c.timers[0].When-c.now > never
+	switch {
+	case s.drainFrom == 0 && none:
+		return Deadlocked
+	case s.drainFrom == 0 && c.firings > stuckFirings && c.now-c.start > stuckAfter:
+		return Stuck
+	case s.drainFrom > 0 && (none || c.firings > s.plan.Drain):
+		return Finished
+	}
+	return NotEnded
+}
+
+// advance is the clock's step: it moves to the next timer.
+func (s *Scheduler) advance(interrupted *Task, early bool) {
+	c := &s.clock
+	t := c.timers[0]
+	wait := max(t.When-c.now, 0)
+	c.now += wait
+	c.woken, c.interrupted = nil, interrupted
+	c.stalled = early && s.plan.Stall
+	s.Clock.pending = Point{Op: OpClock, Object: t.Origin.Object, Site: t.Origin.Site, Stack: t.Origin.Stack}
+	if early {
+		c.slackUsed += max(wait, 1)
+		s.EarlyTimers++
+	} else {
+		c.slackUsed, c.busy, c.credit = 0, 0, 0
+		s.late = s.drainFrom > 0
+	}
+}
+
+// shelveBaselineTimers keeps background loops from using up the drain.
+func (s *Scheduler) shelveBaselineTimers() {
+	c := &s.clock
+	c.firings = 0
+	from := len(c.shelved)
+	for _, t := range c.timers {
+		if t.baseline {
+			c.shelved = append(c.shelved, t)
+		}
+	}
+	for _, t := range c.shelved[from:] {
+		c.timers.remove(t)
+		t.slot = -1
+	}
+}
+
+func (s *Scheduler) keepTimers() {
+	s.clock.start = s.clock.now
+	for _, t := range s.clock.timers {
+		t.baseline = true
+	}
+}
+
+// rewindClock drops the last schedule's timers and restarts those of the
+// baseline, so that every schedule finds them in the same phase.
+func (s *Scheduler) rewindClock() {
+	s.shelveBaselineTimers()
+	c := &s.clock
+	for _, t := range c.timers {
+		t.slot = 0
+	}
+	shelved, start := c.shelved, max(c.start, Boot)
+	*c = clock{now: start, start: start, timers: c.timers[:0], shelved: shelved[:0]}
+	for _, t := range shelved {
+		if t.slot < 0 {
+			t.children, t.Origin.Stack = 0, 0
+			s.arm(t, start+min(max(t.span, t.Period), 2*never))
+		}
+	}
+}

@@ -1,0 +1,239 @@
+package sched
+
+// stepsPerDrainedTimer scales Limits.Drain into a step budget, which stops
+// goroutines that go on spinning after the test.
+const stepsPerDrainedTimer = 500
+
+// Step stops the running goroutine t before an operation and returns who goes on.
+func (s *Scheduler) Step(t *Task, p Point) *Task {
+	if p.Op == OpTryLock || p.Op == OpTryRLock {
+		s.tryLocks = true
+	}
+	return s.decide(t, t.arrive(p))
+}
+
+// Next returns who goes on after Block, Exit, Begin or a step of the clock.
+func (s *Scheduler) Next() *Task {
+	if s.ready.len() > 0 {
+		return s.decide(nil, false)
+	}
+	if t := s.settling; t != nil {
+		s.settling, s.settled = nil, true
+		s.mark(MarkSettle, 0, Point{})
+		s.Wake(t)
+		return s.decide(nil, false)
+	}
+	if end := s.idle(); end != NotEnded {
+		s.stop(end)
+		return nil
+	}
+	return s.commit(&s.Clock, nil, 0)
+}
+
+func (s *Scheduler) decide(running *Task, yields bool) *Task {
+	if end := s.overBudget(); end != NotEnded {
+		if running != nil {
+			s.ready.add(running)
+		}
+		s.stop(end)
+		return nil
+	}
+	usual := s.usual(running, yields)
+	next, flags := usual, Flags(0)
+	open := running == nil || !running.pending.Op.Smooth(s.tryLocks)
+	if open && !s.settled {
+		if s.timerInReach() {
+			flags |= Decided | TimerReady
+		}
+		if n := s.ready.len(); n > 1 || n == 1 && running != nil {
+			flags |= Decided
+		}
+	}
+	if s.strategy == nil {
+		next = s.scripted(usual, running, flags)
+	} else if open && s.exploring() {
+		if next = s.timing.pick(running, flags); next == nil {
+			next = s.strategy.pick(running, yields)
+		}
+	}
+	if next != usual {
+		flags |= Departed
+		s.depart(Choice{Run: next.Key})
+		if running != nil && next != running && !yields {
+			flags |= Preempted
+			s.Preemptions++
+		}
+	}
+	if next == &s.Clock {
+		flags |= Early
+	}
+	return s.commit(next, running, flags)
+}
+
+func (s *Scheduler) exploring() bool {
+	return !s.settled && !s.fair() && len(s.Choices) < maxChoices
+}
+
+func (s *Scheduler) overBudget() End {
+	switch {
+	case s.drainFrom > 0 && s.Steps-s.drainFrom > int64(s.plan.Drain)*stepsPerDrainedTimer:
+		return Finished
+	case s.drainFrom == 0 && s.Steps >= s.plan.MaxSteps:
+		return OutOfSteps
+	}
+	return NotEnded
+}
+
+// commit makes next take a step in place of running, which may be nil.
+func (s *Scheduler) commit(next, running *Task, flags Flags) *Task {
+	if next != running {
+		if next != &s.Clock {
+			s.ready.remove(next)
+			next.State = Running
+		}
+		if running != nil {
+			s.ready.add(running)
+		}
+		s.streak = 0
+	}
+	if next == &s.Clock {
+		s.advance(running, flags&Early != 0)
+	}
+	if flags&Decided != 0 {
+		s.Decisions++
+	}
+	s.take(next, flags, 0)
+	return next
+}
+
+// take records that t performs its pending op.
+func (s *Scheduler) take(t *Task, flags Flags, arg int32) {
+	p := t.pending
+	s.last = t
+	s.Steps++
+	s.streak++
+	t.steps++
+	t.draws = 0
+	if t == s.test {
+		s.testStep = s.Steps
+	}
+	if s.polling++; !p.Op.polls() && p.Op != OpResume {
+		s.polling = 0
+	}
+	s.Digest = (s.Digest ^ t.Key ^ uint64(p.Op)<<56 ^ uint64(arg)) * 0x100000001b3
+	s.Digest ^= s.Digest >> 29
+	s.record(Record{Op: p.Op, Task: t.Index, Step: t.steps, Flags: flags, Arg: arg,
+		Object: uint64(p.Object), Site: p.Site, Stack: p.Stack})
+}
+
+// depart records a choice made at the present point.
+func (s *Scheduler) depart(c Choice) {
+	c.After, c.Step = s.last.Key, s.last.steps
+	s.Choices = append(s.Choices, c)
+	if s.plan.Journal {
+		println("\n"+JournalPrefix, c.After, c.Step, c.Run, c.Value)
+	}
+}
+
+// JournalPrefix starts each line that Plan.Journal prints.
+const JournalPrefix = "racehunt-choice"
+
+// scripted returns who the plan's choices say goes on.
+func (s *Scheduler) scripted(usual, running *Task, flags Flags) *Task {
+	if flags&TimerReady != 0 && s.eagerTimerInReach() {
+		s.rushing = true
+		return &s.Clock
+	}
+	if s.rushing && running == nil && s.last != &s.Clock {
+		return s.ready.newest
+	}
+	c, ok := s.due(true)
+	switch {
+	case !ok:
+	case c.Run == ClockKey && s.timerInReach():
+		return &s.Clock
+	case running != nil && running.Key == c.Run:
+		return running
+	default:
+		if t := s.ready.find(c.Run); t != nil {
+			return t
+		}
+	}
+	return usual
+}
+
+// due returns the plan's choice of a goroutine, or of a value, for the present point.
+func (s *Scheduler) due(goroutine bool) (Choice, bool) {
+	if s.rushing {
+		return Choice{}, false
+	}
+	t := s.last
+	for len(t.script) > 0 && t.script[0].After == t.Key && t.script[0].Step < t.steps {
+		t.script = t.script[1:]
+	}
+	for _, c := range t.script {
+		if c.After != t.Key || c.Step != t.steps {
+			break
+		}
+		if (c.Run != 0) == goroutine {
+			return c, true
+		}
+	}
+	return Choice{}, false
+}
+
+// Choose takes a step of the running goroutine t that picks a value in [0, n).
+func (s *Scheduler) Choose(t *Task, n int, at Point) int {
+	value := 0
+	t.steps++ // a value is placed by the step that it belongs to
+	if s.strategy == nil {
+		if c, ok := s.due(false); ok && c.Value > 0 && int(c.Value) < n {
+			value = int(c.Value)
+		}
+	} else if !s.settled && len(s.Choices) < maxChoices {
+		value = s.rand.Below(min(n, 1<<31-1))
+	}
+	t.steps--
+	t.pending = Point{Op: OpChoose, Object: uintptr(n), Site: at.Site, Stack: at.Stack}
+	s.take(t, s.valueFlags(n, value != 0), int32(value))
+	t.pending.Object = 0
+	if value != 0 {
+		s.depart(Choice{Value: int32(value)})
+	}
+	return value
+}
+
+// SelectCase picks one of the ready cases, in rising order, of the select that
+// the running goroutine t has just stepped into.
+func (s *Scheduler) SelectCase(t *Task, cases []uint16) uint16 {
+	usual := s.usualCase(t, cases)
+	picked, mask := usual, uint64(0)
+	want, scripted := s.due(false)
+	for _, c := range cases {
+		mask |= 1 << c
+		if scripted && int32(c) == want.Value {
+			picked = c
+		}
+	}
+	if s.strategy != nil && len(cases) > 1 && s.exploring() {
+		picked = cases[s.rand.Below(len(cases))]
+	}
+	if picked != usual {
+		s.depart(Choice{Value: int32(picked)})
+	}
+	s.Digest += uint64(picked)
+	s.record(Record{Op: MarkCase, Task: t.Index, Step: t.steps, Arg: int32(picked), Object: mask,
+		Flags: s.valueFlags(len(cases), picked != usual)})
+	return picked
+}
+
+func (s *Scheduler) valueFlags(options int, departed bool) (flags Flags) {
+	if options > 1 && !s.settled {
+		flags = Decided
+		s.Decisions++
+	}
+	if departed {
+		flags |= Departed
+	}
+	return flags
+}

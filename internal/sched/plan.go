@@ -1,0 +1,127 @@
+package sched
+
+// Strategy names a way of departing from the usual policy.
+type Strategy uint8
+
+// The strategies.
+const (
+	Scripted Strategy = iota // follow Plan.Choices; with none, the usual policy
+	Random
+	PCT
+	POS
+	SURW
+)
+
+// Timing says when a strategy lets a timer within the slack fire early.
+type Timing uint8
+
+// The timings.
+const (
+	Patient Timing = iota // only once every goroutine is blocked
+	Anytime               // at random decisions
+	Aimed                 // just before an operation on something that its waiter touches
+)
+
+// ClockKey stands for the clock wherever a goroutine's key is expected.
+const ClockKey = 1
+
+// A Choice is one departure from the usual policy. It is placed by a
+// goroutine's own step count, so that editing one does not shift the others.
+type Choice struct {
+	After uint64 // key of the goroutine that took the latest step
+	Step  uint32 // how many steps that goroutine has taken
+	Run   uint64 `json:",omitempty"` // key of the goroutine to run next; 0 in a choice of value
+	Value int32  `json:",omitempty"` // the select case or harness.Choose result, in that same step
+}
+
+// Limits are the settings that shape the usual policy and the clock. A replay
+// needs the same ones as the run that it repeats.
+type Limits struct {
+	Slack    int64 // how far, in ns, early timers may move the clock between two idle moments
+	FairFrom int64 // the step from which goroutines take turns at random
+	MaxSteps int64 // the step at which the schedule is given up
+	Drain    int   // how many timers may fire to let goroutines finish after the test
+	Hurry    int64 `json:",omitempty"` // time, in ns, that the test is known to spend in busy loops
+}
+
+// A Plan describes one schedule.
+type Plan struct {
+	Limits
+	Strategy Strategy `json:",omitempty"`
+	Timing   Timing   `json:",omitempty"`
+	Seed     uint64   `json:",omitempty"` // the strategy's randomness
+	Index    int      `json:",omitempty"` // the schedule's number, which spreads out aimed timers
+	Data     uint64   // the program's randomness: math/rand, map order, timer ties
+	Profile  *Profile `json:",omitempty"`
+
+	// Deadlines are the sites whose timers no strategy fires early.
+	Deadlines []uint32 `json:",omitempty"`
+
+	// Choices drive the Scripted strategy, and must be sorted by After, then
+	// Step. Those that do not fit when their moment comes are skipped.
+	Choices []Choice `json:",omitempty"`
+
+	// Two experiments tell a deadline from a bug. Timers set at the Eager
+	// sites fire as soon as they are within the slack; from then on the choices
+	// are ignored and the latest goroutine to be woken goes first. With Stall, an
+	// early firing moves the clock but is not delivered until all are blocked.
+	Eager []uint32 `json:",omitempty"`
+	Stall bool     `json:",omitempty"`
+
+	// Cold marks a process's first schedule. In later ones a global sync.Once
+	// is a single step, so that it makes no difference who used it first.
+	Cold bool `json:",omitempty"`
+
+	Stacks  bool  `json:",omitempty"` // record a stack for each step, and events
+	Journal bool  `json:",omitempty"` // print each choice as it is made, to outlive a crash
+	BreakAt int64 `json:",omitempty"` // trap to the debugger before this step
+}
+
+// A Profile is what a few early schedules showed about a test.
+type Profile struct {
+	Decisions []int   // how many each of them had
+	TryLocks  bool    `json:",omitempty"`
+	Groups    []Group `json:",omitempty"`
+	Aims      []Aim   `json:",omitempty"`
+}
+
+// A Group is a shared object, known by the sites that touch it.
+type Group struct {
+	Sites   []uint32 // sorted
+	Weights []Weight // sorted by Key
+	Total   int
+}
+
+// A Weight counts the operations on a group by a goroutine and its descendants.
+type Weight struct {
+	Key   uint64
+	Count int32
+}
+
+// An Aim is a site worth interrupting with a timer, and how often it is reached.
+type Aim struct {
+	Site  uint32
+	Count int
+}
+
+// firstIndex returns the lowest i in [0, n] for which atOrPast holds.
+func firstIndex(n int, atOrPast func(int) bool) int {
+	low := 0
+	for low < n {
+		if mid := (low + n) / 2; atOrPast(mid) {
+			n = mid
+		} else {
+			low = mid + 1
+		}
+	}
+	return low
+}
+
+func contains(sites []uint32, site uint32) bool {
+	for _, s := range sites {
+		if s == site {
+			return true
+		}
+	}
+	return false
+}

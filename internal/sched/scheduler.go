@@ -1,0 +1,259 @@
+package sched
+
+// A Scheduler runs one schedule after another. Only one goroutine may use it
+// at a time. The zero value is ready for Begin.
+//
+// Step and Next return the goroutine to run. If that is Clock, the caller fires
+// every timer that Due returns and calls Next again. If it is nil, the schedule
+// has ended.
+type Scheduler struct {
+	Outcome
+	Clock Task
+
+	plan     *Plan
+	epoch    uint32
+	ready    readySet
+	rand     Rand // the strategy's
+	turns    Rand // the usual policy's
+	strategy strategy
+	random   randomWalk
+	pct      pct
+	pos      pos
+	surw     surw
+	timing   timing
+	clock    clock
+
+	living, youngest *Task // the goroutines of this schedule that have not exited
+	baseline         []*Task
+	stale            int // goroutines left over from earlier schedules
+	indexed          int32
+
+	last      *Task // took the latest step
+	test      *Task
+	testStep  int64 // when the test's goroutine last moved
+	streak    int   // consecutive steps by last
+	polling   int64 // consecutive steps that only polled
+	tryLocks  bool
+	rushing   bool // an eager timer has fired
+	settling  *Task
+	settled   bool
+	drainFrom int64 // the step at which the test ended; 0 until then
+	late      bool  // the test has ended and the clock has moved since
+}
+
+// A strategy proposes departures from the usual policy.
+type strategy interface {
+	// admit prepares a goroutine that is new to the schedule; parent may be nil.
+	admit(t, parent *Task)
+	// pick chooses among the ready set and running, which is nil if it blocked.
+	pick(running *Task, yields bool) *Task
+}
+
+// Begin starts a schedule. What the last one left behind is dropped, except
+// for the baseline.
+func (s *Scheduler) Begin(p *Plan) {
+	for t := s.living; t != nil; t = t.after {
+		if !t.baseline {
+			s.stale++
+		}
+	}
+	for s.ready.oldest != nil {
+		t := s.ready.oldest
+		s.ready.remove(t)
+		if t.State = Running; !t.baseline { // Running: put back below, in a fixed order
+			t.State = Frozen
+		}
+	}
+	*s = Scheduler{
+		Outcome: Outcome{Choices: s.Choices[:0], Records: s.Records[:0], Tasks: s.Tasks[:0]},
+		Clock:   Task{Key: ClockKey},
+		plan:    p, epoch: s.epoch + 1, rand: Rand(p.Seed), turns: Rand(Mix(p.Data, 1)),
+		ready:    readySet{all: s.ready.all, heap: s.ready.heap[:0], ranked: p.Strategy > Random},
+		clock:    s.clock,
+		baseline: s.baseline, stale: s.stale,
+		tryLocks: p.Profile != nil && p.Profile.TryLocks,
+	}
+	s.chooseStrategy()
+	s.timing.begin(s)
+	s.last = &s.Clock
+	s.enrol(&s.Clock, nil)
+	s.living, s.youngest = nil, nil
+	for _, t := range s.baseline {
+		if t.State == Exited || t.State == Frozen {
+			continue
+		}
+		s.enrol(t, nil)
+		if t.State == Running {
+			t.State = Blocked
+			s.Wake(t)
+		}
+	}
+	s.rewindClock()
+}
+
+func (s *Scheduler) chooseStrategy() {
+	switch s.plan.Strategy {
+	case Random:
+		s.random = randomWalk{s}
+		s.strategy = &s.random
+	case PCT:
+		s.pct.begin(s)
+		s.strategy = &s.pct
+	case POS:
+		s.pos = pos{s}
+		s.strategy = &s.pos
+	case SURW:
+		s.surw.begin(s)
+		s.strategy = &s.surw
+	}
+}
+
+// KeepSurvivors adds the goroutines and timers that are still alive to the
+// baseline, and makes the present the time at which every later schedule starts.
+func (s *Scheduler) KeepSurvivors() {
+	for t := s.living; t != nil; t = t.after {
+		if !t.baseline && t.State != Frozen {
+			t.baseline = true
+			t.Key = Mix(t.Key, uint64(len(s.baseline))) // its old key will be handed out again
+			s.baseline = append(s.baseline, t)
+		}
+	}
+	s.keepTimers()
+}
+
+// enrol gives t a fresh start in this schedule.
+func (s *Scheduler) enrol(t, parent *Task) {
+	t.epoch, t.Index = s.epoch, s.indexed
+	s.indexed++
+	t.steps, t.children, t.timers, t.draws, t.selects, t.spins = 0, 0, 0, 0, 0, 0
+	t.recent, t.Origin.Stack, t.pending.Stack, t.Parent = [4]uint64{}, 0, 0, 0
+	choices := s.plan.Choices
+	t.script = choices[firstIndex(len(choices), func(i int) bool { return choices[i].After >= t.Key }):]
+	if !s.Truncated {
+		s.Tasks = append(s.Tasks, t)
+	}
+	t.before, t.after = s.youngest, nil
+	if s.youngest != nil {
+		s.youngest.after = t
+	} else {
+		s.living = t
+	}
+	s.youngest = t
+	if s.strategy != nil && t != &s.Clock {
+		s.strategy.admit(t, parent)
+	}
+}
+
+// Spawn returns a new goroutine, blocked until Wake. Its parent is the running
+// goroutine, or the timer by, if that is not nil.
+func (s *Scheduler) Spawn(at Point, by *Timer) *Task {
+	t, parent := &Task{}, s.last
+	if by != nil {
+		by.children++
+		t.Key = Mix(by.key, uint64(by.children))
+	} else {
+		parent.children++
+		t.Key = Mix(parent.Key, uint64(parent.children))
+	}
+	s.enrol(t, parent)
+	t.Origin, t.Parent = at, parent.Index
+	t.pending = Point{Op: OpStart, Site: at.Site, Stack: at.Stack}
+	s.mark(MarkSpawn, t.Index, at)
+	return t
+}
+
+// Wake makes a blocked goroutine ready.
+func (s *Scheduler) Wake(t *Task) {
+	if t.State != Blocked {
+		return
+	}
+	if t.epoch != s.epoch {
+		s.stale--
+		s.enrol(t, nil)
+	}
+	s.ready.add(t)
+	s.mark(MarkWake, t.Index, Point{})
+	if s.last == &s.Clock && s.clock.woken == nil {
+		s.clock.woken = t
+	}
+}
+
+// Block records that the running goroutine has to wait.
+func (s *Scheduler) Block(t *Task) {
+	t.State = Blocked
+	s.mark(MarkBlock, 0, t.pending)
+	t.pending.Op = OpResume
+}
+
+// Exit records that the running goroutine has ended.
+func (s *Scheduler) Exit(t *Task) {
+	t.State = Exited
+	s.mark(MarkExit, 0, Point{})
+	if t.before != nil {
+		t.before.after = t.after
+	} else {
+		s.living = t.after
+	}
+	if t.after != nil {
+		t.after.before = t.before
+	} else {
+		s.youngest = t.before
+	}
+	t.before, t.after = nil, nil
+}
+
+// Settle ends exploration. The running goroutine must now block; it is woken
+// as soon as all others have blocked or exited.
+func (s *Scheduler) Settle(t *Task) { s.settling = t }
+
+// TestStarts names the running goroutine as the test's own, if there is none yet.
+func (s *Scheduler) TestStarts() {
+	if s.test == nil {
+		s.test = s.last
+	}
+}
+
+// TestEnds starts the last phase, in which other goroutines may finish.
+func (s *Scheduler) TestEnds() {
+	s.drainFrom = s.Steps + 1
+	s.Elapsed = s.clock.now - s.clock.start
+	s.shelveBaselineTimers()
+}
+
+// Pause ends the schedule at the running goroutine's request, and leaves it blocked.
+func (s *Scheduler) Pause(t *Task) {
+	s.Block(t)
+	s.stop(Finished)
+}
+
+func (s *Scheduler) stop(end End) {
+	s.End = end
+	if s.drainFrom == 0 {
+		s.Elapsed = s.clock.now - s.clock.start
+	}
+	s.Polling, s.TimerSet = s.polling > s.Steps/2, len(s.clock.timers) > 0
+	s.TestIdle = s.testStep < s.Steps/2
+	if s.last.State == Running {
+		s.last.State = Frozen
+	}
+}
+
+// Living returns the oldest goroutine of this schedule that has not exited.
+func (s *Scheduler) Living() *Task { return s.living }
+
+// Stale returns how many goroutines earlier schedules left behind.
+func (s *Scheduler) Stale() int { return s.stale }
+
+// IsStale reports whether an earlier schedule left t behind.
+func (s *Scheduler) IsStale(t *Task) bool { return t.epoch != s.epoch }
+
+// Draw returns random bits for the running goroutine. They depend only on the
+// plan's data seed and on where in its own steps the goroutine is, so neither
+// another schedule nor a cache filled on first use shifts later draws.
+func (s *Scheduler) Draw(t *Task) uint64 {
+	t.draws++
+	return Mix(s.plan.Data^t.Key, uint64(t.steps)<<32|uint64(t.draws))
+}
+
+// Epoch numbers the schedules that this Scheduler has begun.
+func (s *Scheduler) Epoch() uint32 { return s.epoch }

@@ -1,0 +1,277 @@
+package search
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/supervise"
+	"github.com/racehunt/racehunt/internal/trial"
+	"github.com/racehunt/racehunt/internal/wire"
+)
+
+const (
+	// A batch is sized to take about batchTime, so that messages cost little
+	// and progress still shows.
+	batchTime = 100 * time.Millisecond
+	maxSlots  = 256
+)
+
+// A batch is a run of schedules for one worker.
+type batch struct {
+	slots []slot
+	done  chan struct{}
+	legs  []leg
+	took  time.Duration
+	err   error
+}
+
+// A leg is the part of a batch that one reply covers.
+type leg struct {
+	slots   []slot
+	reply   *wire.Reply
+	result  *trial.Result // of the last slot, if it needs attention
+	history trial.History
+}
+
+// explore runs batches on all workers, and takes their results in order. It
+// returns early when one of them changes how the later ones must be run.
+func (s *Search) explore(ctx context.Context, budget Budget) error {
+	if s.Next >= wire.ProfileRuns && s.Profile == nil && !s.native() {
+		s.Profile = s.profiler.Profile()
+	}
+	workers := budget.Workers
+	if s.Solo || s.Next < wire.ProfileRuns {
+		workers = 1
+	}
+	running, cancel := budget.within(ctx)
+	var group errgroup.Group
+	defer func() {
+		cancel()
+		_ = group.Wait() // errors travel in the batches
+	}()
+
+	// The workers read a copy, since judging changes the search.
+	settings := &Search{Options: s.Options, State: s.State, Test: s.Test}
+	work := make(chan *batch, 4*workers)
+	defer close(work)
+	for i := range workers {
+		runner := s.runner(i)
+		group.Go(func() error {
+			for b := range work {
+				started := time.Now()
+				b.err = settings.runBatch(running, runner, b)
+				b.took = time.Since(started)
+				close(b.done)
+			}
+			return nil
+		})
+	}
+
+	var queue []*batch
+	next := s.slot(s.Next, s.NextIter)
+	for first := true; ; first = false {
+		for len(queue) < s.lookahead(workers) && (first && len(queue) == 0 || !budget.spent()) {
+			b := &batch{done: make(chan struct{})}
+			if b.slots, next = settings.deal(next, s.batchSize(workers)); len(b.slots) == 0 {
+				break
+			}
+			queue = append(queue, b)
+			work <- b
+		}
+		if len(queue) == 0 {
+			if s.over(next.index, next.firstIter) { // the last few belonged to other shards
+				s.Next, s.NextIter, s.Done = next.index, next.firstIter, true
+				return s.advanced(nil)
+			}
+			return nil
+		}
+		b := queue[0]
+		queue = queue[1:]
+		<-b.done
+		if changed, err := s.take(ctx, b); changed || err != nil || s.Done {
+			return cutOff(ctx, err)
+		}
+	}
+}
+
+// lookahead is how many batches are handed out ahead of the one to be taken.
+func (s *Search) lookahead(workers int) int {
+	if s.perSchedule > batchTime {
+		return workers
+	}
+	return 3 * workers
+}
+
+func (s *Search) batchSize(workers int) int {
+	// Small at first, since most findings come early.
+	size := min(int(batchTime/max(s.perSchedule, time.Microsecond)), maxSlots, s.Next)
+	if s.Runs > 0 {
+		size = min(size, max((s.Runs-s.Next)/(2*workers), 16))
+	}
+	return max(size, 1)
+}
+
+// deal returns up to size of this shard's slots, and the slot after them.
+// Every shard runs the profile's schedules, which come one to a batch.
+func (s *Search) deal(next slot, size int) ([]slot, slot) {
+	var slots []slot
+	for len(slots) < size && !s.over(next.index, next.firstIter) {
+		profiling := next.index < wire.ProfileRuns
+		if !profiling && s.Next < wire.ProfileRuns {
+			break
+		}
+		if profiling || s.owns(next.index) {
+			slots = append(slots, next)
+		}
+		if next = s.slot(next.index+1, next.firstIter+next.calls); profiling {
+			break
+		}
+	}
+	return slots, next
+}
+
+// cold reports whether a schedule gets a new process, so that what happens on
+// first use is explored too.
+func (s *Search) cold(index int) bool {
+	switch {
+	case s.Isolated:
+		return true
+	case s.Workload != nil || s.native() || index < wire.ProfileRuns:
+		return false
+	case s.FirstUse:
+		return index%7 == 3 && index < 300 || index%97 == 3
+	}
+	return index == 31 || index == 97 || index == 311
+}
+
+func (s *Search) request(slots []slot) *wire.Request {
+	index := slots[0].index
+	request := &wire.Request{
+		Test:   s.Test.Name,
+		Plan:   sched.Plan{Limits: s.Limits, Profile: s.Profile, Deadlines: s.Deadlines, Cold: s.cold(index)},
+		Params: s.columns(slots),
+		Search: &wire.Search{Seed: s.Seed, Strategy: s.Strategy},
+		Expect: wire.Expect{Leaks: s.Leaking, Ignored: s.Ignored, AnyLeaks: !s.watchesLeaks(index), Solo: s.Solo},
+		Trace:  index < wire.ProfileRuns,
+	}
+	for _, sl := range slots {
+		request.Indexes = append(request.Indexes, sl.index)
+	}
+	return request
+}
+
+// runBatch fills in b's legs. Unless the search keeps going, it stops at the first fault.
+func (s *Search) runBatch(ctx context.Context, runner *trial.Runner, b *batch) error {
+	singly := false
+	for slots := b.slots; len(slots) > 0; {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		n := slices.IndexFunc(slots, func(sl slot) bool { return s.cold(sl.index) })
+		switch {
+		case n == 0 || singly:
+			n = 1
+		case n < 0:
+			n = len(slots)
+		}
+		if runner.Worn() {
+			runner.Close()
+		}
+		reply, result, err := runner.Search(ctx, s.request(slots[:n]))
+		if crash, ok := errors.AsType[*supervise.Crash](err); ok && n > 1 {
+			if !s.native() {
+				singly = true // to learn which schedule it was
+				continue
+			}
+			reply, result, err = &wire.Reply{}, trial.Crashed(trial.Schedule{}, crash), nil
+		}
+		if err != nil {
+			return err
+		}
+		if n = reply.Passed.Schedules; result != nil {
+			n++
+		}
+		b.legs = append(b.legs, leg{slots[:n], reply, result, runner.History()})
+		if slots = slots[n:]; result != nil && !passed(result) && !s.KeepGoing {
+			break
+		}
+	}
+	return nil
+}
+
+// take commits a batch, and reports whether the batches after it are void.
+func (s *Search) take(ctx context.Context, b *batch) (void bool, err error) {
+	covered := 0
+	for _, l := range b.legs {
+		covered += len(l.slots)
+		if n := l.reply.Passed.Schedules; n > 0 {
+			s.Coverage.add(l.reply, l.slots[n-1].index)
+			if err := s.commit(l.slots[n-1], l.reply.Passed, l.reply.Log); err != nil {
+				return true, err
+			}
+		}
+		if l.result != nil {
+			if void, err := s.attend(ctx, l); void || err != nil || s.Done {
+				return true, err
+			}
+		}
+	}
+	if errors.Is(b.err, trial.ErrWarmUp) {
+		s.restartIsolated()
+		return true, nil
+	}
+	if errors.Is(b.err, supervise.ErrTimeout) && s.native() {
+		s.foundNatively(timedOut(s.Test.Timeout), b.slots[covered], "-native was given")
+		s.Done = true
+		return true, s.advanced(nil)
+	}
+	if covered > 0 {
+		s.perSchedule = b.took / time.Duration(covered)
+	}
+	return covered < len(b.slots), b.err
+}
+
+// attend deals with the schedule that ends a leg.
+func (s *Search) attend(ctx context.Context, l leg) (void bool, err error) {
+	result, at := l.result, l.slots[len(l.slots)-1]
+	if result.Solo && !s.Solo {
+		s.Solo = true
+		return true, nil // to run it again with no other worker beside it
+	}
+	before, again := s.settings(), false
+	if passed(result) {
+		err = s.judgeLeaks(ctx, result, at)
+	} else {
+		again, err = s.judgeFailure(ctx, result, at, l.history)
+	}
+	if err != nil || again {
+		return true, err
+	}
+	if at.index < wire.ProfileRuns {
+		s.profiler.Add(&result.Run)
+	}
+	s.Coverage.add(l.reply, at.index)
+	return s.settings() != before, s.commit(at, result.Totals, result.Log)
+}
+
+// settings sums up what requests are made from.
+type settings struct {
+	limits                    sched.Limits
+	deadlines, leaks, ignored int
+}
+
+func (s *Search) settings() settings {
+	return settings{s.Limits, len(s.Deadlines), len(s.Leaking), len(s.Ignored)}
+}
+
+// restartIsolated starts afresh, since when the need showed depends on the workers.
+func (s *Search) restartIsolated() {
+	s.Close()
+	s.State = State{Solo: s.Solo}
+	s.isolate()
+}

@@ -1,0 +1,89 @@
+package search
+
+import (
+	"context"
+	"slices"
+
+	"github.com/racehunt/racehunt/internal/trial"
+)
+
+// watchesLeaks reports whether what a schedule leaves behind is judged. In a
+// new process that would include everything that starts on first use.
+func (s *Search) watchesLeaks(index int) bool {
+	return s.Leaks != NoLeaks && s.cold(index) == s.Isolated
+}
+
+// judgeLeaks compares what a passing schedule left behind with what the usual one does.
+func (s *Search) judgeLeaks(ctx context.Context, result *trial.Result, at slot) error {
+	if !s.watchesLeaks(at.index) || result.Totals.Skipped > 0 {
+		return nil
+	}
+	for _, kind := range without(without(result.Leaks, s.Leaking), s.Ignored) {
+		if err := s.reportLeak(ctx, result.Schedule, kind, at); err != nil || s.Done {
+			return err
+		}
+	}
+	spared := without(s.Leaking, result.Leaks)
+	if len(spared) == 0 {
+		return nil
+	}
+	// The usual schedule is the one that leaks, unless earlier ones caused the difference.
+	lab := &trial.Runner{Test: s.Test}
+	defer lab.Close()
+	alone, err := lab.Fresh(ctx, result.Schedule, trial.Verdict)
+	if err != nil {
+		return err
+	}
+	err = s.reportUsualLeaks(ctx, without(spared, alone.Leaks), at)
+	s.ignore(spared...)
+	return err
+}
+
+func (s *Search) reportUsualLeaks(ctx context.Context, kinds []string, at slot) error {
+	usual := trial.ScheduleOf(s.request([]slot{s.slot(0, 0)}), 0)
+	for _, kind := range kinds {
+		if err := s.reportLeak(ctx, usual, kind, at); err != nil {
+			return err
+		}
+		if s.ignore(kind); s.Done && len(s.Findings) > 0 {
+			break
+		}
+	}
+	return nil
+}
+
+// reportLeak makes a finding of a leak, unless the goroutine ends given time or
+// is a worker that starts on first use.
+func (s *Search) reportLeak(ctx context.Context, schedule trial.Schedule, kind string, at slot) error {
+	if s.repeat(trial.LeakOf(kind), at) {
+		return nil
+	}
+	lab := &trial.Runner{Test: s.Test}
+	defer lab.Close()
+	schedule.Leaks, schedule.Plan.Drain = []string{kind}, longDrain
+	once, err := lab.Fresh(ctx, schedule, trial.Steps)
+	if err != nil {
+		return err
+	}
+	twice, err := lab.Run(ctx, schedule, trial.Verdict)
+	switch leak := trial.LeakOf(kind); {
+	case err != nil:
+		return err
+	case once.Fault.Same(leak) && twice.Fault.Same(leak):
+		s.found(&Finding{First: once}, at)
+	case !once.Fault.Same(leak) && s.Limits.Drain < longDrain:
+		s.Limits.Drain = longDrain
+	default:
+		s.ignore(kind)
+	}
+	return nil
+}
+
+func (s *Search) ignore(kinds ...string) {
+	s.Ignored = slices.Concat(s.Ignored, without(kinds, s.Ignored))
+	s.Leaking = without(s.Leaking, kinds)
+}
+
+func without(kinds, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool { return slices.Contains(others, kind) })
+}

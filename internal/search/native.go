@@ -1,0 +1,162 @@
+package search
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/supervise"
+	"github.com/racehunt/racehunt/internal/trial"
+	"github.com/racehunt/racehunt/internal/wire"
+)
+
+const (
+	// A test that fails hopelessSchedules in a row, yet passes nativeRuns on
+	// Go's own scheduler, depends on something that the engine changes.
+	hopelessSchedules = 100
+	nativeRuns        = 20
+
+	// For slow tests, each of those series is cut short after this long.
+	seriesTime = 20 * time.Second
+	// An uncontrolled test is repeated for this long at most.
+	uncontrolledTime = 2 * time.Second
+	// A test that hangs under control has this long, plus the time it slept, to end natively.
+	hangTime = 2 * time.Second
+	spinTime = 20 * time.Second
+)
+
+// runNatively runs the test up to n times, each in a new process, and returns
+// how many passed and the failure that followed, if any.
+func (s *Search) runNatively(ctx context.Context, n int, within, timeout time.Duration) (passes int, last *trial.Result, err error) {
+	runner := &trial.Runner{Test: s.Test}
+	defer runner.Close()
+	runner.Mode, runner.Timeout = wire.Native, timeout
+	for start := time.Now(); passes < n && (passes == 0 || time.Since(start) < within); passes++ {
+		last, err = runner.Fresh(ctx, trial.Schedule{}, trial.Steps)
+		if errors.Is(err, supervise.ErrTimeout) {
+			return passes, timedOut(timeout), nil
+		}
+		if crash, ok := errors.AsType[*supervise.Crash](err); ok { // in init or TestMain
+			return passes, trial.Crashed(trial.Schedule{}, crash), nil
+		}
+		if err != nil || last.Fault != nil {
+			break
+		}
+	}
+	return passes, last, err
+}
+
+func timedOut(after time.Duration) *trial.Result {
+	return &trial.Result{Fault: &trial.Fault{Kind: trial.Deadlock, Message: fmt.Sprint("the test did not finish within ", after)}}
+}
+
+func (s *Search) runUncontrolled(ctx context.Context, budget Budget) error {
+	limited, cancel := budget.within(ctx)
+	defer cancel()
+	if s.owns(s.Next) {
+		n := nativeRuns
+		if s.Runs > 0 {
+			n = min(n, s.Runs)
+		}
+		passes, last, err := s.runNatively(limited, n, uncontrolledTime, s.Test.Timeout)
+		if err != nil {
+			return cutOff(ctx, err)
+		}
+		if s.Output, s.Skipped = last.Output, last.Totals.Skipped > 0; last.Fault != nil {
+			s.foundNatively(last, slot{index: s.Next}, s.Uncontrolled)
+		} else if !s.Skipped {
+			s.note("passed %d native runs under -race", passes)
+		}
+	}
+	s.Done = true
+	return s.advanced(nil)
+}
+
+func (s *Search) foundNatively(result *trial.Result, at slot, because string) {
+	if !s.repeat(result.Fault, at) {
+		s.found(&Finding{First: result, Unreplayable: "it ran on Go's own scheduler, because " + because}, at)
+	}
+}
+
+// probeNatively tells a test that cannot run twice from one whose second run happened to fail.
+func (s *Search) probeNatively(ctx context.Context, first, second *trial.Result) error {
+	for range confirmations {
+		if _, err := s.runner(0).Fresh(ctx, trial.Schedule{Params: first.Schedule.Params}, trial.Verdict); err != nil {
+			return err
+		}
+		again, err := s.runner(0).Run(ctx, trial.Schedule{Params: first.Schedule.Params}, trial.Verdict)
+		if err != nil {
+			return err
+		}
+		if passed(again) || s.Workload != nil {
+			s.foundNatively(second, slot{}, "-native was given")
+			return nil
+		}
+	}
+	s.isolate()
+	return nil
+}
+
+// failsOnlyUnderControl is asked about a test whose usual schedule fails. If it
+// is the engine that breaks the test, the test is given up.
+func (s *Search) failsOnlyUnderControl(ctx context.Context, lab *trial.Runner, usual *trial.Result) (bool, error) {
+	timeout := s.Test.Timeout
+	switch usual.Fault.Kind {
+	case trial.Race, trial.Invariant: // a native run may well miss these
+		return false, nil
+	case trial.Deadlock, trial.Livelock:
+		if usual.End == sched.OutOfSteps {
+			return false, nil // it has been tried
+		}
+		timeout = hangTime + min(time.Duration(usual.Elapsed), spinTime)
+	}
+	// A few other schedules clear most tests, and a native run most of the rest.
+	tried := 1
+	anyPasses := func(upTo int) (bool, error) {
+		for start := time.Now(); tried < upTo && time.Since(start) < seriesTime; tried++ {
+			request := s.request([]slot{s.slot(tried, 0)})
+			request.Plan.Cold, request.Trace = true, false
+			if _, result, err := lab.Search(ctx, request); err != nil || result == nil || passed(result) {
+				return true, err
+			}
+		}
+		return false, nil
+	}
+	if ok, err := anyPasses(wire.ProfileRuns); ok {
+		return false, err
+	}
+	passes, last, err := s.runNatively(ctx, nativeRuns, seriesTime, timeout)
+	if err != nil || last.Fault != nil {
+		return false, err
+	}
+	if ok, err := anyPasses(hopelessSchedules); ok {
+		return false, err
+	}
+	err = s.giveUp(fmt.Sprintf("it fails all %d controlled schedules, yet passes %d native runs: %s", tried, passes, gist(usual)))
+	return true, err
+}
+
+// judgeEndlessUsual is asked about a test whose usual schedule reached the step limit.
+func (s *Search) judgeEndlessUsual(ctx context.Context, usual *trial.Result) (endless, again bool, err error) {
+	if usual.Polling && !usual.TimerSet && s.Workload == nil {
+		_, last, err := s.runNatively(ctx, 1, 0, spinTime)
+		if err != nil {
+			return false, false, err
+		}
+		if last.Fault != nil && last.Fault.Kind == trial.Deadlock {
+			usual.Schedule.Plan.MaxSteps = minSteps
+			return true, false, nil
+		}
+	}
+	return false, true, s.giveUp(fmt.Sprintf("it takes more than %d million steps", trial.MaxSteps/1_000_000))
+}
+
+func gist(r *trial.Result) string {
+	gist := string(r.Fault.Kind)
+	if place := trial.Place(r.Fault.Where); place != "" {
+		gist += " at " + place
+	}
+	return gist
+}

@@ -1,0 +1,156 @@
+package search
+
+import (
+	"context"
+	"path"
+	"time"
+
+	"github.com/racehunt/racehunt/internal/profile"
+	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/trial"
+)
+
+const (
+	// A schedule may take this many times the steps of the usual one, and at
+	// least minSteps, before it is suspected of never ending.
+	stepsMargin = 100
+	minSteps    = 3 * trial.FairFrom
+
+	// longDrain is the patience with which a suspected leak is confirmed.
+	longDrain = 5000
+)
+
+// open runs schedule 0, the usual policy in a new process, and learns from it
+// how the rest must be run.
+func (s *Search) open(ctx context.Context, budget Budget) error {
+	s.Limits, s.profiler = trial.WarmUp(0).Limits, profile.Builder{}
+	s.Limits.Slack = int64(s.Slack)
+	if err := s.trySaved(ctx); err != nil || s.Done {
+		return err
+	}
+	limited, cancel := budget.within(ctx)
+	defer cancel()
+	first, runner, started := s.slot(0, 0), s.runner(0), time.Now()
+	request := s.request([]slot{first})
+	request.Plan.Cold, request.Trace, request.Adopt = true, true, true
+	reply, cold, err := runner.Search(limited, request)
+	if err != nil {
+		return cutOff(ctx, err)
+	}
+	s.perSchedule = time.Since(started)
+	if cold.Solo && !s.Solo {
+		s.Solo = true
+		if !budget.Alone {
+			return nil // another worker may have got in its way
+		}
+	}
+	s.Output, s.Skipped, s.Unmatched = cold.Output, cold.Totals.Skipped > 0, cold.Unmatched
+	s.Coverage.add(reply, 0)
+	s.profiler.Add(&cold.Run)
+
+	if cold.Fault != nil || cold.End != sched.Finished {
+		runner.Close()
+		s.Isolated = cold.End != sched.Finished // it is no use as a warm-up
+		if again, err := s.judgeFailure(ctx, cold, first, nil); err != nil || again {
+			return err
+		}
+	} else if s.Skipped || s.Unmatched {
+		s.Done = true
+	} else if err := s.probe(limited, cold); err != nil {
+		return cutOff(ctx, err)
+	}
+	return s.commit(first, cold.Totals, cold.Log)
+}
+
+func (s *Search) trySaved(ctx context.Context) error {
+	if s.native() || !s.owns(0) {
+		return nil
+	}
+	runner := &trial.Runner{Test: s.Test}
+	defer runner.Close()
+	for len(s.Saved) > 0 && !s.Done {
+		result, err := runner.Fresh(ctx, s.Saved[0], trial.Steps)
+		if s.Saved = s.Saved[1:]; ignoreWarmUp(err) != nil {
+			return err
+		}
+		if err == nil && result.Fault != nil && !s.known(result.Fault) {
+			s.found(&Finding{First: result}, slot{})
+			if s.Done {
+				s.Totals.Add(result.Totals)
+				return s.advanced(nil)
+			}
+		}
+	}
+	return nil
+}
+
+// probe runs the usual schedule again, uncounted, in the process that has just passed it.
+func (s *Search) probe(ctx context.Context, cold *trial.Result) error {
+	runner, usual := s.runner(0), cold.Schedule
+	choiceless := cold.Decisions == 0 && !s.native() && s.Workload == nil
+	if choiceless && len(cold.Leaks) == 0 {
+		s.Done = true
+		return nil
+	}
+	usual.Plan.Cold = s.Isolated
+	if cold.BusyTime > int64(time.Millisecond) {
+		usual.Plan.Hurry = 2 * cold.BusyTime
+		runner.Close()
+	}
+	warm, err := runner.Run(ctx, usual, trial.Verdict)
+	if usual.Plan.Hurry > 0 && ignoreWarmUp(err) == nil && (err != nil || !passed(warm)) {
+		usual.Plan.Hurry = 0 // the test counts on how much gets done in that time
+		warm, err = runner.Fresh(ctx, usual, trial.Verdict)
+	}
+	if ignoreWarmUp(err) != nil {
+		return err
+	}
+	if err != nil || !passed(warm) {
+		if s.native() {
+			return s.probeNatively(ctx, cold, warm)
+		}
+		s.isolate()
+		usual.Plan.Cold, warm = true, cold
+	}
+	s.Limits.Hurry = usual.Plan.Hurry
+	s.Limits.FairFrom = max(trial.FairFrom, 10*warm.Steps)
+	s.Limits.MaxSteps = min(max(minSteps, stepsMargin*warm.Steps), trial.MaxSteps)
+	s.FirstUse = warm.Digest != cold.Digest
+	s.Done = choiceless
+	if len(warm.Leaks) == 0 || s.Leaks == NoLeaks {
+		return nil
+	}
+	return s.probeLeaks(ctx, usual, len(warm.Leaks))
+}
+
+// probeLeaks finds out which of the usual schedule's leaks outlast a long wait.
+func (s *Search) probeLeaks(ctx context.Context, usual trial.Schedule, suspects int) error {
+	usual.Plan.Drain = longDrain
+	patient, err := s.runner(0).Run(ctx, usual, trial.Steps)
+	if err != nil {
+		return err
+	}
+	if s.Leaking = patient.Leaks; len(patient.Leaks) < suspects {
+		s.Limits.Drain = longDrain
+	}
+	if s.Leaks == AllLeaks {
+		return s.reportUsualLeaks(ctx, patient.Leaks, slot{})
+	}
+	return nil
+}
+
+func (s *Search) isolate() {
+	s.Isolated = true
+	s.note("it cannot run twice in one process, so each schedule had a process of its own")
+}
+
+// AllNotes returns the notes, with one for each leak that every schedule had.
+func (s *State) AllNotes() []string {
+	notes := append([]string(nil), s.Notes...)
+	for _, kind := range s.Leaking {
+		notes = append(notes, "every schedule leaves "+path.Base(kind)+" behind (a finding with -leaks all)")
+	}
+	return notes
+}
+
+func passed(r *trial.Result) bool { return r.Fault == nil && r.End == sched.Finished }

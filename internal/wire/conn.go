@@ -1,0 +1,87 @@
+package wire
+
+import (
+	"bufio"
+	"encoding/binary"
+	"encoding/json"
+	"io"
+	"unsafe"
+
+	"github.com/racehunt/racehunt/internal/sched"
+)
+
+// A Conn exchanges messages, each a few length-prefixed frames: JSON first,
+// then a reply's bulk data raw, since JSON is slow under the race detector.
+type Conn struct {
+	r *bufio.Reader
+	w *bufio.Writer
+}
+
+// NewConn returns a Conn that reads from r and writes to w.
+func NewConn(r io.Reader, w io.Writer) *Conn {
+	return &Conn{bufio.NewReader(r), bufio.NewWriter(w)}
+}
+
+// Send writes a *Hello, *Request or *Reply.
+func (c *Conn) Send(message any) error {
+	head, err := json.Marshal(message)
+	if err != nil {
+		return err
+	}
+	c.put(head)
+	if reply, ok := message.(*Reply); ok {
+		c.put(reply.Log)
+		if run := reply.Run; run != nil {
+			c.put(run.Log)
+			c.put(recordBytes(run.Records))
+		}
+	}
+	return c.w.Flush()
+}
+
+// put leaves any error for Flush to return.
+func (c *Conn) put(frame []byte) {
+	_, _ = c.w.Write(binary.LittleEndian.AppendUint32(nil, uint32(len(frame))))
+	_, _ = c.w.Write(frame)
+}
+
+// Receive reads what Send wrote.
+func (c *Conn) Receive(message any) error {
+	head, err := c.get()
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(head, message); err != nil {
+		return err
+	}
+	reply, ok := message.(*Reply)
+	if !ok {
+		return nil
+	}
+	if reply.Log, err = c.get(); err != nil || reply.Run == nil {
+		return err
+	}
+	if reply.Run.Log, err = c.get(); err != nil {
+		return err
+	}
+	records, err := c.get()
+	reply.Run.Records = make([]sched.Record, len(records)/recordSize)
+	copy(recordBytes(reply.Run.Records), records)
+	return err
+}
+
+func (c *Conn) get() ([]byte, error) {
+	var size [4]byte
+	if _, err := io.ReadFull(c.r, size[:]); err != nil {
+		return nil, err
+	}
+	frame := make([]byte, binary.LittleEndian.Uint32(size[:]))
+	_, err := io.ReadFull(c.r, frame)
+	return frame, err
+}
+
+const recordSize = int(unsafe.Sizeof(sched.Record{}))
+
+func recordBytes(records []sched.Record) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(records))), len(records)*recordSize)
+}
