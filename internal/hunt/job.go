@@ -65,6 +65,8 @@ func (r *run) advance(ctx context.Context, j *job, budget search.Budget) error {
 	// One test's trouble must not cost the others their run.
 	if crash, ok := errors.AsType[*supervise.Crash](err); ok {
 		j.trouble, err = fmt.Sprintf("%v\n%s", crash, crash.Output), nil
+	} else if stopped, ok := errors.AsType[*supervise.Stopped](err); ok {
+		j.trouble, err = stopped.Error(), nil
 	} else if errors.Is(err, supervise.ErrTimeout) {
 		j.trouble, err = fmt.Sprintf("a schedule took more than %v; raise -timeout", r.Flags.Timeout), nil
 	}

@@ -202,9 +202,13 @@ func (s *Scheduler) Exit(t *Task) {
 	t.before, t.after = nil, nil
 }
 
-// Settle ends exploration. The running goroutine must now block; it is woken
-// as soon as all others have blocked or exited.
-func (s *Scheduler) Settle(t *Task) { s.settling = t }
+// Settle ends exploration. It blocks the running goroutine until all others
+// have blocked or exited.
+func (s *Scheduler) Settle(t *Task) {
+	t.pending = Point{}
+	s.Block(t)
+	s.settling = t
+}
 
 // TestStarts names the running goroutine as the test's own, if there is none yet.
 func (s *Scheduler) TestStarts() {

@@ -18,7 +18,7 @@ import (
 const (
 	// A worker beats four times a second. Silence is counted in checks, not by
 	// the clock, so that a suspended machine is no hang.
-	silentChecks = 60
+	silentChecks = 30
 	checkEvery   = time.Second
 
 	// teardownTime is how long TestMain may take to clean up.
@@ -52,6 +52,12 @@ func (c *Crash) GaveUp() (why string, ok bool) {
 	_, why, ok = strings.Cut(c.Output, "\n"+wire.GaveUp)
 	return strings.TrimSpace(why), ok
 }
+
+// Stopped is the error for a worker that had to be killed. Unlike a Crash, it
+// says nothing about the test.
+type Stopped struct{ why string }
+
+func (s *Stopped) Error() string { return "a worker " + s.why + ", and was killed" }
 
 // A Worker is one running process. It is for one goroutine at a time.
 type Worker struct {
@@ -173,9 +179,9 @@ func (w *Worker) await(ctx context.Context, exchange func() error) error {
 				return nil
 			}
 			w.waitOrKill(time.Second)
-			return w.crash("")
+			return w.crash()
 		case <-w.exited:
-			return stop(w.crash(""))
+			return stop(w.crash())
 		case <-ctx.Done():
 			return stop(ctx.Err())
 		case <-w.beats:
@@ -185,21 +191,20 @@ func (w *Worker) await(ctx context.Context, exchange func() error) error {
 			switch {
 			case w.program.Mode == wire.Debug:
 			case silent > silentChecks:
-				return stop(w.crash("it stopped responding"))
+				return stop(&Stopped{"stopped responding"})
 			case w.program.Timeout > 0 && waited >= w.program.Timeout:
 				return stop(ErrTimeout)
 			case overMemory(w.PID()):
-				return stop(w.crash("it used more than half of this machine's memory"))
+				return stop(&Stopped{"took more than half of this machine's memory"})
 			}
 		}
 	}
 }
 
-func (w *Worker) crash(cause string) *Crash {
-	if cause == "" {
-		if cause = "exit status 0"; w.exitWith != nil {
-			cause = w.exitWith.Error()
-		}
+func (w *Worker) crash() *Crash {
+	cause := "exit status 0"
+	if w.exitWith != nil {
+		cause = w.exitWith.Error()
 	}
 	return &Crash{Cause: cause, Output: w.Output()}
 }

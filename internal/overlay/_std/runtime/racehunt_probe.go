@@ -95,8 +95,16 @@ func (RhProbe) Record(lines []byte) {
 }
 
 func (RhProbe) Settle() {
-	if t := rhInScheduleCaller(); t != nil && !rhChecks.active {
-		rh.sched.Settle(t)
-		gopark(nil, nil, waitReasonSleep, traceBlockSleep, 1)
+	if rhInScheduleCaller() != nil && !rhChecks.active {
+		mcall(rhSettle)
 	}
+}
+
+// rhSettle leaves gp runnable, because the scheduler itself will wake it.
+func rhSettle(gp *g) {
+	casgstatus(gp, _Grunning, _Grunnable)
+	dropg()
+	rh.sched.Settle(gp.rh)
+	rhDispatch()
+	schedule()
 }
