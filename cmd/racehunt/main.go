@@ -44,10 +44,12 @@ Exit status: 0 nothing found, 1 a finding, 2 racehunt could not do the job.
 `
 
 var verbs = map[string]func(context.Context, []string) int{
-	"list":  runList,
-	"test":  runTest,
-	"check": runCheck,
-	"serve": runServe,
+	"list":   runList,
+	"test":   runTest,
+	"replay": runReplay,
+	"merge":  runMerge,
+	"check":  runCheck,
+	"serve":  runServe,
 }
 
 func main() { os.Exit(run(os.Args[1:])) }

@@ -26,6 +26,7 @@ Search flags:
   -time D         stop after this long; alone, keep going until then
   -workers N      processes (default: one per core); never changes the result
   -strategy S     auto, random, pct, pos, surw or exhaustive (default auto)
+  -bound N        exhaustive: allow at most N preemptions
   -slack D        how early a timer may fire while goroutines work (default 50ms)
   -native         use Go's own scheduler, on all cores
   -keep-going     go on after a test's first finding, and count repeats
@@ -65,8 +66,15 @@ func newSearchFlags(verb string) *searchFlags {
 	f.Func("slack", "", duration(&f.Search.Slack, 0))
 	f.Func("strategy", "", func(name string) error {
 		strategy, ok := strategies[name]
-		if f.Search.Strategy = strategy; !ok {
+		if f.Search.Strategy, f.Search.Exhaustive = strategy, name == "exhaustive"; !ok && !f.Search.Exhaustive {
 			return errors.New("the strategies are auto, random, pct, pos, surw and exhaustive")
+		}
+		return nil
+	})
+	f.Func("bound", "", func(text string) error {
+		bound, err := strconv.ParseUint(text, 10, 16)
+		if f.Search.Bound = int(bound) + 1; err != nil {
+			return errors.New("it must be a number of preemptions, 0 or more")
 		}
 		return nil
 	})
@@ -121,7 +129,11 @@ func (f *searchFlags) hunt(ctx context.Context, verb, words []string) int {
 	switch {
 	case f.Search.Shards > 0 && !f.seeded:
 		return refuse("-shard needs -seed, so that every shard has the same run in mind")
-	case f.Flags.Native && f.Search.Strategy != sched.Scripted:
+	case f.Search.Bound > 0 && !f.Search.Exhaustive:
+		return refuse("-bound is for -strategy exhaustive")
+	case f.Search.Exhaustive && f.Search.Shards > 1:
+		return refuse("-strategy exhaustive cannot be split with -shard")
+	case f.Flags.Native && (f.Search.Strategy != sched.Scripted || f.Search.Exhaustive):
 		return refuse("-native uses Go's own scheduler, so it takes no -strategy")
 	case !f.seeded:
 		f.Search.Seed = uint64(rand.Uint32()) // short to type, and exact in any JSON reader

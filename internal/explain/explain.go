@@ -9,6 +9,7 @@ import (
 	"github.com/racehunt/racehunt/internal/search"
 	"github.com/racehunt/racehunt/internal/summary"
 	"github.com/racehunt/racehunt/internal/target"
+	"github.com/racehunt/racehunt/internal/trial"
 )
 
 // An Explained finding is ready to be shown.
@@ -25,3 +26,6 @@ func Finding(ctx context.Context, t *target.Target, f *search.Finding, folder *r
 		Replayable: !f.Flaky && f.Unreplayable == "", Caveat: f.Unreplayable,
 	}}, nil
 }
+
+// Saved returns the schedules that -save has kept for t.
+func Saved(t *target.Target) ([]trial.Schedule, error) { return nil, nil }

@@ -21,11 +21,12 @@ import (
 
 // What a run does when it is given no count and no time.
 const (
-	DefaultRuns    = 1000
-	DefaultTime    = 2 * time.Minute
-	DefaultIters   = 1_000_000
-	DefaultSlack   = 50 * time.Millisecond
-	DefaultTimeout = 10 * time.Minute
+	DefaultRuns     = 1000
+	DefaultTime     = 2 * time.Minute
+	DefaultIters    = 1_000_000
+	exhaustiveIters = 2
+	DefaultSlack    = 50 * time.Millisecond
+	DefaultTimeout  = 10 * time.Minute
 )
 
 // Config describes a run. It has scenarios, packages or both.

@@ -82,7 +82,7 @@ func (r *run) advance(ctx context.Context, j *job, budget search.Budget) error {
 		}
 		j.explained = append(j.explained, explained)
 	}
-	if r.thrifty && j.search.Saturated() && j.spent > thriftyTime {
+	if r.thrifty && j.search.Saturated() && !j.search.Exhaustive && j.spent > thriftyTime {
 		j.search.Done = true
 	}
 	if j.search.Done || j.trouble != "" {
@@ -96,7 +96,7 @@ const thriftyTime = 5 * time.Second
 
 func (j *job) result() summary.Test {
 	s := j.search
-	t := summary.Test{Package: j.target.PackageName(), Name: j.target.Name(), Verdict: summary.Pass,
+	t := summary.Test{Package: j.target.PackageName(), Name: j.target.Name(), Verdict: summary.Pass, Reason: s.Covered,
 		Schedules: s.Totals.Schedules, Iters: s.Totals.Iters, Exhausted: s.Exhausted, Expect: j.expect,
 		Orders: len(s.Coverage.Orders), Saturated: s.Saturated(), Notes: s.AllNotes(), Seconds: j.spent.Seconds()}
 	switch {

@@ -1,11 +1,13 @@
 package hunt
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/racehunt/racehunt/internal/page"
 	"github.com/racehunt/racehunt/internal/plain"
 	"github.com/racehunt/racehunt/internal/report"
 	"github.com/racehunt/racehunt/internal/runfolder"
@@ -96,7 +98,7 @@ func (r *run) conclude() *summary.Summary {
 }
 
 func (r *run) write(s *summary.Summary) error {
-	return r.folder.WriteJSON(runfolder.SummaryFile, s)
+	return cmp.Or(r.folder.WriteJSON(runfolder.SummaryFile, s), page.Write(r.folder, s))
 }
 
 // trouble keeps err as a reason why the run is incomplete, and reports whether there was one.

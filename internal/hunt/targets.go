@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/racehunt/racehunt/internal/build"
+	"github.com/racehunt/racehunt/internal/explain"
 	"github.com/racehunt/racehunt/internal/plain"
 	"github.com/racehunt/racehunt/internal/report"
 	"github.com/racehunt/racehunt/internal/summary"
@@ -21,7 +22,9 @@ func (r *run) addScenarios(ctx context.Context) error {
 		return nil
 	}
 	options, workload := r.Search, *r.Search.Workload
-	if workload.Iters == 0 && options.Runs == 0 && r.Time == 0 {
+	if workload.Iters == 0 && options.Exhaustive {
+		workload.Iters = exhaustiveIters
+	} else if workload.Iters == 0 && options.Runs == 0 && r.Time == 0 {
 		workload.Iters = DefaultIters
 		if r.Matrix {
 			workload.Iters /= 5
@@ -83,7 +86,7 @@ func (r *run) addPackages(ctx context.Context) error {
 	}
 
 	options := r.Search
-	if options.Workload = nil; options.Runs == 0 && r.Time == 0 {
+	if options.Workload = nil; options.Runs == 0 && r.Time == 0 && !options.Exhaustive {
 		options.Runs = DefaultRuns
 	}
 	for i, pkg := range packages {
@@ -98,7 +101,9 @@ func (r *run) addPackages(ctx context.Context) error {
 			fmt.Fprint(r.Stdout, report.PackageResult(pkg.ImportPath, nil))
 		}
 		for _, t := range targets[i] {
-			r.addJob(t, options)
+			if r.addJob(t, options).search.Saved, err = explain.Saved(t); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

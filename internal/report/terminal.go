@@ -17,7 +17,7 @@ import (
 func TestResult(t summary.Test, explanations []string, verbose bool) string {
 	label := strings.ToUpper(string(t.Verdict))
 	if t.Verdict == summary.Pass || t.Verdict == summary.Skip {
-		if !verbose && len(t.Notes) == 0 {
+		if !verbose && len(t.Notes) == 0 && t.Reason == "" {
 			return ""
 		}
 	}

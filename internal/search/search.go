@@ -31,15 +31,17 @@ const (
 
 // Options fix a search.
 type Options struct {
-	Seed      uint64
-	Strategy  sched.Strategy // Scripted stands for auto
-	Slack     time.Duration
-	Leaks     LeakPolicy
-	KeepGoing bool
-	Runs      int // 0 for no limit
-	Shard     int
-	Shards    int       // 0 for a whole run
-	Workload  *Workload // set for a scenario
+	Seed       uint64
+	Strategy   sched.Strategy // Scripted stands for auto
+	Exhaustive bool           // instead of a Strategy
+	Bound      int            // on an exhaustive search's preemptions; 0 for none, else the bound plus 1
+	Slack      time.Duration
+	Leaks      LeakPolicy
+	KeepGoing  bool
+	Runs       int // 0 for no limit
+	Shard      int
+	Shards     int       // 0 for a whole run
+	Workload   *Workload // set for a scenario
 }
 
 // State is all that a search has done and learnt. It survives JSON.
@@ -55,6 +57,7 @@ type State struct {
 	Skipped      bool
 	Unmatched    bool // -run and -skip left none of its subtests
 	Exhausted    bool
+	Covered      string // what an exhaustive search has and has not shown
 	Output       string // of the first schedule
 	Coverage     Coverage
 
@@ -99,6 +102,7 @@ type Search struct {
 	runners     []*trial.Runner
 	profiler    profile.Builder
 	perSchedule time.Duration
+	exhaustion  *exhaustion
 }
 
 // A Budget is what one stretch of a search may use.
@@ -124,6 +128,8 @@ func (s *Search) Advance(ctx context.Context, budget Budget) error {
 		switch {
 		case s.Uncontrolled != "":
 			err = s.runUncontrolled(ctx, budget)
+		case s.Exhaustive:
+			err = s.exhaust(ctx, budget)
 		case s.Next == 0:
 			err = s.open(ctx, budget)
 		default:

@@ -1,0 +1,14 @@
+# make help lists the targets; those for long checks are in mk/.
+.DEFAULT_GOAL := build
+.PHONY: build test help
+
+build: ## build bin/racehunt
+	go build -o bin/racehunt ./cmd/racehunt
+
+test: ## run the tests
+	go test -timeout 20m ./...
+
+help: ## list the targets
+	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | sed 's/:.*## /\t/' | sort | expand -t 20
+
+include $(wildcard mk/*.mk)
