@@ -1,9 +1,16 @@
 package main
 
 import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/stretchr/testify/require"
 )
 
 func TestMain(m *testing.M) {
@@ -11,5 +18,47 @@ func TestMain(m *testing.M) {
 }
 
 func TestScript(t *testing.T) {
-	testscript.Run(t, testscript.Params{Dir: "testdata/script"})
+	env := goEnvironment(t)
+	testscript.Run(t, testscript.Params{
+		Dir:   "testdata/script",
+		Setup: func(e *testscript.Env) error { e.Vars = append(e.Vars, env...); return nil },
+		Cmds:  map[string]func(*testscript.TestScript, bool, []string){"status": status},
+	})
+}
+
+// goEnvironment lets scripts, which have no home folder, share the caches.
+// REPO is this checkout.
+func goEnvironment(t *testing.T) (env []string) {
+	out, err := exec.Command("go", "env", "-json", "GOCACHE", "GOMODCACHE", "GOPROXY", "GOSUMDB", "GOFLAGS", "GOTOOLCHAIN").Output()
+	require.NoError(t, err)
+	var settings map[string]string
+	require.NoError(t, json.Unmarshal(out, &settings))
+	settings["REPO"], err = filepath.Abs("../..")
+	require.NoError(t, err)
+	if settings["RACEHUNT_CACHE"] = os.Getenv("RACEHUNT_CACHE"); settings["RACEHUNT_CACHE"] == "" {
+		cache, err := os.UserCacheDir()
+		require.NoError(t, err)
+		settings["RACEHUNT_CACHE"] = filepath.Join(cache, "racehunt")
+	}
+	for name, value := range settings {
+		env = append(env, name+"="+value)
+	}
+	return env
+}
+
+// status runs a command that must exit with exactly the given status:
+//
+//	status 2 racehunt -iters 0
+func status(ts *testscript.TestScript, _ bool, args []string) {
+	got := 0
+	if err := ts.Exec(args[1], args[2:]...); err != nil {
+		exit, ok := err.(*exec.ExitError) //nolint:errorlint // Exec does not wrap it
+		if !ok {
+			ts.Fatalf("%v", err)
+		}
+		got = exit.ExitCode()
+	}
+	if strconv.Itoa(got) != args[0] {
+		ts.Fatalf("%s: exit status %d, want %s", strings.Join(args[1:], " "), got, args[0])
+	}
 }
