@@ -53,7 +53,7 @@ func ParseScript(data []byte) ([]Reply, error) {
 			}
 		}
 	}
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, explainScriptError(data, err)
 	}
 	if len(script) == 0 {

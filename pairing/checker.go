@@ -263,12 +263,15 @@ func (r *rules) judgeID(id string) Severity {
 // madeOf reports whether id holds only ASCII letters, digits and extra.
 func madeOf(id, extra string) bool {
 	for i := range len(id) {
-		b := id[i]
-		if b|0x20-'a' >= 26 && b-'0' >= 10 && strings.IndexByte(extra, b) < 0 {
+		if !isAlphanumeric(id[i]) && strings.IndexByte(extra, id[i]) < 0 {
 			return false
 		}
 	}
 	return true
+}
+
+func isAlphanumeric(b byte) bool {
+	return 'a' <= b && b <= 'z' || '0' <= b && b <= '9' || 'A' <= b && b <= 'Z'
 }
 
 func (c *Checker) site(m *Message, i int) site {

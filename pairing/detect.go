@@ -19,17 +19,11 @@ type history struct {
 
 // requestHistory finds the messages of a request body.
 func requestHistory(record *node) (history, bool) {
-	for _, key := range envelopes {
-		if inner := record.Get(key); inner.Kind == outline.Object {
-			if h, ok := requestHistory(inner); ok {
-				return h, true
-			}
-		}
-	}
 	h := history{request: record}
 	messages, input, contents := record.Get("messages").List(), record.Get("input"), record.Get("contents").List()
 	switch {
 	case containsMessage(messages), len(messages) > 0 && record.Has("model"):
+		// Without a model, it may be any list that someone saved under this name.
 		h.messages, h.formats = messages, []Format{Anthropic, OpenAIChat, Bedrock, AgentFramework}
 		if !record.Has("model") {
 			h.formats = Formats()
@@ -44,6 +38,15 @@ func requestHistory(record *node) (history, bool) {
 	return h, true
 }
 
+// findRequest is requestHistory, but also looks inside an envelope.
+func findRequest(record *node) (history, bool) {
+	h, ok := requestHistory(record)
+	for i := 0; !ok && i < len(envelopes); i++ {
+		h, ok = requestHistory(record.Get(envelopes[i]))
+	}
+	return h, ok
+}
+
 func containsMessage(nodes []node) bool {
 	return slices.ContainsFunc(nodes, func(n node) bool { return isMessage(&n) })
 }
@@ -51,7 +54,7 @@ func containsMessage(nodes []node) bool {
 func isMessage(n *node) bool {
 	if n.Has("role") {
 		return n.Get("content").Kind != outline.Absent || n.Has("parts") || n.Has("contents") ||
-			n.Has("tool_calls") || n.Has("tool_call_id")
+			n.Has("tool_calls") || n.Has("tool_call_id") || n.Has("call_id")
 	}
 	return isResponsesItem(n) || slices.ContainsFunc(n.Get("parts").List(), func(part node) bool {
 		return part.Has("text") || geminiCall(&part).Kind != outline.Absent || geminiResponse(&part).Kind != outline.Absent

@@ -2,7 +2,9 @@ package pairing
 
 import (
 	"bytes"
+	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/racehunt/racehunt/pairing/internal/outline"
 )
@@ -43,6 +45,27 @@ func (c *Conversation) noteGptmeDoubts() {
 		}
 		if m.Role == User || m.Role == Assistant {
 			answered = ""
+		}
+	}
+}
+
+// mayHoldTextCall looks for "@name(id):" in a string that is still in its JSON
+// form, which spares decoding nearly every text. An escape might be anything.
+func mayHoldTextCall(quoted []byte) bool {
+	for rest := quoted; ; {
+		at := bytes.IndexByte(rest, '@')
+		if at < 0 {
+			return bytes.Contains(quoted, []byte(`\u0040`))
+		}
+		rest = rest[at+1:]
+		end := 0
+		for end < len(rest) && (rest[end] >= utf8.RuneSelf || isAlphanumeric(rest[end]) || strings.IndexByte("_.-:(", rest[end]) >= 0) {
+			end++
+		}
+		for _, sign := range [...]string{`):`, `\u`, `)\u`} {
+			if bytes.HasPrefix(rest[end:], []byte(sign)) {
+				return true
+			}
 		}
 	}
 }

@@ -58,7 +58,7 @@ func Read(r io.Reader, format Format, each func(*Conversation)) (Summary, error)
 	for {
 		record, place, err := decoder.Next()
 		switch {
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			in.summary.UnfinishedLine = decoder.Unfinished
 			err = in.finish()
 			return in.summary, err
@@ -81,10 +81,10 @@ func ReadRequest(body []byte, format Format) (*Conversation, error) {
 	}
 	decoder := outline.NewDecoder(bytes.NewReader(body), recordSchema)
 	request, _, err := decoder.Next()
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	if _, _, err := decoder.Next(); request.Kind != outline.Object || err != io.EOF || decoder.Unfinished > 0 {
+	if _, _, err := decoder.Next(); request.Kind != outline.Object || !errors.Is(err, io.EOF) || decoder.Unfinished > 0 {
 		return nil, errors.New("the body is not one JSON object")
 	}
 	h, ok := requestHistory(&request)
@@ -115,7 +115,7 @@ type input struct {
 }
 
 func (in *input) add(record *node, place outline.Place) error {
-	if h, ok := requestHistory(record); ok {
+	if h, ok := findRequest(record); ok {
 		return in.addRequest(h)
 	}
 	switch {

@@ -115,6 +115,7 @@ func TestContainers(t *testing.T) {
 		{callA + "\n" + prompt, "missing-result a"},
 		{`{"model":"m","input":"hi"}` + "\n" + resultA, "orphan-result a"},
 		{`{"model":"m","messages":[{"role":"assistant","content":"@shell(a): {}"},` + prompt + `]}`, ""},
+		{`{"role":"assistant","content":"\u0040f(a): {}\u000a@\u00e9(b)\u003a {}","timestamp":""}` + "\n" + `{"role":"assistant","content":"@g\u0028c): {}","timestamp":""}{"role":"user","content":"","timestamp":""}`, "missing-result a, missing-result b, missing-result c"},
 		{`[{"r\u006fle":"assistant","content":[{"type":"tool\u005fuse","id":"a"},{"text":"\ud800` + "\xff" + `"}]}]`, "missing-result a"},
 	} {
 		assert.Equal(t, c[1], brief(check(t, c[0])), c[0])

@@ -100,19 +100,10 @@ func digestExcerpt(quoted []byte) node {
 // is gone by the time the format is known.
 func digestContent(quoted []byte) node {
 	n := digestExcerpt(quoted)
-	if mayStartLineWithAt(quoted) {
+	if mayHoldTextCall(quoted) {
 		n.Kids = scanTextCalls(outline.Unquote(make([]byte, 0, len(quoted)), quoted))
 	}
 	return n
-}
-
-func mayStartLineWithAt(quoted []byte) bool {
-	for _, sign := range []string{`\n@`, `\u000a@`, `\u000A@`, `\u0040`} {
-		if bytes.Contains(quoted, []byte(sign)) {
-			return true
-		}
-	}
-	return quoted[1] == '@'
 }
 
 const approvalPending = "[APPROVAL_PENDING]"

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/racehunt/racehunt/pairing"
+	"github.com/racehunt/racehunt/scenarios"
 )
 
 // Report is the result for all files, and the document that -json prints.
@@ -192,14 +193,18 @@ func (f *File) count(severity pairing.Severity) int {
 	return n
 }
 
-// leads names the scenarios whose faulty variant breaks each rule.
-var leads = map[pairing.Rule][]string{
-	pairing.MissingResult: {
-		"subagent", "tool-format", "interrupt", "cancel-batch", "parallel-results",
-		"early-continue", "double-check", "second-lookup", "silent-tool",
-	},
-	pairing.OrphanResult:       {"orphan-result", "compaction", "stream-retry"},
-	pairing.DuplicateResult:    {"double-check"},
-	pairing.ResultNotFirst:     {"prompt-queue"},
-	pairing.ServerToolMismatch: {"hosted-call"},
-}
+// leads names, for each rule, the scenarios whose faulty variant breaks it.
+var leads = func() map[pairing.Rule][]string {
+	byRule := map[pairing.Rule][]string{}
+	for _, scenario := range scenarios.All() {
+		for _, variant := range scenario.Variants {
+			if variant.Name != "faulty" {
+				continue
+			}
+			for _, rule := range variant.Rules {
+				byRule[pairing.Rule(rule)] = append(byRule[pairing.Rule(rule)], scenario.Name)
+			}
+		}
+	}
+	return byRule
+}()

@@ -6,8 +6,8 @@ import (
 	"io"
 	"strconv"
 	"strings"
-	"unicode"
 
+	"github.com/racehunt/racehunt/internal/plain"
 	"github.com/racehunt/racehunt/pairing"
 )
 
@@ -112,7 +112,7 @@ func drawTurns(c *pairing.Conversation, index, block int) []string {
 func describe(b pairing.Block) string {
 	switch {
 	case b.Kind == pairing.Text && b.Excerpt != "":
-		return `"` + escape(b.Excerpt) + `"`
+		return `"` + plain.Line(b.Excerpt) + `"`
 	case b.Kind == pairing.Text:
 		return "(other content)"
 	case b.Kind == pairing.Marker:
@@ -145,7 +145,7 @@ func (r *Report) WriteText(out, problems io.Writer) {
 		}
 	}
 	for _, name := range r.Skipped {
-		fmt.Fprintf(out, "%s: skipped: no conversation recognised\n", escape(name))
+		fmt.Fprintf(out, "%s: skipped: no conversation recognised\n", plain.Line(name))
 	}
 	unchecked := r.WriteProblems(problems)
 	if len(r.Files) > 1 {
@@ -191,7 +191,7 @@ func (f *File) label() string {
 	if f.Name == "-" {
 		return "(standard input)"
 	}
-	return escape(f.Name)
+	return plain.Line(f.Name)
 }
 
 func (f *File) writeText(w io.Writer) {
@@ -252,23 +252,8 @@ func plural(n int, noun string) string {
 func Clip(s string, limit int) string {
 	for i := range s {
 		if limit--; limit < 0 {
-			return escape(s[:i]) + "..."
+			return plain.Line(s[:i]) + "..."
 		}
 	}
-	return escape(s)
-}
-
-// escape writes out whatever a terminal would obey or hide, such as control
-// characters and changes of direction, as a Go escape.
-func escape(s string) string {
-	var b strings.Builder
-	for _, r := range s {
-		if unicode.IsGraphic(r) {
-			b.WriteRune(r)
-		} else {
-			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	// CI runners obey "##[command]" anywhere in a line.
-	return strings.ReplaceAll(b.String(), "##[", `##\x5b`)
+	return plain.Line(s)
 }

@@ -2,6 +2,7 @@ package outline
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -45,10 +46,15 @@ type source struct {
 }
 
 func (s *source) Read(p []byte) (int, error) {
-	if line, column := s.position(s.offset); column > MaxLine+1 || s.offset-s.consumed() > MaxLine {
+	line, column := s.position(s.offset)
+	pending := int(s.offset - s.consumed())
+	room := MaxLine - max(column-1, pending)
+	if room < 0 {
 		return 0, &Error{Line: line, Reason: fmt.Sprintf("a line or value is longer than the limit of %d MiB", MaxLine>>20)}
 	}
-	n, err := s.r.Read(p[:min(len(p), chunkSize)])
+	// The tokenizer touches all of an unfinished value before each read, so
+	// reads grow with it.
+	n, err := s.r.Read(p[:min(len(p), max(chunkSize, pending/4), room+1)])
 	if n > 0 {
 		s.note(p[:n])
 	}
@@ -90,7 +96,7 @@ func (s *source) blankFrom(offset int64) bool {
 	buf := make([]byte, 4096)
 	for s.inkEnd <= offset {
 		if _, err := s.Read(buf); err != nil {
-			return err == io.EOF && s.inkEnd <= offset
+			return errors.Is(err, io.EOF) && s.inkEnd <= offset
 		}
 	}
 	return false
