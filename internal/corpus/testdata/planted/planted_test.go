@@ -1,0 +1,326 @@
+// Package planted holds, for each hook, a test that goes wrong without it.
+package planted
+
+import (
+	crand "crypto/rand"
+	"errors"
+	"expvar"
+	"iter"
+	"log"
+	"math/rand/v2"
+	"runtime"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/racehunt/racehunt/harness"
+	"go.uber.org/goleak"
+)
+
+func twice(f func()) {
+	var wg sync.WaitGroup
+	wg.Go(f)
+	wg.Go(f)
+	wg.Wait()
+}
+
+// lostUpdate has two goroutines run bump, which should add one.
+func lostUpdate(t *testing.T, bump func(*int32)) {
+	var n int32
+	twice(func() { bump(&n) })
+	if n != 2 {
+		t.Error("an update was lost")
+	}
+}
+
+func loadThenStore(n *int32) { atomic.StoreInt32(n, atomic.LoadInt32(n)+1) }
+
+// stepsIn counts the steps of f.
+func stepsIn(t *testing.T, f func()) int {
+	steps := 0
+	harness.Invariant(t, "count", func() error { steps++; return nil })
+	f()
+	return steps
+}
+
+func oneStep(t *testing.T, f func()) {
+	if steps := stepsIn(t, f); steps != 1 {
+		t.Errorf("%d steps, not one", steps)
+	}
+}
+
+// want: assert
+func TestBaton(t *testing.T) { lostUpdate(t, loadThenStore) }
+
+// want: assert
+func TestAtomic(t *testing.T) { lostUpdate(t, loadThenStore) }
+
+// Package log takes no steps, so only the go statement lets the child in first.
+//
+// want: assert
+func TestGo(t *testing.T) {
+	var out strings.Builder
+	logger, done := log.New(&out, "", 0), make(chan bool)
+	go func() { logger.Print("child"); close(done) }()
+	logger.Print("parent")
+	if <-done; strings.HasPrefix(out.String(), "child") {
+		t.Error("the child was first")
+	}
+}
+
+// Nor does package expvar.
+//
+// want: assert
+func TestGosched(t *testing.T) {
+	var n expvar.Int
+	twice(func() {
+		old := n.Value()
+		runtime.Gosched()
+		n.Set(old + 1)
+	})
+	if n.Value() != 2 {
+		t.Error("an update was lost")
+	}
+}
+
+// want: assert
+func TestCoroutine(t *testing.T) {
+	lostUpdate(t, func(n *int32) {
+		next, stop := iter.Pull(func(func(int) bool) { loadThenStore(n) })
+		defer stop()
+		next()
+	})
+}
+
+// want: deadlock
+func TestChannel(t *testing.T) {
+	c := make(chan int, 1)
+	twice(func() {
+		if len(c) == 0 {
+			c <- 1
+		}
+	})
+}
+
+// want: assert
+func TestSelect(t *testing.T) {
+	token, never := make(chan int, 1), make(chan int)
+	token <- 1
+	twice(func() {
+		select {
+		case <-token:
+		case <-never:
+		default:
+			t.Error("the token was away")
+		}
+		select {
+		case token <- 1:
+		case <-never:
+		default:
+		}
+	})
+}
+
+// guarded checks, under the lock, two counts that a second critical section lets drift.
+func guarded(t *testing.T, write, read sync.Locker) {
+	var a, b int
+	var busy atomic.Int32
+	harness.Invariant(t, "in-step", func() error {
+		read.Lock()
+		defer read.Unlock()
+		if a-b > 1 {
+			return errors.New("two updates overlap")
+		}
+		return nil
+	})
+	twice(func() {
+		for _, n := range []*int{&a, &b} {
+			write.Lock()
+			busy.Add(1)
+			*n++
+			write.Unlock()
+		}
+	})
+}
+
+// want: invariant
+func TestMutex(t *testing.T) {
+	var mu sync.Mutex
+	guarded(t, &mu, &mu)
+}
+
+// want: invariant
+func TestRWMutex(t *testing.T) {
+	var mu sync.RWMutex
+	guarded(t, &mu, mu.RLocker())
+}
+
+// want: pass
+func TestStarvation(t *testing.T) {
+	var mu sync.Mutex
+	served := false
+	mu.Lock()
+	go func() { mu.Lock(); served = true; mu.Unlock() }()
+	for range 4 {
+		time.Sleep(time.Second)
+		mu.Unlock()
+		mu.Lock()
+	}
+	defer mu.Unlock()
+	if !served {
+		t.Error("the waiter starved")
+	}
+}
+
+// want: pass
+func TestWaitGroup(t *testing.T) {
+	var wg sync.WaitGroup
+	wg.Add(1)
+	go wg.Wait()
+	time.Sleep(time.Second)
+	oneStep(t, wg.Done)
+}
+
+// want: pass
+func TestCond(t *testing.T) { oneStep(t, sync.NewCond(&sync.Mutex{}).Signal) }
+
+var (
+	onces [1 << 16]sync.Once
+	used  int
+)
+
+// Each schedule is the first to use its Once. Only a new process may notice.
+//
+// want: pass
+func TestOnce(t *testing.T) {
+	twice(func() {})
+	if used++; used > 1 {
+		oneStep(t, func() { onces[used].Do(func() {}) })
+	}
+}
+
+// want: assert
+func TestSyncMap(t *testing.T) {
+	var m sync.Map
+	m.Store("n", 0)
+	twice(func() {
+		n, _ := m.Load("n")
+		m.Store("n", n.(int)+1)
+	})
+	if n, _ := m.Load("n"); n != 2 {
+		t.Error("an update was lost")
+	}
+}
+
+var pool sync.Pool
+
+// want: pass
+func TestPool(t *testing.T) {
+	if pool.Get() != nil {
+		t.Error("an item came from another schedule")
+	}
+	twice(func() { pool.Put(new(int)); pool.Put(new(int)) })
+}
+
+// want: pass
+func TestValue(t *testing.T) { oneStep(t, func() { new(atomic.Value).Store(1) }) }
+
+// want: pass
+func TestClock(t *testing.T) {
+	start := time.Now()
+	if time.Sleep(time.Hour); time.Since(start) < time.Hour || start.Year() != 2026 {
+		t.Error("the clock is wrong")
+	}
+}
+
+// want: assert
+func TestSynctest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a, b, c, d := time.After(time.Second), time.After(time.Second), time.After(time.Second), time.After(time.Second)
+		select {
+		case <-a:
+		case <-b:
+		case <-c:
+		case <-d:
+			t.Error("the last timer won the tie")
+		}
+	})
+}
+
+// want: assert
+func TestRand(t *testing.T) {
+	m := map[int]bool{}
+	for i := range 20 {
+		m[i] = true
+	}
+	twice(func() {})
+	for first := range m {
+		if first+rand.IntN(3) == 9 {
+			t.Error("an unlucky draw")
+		}
+		break
+	}
+}
+
+// want: assert
+func TestCryptoRand(t *testing.T) {
+	if twice(func() {}); crand.Text()[0] == 'A' {
+		t.Error("an unlucky draw")
+	}
+}
+
+// want: hint
+func TestPointerMap(t *testing.T) {
+	m := map[*int]bool{}
+	for range 20 {
+		m[new(int)] = true
+	}
+	for range m {
+	}
+	t.Error("a finding that comes with a hint")
+}
+
+// want: pass
+func TestProcessors(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
+	if twice(func() {}); runtime.NumCPU() != 4 || runtime.GOMAXPROCS(3) != 2 || runtime.GOMAXPROCS(0) != 3 {
+		t.Error("not the processors that every machine reports")
+	}
+}
+
+// want: pass
+func TestGC(t *testing.T) {
+	var cleaned atomic.Bool
+	runtime.AddCleanup(new([64]byte), func(int) { cleaned.Store(true) }, 0)
+	if runtime.GC(); !cleaned.Load() {
+		t.Error("the cleanup has not run")
+	}
+}
+
+// want: pass
+func TestGoleak(t *testing.T) {
+	twice(func() {})
+	goleak.VerifyNone(t)
+}
+
+// want: panic
+func TestCrash(t *testing.T) {
+	lostUpdate(t, func(n *int32) {
+		if atomic.LoadInt32(n) == 0 && atomic.AddInt32(n, 1) == 2 {
+			panic("two firsts")
+		}
+		atomic.CompareAndSwapInt32(n, 1, 2)
+	})
+}
+
+// want: race
+func TestRace(t *testing.T) {
+	n := 0
+	twice(func() { n++ })
+}
+
+// want: skip
+func TestTesting(t *testing.T) { t.Skip("seen as a skip, not a pass") }
