@@ -25,6 +25,7 @@ type claudeLine struct {
 	messageID  string
 	agent      string
 	sidechain  bool
+	meta       bool // text that the client added, such as a skill's instructions
 	unlinked   bool // it has no parentUuid at all, as in stream-json output
 	boundary   bool // a compaction
 	preserves  bool // which keeps some older lines in context
@@ -54,6 +55,7 @@ func (c *claudeLog) add(n *node) error {
 		parentUUID: n.Str("parentUuid"),
 		agent:      cmp.Or(n.Str("agentId"), n.Str("parent_tool_use_id")),
 		sidechain:  n.Is("isSidechain") || n.Has("parent_tool_use_id"),
+		meta:       n.Is("isMeta"),
 		unlinked:   n.Get("parentUuid").Kind == outline.Absent,
 		boundary:   n.Str("subtype") == "compact_boundary",
 		preserves:  compaction.Has("preservedSegment") || compaction.Has("preservedMessages"),
@@ -179,6 +181,10 @@ func (t *claudeThread) conversation() *Conversation {
 		return nil
 	}
 	c := &Conversation{Format: ClaudeCode, Name: t.name, doubt: t.compactionDoubt(path[0])}
+	// Such text follows one result while others are awaited. It is no new prompt.
+	for len(path) > 1 && (path[0].meta && !path[0].isResult() || !path[0].isMessage) {
+		path = path[1:]
+	}
 	for _, line := range slices.Backward(path) {
 		if !line.isMessage || line.taken || line.thread != t {
 			continue

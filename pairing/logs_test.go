@@ -67,6 +67,8 @@ func TestClaudeCode(t *testing.T) {
 			root, claude("m1<u", "A[c:a]"), claude("m2<m1", "A[c:b]"), claude("s<m2", "U[r:b]"), claude("n<s", "A[t]")}},
 		{"one fork still running", "", []object{
 			root, claude("m1<u", "A[c:a]"), claude("m2<m1", "A[c:b]"), claude("s<m2", "U[r:b]")}},
+		{"still running after a skill's text", "", []object{
+			root, claude("m<u", "A[c:a c:b]"), claude("r<m", "U[r:a]"), claude("v<r", "U[t]", object{"isMeta": true})}},
 		{"prompt after an open call", "missing-result a", []object{root, claude("m<u", "A[c:a]"), claude("v<m", "U[t]")}},
 		{"prompt before the result", "result-not-first a", []object{
 			root, claude("m<u", "A[c:a]"), claude("v<m", "U[t]"), claude("r<v", "U[r:a]")}},

@@ -41,7 +41,7 @@ func newRecordSchema() outline.Schema {
 	add(request, outline.Field{Inner: schema(present, "previous_message_id")}, "thread")
 	request["contents"] = message["contents"]
 
-	log := schema(outline.Field{}, "uuid parentUuid isSidechain agentId subtype isApiErrorMessage parent_tool_use_id")
+	log := schema(outline.Field{}, "uuid parentUuid isSidechain isMeta agentId subtype isApiErrorMessage parent_tool_use_id")
 	add(log, outline.Field{Inner: message}, "message")
 	add(log, outline.Field{Inner: schema(present, "preservedSegment preservedMessages")}, "compactMetadata")
 	add(log, outline.Field{Inner: union(message, schema(outline.Field{Inner: message}, "replacement_history"))}, "payload")
