@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -53,6 +54,6 @@ func interruptAndCarryOn(t *testing.T, deliver func(context.Context, chan<- Resu
 	user.Wait()
 
 	if err := agent.Ask(t.Context(), "Never mind. Say hello."); err != nil {
-		t.Fatal(errors.Join(api.Err(), err))
+		t.Fatal(cmp.Or(api.Err(), err))
 	}
 }
