@@ -15,8 +15,11 @@ import (
 	"time"
 
 	"github.com/racehunt/racehunt/internal/hunt"
+	"github.com/racehunt/racehunt/internal/plain"
+	"github.com/racehunt/racehunt/internal/report"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/search"
+	"github.com/racehunt/racehunt/internal/summary"
 )
 
 const searchUsage = `
@@ -39,15 +42,11 @@ Search flags:
 // maxWorkers keeps a slip of the finger from exhausting the machine.
 const maxWorkers = 1024
 
-var strategies = map[string]sched.Strategy{
-	"auto": sched.Scripted, "random": sched.Random, "pct": sched.PCT, "pos": sched.POS, "surw": sched.SURW,
-}
-
 // searchFlags are the flags that scenarios and tests share.
 type searchFlags struct {
 	*flag.FlagSet
 	hunt.Config
-	seeded, json bool
+	json bool
 }
 
 func newSearchFlags(verb string) *searchFlags {
@@ -57,7 +56,7 @@ func newSearchFlags(verb string) *searchFlags {
 		if f.Search.Seed, err = strconv.ParseUint(text, 10, 64); err != nil {
 			return errors.New("it must be a whole number, 0 or more")
 		}
-		f.seeded = true
+		f.Seeded = true
 		return nil
 	})
 	f.Func("runs", "", count(&f.Search.Runs, 1<<40))
@@ -65,7 +64,7 @@ func newSearchFlags(verb string) *searchFlags {
 	f.Func("time", "", duration(&f.Time, 1))
 	f.Func("slack", "", duration(&f.Search.Slack, 0))
 	f.Func("strategy", "", func(name string) error {
-		strategy, ok := strategies[name]
+		strategy, ok := hunt.Strategies[name]
 		if f.Search.Strategy, f.Search.Exhaustive = strategy, name == "exhaustive"; !ok && !f.Search.Exhaustive {
 			return errors.New("the strategies are auto, random, pct, pos, surw and exhaustive")
 		}
@@ -91,6 +90,7 @@ func newSearchFlags(verb string) *searchFlags {
 	})
 	f.BoolVar(&f.Flags.Native, "native", false, "")
 	f.BoolVar(&f.Search.KeepGoing, "keep-going", false, "")
+	f.BoolVar(&f.Resume, "resume", false, "")
 	f.StringVar(&f.Out, "out", "", "")
 	f.BoolVar(&f.json, "json", false, "")
 	return f
@@ -127,15 +127,17 @@ func duration(d *time.Duration, least time.Duration) func(string) error {
 // command line, for the summary to repeat.
 func (f *searchFlags) hunt(ctx context.Context, verb, words []string) int {
 	switch {
-	case f.Search.Shards > 0 && !f.seeded:
+	case f.Search.Shards > 0 && !f.Seeded:
 		return refuse("-shard needs -seed, so that every shard has the same run in mind")
+	case f.Resume && f.Out == "":
+		return refuse("-resume needs -out, the folder of the run to continue")
 	case f.Search.Bound > 0 && !f.Search.Exhaustive:
 		return refuse("-bound is for -strategy exhaustive")
 	case f.Search.Exhaustive && f.Search.Shards > 1:
 		return refuse("-strategy exhaustive cannot be split with -shard")
 	case f.Flags.Native && (f.Search.Strategy != sched.Scripted || f.Search.Exhaustive):
 		return refuse("-native uses Go's own scheduler, so it takes no -strategy")
-	case !f.seeded:
+	case !f.Seeded:
 		f.Search.Seed = uint64(rand.Uint32()) // short to type, and exact in any JSON reader
 		words = append([]string{"-seed", fmt.Sprint(f.Search.Seed)}, words...)
 	}
@@ -148,18 +150,33 @@ func (f *searchFlags) hunt(ctx context.Context, verb, words []string) int {
 	if err != nil {
 		return refuse("%v", err)
 	}
-	if f.json {
+	return finish(result, f.json)
+}
+
+// finish hands a run's result to the machines that wait for it.
+func finish(result *summary.Summary, asJSON bool) int {
+	if result.Reason != "" {
+		fmt.Fprintln(os.Stderr, "racehunt:", plain.Line(result.Reason))
+	}
+	annotations := os.Stdout
+	if asJSON {
 		if status := printJSON(result); status != 0 {
 			return status
+		}
+		annotations = os.Stderr
+	}
+	if os.Getenv("GITHUB_ACTIONS") == "true" {
+		fmt.Fprint(annotations, report.Annotations(result))
+	}
+	if file := os.Getenv("GITHUB_STEP_SUMMARY"); file != "" {
+		if err := report.AppendStepSummary(file, result); err != nil {
+			fmt.Fprintln(os.Stderr, "racehunt: no step summary:", err) // the verdict stands
 		}
 	}
 	return result.ExitStatus()
 }
 
-var (
-	shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-	outFlag   = regexp.MustCompile(`^--?(out|resume|json)(=|$)`)
-)
+var outFlag = regexp.MustCompile(`^--?(out|resume|json)(=|$)`)
 
 // commandLine returns the command that repeats a run, into a new folder.
 func commandLine(words []string) string {
@@ -172,10 +189,7 @@ func commandLine(words []string) string {
 			}
 			continue
 		}
-		if !shellSafe.MatchString(word) {
-			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-		line += " " + word
+		line += " " + report.ShellWord(word)
 	}
 	return line
 }

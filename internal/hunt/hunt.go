@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/racehunt/racehunt/internal/report"
 	"github.com/racehunt/racehunt/internal/runfolder"
 	"github.com/racehunt/racehunt/internal/search"
@@ -45,6 +47,8 @@ type Config struct {
 	Results string // empty for ./results
 	Save    bool   // keep replays in the packages' testdata
 	Command string // that repeats the run
+	Resume  bool   // go on with the run in Out
+	Seeded  bool   // the seed was asked for, so it is not for Resume to replace
 
 	Stdout, Stderr io.Writer
 }
@@ -63,31 +67,44 @@ type run struct {
 	deadline time.Time // zero for none
 	thrifty  bool      // no count was asked for, so saturated tests may stop early
 	jobs     []*job
+	imports  []string // the packages, as the go command resolved them
+	identity summary.Identity
 
-	mu       sync.Mutex // for the rest, and for each job's snapshot
+	news         chan struct{} // asks for a checkpoint now
+	workerHashes map[string]string
+
+	mu       sync.Mutex // for the rest, and for what each job has published
 	folder   *runfolder.Folder
 	log      *runfolder.TransientLog
 	problems []string
+
+	unfinished bool // it was stopped, or could not write its files
 }
 
 // Run hunts, and prints what it finds as it goes. It returns an error only if
 // it could not begin; later trouble makes the summary incomplete.
 func Run(ctx context.Context, cfg Config) (*summary.Summary, error) {
-	r := &run{Config: cfg}
+	r := &run{Config: cfg, news: make(chan struct{}, 1)}
 	r.Workers = cmp.Or(r.Workers, runtime.GOMAXPROCS(0))
 	var err error
 	if r.builder, err = target.NewBuilder(r.Flags, r.Stderr); err != nil {
 		return nil, err
 	}
 	defer r.builder.Close()
+	defer func() {
+		if r.folder != nil {
+			r.folder.Close()
+		}
+	}()
 	// A folder that cannot be used is better known before the build than after.
+	var before *earlier
 	if r.Out != "" {
-		if r.folder, err = runfolder.Claim(r.Out); err != nil {
+		if before, err = r.openFolder(); err != nil {
 			return nil, err
 		}
 	}
-	if err := r.prepare(ctx); err != nil {
-		if r.folder != nil {
+	if err := r.prepare(ctx, before); err != nil {
+		if r.folder != nil && before == nil {
 			r.folder.Release()
 		}
 		if ctx.Err() != nil {
@@ -95,36 +112,70 @@ func Run(ctx context.Context, cfg Config) (*summary.Summary, error) {
 		}
 		return nil, err
 	}
+	if before != nil && before.checkpoint == nil {
+		r.dropCheckpoint()
+		fmt.Fprint(r.Stdout, report.Recap(before.summary, r.Out))
+		return before.summary, nil
+	}
 
 	r.progress = report.NewProgress(r.Stderr, r.status)
-	err = r.share(ctx)
+	err = r.search(ctx)
 	r.progress.Stop()
-	switch {
-	case ctx.Err() != nil:
-		r.problems = append(r.problems, "interrupted")
-	case err != nil:
-		r.problems = append(r.problems, err.Error())
+	if ctx.Err() != nil {
+		err = errInterrupted
 	}
-	return r.conclude(), nil
+	return r.conclude(err), nil
 }
 
-func (r *run) prepare(ctx context.Context) error {
+var errInterrupted = errors.New("interrupted")
+
+// search shares out the time while checkpoints are kept. If they cannot be, it stops.
+func (r *run) search(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	sharing, done := context.WithCancel(ctx)
+	defer done()
+	group.Go(func() error { return r.keepCheckpoints(sharing) })
+	group.Go(func() error {
+		defer done()
+		return r.share(ctx)
+	})
+	return group.Wait()
+}
+
+func (r *run) prepare(ctx context.Context, before *earlier) (err error) {
 	if err := r.addScenarios(ctx); err != nil {
 		return err
 	}
 	if err := r.addPackages(ctx); err != nil {
 		return err
 	}
-	if len(r.Variants) > 0 {
-		folder, err := r.ensureFolder()
-		if err != nil {
+	r.identity.Settings = r.settings()
+	if len(r.Variants) > 0 || r.Search.Shards > 0 || r.Out != "" {
+		if r.identity.Code, err = r.sourceHash(ctx); err != nil {
 			return err
 		}
-		if r.log, err = folder.NewTransientLog(); err != nil {
+		if _, err := r.ensureFolder(); err != nil {
+			return err
+		}
+		r.folder.Reserve()
+	}
+	var elapsed time.Duration
+	if before != nil {
+		if err = r.sameRun(before); err == nil && before.checkpoint != nil {
+			elapsed, err = before.checkpoint.Elapsed, r.restore(ctx, before.checkpoint)
+		}
+		if err != nil {
+			return r.cannotResume(err)
+		}
+	} else if len(r.Variants) > 0 {
+		if r.log, err = r.folder.NewTransientLog(); err != nil {
 			return err
 		}
 	}
-	r.start = time.Now()
+	for _, j := range r.jobs {
+		r.publish(j)
+	}
+	r.start = time.Now().Add(-elapsed)
 	if r.thrifty = r.Time == 0 && r.Search.Runs == 0 && len(r.Variants) == 0; r.thrifty {
 		r.Time = DefaultTime
 	}
@@ -133,6 +184,8 @@ func (r *run) prepare(ctx context.Context) error {
 	}
 	return nil
 }
+
+func (r *run) shard() summary.Shard { return summary.Shard{Index: r.Search.Shard, Of: r.Search.Shards} }
 
 // ensureFolder returns the run's folder, which a clean run of tests never needs.
 func (r *run) ensureFolder() (folder *runfolder.Folder, err error) {
@@ -145,7 +198,9 @@ func (r *run) ensureFolder() (folder *runfolder.Folder, err error) {
 		} else if len(r.Variants) > 0 {
 			name = r.Variants[0].Scenario
 		}
-		r.folder, err = runfolder.ClaimNew(cmp.Or(r.Results, "results"), name)
+		if folder, err = runfolder.ClaimNew(cmp.Or(r.Results, "results"), name); err == nil {
+			r.folder, err = runfolder.Hold(folder.Dir)
+		}
 	}
 	return r.folder, err
 }
@@ -155,14 +210,20 @@ func (r *run) status() report.Status {
 	defer r.mu.Unlock()
 	status := report.Status{Unit: "schedules"}
 	var iters, transients int64
-	finished := 0
+	finished, counted := 0, true
 	for _, j := range r.jobs {
-		status.Count += int64(j.totals.Schedules)
-		iters, transients = iters+j.totals.Iters, transients+j.totals.Transients
-		status.Share += j.share / float64(len(r.jobs))
-		if j.share == 1 {
+		shown := &j.published
+		status.Count += int64(shown.totals.Schedules)
+		iters, transients = iters+shown.totals.Iters, transients+shown.totals.Transients
+		status.Share += shown.share / float64(len(r.jobs))
+		if shown.closed {
 			finished++
+		} else {
+			counted = counted && shown.share > 0
 		}
+	}
+	if r.Time > 0 && !counted && !r.thrifty {
+		status.Share = 0 // however many are done, the others will take all the time
 	}
 	if r.Time > 0 {
 		status.Share = max(status.Share, float64(time.Since(r.start))/float64(r.Time))

@@ -2,13 +2,15 @@ package hunt
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/racehunt/racehunt/internal/page"
 	"github.com/racehunt/racehunt/internal/plain"
+	"github.com/racehunt/racehunt/internal/publish"
 	"github.com/racehunt/racehunt/internal/report"
 	"github.com/racehunt/racehunt/internal/runfolder"
 	"github.com/racehunt/racehunt/internal/summary"
@@ -17,10 +19,12 @@ import (
 
 // close prints j's result, and its package's once that is complete.
 func (r *run) close(j *job) {
+	j.closed = true
+	r.publish(j)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	j.closed, j.share = true, 1
-	result := j.result()
+	result := j.published.test
+	j.published.printed = true
 	if j.target.Scenario != "" {
 		if j.expect != summary.Fail && (result.Verdict == summary.Fail || j.trouble != "") {
 			r.progress.Print(r.Stdout, report.TestResult(result, j.explanations(), false)+"\n")
@@ -35,7 +39,7 @@ func (r *run) close(j *job) {
 		text += report.TestResult(result, j.explanations(), r.Flags.Verbose)
 	}
 	siblings := slices.DeleteFunc(slices.Clone(r.jobs), func(other *job) bool { return other.target.PackageName() != result.Package })
-	if !slices.ContainsFunc(siblings, func(other *job) bool { return !other.closed }) {
+	if !slices.ContainsFunc(siblings, func(other *job) bool { return !other.published.printed }) {
 		text += report.PackageResult(result.Package, results(siblings))
 	}
 	r.progress.Print(r.Stdout, text)
@@ -51,83 +55,106 @@ func withoutVerdict(output, test string) string {
 func results(jobs []*job) []summary.Test {
 	tests := []summary.Test{}
 	for _, j := range jobs {
-		if !j.search.Unmatched {
-			tests = append(tests, j.result())
+		if !j.published.unmatched {
+			tests = append(tests, j.published.test)
 		}
 	}
 	return tests
 }
 
-// conclude writes the run's files and its closing words.
-func (r *run) conclude() *summary.Summary {
-	interrupted := slices.Contains(r.problems, "interrupted")
+// conclude writes the run's files and its closing words. A run that was stopped
+// by an error can be resumed.
+func (r *run) conclude(stopped error) *summary.Summary {
+	if r.trouble(stopped); r.folder != nil {
+		r.folder.Spend()
+		// Should what follows fail or be killed, this is where -resume begins.
+		r.trouble(r.checkpoint())
+	}
 	for _, j := range r.jobs {
-		if !j.closed {
-			if interrupted && len(r.jobs) > 1 {
-				j.trouble = "interrupted"
-				j.closed = len(j.search.Findings) == 0 // not worth a line each
+		if j.closed {
+			continue
+		}
+		if stopped != nil && len(r.jobs) > 1 {
+			j.trouble = "the run ended early"
+			if errors.Is(stopped, errInterrupted) {
+				j.trouble = stopped.Error()
 			}
-			if !j.closed {
-				r.close(j)
-			}
+		}
+		if r.publish(j); j.trouble == "" || len(j.search.Findings) > 0 { // the others are not worth a line each
+			r.close(j)
 		}
 	}
 	if r.log != nil {
+		for _, j := range r.jobs {
+			r.trouble(r.release(j))
+		}
 		r.trouble(r.log.Close())
 	}
-	s := r.summarize()
-	dir := ""
+	s, dir := r.summarize("", r.unfinished), ""
 	if r.folder != nil {
-		dir = r.folder.Dir
-		if r.trouble(r.write(s)) {
-			s = r.summarize()
+		if dir = r.folder.Dir; r.trouble(r.write(s)) {
+			s = r.summarize("", true)
+			_ = r.folder.WriteJSON(runfolder.SummaryFile, s) // else the checkpoint's summary stands
+		}
+		if !s.Unfinished {
+			r.dropCheckpoint()
 		}
 	}
-	switch {
-	case r.Matrix:
-		fmt.Fprint(r.Stdout, report.Matrix(s, dir))
-	case len(r.Variants) > 0:
-		fmt.Fprint(r.Stdout, report.Scenario(s, dir))
-	case len(s.Tests) > 0:
-		fmt.Fprint(r.Stdout, report.Closing(s, dir))
-	}
-	if s.Reason != "" {
-		fmt.Fprintln(r.Stderr, "racehunt:", plain.Line(s.Reason))
+	fmt.Fprint(r.Stdout, report.Conclusion(s, dir))
+	if s.Unfinished && dir != "" {
+		fmt.Fprintf(r.Stderr, "racehunt: to go on, run the same command with -resume -out %s\n", plain.Line(dir))
 	}
 	return s
 }
 
 func (r *run) write(s *summary.Summary) error {
-	return cmp.Or(r.folder.WriteJSON(runfolder.SummaryFile, s), page.Write(r.folder, s))
+	if r.Search.Shards > 0 {
+		orders := runfolder.Orders{}
+		for _, j := range r.jobs {
+			pkg := j.target.PackageName()
+			if orders[pkg] == nil {
+				orders[pkg] = map[string][]uint64{}
+			}
+			orders[pkg][j.target.Name()] = slices.Sorted(maps.Keys(j.search.Coverage.Orders))
+		}
+		if err := r.folder.WriteJSON(runfolder.OrdersFile, orders); err != nil {
+			return err
+		}
+	}
+	return publish.Write(r.folder, s)
 }
 
-// trouble keeps err as a reason why the run is incomplete, and reports whether there was one.
+// trouble keeps err as a reason why the run is unfinished, and reports whether there was one.
 func (r *run) trouble(err error) bool {
 	if err != nil && !slices.Contains(r.problems, err.Error()) {
-		r.problems = append(r.problems, err.Error())
+		r.problems, r.unfinished = append(r.problems, err.Error()), true
 	}
 	return err != nil
 }
 
-func (r *run) summarize() *summary.Summary {
+// summarize reads only what the jobs have published. The reason is for a run
+// that is still going.
+func (r *run) summarize(reason string, unfinished bool) *summary.Summary {
 	s := &summary.Summary{Version: summary.Version, Seed: r.Search.Seed, Race: true, Native: r.Flags.Native,
-		Tests: results(r.jobs), Findings: []summary.Finding{}, Reason: strings.Join(r.problems, "; "),
-		Seconds: time.Since(r.start).Seconds(), Command: r.Command}
+		Tests: []summary.Test{}, Findings: []summary.Finding{}, Reason: cmp.Or(reason, strings.Join(r.problems, "; ")),
+		Seconds: time.Since(r.start).Seconds(), Command: r.Command,
+		Identity: r.identity, Shard: r.shard(), Unfinished: unfinished}
 	var totals wire.Totals
 	for _, j := range r.jobs {
-		if !j.search.Unmatched {
-			totals.Add(j.search.Totals)
+		p := j.published
+		if s.Findings = append(s.Findings, p.findings...); p.unmatched {
+			continue
 		}
-		for i, f := range j.search.Findings {
-			finding := explainedOr(j, i)
-			finding.Repeats = f.Repeats
-			s.Findings = append(s.Findings, finding)
+		if reason != "" && !p.closed && p.test.Verdict == summary.Pass {
+			p.test.Verdict, p.test.Reason = summary.Incomplete, reason
 		}
+		s.Tests = append(s.Tests, p.test)
+		totals.Add(p.totals)
 	}
 	s.Digest, s.Schedules, s.Steps = fmt.Sprintf("%016x", totals.Digest), totals.Schedules, totals.Steps
 	s.Iters, s.Windows, s.Transients = totals.Iters, totals.Windows, totals.Transients
 	if r.log != nil {
-		s.Misses = &r.log.Misses
+		s.Misses = r.log.Misses()
 	}
 	if len(s.Tests) == 0 && s.Reason == "" {
 		if s.Reason = "there are no tests to run"; r.Flags.Run != "" {
@@ -136,15 +163,4 @@ func (r *run) summarize() *summary.Summary {
 	}
 	s.Conclude()
 	return s
-}
-
-// explainedOr returns a job's ith finding, even if its files could not be written.
-func explainedOr(j *job, i int) summary.Finding {
-	if i < len(j.explained) {
-		return j.explained[i].Summary
-	}
-	f := j.search.Findings[i]
-	return summary.Finding{Test: j.target.Name(), Package: j.target.PackageName(), Kind: string(f.Fault.Kind),
-		Rule: f.Fault.Rule, Message: f.Fault.Message, Schedule: f.Number, Signature: f.Fault.Signature(),
-		Caveat: "its replay file could not be written"}
 }

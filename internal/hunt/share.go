@@ -1,6 +1,7 @@
 package hunt
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -13,6 +14,8 @@ import (
 const (
 	// No job keeps its workers for longer than this while others wait.
 	maxStretch = 5 * time.Second
+	// A shorter turn would go mostly on starting processes.
+	minStretch = 100 * time.Millisecond
 	// A saturated job gets this much less time than one that still shows new orders.
 	saturatedShare = 8
 	// Schedules that still run when the time is up get this long to end.
@@ -26,32 +29,76 @@ func (r *run) share(ctx context.Context) error {
 			j.search.Close()
 		}
 	}()
+	// A resumed run has jobs that are over, or have findings yet to be explained.
+	for _, j := range r.jobs {
+		if j.saved != nil {
+			if err := r.settle(ctx, j, true); err != nil {
+				return err
+			}
+		}
+	}
 	for {
 		open := slices.DeleteFunc(slices.Clone(r.jobs), func(j *job) bool { return !r.wantsTime(j) })
 		if len(open) == 0 {
 			return nil
 		}
-		stretch := maxStretch
-		if !r.deadline.IsZero() {
-			stretch = min(stretch, time.Until(r.deadline)*time.Duration(min(r.Workers, len(open)))/time.Duration(len(open)))
-		}
-		together := slices.DeleteFunc(slices.Clone(open), func(j *job) bool { return j.search.NeedsQuiet() })
-		group, groupCtx := errgroup.WithContext(ctx)
-		group.SetLimit(r.Workers)
-		for _, j := range together {
-			group.Go(func() error { return r.turn(groupCtx, j, stretch, max(r.Workers/len(together), 1), len(together) == 1) })
-		}
-		if err := group.Wait(); err != nil {
+		if err := r.round(ctx, open); err != nil {
 			return err
 		}
-		for _, j := range open {
-			if j.search.NeedsQuiet() {
-				if err := r.turn(ctx, j, stretch/time.Duration(r.Workers), 1, true); err != nil {
-					return err
-				}
-			}
+	}
+}
+
+// round gives each job one turn. The saturated ones have theirs together, so
+// that no worker idles while it waits for a longer turn to end.
+func (r *run) round(ctx context.Context, open []*job) error {
+	// Those that have had least go first, in case this round is cut short.
+	slices.SortStableFunc(open, func(a, b *job) int { return cmp.Compare(a.spent, b.spent) })
+	var growing, saturated, quiet []*job
+	for _, j := range open {
+		switch {
+		case j.search.NeedsQuiet():
+			quiet = append(quiet, j)
+		case j.search.Saturated() && !r.deadline.IsZero() && !r.thrifty:
+			saturated = append(saturated, j)
+		default:
+			growing = append(growing, j)
 		}
 	}
+	// Each job's allowance is of one worker's time.
+	allowance := maxStretch * time.Duration(max(r.Workers/len(open), 1))
+	if !r.deadline.IsZero() {
+		// Turns overrun, so a round plans for only half of what is left.
+		allowance = min(allowance, time.Until(r.deadline)/time.Duration(2*len(open))*time.Duration(r.Workers))
+	}
+	if err := r.turns(ctx, growing, allowance); err != nil {
+		return err
+	}
+	lesser := allowance
+	if len(saturated) < len(open) {
+		lesser /= saturatedShare
+	}
+	if err := r.turns(ctx, saturated, lesser); err != nil {
+		return err
+	}
+	for _, j := range quiet {
+		stretch := allowance / time.Duration(r.Workers)
+		if err := r.turn(ctx, j, stretch, 1, true); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// turns spreads all the workers over some jobs.
+func (r *run) turns(ctx context.Context, jobs []*job, allowance time.Duration) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(r.Workers)
+	for i, j := range jobs {
+		workers := max((r.Workers+len(jobs)-1-i)/len(jobs), 1)
+		stretch := allowance / time.Duration(max(r.Workers/len(jobs), 1))
+		group.Go(func() error { return r.turn(ctx, j, stretch, workers, len(jobs) == 1) })
+	}
+	return group.Wait()
 }
 
 // wantsTime reports whether j is to get another turn. The default time limit
@@ -67,10 +114,7 @@ func (r *run) turn(ctx context.Context, j *job, stretch time.Duration, workers i
 	}
 	budget := search.Budget{Workers: workers, Alone: alone, Until: r.deadline}
 	if len(r.jobs) > 1 || r.thrifty || r.Search.KeepGoing {
-		if j.search.Saturated() && !r.deadline.IsZero() && !r.thrifty {
-			stretch /= saturatedShare
-		}
-		if until := time.Now().Add(stretch); r.deadline.IsZero() || until.Before(r.deadline) {
+		if until := time.Now().Add(max(stretch, minStretch)); r.deadline.IsZero() || until.Before(r.deadline) {
 			budget.Until = until
 		}
 	}

@@ -63,6 +63,10 @@ func (r *run) addPackages(ctx context.Context) error {
 		return fmt.Errorf("%s matches no package", strings.Join(r.Packages, " "))
 	}
 
+	for _, pkg := range packages {
+		r.imports = append(r.imports, pkg.ImportPath)
+	}
+
 	targets, failures := make([][]*target.Target, len(packages)), make([]error, len(packages))
 	compile := func(i int) {
 		if pkg := packages[i]; pkg.Error != nil {

@@ -5,12 +5,11 @@ package runfolder
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
+
+	"github.com/gofrs/flock"
 
 	"github.com/racehunt/racehunt/internal/summary"
 )
@@ -18,73 +17,41 @@ import (
 // The names of the files in a folder.
 const (
 	SummaryFile    = "summary.json"
+	JUnitFile      = "junit.xml"
 	TransientsFile = "transients.jsonl.gz"
+	CheckpointFile = "checkpoint.json"
+	OrdersFile     = "orders.json"
 )
 
+// Orders is a shard's OrdersFile: the cross-goroutine orders that it saw, by
+// package and then by test.
+type Orders map[string]map[string][]uint64
+
 // A Folder belongs to one run.
-type Folder struct{ Dir string }
-
-// Claim takes dir for a new run, which it marks as incomplete. It refuses a
-// folder that holds another run.
-func Claim(dir string) (*Folder, error) {
-	err := os.MkdirAll(dir, 0o777)
-	var f *os.File
-	if err == nil {
-		f, err = os.OpenFile(filepath.Join(dir, SummaryFile), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o666)
-		if errors.Is(err, fs.ErrExist) {
-			return nil, takenError(dir)
-		}
-	}
-	if err == nil {
-		err = json.NewEncoder(f).Encode(summary.Summary{Version: summary.Version, Verdict: summary.Incomplete,
-			Reason: "the run has not finished", Race: true, Tests: []summary.Test{}, Findings: []summary.Finding{}})
-		err = cmp.Or(err, f.Close())
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot write the run's folder; choose another with -out (%w)", err)
-	}
-	return &Folder{dir}, nil
-}
-
-type takenError string
-
-func (dir takenError) Error() string {
-	return string(dir) + " already holds a run: choose another -out, or add -resume to continue it"
-}
-
-// ClaimNew takes a folder under parent, named for the time and the run.
-func ClaimNew(parent, name string) (*Folder, error) {
-	base := filepath.Join(parent, time.Now().Format("20060102-150405")+"-"+name)
-	for n, dir := 2, base; ; n, dir = n+1, fmt.Sprint(base, "-", n) {
-		folder, err := Claim(dir)
-		if _, taken := errors.AsType[takenError](err); !taken {
-			return folder, err
-		}
-	}
-}
-
-// Release gives up a folder whose run never began.
-func (f *Folder) Release() {
-	_ = os.Remove(f.Path(SummaryFile))
-	_ = os.Remove(f.Dir) // only if it is empty
+type Folder struct {
+	Dir  string
+	lock *flock.Flock
 }
 
 // Path returns the path of a file in the folder, from its slash-separated name.
 func (f *Folder) Path(name string) string { return filepath.Join(f.Dir, filepath.FromSlash(name)) }
 
-// Write replaces a file in one step.
+// Write replaces a file in one step, once its content is on the disk.
 func (f *Folder) Write(name string, data []byte) error {
 	path := f.Path(name)
-	draft := path + ".part"
-	err := os.MkdirAll(filepath.Dir(path), 0o777)
-	if err == nil {
-		err = os.WriteFile(draft, data, 0o666)
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
 	}
-	if err == nil {
-		err = os.Rename(draft, path)
+	draft, err := os.Create(path + ".part")
+	if err != nil {
+		return err
+	}
+	_, err = draft.Write(data)
+	if err = cmp.Or(err, draft.Sync(), draft.Close()); err == nil {
+		err = os.Rename(draft.Name(), path)
 	}
 	if err != nil {
-		_ = os.Remove(draft) // it may not exist
+		_ = os.Remove(draft.Name())
 	}
 	return err
 }
@@ -96,4 +63,29 @@ func (f *Folder) WriteJSON(name string, value any) error {
 		return err
 	}
 	return f.Write(name, append(data, '\n'))
+}
+
+// ReadJSON reads a file whose "version" key must be the given one.
+func (f *Folder) ReadJSON(name string, version int, value any) error {
+	data, err := os.ReadFile(f.Path(name))
+	if err != nil {
+		return err
+	}
+	var format struct{ Version int }
+	if err = json.Unmarshal(data, &format); err == nil && format.Version != version {
+		return fmt.Errorf("%s has format version %d, and this racehunt reads version %d", f.Path(name), format.Version, version)
+	}
+	if err = cmp.Or(err, json.Unmarshal(data, value)); err != nil {
+		return fmt.Errorf("%s is damaged: %w", f.Path(name), err)
+	}
+	return nil
+}
+
+// Summary reads the folder's summary.
+func (f *Folder) Summary() (*summary.Summary, error) {
+	s := new(summary.Summary)
+	if err := f.ReadJSON(SummaryFile, summary.Version, s); err != nil {
+		return nil, err
+	}
+	return s, nil
 }

@@ -40,6 +40,11 @@ type Summary struct {
 
 	Seconds float64 `json:"seconds"`
 	Command string  `json:"command"` // that repeats the run
+
+	Identity
+	Shard Shard `json:"shard,omitzero"`
+	// Unfinished is set while -resume would have more to do.
+	Unfinished bool `json:"unfinished,omitempty"`
 }
 
 // Test is one top-level test, or one variant of a scenario.
@@ -84,6 +89,8 @@ type Finding struct {
 	// File is relative to the module's root.
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`
+	// RepoFile is File relative to the root of its Git checkout, if it is in one.
+	RepoFile string `json:"repo_file,omitempty"`
 	// Files are those that the test attached.
 	Files []string `json:"files,omitempty"`
 }
@@ -97,8 +104,11 @@ type Misses struct {
 }
 
 // Surprise reports whether t went otherwise than expected. A variant that
-// should fail must do so by breaking an invariant.
+// should fail must do so by breaking an invariant, though not in every shard.
 func (s *Summary) Surprise(t Test) bool {
+	if t.Expect == Fail && t.Verdict == Pass && s.Shard.Of > 1 {
+		return false
+	}
 	if t.Expect != Fail || t.Verdict == Pass {
 		return t.Verdict == Fail || t.Expect == Fail
 	}
@@ -107,6 +117,11 @@ func (s *Summary) Surprise(t Test) bool {
 
 // Conclude sets the verdict from the tests, the findings and any Reason.
 func (s *Summary) Conclude() {
+	for i, t := range s.Tests {
+		if t.Verdict == Pass && s.Surprise(t) && !t.Saturated && !t.Exhausted && s.Settings["-time"] != "" {
+			s.Tests[i].Verdict, s.Tests[i].Reason = Incomplete, "the time ran out before its fault showed"
+		}
+	}
 	has := func(verdicts ...Verdict) bool {
 		return slices.ContainsFunc(s.Tests, func(t Test) bool { return slices.Contains(verdicts, t.Verdict) })
 	}
@@ -114,7 +129,7 @@ func (s *Summary) Conclude() {
 	case s.Reason != "":
 	case has(Incomplete):
 		s.Reason = "some tests were not explored"
-	case !has(Pass, Fail):
+	case !has(Pass, Fail) && !slices.ContainsFunc(s.Tests, func(t Test) bool { return t.Reason == Elsewhere }):
 		s.Reason = "no test could be explored"
 	}
 	switch {

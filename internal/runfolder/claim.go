@@ -1,0 +1,122 @@
+package runfolder
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/racehunt/racehunt/internal/summary"
+)
+
+// These exist only while a run is going, or after it was killed.
+const (
+	lockFile    = "run.lock"
+	reserveFile = "run.reserve"
+)
+
+// reserveSize is the room that is kept for a run's last words on a full disk.
+const reserveSize = 256 << 10
+
+// NotFinished is the Reason in the summary of a run that is going, or was killed.
+const NotFinished = "the run has not finished"
+
+// ErrTaken is the error, once wrapped, for a folder that belongs to another run.
+var ErrTaken = errors.New("already holds a run")
+
+// Claim takes dir for a new run, which it marks as incomplete. It refuses a
+// folder that holds another run.
+func Claim(dir string) (*Folder, error) {
+	f, err := Hold(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if _, err := os.Lstat(f.Path(SummaryFile)); !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s %w: choose another -out", dir, ErrTaken)
+	}
+	return f, f.Begin()
+}
+
+// ClaimNew takes a folder under parent, named for the time and the run.
+func ClaimNew(parent, name string) (*Folder, error) {
+	base := filepath.Join(parent, time.Now().Format("20060102-150405")+"-"+name)
+	for n, dir := 2, base; ; n, dir = n+1, fmt.Sprint(base, "-", n) {
+		if folder, err := Claim(dir); !errors.Is(err, ErrTaken) {
+			return folder, err
+		}
+	}
+}
+
+// Hold makes dir if need be, and keeps other racehunts out of it until Close.
+// The system lets go of it if the process is killed.
+func Hold(dir string) (*Folder, error) {
+	f := &Folder{Dir: dir}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, unwritable(err)
+	}
+	for {
+		f.lock = flock.New(f.Path(lockFile), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
+		if locked, err := f.lock.TryLock(); err != nil {
+			return nil, unwritable(err)
+		} else if !locked {
+			return nil, fmt.Errorf("%s %w, and it is still going in another process", dir, ErrTaken)
+		}
+		// The previous holder may have removed the file just as it was opened.
+		held, err := f.lock.Stat()
+		if named, gone := os.Stat(f.Path(lockFile)); err != nil || gone == nil && os.SameFile(held, named) {
+			return f, nil
+		}
+		_ = f.lock.Close()
+	}
+}
+
+func unwritable(err error) error {
+	return fmt.Errorf("cannot write the run's folder; choose another with -out (%w)", err)
+}
+
+// Begin marks the folder as that of a run with no results yet.
+func (f *Folder) Begin() error {
+	err := f.WriteJSON(SummaryFile, summary.Summary{Version: summary.Version, Verdict: summary.Incomplete,
+		Reason: NotFinished, Unfinished: true, Race: true, Tests: []summary.Test{}, Findings: []summary.Finding{}})
+	if err != nil {
+		return unwritable(err)
+	}
+	return nil
+}
+
+// Reserve sets some of the disk aside, if it can, until Spend or Close.
+func (f *Folder) Reserve() {
+	if os.WriteFile(f.Path(reserveFile), make([]byte, reserveSize), 0o666) != nil {
+		f.Spend()
+	}
+}
+
+// Spend gives back what Reserve set aside.
+func (f *Folder) Spend() { _ = os.Remove(f.Path(reserveFile)) } // there may be none
+
+// Close ends a Hold. The folder can still be read and written.
+func (f *Folder) Close() {
+	if f.lock == nil {
+		return
+	}
+	f.Spend()
+	stillOpen := os.Remove(f.Path(lockFile)) != nil // Windows removes no open file
+	_ = f.lock.Close()
+	if f.lock = nil; stillOpen {
+		_ = os.Remove(f.Path(lockFile))
+	}
+}
+
+// Release gives up a folder whose run never began.
+func (f *Folder) Release() {
+	for _, name := range []string{SummaryFile, TransientsFile} {
+		_ = os.Remove(f.Path(name))
+	}
+	f.Close()
+	_ = os.Remove(f.Dir) // only if it is empty
+}
