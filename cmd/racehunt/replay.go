@@ -1,5 +1,81 @@
 package main
 
-import "context"
+import (
+	"context"
+	"flag"
+	"io"
+	"os"
+	"slices"
 
-func runReplay(ctx context.Context, args []string) int { return refuse("replay is not built yet") }
+	"github.com/racehunt/racehunt/internal/hunt"
+	"github.com/racehunt/racehunt/internal/replay"
+	"github.com/racehunt/racehunt/internal/rerun"
+)
+
+const replayUsage = `usage: racehunt replay [flags] FILE [-args ...]
+
+Runs the schedule in a replay file again, and explains its failure. Run it
+anywhere in the module that the test belongs to; a scenario's, anywhere at all.
+
+  -tags T, -short, -args   as in go test; a replay file never carries these
+  -package P      the test's package, if it has moved or is outside this module
+  -timeout D      the longest that one run of the test may take (default 10m)
+  -step N         wait for Delve to attach, then stop just before step N
+  -out DIR        write summary.json, report.html and the finding's files
+  -json           print summary.json, and nothing else, on standard output
+
+Examples:
+  racehunt replay results/*/findings/TestCache-*/replay.json
+  racehunt replay -step 14 cache/testdata/racehunt/TestCache-assert-5f0c21aa.json
+
+Exit status: 0 the test passed, 1 it failed again, 2 racehunt could not do the job.
+`
+
+func runReplay(ctx context.Context, args []string) int {
+	cfg := rerun.Config{Stdout: os.Stdout, Stderr: os.Stderr, Command: commandLine(append([]string{"replay"}, args...))}
+	cfg.Flags.Timeout = hunt.DefaultTimeout
+	flags := flag.NewFlagSet("replay", flag.ContinueOnError)
+	flags.StringVar(&cfg.Flags.Tags, "tags", "", "")
+	flags.BoolVar(&cfg.Flags.Short, "short", false, "")
+	flags.StringVar(&cfg.Package, "package", "", "")
+	flags.Func("timeout", "", duration(&cfg.Flags.Timeout, 0))
+	flags.Func("step", "", count(&cfg.Step, 1<<40))
+	flags.StringVar(&cfg.Out, "out", "", "")
+	asJSON := flags.Bool("json", false, "")
+	if i := slices.IndexFunc(args, func(arg string) bool { return arg == "-args" || arg == "--args" }); i >= 0 {
+		args, cfg.Flags.Args = args[:i], args[i+1:]
+	}
+	files, err := parseAmongOperands(flags, args)
+	switch {
+	case err != nil:
+		return usageStatus(err, "replay", replayUsage)
+	case len(files) != 1:
+		return refuse("name one replay file, not %d; see racehunt replay -help", len(files))
+	case *asJSON:
+		cfg.Stdout = io.Discard
+	}
+	cfg.Path = files[0]
+	if cfg.File, err = replay.Load(cfg.Path); err != nil {
+		return refuse("%v", err)
+	}
+	if name := cfg.File.Scenario; name == "all" {
+		return refuse("%s: a replay is of one scenario, not all", cfg.Path)
+	} else if name != "" {
+		if _, err := selectVariants(name, cfg.File.Variant); err != nil {
+			return refuse("%s: %v", cfg.Path, err)
+		}
+	}
+	result, err := rerun.Run(ctx, cfg)
+	if ctx.Err() != nil {
+		return refuse("interrupted")
+	}
+	if err != nil {
+		return refuse("%v", err)
+	}
+	if *asJSON {
+		if status := printJSON(result); status != 0 {
+			return status
+		}
+	}
+	return result.ExitStatus()
+}

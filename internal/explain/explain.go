@@ -3,13 +3,27 @@
 package explain
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"slices"
+	"time"
 
+	"github.com/racehunt/racehunt/internal/report"
 	"github.com/racehunt/racehunt/internal/runfolder"
+	"github.com/racehunt/racehunt/internal/scenariotest"
+	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/search"
+	"github.com/racehunt/racehunt/internal/shrink"
 	"github.com/racehunt/racehunt/internal/summary"
 	"github.com/racehunt/racehunt/internal/target"
 	"github.com/racehunt/racehunt/internal/trial"
+)
+
+// Only a slow test meets these caps: shrinking and experiments count their own work.
+const (
+	shrinkTime     = 20 * time.Second
+	experimentTime = 10 * time.Second
 )
 
 // An Explained finding is ready to be shown.
@@ -18,14 +32,94 @@ type Explained struct {
 	Text    string // for the terminal
 }
 
-// Finding explains f, and writes its files into the folder.
+// Finding shrinks and explains f, and writes its files into the folder. With
+// save, the replay also goes into the package's testdata. Once ctx has ended it
+// runs nothing more, and writes what it has.
 func Finding(ctx context.Context, t *target.Target, f *search.Finding, folder *runfolder.Folder, save bool) (*Explained, error) {
-	return &Explained{Text: f.Fault.Message + "\n" + f.Output, Summary: summary.Finding{
-		Test: t.Name(), Package: t.PackageName(), Kind: string(f.Fault.Kind), Rule: f.Fault.Rule, Message: f.Fault.Message,
-		Schedule: f.Number, Repeats: f.Repeats, Signature: f.Fault.Signature(), Preemptions: f.First.Preemptions,
-		Replayable: !f.Flaky && f.Unreplayable == "", Caveat: f.Unreplayable,
-	}}, nil
+	first := f.First
+	if first == nil {
+		first = &trial.Result{Schedule: f.Schedule, Fault: &f.Fault, Output: f.Output}
+		first.Choices = f.Schedule.Plan.Choices
+	}
+	var s *story
+	switch {
+	case f.Unreplayable != "":
+		s = newStory(t, first)
+		s.caveat = "it failed under Go's own scheduler (" + f.Unreplayable + "), so there is no schedule to replay"
+	case f.Flaky:
+		s = unrepeated(ctx, t, first)
+	default:
+		s = repeated(ctx, t, first)
+	}
+	s.closing = slices.Insert(s.closing, 0, "Found in schedule "+report.Count(f.Number)+s.shrinkage(first)+".")
+	e, err := s.publish(folder, f.Unreplayable == "", save, "")
+	if err != nil {
+		return nil, err
+	}
+	e.Summary.Schedule, e.Summary.Repeats = f.Number, f.Repeats
+	return e, nil
 }
 
-// Saved returns the schedules that -save has kept for t.
-func Saved(t *target.Target) ([]trial.Schedule, error) { return nil, nil }
+// Replayed explains a failing run, with whole stacks, of the replay file at
+// path. It writes the finding's files if there is a folder.
+func Replayed(ctx context.Context, t *target.Target, failed *trial.Result, folder *runfolder.Folder, path string) (*Explained, error) {
+	s := newStory(t, failed)
+	s.experiment(ctx)
+	return s.publish(folder, true, false, path)
+}
+
+// repeated tells the story of the smallest schedule that fails in a new process.
+func repeated(ctx context.Context, t *target.Target, first *trial.Result) *story {
+	limited, cancel := context.WithTimeout(ctx, shrinkTime)
+	smallest := shrink.Smallest(limited, t.Test, first)
+	late := limited.Err() != nil
+	cancel()
+
+	runner := &trial.Runner{Test: t.Test}
+	defer runner.Close()
+	for _, candidate := range []*trial.Result{smallest, first, first} {
+		schedule := candidate.Schedule
+		schedule.Plan.Journal = first.Crashed
+		result, err := runner.Fresh(ctx, schedule, trial.Stacks)
+		if err != nil && (ctx.Err() != nil || candidate == first) {
+			s := newStory(t, first)
+			s.notes = append(s.notes, "It was not shrunk, nor its cause sought: "+cmp.Or(interruption(ctx), err.Error())+".")
+			return s
+		}
+		if err == nil && result.Fault.Same(first.Fault) {
+			runner.Close()
+			s := newStory(t, result)
+			if s.experiment(ctx); late {
+				s.notes = append(s.notes, fmt.Sprintf("Shrinking stopped after %v, so a smaller schedule may fail too.", shrinkTime))
+			}
+			return s
+		}
+	}
+	return unrepeated(ctx, t, first)
+}
+
+func interruption(ctx context.Context) string {
+	if ctx.Err() != nil {
+		return "the run was interrupted"
+	}
+	return ""
+}
+
+// shrinkage says what became of the schedule that was found.
+func (s *story) shrinkage(first *trial.Result) string {
+	if len(s.run.Steps) == 0 {
+		return ""
+	}
+	size := func(r *trial.Result) string {
+		return report.Counted(r.Preemptions, "preemption") + " in " + report.Counted(r.Steps, "step")
+	}
+	text := ", with " + size(first)
+	if size(first) != size(s.result) {
+		text += "; shrunk to " + size(s.result)
+	}
+	if params := s.result.Schedule.Params; len(params) > 0 {
+		text += fmt.Sprintf(" (%s, %s, batches of %d)", report.Counted(sched.Find(params, scenariotest.Calls), "call"),
+			report.Counted(sched.Find(params, scenariotest.Subagents), "subagent"), sched.Find(params, scenariotest.Batch))
+	}
+	return text
+}

@@ -1,0 +1,206 @@
+package explain
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/racehunt/racehunt/internal/report"
+	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/shrink"
+	"github.com/racehunt/racehunt/internal/target"
+	"github.com/racehunt/racehunt/internal/trace"
+	"github.com/racehunt/racehunt/internal/trial"
+)
+
+// A story is all that is known about one failing run.
+type story struct {
+	target *target.Target
+	source *trace.Source
+	result *trial.Result
+	run    *trace.Trace
+
+	contrast shrink.Contrast
+	passing  *trace.Trace // nil if no passing run is known
+
+	cause    string
+	place    trace.Frame // of the decisive switch
+	decisive string
+	key      []int // the steps that the cause names
+	ending   []int // those in which goroutines got stuck
+	loop     []spinner
+
+	caveat         string // why it cannot be replayed
+	notes, closing []string
+}
+
+func newStory(t *target.Target, result *trial.Result) *story {
+	s := &story{target: t, source: trace.NewSource(t.Package), result: result}
+	s.run = trace.New(result, s.source, nil)
+	if s.kind() == trial.Livelock {
+		s.findLoop()
+	}
+	return s
+}
+
+func (s *story) kind() trial.Kind { return s.result.Fault.Kind }
+
+// experiment looks for the nearest passing run, and reads the cause from the difference.
+func (s *story) experiment(ctx context.Context) {
+	if s.result.Crashed {
+		return
+	}
+	limited, cancel := context.WithTimeout(ctx, experimentTime)
+	defer cancel()
+	s.contrast = shrink.Decisive(limited, s.target.Test, s.result)
+	switch {
+	case s.contrast.Passing != nil:
+		s.passing = trace.New(s.contrast.Passing, s.source, s.run)
+		s.compare()
+		if len(s.result.Choices) == 0 {
+			s.notes = append(s.notes, "This is the plainest order there is: each goroutine runs until it blocks.")
+		}
+	case ctx.Err() != nil:
+	case s.result.Decisions == 0:
+		s.notes = append(s.notes, "The order of goroutines plays no part: up to the failure, the test has only this one.")
+	case s.contrast.Tried > 0:
+		s.notes = append(s.notes, "No switch is decisive: none of "+report.Counted(s.contrast.Tried, "other schedule")+" passed.")
+	}
+}
+
+// earlyTimers names the timers that had to fire while goroutines could still run.
+func (s *story) earlyTimers() string {
+	var timers []string
+	for i := range s.run.Steps {
+		if step := &s.run.Steps[i]; step.Early {
+			if timer := s.timer(s.run, step); !slices.Contains(timers, timer) {
+				timers = append(timers, timer)
+			}
+		}
+	}
+	if len(timers) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("It needs an early timer: %s fired while goroutines still had work to do, as on a busy machine. -slack 0 rules that out.",
+		list(timers, 3))
+}
+
+// allNotes returns what qualifies the cause.
+func (s *story) allNotes() (notes []string) {
+	if s.caveat != "" {
+		notes = append(notes, "NOT REPLAYABLE: "+s.caveat+".")
+	}
+	if early := s.earlyTimers(); early != "" {
+		notes = append(notes, early)
+	}
+	if s.result.Schedule.Plan.Data != 0 && s.passing != nil && s.target.Scenario == "" {
+		notes = append(notes, "It also depends on chance, such as map order or math/rand, which the replay fixes.")
+	}
+	return append(notes, s.notes...)
+}
+
+// text returns the explanation. Its parts stand a blank line apart.
+func (s *story) text() string {
+	parts := []string{s.opening(), s.table(), s.failure(), strings.Join(slices.Concat(s.allNotes(), s.closing), "\n")}
+	for i := range parts {
+		parts[i] = strings.TrimRight(parts[i], "\n")
+	}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n") + "\n"
+}
+
+// opening returns the sentence that the explanation starts with.
+func (s *story) opening() string {
+	switch {
+	case len(s.run.Race) == 2:
+		return s.raceSentence()
+	case s.cause != "":
+		return s.cause + "."
+	}
+	return s.outcome() + "."
+}
+
+// outcome says what went wrong, for want of knowing why.
+func (s *story) outcome() string {
+	who := "the test"
+	if step := s.failedStep(); step != nil && !s.run.Goroutines[step.Goroutine].Folded {
+		who = s.run.Who(step)
+	}
+	switch s.kind() {
+	case trial.Assert:
+		return who + " failed a check" + inParens(s.failedAt())
+	case trial.Invariant:
+		return who + " broke the invariant " + s.result.Fault.Rule + inParens(s.failedAt())
+	case trial.Panic:
+		if s.result.Crashed {
+			return "the test's process died"
+		}
+		return who + " panicked" + inParens(s.failedAt())
+	case trial.Deadlock, trial.Leak:
+		if waits := s.waits(); len(waits) > 0 {
+			return waits[len(waits)-1].sentence
+		}
+	case trial.Livelock:
+		if len(s.loop) > 0 {
+			return s.loop[0].sentence
+		}
+	}
+	return s.message()
+}
+
+func (s *story) failedStep() *trace.Step {
+	return s.run.Step(1 + slices.IndexFunc(s.run.Steps, func(step trace.Step) bool { return step.Fails }))
+}
+
+// failedAt returns the place in the program where the failure showed.
+func (s *story) failedAt() trace.Frame {
+	if len(s.run.Race) > 0 {
+		return s.run.Stacks[s.run.Race[0].Stack].Top()
+	}
+	if waits := s.waits(); len(waits) > 0 {
+		return waits[len(waits)-1].at
+	}
+	if len(s.loop) > 0 {
+		return s.loop[0].at
+	}
+	stack := s.failedStack().Program()
+	// A helper's failure is its caller's, and the test's output says which that is.
+	if i := slices.IndexFunc(stack, func(f trace.Frame) bool { return strings.Contains(s.result.Output, " "+f.Place()+": ") }); i >= 0 {
+		return stack[i]
+	}
+	return stack.Top()
+}
+
+func (s *story) failedStack() trace.Stack {
+	if id := int(s.result.Failure.Stack); id < len(s.result.Stacks) {
+		return s.source.Stack(s.result.Stacks[id])
+	}
+	return nil
+}
+
+// meaningful reports whether a step is an operation that the program chose to do.
+func meaningful(run *trace.Trace, step *trace.Step) bool {
+	switch step.Op {
+	case sched.OpStart, sched.OpResume, sched.OpGo, sched.OpReturn, sched.OpYield, sched.OpUnlock, sched.OpRUnlock:
+		return false
+	}
+	return run.Top(step).File != ""
+}
+
+func inParens(at trace.Frame) string {
+	if at.File == "" {
+		return ""
+	}
+	return " (" + at.Place() + ")"
+}
+
+// list joins up to most items, as in "a, b and c".
+func list(items []string, most int) string {
+	if len(items) > most {
+		items = append(slices.Clone(items[:most]), fmt.Sprint(len(items)-most, " more"))
+	}
+	if len(items) < 2 {
+		return strings.Join(items, "")
+	}
+	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
+}

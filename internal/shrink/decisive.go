@@ -1,0 +1,152 @@
+package shrink
+
+import (
+	"context"
+	"slices"
+
+	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/trial"
+)
+
+// A Contrast sets a failing run against the nearest one that passes.
+type Contrast struct {
+	// Passing has whole stacks. It is nil if none of the schedules tried passed.
+	Passing *trial.Result
+	Tried   int
+	// Switch is the first step in which the two differ, counted from 1.
+	Switch int
+	// Pivot is the last step, from Switch on, before which the goroutine that was
+	// passed over can still run and make the test pass.
+	Pivot int
+}
+
+// Decisive finds the switch without which failed, which must have its records, passes.
+func Decisive(ctx context.Context, test trial.Test, failed *trial.Result) Contrast {
+	l := newLab(ctx, test, failed)
+	defer l.runner.Close()
+	l.allow(second)
+	passing := l.undo(failed)
+	if passing == nil {
+		passing = l.rescue(failed)
+	}
+	if l.allow(second / 2); passing == nil {
+		passing = l.stray(failed)
+	}
+	if passing != nil {
+		passing = l.run(passing.Schedule, trial.Stacks)
+	}
+	if !passes(passing) {
+		return Contrast{Tried: l.runs}
+	}
+	c := Contrast{Passing: passing, Tried: l.runs}
+	c.Switch, _ = Diverge(failed, passing)
+	l.allow(second / 2)
+	c.Pivot = l.pivot(failed, passing, c.Switch)
+	return c
+}
+
+// undo leaves out one choice: the latest preemption if that will do.
+func (l *lab) undo(failed *trial.Result) *trial.Result {
+	records := departures(failed)
+	for _, preemptions := range []bool{true, false} {
+		for i := len(failed.Choices) - 1; i >= 0 && !l.spent(); i-- {
+			if preemptions != (i < len(records) && records[i].Flags&sched.Preempted != 0) {
+				continue
+			}
+			if r := l.run(failed.Schedule.With(without(failed.Choices, i, 1)), trial.Verdict); passes(r) {
+				return r
+			}
+		}
+	}
+	return nil
+}
+
+// rescue adds one choice, as late as possible.
+func (l *lab) rescue(failed *trial.Result) *trial.Result {
+	all := forks(failed)
+	// The end of an endless run is no nearer to the cause than its start.
+	if failed.Fault.Kind != trial.Livelock {
+		slices.Reverse(all)
+	}
+	for _, f := range all {
+		if l.spent() {
+			break
+		}
+		if r := l.run(f.taken(failed), trial.Verdict); passes(r) {
+			return r
+		}
+	}
+	return nil
+}
+
+// stray looks for a passing run at random, and then drops the choices it can do without.
+func (l *lab) stray(failed *trial.Result) (passing *trial.Result) {
+	for seed := uint64(1); passing == nil && failed.Decisions > 0 && !l.spent(); seed++ {
+		s := failed.Schedule.With(nil)
+		s.Plan.Strategy, s.Plan.Seed = []sched.Strategy{sched.POS, sched.Random}[seed%2], seed
+		if r := l.run(s, trial.Verdict); passes(r) {
+			passing = r
+		}
+	}
+	if passing == nil {
+		return nil
+	}
+	l.allow(second / 2)
+	for i := len(passing.Choices) - 1; i >= 0 && !l.spent(); i = min(i, len(passing.Choices)) - 1 {
+		if r := l.run(passing.Schedule.With(without(passing.Choices, i, 1)), trial.Verdict); passes(r) {
+			passing = r
+		}
+	}
+	return passing
+}
+
+// pivot gives the turn back later and later, until that no longer helps.
+func (l *lab) pivot(failed, passing *trial.Result, from int) int {
+	var passedOver uint64
+	if steps := stepsOf(passing); from >= 1 && from <= len(steps) {
+		passedOver = steps[from-1].goroutine
+	}
+	steps, pivot := stepsOf(failed), from
+	for _, f := range forks(failed) {
+		if f.step <= from || f.choice.Run != passedOver {
+			continue
+		}
+		ran := slices.ContainsFunc(steps[max(pivot-1, 0):f.step-1], func(s step) bool { return s.goroutine == passedOver })
+		if ran || l.spent() || !passes(l.run(f.taken(failed), trial.Verdict)) {
+			break
+		}
+		pivot = f.step
+	}
+	return pivot
+}
+
+// A step is what two runs must have in common to be the same so far.
+type step struct {
+	goroutine uint64
+	op        sched.Op
+	site      uint32
+	value     int32
+}
+
+func stepsOf(r *trial.Result) (steps []step) {
+	for _, at := range r.Records {
+		switch {
+		case !at.Op.IsMark() && int(at.Task) < len(r.Goroutines):
+			steps = append(steps, step{r.Goroutines[at.Task].Key, at.Op, at.Site, at.Arg})
+		case at.Op == sched.MarkCase && len(steps) > 0:
+			steps[len(steps)-1].value = at.Arg
+		}
+	}
+	return steps
+}
+
+// Diverge returns the first step, counted from 1, in which two runs of one
+// build differ, and whether there is one.
+func Diverge(a, b *trial.Result) (int, bool) {
+	x, y := stepsOf(a), stepsOf(b)
+	same := 0
+	for same < len(x) && same < len(y) && x[same] == y[same] {
+		same++
+	}
+	return same + 1, same < max(len(x), len(y))
+}

@@ -1,0 +1,194 @@
+package trace
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/racehunt/racehunt/internal/sched"
+)
+
+var funcNoise = regexp.MustCompile(`\[\.\.\.\]|[(*)]|-fm$|-range\d+`)
+
+// ShortFunc returns a function's name without its package: "Cache.Get".
+func ShortFunc(name string) string {
+	_, short, _ := strings.Cut(funcNoise.ReplaceAllString(path.Base(name), ""), ".")
+	return cmp.Or(short, name)
+}
+
+// nameGoroutines names each goroutine by the outermost of the program's
+// functions that it was seen in, and numbers those that share a name.
+func (t *Trace) nameGoroutines(ran [][]int, like *Trace) {
+	sharing := map[string]int{}
+	for i := range t.Goroutines {
+		g := &t.Goroutines[i]
+		outermost := t.outermost(append(ran[i], g.Stack))
+		origin := t.Stacks[g.Origin]
+		// One that took no step of its own is known only by its go statement.
+		direct := origin.Top().Own && slices.IndexFunc(origin, func(f Frame) bool { return !strings.HasPrefix(f.Func, "runtime.") }) == slices.Index(origin, origin.Top())
+		switch {
+		case i == Clock:
+			g.Name = "clock"
+		case g.Name != "":
+		case outermost.Own:
+			g.Name, g.Func = ShortFunc(outermost.Func), outermost.Func
+		case direct && !strings.Contains(g.Func, ".gowrap") && !strings.HasPrefix(g.Func, "time."):
+			g.Name = ShortFunc(g.Func)
+		case direct:
+			g.Name = cmp.Or(t.source.started(origin.Top()), "goroutine")
+		case outermost.Func != "":
+			g.Name, g.Func = path.Base(funcNoise.ReplaceAllString(outermost.Func, "")), outermost.Func
+		case origin.Top().Own && !strings.HasPrefix(g.Func, "testing."):
+			g.Name = ShortFunc(origin.Top().Func) + "'s goroutine"
+		default:
+			g.Name, g.Folded = cmp.Or(path.Base(funcNoise.ReplaceAllString(g.Func, "")), "goroutine"), true
+		}
+		sharing[g.Name]++
+	}
+	taken, inherited := map[string]bool{}, map[uint64]Goroutine{}
+	if like != nil {
+		for _, g := range like.Goroutines {
+			taken[g.Name], inherited[g.Key] = true, g
+		}
+	}
+	numbers := map[string]int{}
+	for i := range t.Goroutines {
+		g := &t.Goroutines[i]
+		if known, ok := inherited[g.Key]; ok && (!known.Folded || g.Folded) {
+			g.Name, g.Folded = known.Name, known.Folded
+			continue
+		}
+		for base := g.Name; taken[g.Name] || g.Name == base && sharing[base] > 1; {
+			numbers[base]++
+			g.Name = fmt.Sprint(base, " ", numbers[base])
+		}
+		taken[g.Name] = true
+	}
+}
+
+// outermost returns the program's outermost frame in the first of the stacks that has one.
+func (t *Trace) outermost(stacks []int) (frame Frame) {
+	for _, id := range stacks {
+		if frames := t.Stacks[id].Program(); len(frames) > 0 && !frame.Own {
+			frame = frames[len(frames)-1]
+		}
+	}
+	return frame
+}
+
+const operand = `([\pL_][\pL\pN_]*(?:\.[\pL_][\pL\pN_]*|\[[^\]]*\]|\(\))*)`
+
+func method(names string) *regexp.Regexp {
+	return regexp.MustCompile(`(?:atomic\.\w+\(&?` + operand + `|` + operand + `\.(?:` + names + `)\()`)
+}
+
+// kinds says what an operation's object is, and how a line of source spells it.
+var kinds = []struct {
+	first, last sched.Op
+	noun        string
+	spelling    *regexp.Regexp
+}{
+	{sched.OpLock, sched.OpRUnlock, "mutex", method(`(?:Try)?R?Lock|R?Unlock`)},
+	{sched.OpSend, sched.OpTrySend, "channel", regexp.MustCompile(`(?:^|case |\{ )` + operand + ` <- `)},
+	{sched.OpRecv, sched.OpTryRecv, "channel", regexp.MustCompile(`(?:<-|range )` + operand + `(?:[^(\pL\pN_.]|$)`)},
+	{sched.OpClose, sched.OpLen, "channel", regexp.MustCompile(`\b(?:close|len)\(` + operand + `\)`)},
+	{sched.OpSelect, sched.OpTrySelect, "channel", nil},
+	{sched.OpLoad, sched.OpCAS, "atomic", method(`Load|Store|Add|Swap|And|Or|CompareAndSwap`)},
+	{sched.OpGroupAdd, sched.OpGroupWait, "group", method(`Add|Go|Done|Wait`)},
+	{sched.OpCondWait, sched.OpSignal, "cond", method(`Wait|Signal|Broadcast`)},
+	{sched.OpOnce, sched.OpOnce, "once", method(`Do`)},
+	{sched.OpMapRead, sched.OpMapWrite, "map", method(`Load\w*|Store|Delete|Swap|Compare\w+|Range|Clear`)},
+	{sched.OpSleep, sched.OpTimerStop, "timer", method(`Reset|Stop`)},
+	{sched.OpFileRead, sched.OpFileWrite, "file", nil},
+	{sched.OpNetRead, sched.OpNetWrite, "connection", nil},
+	{sched.OpClock, sched.OpClock, "timer", nil},
+}
+
+// nameObjects gives each object one name: the source's, if that is the same
+// everywhere and nothing else's, or else its last word and a number.
+func (t *Trace) nameObjects() {
+	type use struct {
+		object uint64
+		stack  int
+		op     sched.Op
+	}
+	var order []uint64
+	seen, nouns, spellings, spelled := map[use]bool{}, map[uint64]string{}, map[uint64][]string{}, map[string]int{}
+	for i := range t.Steps {
+		s := &t.Steps[i]
+		for _, object := range s.Objects {
+			if seen[use{object, s.Stack, s.Op}] {
+				continue
+			}
+			seen[use{object, s.Stack, s.Op}] = true
+			noun, spelling := t.spell(s)
+			if nouns[object] == "" {
+				nouns[object], order = noun, append(order, object)
+			}
+			if spelling != "" && !slices.Contains(spellings[object], spelling) {
+				spellings[object] = append(spellings[object], spelling)
+				spelled[spelling]++
+			}
+		}
+	}
+	names, sharing, numbers := map[uint64]string{}, map[string]int{}, map[string]int{}
+	for _, object := range order {
+		name := nouns[object]
+		if all := spellings[object]; len(all) > 0 {
+			name = all[0]
+			if slices.ContainsFunc(all, func(s string) bool { return spelled[s] > 1 }) && !strings.ContainsAny(name, "[(") {
+				name = name[strings.LastIndex(name, ".")+1:]
+			}
+		}
+		names[object] = name
+		sharing[name]++
+	}
+	for _, object := range order {
+		if name := names[object]; sharing[name] > 1 || len(spellings[object]) == 0 {
+			numbers[name]++
+			names[object] = fmt.Sprint(name, "#", numbers[name])
+		}
+	}
+	for i := range t.Steps {
+		s := &t.Steps[i]
+		var all []string
+		for _, object := range s.Objects {
+			all = append(all, names[object])
+		}
+		if s.Object = strings.Join(all, ", "); s.Object == "" { // it lives on a stack, or is nil
+			_, s.Object = t.spell(s)
+		}
+	}
+}
+
+func (t *Trace) spell(s *Step) (noun, spelling string) {
+	for _, kind := range kinds {
+		if op := s.Operation(); op < kind.first || op > kind.last {
+			continue
+		}
+		// Only a line that performs the operation itself names its object.
+		if top := t.Top(s); kind.spelling != nil && len(s.Objects) <= 1 && t.Direct(s) {
+			if all := kind.spelling.FindAllStringSubmatch(t.source.Line(top), 2); len(all) == 1 {
+				spelling = cmp.Or(all[0][1:]...)
+			}
+		}
+		return kind.noun, spelling
+	}
+	return "object", ""
+}
+
+// Direct reports whether the program's line at s performs the operation itself,
+// and not through a library.
+func (t *Trace) Direct(s *Step) bool {
+	top := t.Top(s)
+	for _, f := range t.Stacks[s.Stack] {
+		pkg, _, _ := strings.Cut(f.Func, ".")
+		if f == top || !slices.Contains([]string{"runtime", "sync", "sync/atomic", "internal/sync", "time"}, pkg) {
+			return f == top
+		}
+	}
+	return false
+}
