@@ -2,14 +2,15 @@ package scenarios
 
 import "testing"
 
-// BenchmarkIteration times the main scenario on Go's own scheduler. Run it with
-// -race, as a worker is built. Short conversations show the fixed cost.
+// BenchmarkIteration times each `fixed` variant on Go's own scheduler. Run it
+// with -race, as a worker is built.
 func BenchmarkIteration(b *testing.B) {
-	for name, calls := range map[string]int{"short": 8, "long": 200} {
-		b.Run(name, func(b *testing.B) {
-			fixed := find("subagent", "fixed")
+	const calls = 128
+	for _, s := range All() {
+		b.Run(s.Name, func(b *testing.B) {
 			for i := 0; b.Loop(); i++ {
-				if err := newRun(Workload{FirstIter: 20e6 + i*calls, Calls: calls, Subagents: 4, Batch: 1 + i%8}).play(fixed); err != nil {
+				w := Workload{FirstIter: 20e6 + i*calls, Calls: calls, Subagents: 4, Batch: 1 + i%8}
+				if err := newRun(w).play(&s.Variants[0]); err != nil {
 					b.Fatal(err)
 				}
 			}

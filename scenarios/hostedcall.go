@@ -34,7 +34,7 @@ var hostedCall = Scenario{
 // converseWithSearches starts a new session for each turn, because every
 // request and every save covers a session's whole history.
 func (r *run) converseWithSearches(rule hosted.PendingRule) error {
-	r.model.StepsPerTurn = 3
+	r.model.StepsPerTurn = 2
 	for !r.model.Finished() {
 		var session hosted.Store
 		session.Append(hosted.Message{Role: hosted.User, Contents: []hosted.Content{{Kind: hosted.Text, Text: "Look into it."}}})
@@ -78,7 +78,7 @@ func (r *run) runLocalCalls(session *hosted.Store, reply hosted.Message) (ran bo
 			return nil
 		})
 	}
-	if ran && (r.Minimal || harness.Choose(4) == 3) {
+	if ran && (r.Minimal || harness.Choose(8) == 7) {
 		batch.Go(func() error {
 			harness.Name("autosave")
 			saved, err := hosted.Save(session.History())

@@ -41,17 +41,22 @@ func Run(t *testing.T, scenario, variant string, w Workload) {
 		t.Fatalf("a workload needs at least one call, one subagent and a batch of one, not %+v", w)
 	}
 	harness.Name("parent")
-	if err := newRun(w).play(v); err != nil {
+	err := newRun(w).play(v)
+	engine.Current.Settle()
+	if err != nil {
 		report(t, err)
 	}
-	engine.Current.Settle()
 	goleak.VerifyNone(t)
 }
 
 func report(t testing.TB, err error) {
 	t.Helper()
 	if rejection, ok := errors.AsType[*agent.Rejection](err); ok {
-		harness.Attach("request.json", rejection.Body)
+		if body, err := rejection.Body(); err != nil {
+			t.Errorf("encoding the rejected request: %v", err)
+		} else {
+			harness.Attach("request.json", body)
+		}
 		harness.Breach(t, string(rejection.Finding.Rule), rejection.Error())
 	} else if b, ok := errors.AsType[*breach](err); ok {
 		harness.Breach(t, string(b.rule), b.message)

@@ -118,7 +118,9 @@ func ruleOf(t *testing.T, err error) pairing.Rule {
 	}
 	var rejection *agent.Rejection
 	require.ErrorAs(t, err, &rejection)
-	request, err := pairing.ReadRequest(rejection.Body, pairing.Anthropic)
+	body, err := rejection.Body()
+	require.NoError(t, err)
+	request, err := pairing.ReadRequest(body, pairing.Anthropic)
 	require.NoError(t, err)
 	var again pairing.Finding
 	require.ErrorAs(t, pairing.FirstError(request.Check()), &again)

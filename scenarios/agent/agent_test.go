@@ -64,7 +64,9 @@ func TestIncrementalCheckAgreesWithTheBody(t *testing.T) {
 
 			var whole *Rejection
 			require.ErrorAs(t, Reject(pairing.Finding{}, encode(history.Messages())), &whole)
-			request, err := pairing.ReadRequest(whole.Body, pairing.Anthropic)
+			body, err := whole.Body()
+			require.NoError(t, err)
+			request, err := pairing.ReadRequest(body, pairing.Anthropic)
 			require.NoError(t, err)
 			want, got := pairing.FirstError(request.Check()), incremental.check(history.Messages())
 			if want != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/racehunt/racehunt/harness"
@@ -13,8 +12,8 @@ import (
 
 // Rejection is the API's HTTP 400.
 type Rejection struct {
-	Finding pairing.Finding
-	Body    []byte // the request, as Anthropic's Messages API takes it
+	Finding  pairing.Finding
+	messages any
 }
 
 // Reject returns the rejection of a request with these messages, which are
@@ -25,15 +24,19 @@ func Reject(err error, messages any) error {
 		return err
 	}
 	harness.Event("got HTTP 400 for %s", finding.CallID)
+	return &Rejection{Finding: finding, messages: messages}
+}
+
+// Body returns the request as Anthropic's Messages API takes it. Call it once
+// the race is over: encoding/json fills caches on first use, so the steps it
+// takes depend on what the process did before.
+func (r *Rejection) Body() ([]byte, error) {
 	body, err := json.MarshalIndent(struct {
 		Model     string `json:"model"`
 		MaxTokens int    `json:"max_tokens"`
 		Messages  any    `json:"messages"`
-	}{"scripted", 1024, messages}, "", "  ")
-	if err != nil {
-		return fmt.Errorf("encoding the request rejected for %w: %w", finding, err)
-	}
-	return &Rejection{Finding: finding, Body: append(body, '\n')}
+	}{"scripted", 1024, r.messages}, "", "  ")
+	return append(body, '\n'), err
 }
 
 func (r *Rejection) Error() string {

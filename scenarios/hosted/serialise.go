@@ -82,7 +82,7 @@ func toBlock(storedRole string, c *Content, pending bool) (role string, b Block)
 // as a [pairing.Finding], or nil.
 func Check(request []WireMessage) error {
 	var checker pairing.Checker
-	var blocks []pairing.Block
+	blocks := make([]pairing.Block, 0, 10)
 	for _, m := range request {
 		blocks = blocks[:0]
 		for i := range m.Content {
