@@ -7,16 +7,24 @@ var hooks = append(engineHooks, worldHooks...)
 
 var engineHooks = []Hook{
 	{
-		Name: "baton", Why: "one goroutine runs at a time, from before init", Proof: "TestBaton",
+		Name: "fields", Why: "the added files keep some state in Go's own types", Proof: "TestBaton",
 		Edits: []Edit{
 			{File: "runtime/runtime2.go", Find: `^\tbubble +\*synctestBubble`, Put: `$0; rh rhTask`},
+			{File: "runtime/time.go", Find: `^\tisFake +bool`, Put: `$0; rh rhTimer`},
+			{File: "sync/pool.go", Find: `^\tNew func\(\) any`, Put: `$0; rh rhPool`},
+			{File: "testing/testing.go", Find: `^\tcancelCtx +context.CancelFunc`, Put: `$0; rhWatched bool`},
+		},
+	},
+	{
+		Name: "baton", Why: "one goroutine runs at a time, from before init", Proof: "TestBaton",
+		Edits: []Edit{
 			{File: "runtime/proc.go", In: "schedinit", Find: `if procresize\(procs\)`, Put: `procs = rhConfigure(procs); $0`},
 			{File: "runtime/proc.go", In: "main", Find: `^\tlast := lastmoduledatap`, Put: `rhBoot();$0`},
 			{File: "runtime/proc.go", In: "newproc1", Find: `newg.bubble = callergp.bubble`, Put: `$0; if !parked { rhAdopt(newg) }`},
 			{File: "runtime/proc.go", In: "runqput", First: `if rhEnqueue(gp) { return }`},
 			{File: "runtime/proc.go", In: "park_m", Find: `^\tschedule\(\)`, Put: `rhParked(gp);$0`},
 			{File: "runtime/proc.go", In: "goexit1", First: `rhBeforeExit()`},
-			{File: "runtime/proc.go", In: "goexit0", First: `rhExited(gp)`},
+			{File: "runtime/proc.go", In: "gdestroy", Find: `^\tgp.m = nil`, Put: `rhExited(gp);$0`},
 			{File: "runtime/proc.go", In: "checkdead", First: `if rhDriver.oneP { return }`},
 			{File: "testing/testing.go", In: "M.Run", Find: `deadline := m.startAlarm\(\)`, Put: `if m.rhServe() { m.exitCode = 0; return }; $0`},
 		},
@@ -115,7 +123,6 @@ var engineHooks = []Hook{
 	{
 		Name: "pool", Why: "a Pool's content depends on the schedule alone", Proof: "TestPool",
 		Edits: []Edit{
-			{File: "sync/pool.go", Find: `^\tNew func\(\) any`, Put: `$0; rh rhPool`},
 			{File: "sync/pool.go", In: "Pool.Put", First: `if rhControlled() { p.rh.Put(x); return }`},
 			{File: "sync/pool.go", In: "Pool.Get", First: `if rhControlled() { return p.rhGet() }`},
 		},
@@ -138,7 +145,6 @@ var engineHooks = []Hook{
 	{
 		Name: "clock", Why: "time and timers are virtual", Proof: "TestClock",
 		Edits: []Edit{
-			{File: "runtime/time.go", Find: `^\tisFake +bool`, Put: `$0; rh rhTimer`},
 			{File: "runtime/time.go", In: "time_runtimeNow", First: `if rhVirtualTime() { return rhNow() }`},
 			{File: "runtime/time.go", In: "time_runtimeNano", First: `if rhVirtualTime() { return rh.sched.Now() }`},
 			{File: "runtime/time.go", In: "time_runtimeIsBubbled", First: `if RhControlled() { return true }`},
@@ -219,7 +225,6 @@ var engineHooks = []Hook{
 			{File: "testing/testing.go", In: "common.log", First: `runtime.RhLogged(s)`},
 			{File: "testing/testing.go", In: "common.Fail", First: `c.rhFailing()`},
 			{File: "testing/testing.go", In: "common.SkipNow", First: `c.rhSkipping()`},
-			{File: "testing/testing.go", Find: `^\tcancelCtx +context.CancelFunc`, Put: `$0; rhWatched bool`},
 			{File: "testing/testing.go", In: "common.Context", First: `c.rhWatch()`},
 			{File: "testing/testing.go", In: "common.runCleanup", Find: `c.cancelCtx\(\)`, Put: `c.rhCancel()`},
 		},

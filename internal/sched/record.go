@@ -82,10 +82,11 @@ type Outcome struct {
 
 // Measures is the part of an Outcome that is plain data.
 type Measures struct {
-	End    End
-	Escape Remark   // why it Escaped
-	Hints  []Remark // things it did that may not repeat
-	Solo   bool     // it used something that all workers share, such as a fixed path
+	End     End
+	Escape  Remark   // why it Escaped
+	Hints   []Remark // things it did that may not repeat
+	Watched bool     // an invariant looked at the program between its steps
+	Solo    bool     // it used something that all workers share, such as a fixed path
 
 	Digest      uint64
 	Steps       int64

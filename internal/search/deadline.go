@@ -40,6 +40,10 @@ func (s *Search) discountDeadlines(ctx context.Context, lab *trial.Runner, faile
 	if len(sites) == 0 {
 		return failed, nil
 	}
+	// Whole stacks name the test's own line, not one in an assertion library.
+	if failed, err = lab.Fresh(ctx, failed.Schedule, trial.Stacks); err != nil {
+		return nil, err
+	}
 	for _, site := range sites {
 		if !slices.Contains(s.Deadlines, site) {
 			s.Deadlines = append(slices.Clip(s.Deadlines), site)

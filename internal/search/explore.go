@@ -144,7 +144,7 @@ func (s *Search) cold(index int) bool {
 	case s.Workload != nil || s.native() || index < wire.ProfileRuns:
 		return false
 	case s.FirstUse:
-		return index%7 == 3 && index < 300 || index%97 == 3
+		return index%11 == 3 && index < 300 || index%197 == 3
 	}
 	return index == 31 || index == 97 || index == 311
 }
@@ -166,7 +166,9 @@ func (s *Search) request(slots []slot) *wire.Request {
 }
 
 // runBatch fills in b's legs. Unless the search keeps going, it stops at the first fault.
-func (s *Search) runBatch(ctx context.Context, runner *trial.Runner, b *batch) error {
+func (s *Search) runBatch(ctx context.Context, warm *trial.Runner, b *batch) error {
+	cold := &trial.Runner{Test: s.Test} // so that the warm process can stay
+	defer cold.Close()
 	singly := false
 	for slots := b.slots; len(slots) > 0; {
 		if err := ctx.Err(); err != nil {
@@ -179,7 +181,10 @@ func (s *Search) runBatch(ctx context.Context, runner *trial.Runner, b *batch) e
 		case n < 0:
 			n = len(slots)
 		}
-		if runner.Worn() {
+		runner := warm
+		if s.cold(slots[0].index) {
+			runner = cold
+		} else if runner.Worn() {
 			runner.Close()
 		}
 		reply, result, err := runner.Search(ctx, s.request(slots[:n]))

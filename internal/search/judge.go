@@ -57,6 +57,9 @@ func (s *Search) judgeFailure(ctx context.Context, first *trial.Result, at slot,
 	if confirmed == nil {
 		return s.judgeUnrepeated(ctx, lab, first, at, history)
 	}
+	if hasty, err := s.blameHurry(ctx, lab, confirmed); hasty || err != nil {
+		return hasty, err
+	}
 	if confirmed, err = s.discountDeadlines(ctx, lab, confirmed); confirmed == nil {
 		return false, err
 	}
@@ -69,6 +72,22 @@ func (s *Search) judgeFailure(ctx context.Context, first *trial.Result, at slot,
 		s.found(&Finding{First: confirmed}, at)
 	}
 	return false, nil
+}
+
+// blameHurry reports whether a test failed only because its busy loops were cut
+// short. From then on they take their time.
+func (s *Search) blameHurry(ctx context.Context, lab *trial.Runner, failed *trial.Result) (bool, error) {
+	if failed.BusyTime == 0 || s.Limits.Hurry == 0 || failed.Fault.Kind == trial.Race {
+		return false, nil
+	}
+	unhurried := failed.Schedule
+	unhurried.Plan.Hurry, unhurried.Plan.MaxSteps = 0, trial.MaxSteps
+	result, err := lab.Fresh(ctx, unhurried, trial.Verdict)
+	if err != nil || !passed(result) {
+		return false, err
+	}
+	s.Limits.Hurry, s.Limits.MaxSteps = 0, trial.MaxSteps
+	return true, nil
 }
 
 // judgeLength tells a schedule that never ends from one that is merely long.

@@ -109,13 +109,18 @@ func (s *Search) probe(ctx context.Context, cold *trial.Result) error {
 		if s.native() {
 			return s.probeNatively(ctx, cold, warm)
 		}
+		// First use often orders goroutines by accident, and so hides a true race.
+		if err == nil && warm.Fault != nil && warm.Fault.Kind == trial.Race {
+			_, err := s.judgeFailure(ctx, warm, slot{}, nil)
+			return err
+		}
 		s.isolate()
 		usual.Plan.Cold, warm = true, cold
 	}
 	s.Limits.Hurry = usual.Plan.Hurry
 	s.Limits.FairFrom = max(trial.FairFrom, 10*warm.Steps)
 	s.Limits.MaxSteps = min(max(minSteps, stepsMargin*warm.Steps), trial.MaxSteps)
-	s.FirstUse = warm.Digest != cold.Digest
+	s.FirstUse = warm.Digest != cold.Digest && usual.Plan.Hurry == 0
 	s.Done = choiceless
 	if len(warm.Leaks) == 0 || s.Leaks == NoLeaks {
 		return nil
@@ -141,7 +146,7 @@ func (s *Search) probeLeaks(ctx context.Context, usual trial.Schedule, suspects 
 
 func (s *Search) isolate() {
 	s.Isolated = true
-	s.note("it cannot run twice in one process, so each schedule had a process of its own")
+	s.note("a second run in one process goes differently, so each schedule had a process of its own")
 }
 
 // AllNotes returns the notes, with one for each leak that every schedule had.

@@ -132,7 +132,7 @@ func (r *Runner) do(ctx context.Context, request *wire.Request, nth func(int) Sc
 			result.Output = r.worker.Output()
 		}
 		result.numberObjects()
-		result.Fault = result.diagnose()
+		result.Fault = result.diagnose(r.worker.Std)
 	}
 	// A cold schedule is a warm-up only if it was meant as one.
 	if r.warm = request.Adopt || !request.Plan.Cold; reply.Retire || !r.warm {

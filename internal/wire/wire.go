@@ -37,7 +37,8 @@ const GaveUp = "racehunt-gave-up: "
 // Hello is a worker's first message.
 type Hello struct {
 	Tests  []string
-	Strays int // goroutines outside control
+	Std    string // the prefix of the standard library's file names
+	Strays int    // goroutines outside control
 }
 
 // A Request asks for one schedule, or for a batch of a search.

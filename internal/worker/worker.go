@@ -54,7 +54,7 @@ func Serve(host Host) {
 	}
 	w := &worker{Host: host, symbols: newSymbols(host.Text, host.Std)}
 	conn := wire.NewConn(host.Requests, host.Replies)
-	for err := conn.Send(&wire.Hello{Tests: host.Tests, Strays: host.Strays}); err == nil; {
+	for err := conn.Send(&wire.Hello{Tests: host.Tests, Std: host.Std, Strays: host.Strays}); err == nil; {
 		var request wire.Request
 		if err = conn.Receive(&request); err == nil {
 			err = conn.Send(w.answer(&request))

@@ -303,7 +303,7 @@ func TestForgottenWatchdog(t *testing.T) {
 
 var registered atomic.Int32
 
-// want: note twice
+// want: note second run
 // runs: 15
 func TestRunsOnlyOnce(t *testing.T) {
 	require.EqualValues(t, 1, registered.Add(1))
@@ -312,7 +312,7 @@ func TestRunsOnlyOnce(t *testing.T) {
 
 var uses atomic.Int32
 
-// want: note twice
+// want: note second run
 // runs: 30
 func TestWearsOut(t *testing.T) {
 	require.Less(t, uses.Add(1), int32(6))

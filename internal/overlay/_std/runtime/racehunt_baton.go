@@ -241,7 +241,7 @@ func rhBeforeExit() {
 	racereleasemerge(unsafe.Pointer(&rhDriver.barrier))
 }
 
-// rhExited runs on g0 as any goroutine ends.
+// rhExited runs on g0 as any goroutine ends, once a synctest bubble has seen it go.
 func rhExited(gp *g) {
 	t := gp.rh
 	gp.rh = nil

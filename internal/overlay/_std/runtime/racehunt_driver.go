@@ -139,6 +139,7 @@ func RhDrive() (strays int) {
 func RhRun(plan *rhsched.Plan, root func()) *rhsched.Scheduler {
 	rhCollectIfDue()
 	rhBegin(plan)
+	rhLineUp()
 	rhChecks.list, rhLog.by, rhDriver.procs = nil, nil, rhDriver.settled
 	mp := acquirem()
 	rhDriver.phase, rh.rooting = rhInSchedule, true

@@ -56,7 +56,7 @@ func (RhProbe) Choose(n int) int {
 func (RhProbe) Invariant(name string, check func() error) (handle any) {
 	inv := &rhInvariant{name, check}
 	if RhControlled() {
-		rhChecks.list = append(rhChecks.list, inv)
+		rhChecks.list, rh.sched.Watched = append(rhChecks.list, inv), true
 	}
 	return inv
 }

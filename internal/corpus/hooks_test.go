@@ -1,0 +1,58 @@
+package corpus
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/racehunt/racehunt/internal/overlay"
+	"github.com/racehunt/racehunt/internal/target"
+)
+
+var plantedDirs = []string{filepath.Join("testdata", "planted")}
+
+func proofOf(t *testing.T, hook overlay.Hook) (dir string, e expectation) {
+	for _, dir := range plantedDirs {
+		if e, ok := expectations(t, dir)[hook.Proof]; ok {
+			return dir, e
+		}
+	}
+	require.Failf(t, "no proof", "hook %s names %q, which is not a planted test", hook.Name, hook.Proof)
+	return "", e
+}
+
+func TestEveryHookHasAProof(t *testing.T) {
+	for _, hook := range overlay.Hooks() {
+		proofOf(t, hook)
+		assert.NotEmpty(t, hook.Why, hook.Name)
+	}
+}
+
+// TestEveryHookIsNeeded builds the standard library once for each hook, without it.
+func TestEveryHookIsNeeded(t *testing.T) {
+	if os.Getenv("CORPUS_HOOKS") == "" {
+		t.Skip("slow: run make test-hooks")
+	}
+	for _, hook := range overlay.Hooks() {
+		t.Run(hook.Name, func(t *testing.T) {
+			dir, e := proofOf(t, hook)
+			targets, err := compile(t, dir, hook.Name)
+			if err != nil {
+				require.Contains(t, []string{"fields", "baton"}, hook.Name, "only without these can no worker start: %v", err)
+				return
+			}
+			proof := targets[slices.IndexFunc(targets, func(tt *target.Target) bool { return tt.Name() == hook.Proof })]
+			ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+			defer cancel()
+			_, err = verify(ctx, proof, e, 20)
+			require.Error(t, err, "%s goes as expected without the hook", hook.Proof)
+			t.Logf("without it: %.150v", err)
+		})
+	}
+}
