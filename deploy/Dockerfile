@@ -1,0 +1,23 @@
+# The image for deploy/kubernetes. From the root of racehunt's repository:
+#
+#   docker build -f deploy/Dockerfile --build-context project=../your-module -t racehunt-soak .
+#
+# Without --build-context it holds only the built-in scenarios.
+FROM scratch AS project
+
+# racehunt builds its workers as it runs, so Go and a C compiler stay in the image.
+FROM golang:1.26
+COPY --chmod=755 deploy/racehunt-soak /usr/local/bin/
+ENV HOME=/go/home
+USER 65532:65532
+
+COPY --chown=65532:65532 . /go/src/racehunt
+WORKDIR /go/src/racehunt
+RUN go install -buildvcs=false ./cmd/racehunt
+# This leaves the worker and the hooked standard library in the cache, for every pod.
+RUN racehunt -scenario subagent -iters 1k -out "$(mktemp -d)"
+
+COPY --from=project --chown=65532:65532 / /go/src/project
+WORKDIR /go/src/project
+RUN if [ -f go.mod ]; then go mod download; fi
+CMD ["racehunt-soak"]

@@ -1,0 +1,68 @@
+//go:build cross
+
+package deploy
+
+import (
+	"encoding/json"
+	"go/version"
+	"maps"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/racehunt/racehunt/internal/build"
+	"github.com/racehunt/racehunt/internal/overlay"
+)
+
+func TestCompilesElsewhere(t *testing.T) {
+	spec, packages := writeOverlay(t)
+	for _, platform := range []string{"linux/arm64", "darwin/arm64", "windows/amd64"} {
+		system, arch, _ := strings.Cut(platform, "/")
+		compile := func(t *testing.T, cgo string, args ...string) {
+			cmd := exec.Command("go", append([]string{"build"}, args...)...)
+			cmd.Env = append(os.Environ(), "GOOS="+system, "GOARCH="+arch, "CGO_ENABLED="+cgo)
+			out, err := cmd.CombinedOutput()
+			require.NoError(t, err, "%s", out)
+		}
+		t.Run(platform+"/command", func(t *testing.T) {
+			compile(t, "0", "-trimpath", "-o", t.TempDir(), "../cmd/racehunt") // as make dist does
+		})
+		t.Run(platform+"/std", func(t *testing.T) {
+			// -race insists on cgo, but only linking would call that system's C compiler.
+			compile(t, "1", append([]string{"-race", "-overlay", spec, "-tags=netgo,osusergo," + build.Tag,
+				"-gcflags=" + overlay.Packages + "...=-race=false"}, packages...)...)
+		})
+	}
+}
+
+// writeOverlay returns the file for -overlay, and the packages that it changes.
+func writeOverlay(t *testing.T) (spec string, packages []string) {
+	out, err := exec.Command("go", "env", "GOROOT", "GOVERSION").Output()
+	require.NoError(t, err)
+	goroot, release, _ := strings.Cut(strings.TrimSpace(string(out)), "\n")
+	minor, err := strconv.Atoi(strings.TrimPrefix(version.Lang(release), "go1."))
+	require.NoError(t, err)
+	files, err := overlay.Files(goroot, minor, overlay.Hooks())
+	require.NoError(t, err)
+
+	dir, replace, changed := t.TempDir(), map[string]string{}, map[string]bool{}
+	for name, text := range files {
+		file := filepath.Join(dir, name)
+		require.NoError(t, os.MkdirAll(filepath.Dir(file), 0o777))
+		require.NoError(t, os.WriteFile(file, text, 0o666))
+		replace[filepath.Join(goroot, "src", name)], changed[path.Dir(name)] = file, true
+	}
+	text, err := json.Marshal(map[string]any{"Replace": replace})
+	require.NoError(t, err)
+	spec = filepath.Join(dir, "overlay.json")
+	require.NoError(t, os.WriteFile(spec, text, 0o666))
+	require.True(t, changed["runtime"])
+	return spec, slices.Sorted(maps.Keys(changed))
+}

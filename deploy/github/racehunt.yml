@@ -1,0 +1,54 @@
+# Copy this to .github/workflows/racehunt.yml. It builds racehunt from a copy of
+# its repository named "racehunt" beside yours; a private one needs a token.
+name: racehunt
+
+on:
+  schedule:
+    - cron: "17 2 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+env:
+  TIME: 1h
+  SEED: ${{ github.run_id }}
+
+jobs:
+  shard:
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [0, 1, 2, 3] # add numbers for more machines
+    env:
+      SHARD: ${{ strategy.job-index }}
+      SHARDS: ${{ strategy.job-total }}
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/checkout@v6
+        with: { repository: "${{ github.repository_owner }}/racehunt", path: .racehunt }
+      - uses: actions/setup-go@v6 # its cache keeps the worker's standard library
+        with: { go-version: "1.26", cache-dependency-path: "**/go.sum" }
+      - run: GOWORK=off go -C .racehunt install ./cmd/racehunt
+      - run: racehunt test -time "$TIME" -seed "$SEED" -shard "$SHARD/$SHARDS" -out "shards/$SHARD" ./...
+      - if: always()
+        uses: actions/upload-artifact@v7
+        with: { name: "shard-${{ strategy.job-index }}", path: shards, overwrite: true }
+
+  merge:
+    needs: shard
+    if: ${{ !cancelled() }}
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v6
+        with: { repository: "${{ github.repository_owner }}/racehunt", path: .racehunt }
+      - uses: actions/setup-go@v6
+        with: { go-version: "1.26", cache: false }
+      - uses: actions/download-artifact@v8
+        with: { pattern: "shard-*", path: shards, merge-multiple: true }
+      - run: GOWORK=off go -C .racehunt install ./cmd/racehunt
+      - run: racehunt merge -out merged shards/*
+      - if: always()
+        uses: actions/upload-artifact@v7
+        with: { name: racehunt, path: merged, overwrite: true }

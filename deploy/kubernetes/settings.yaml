@@ -1,0 +1,21 @@
+# What the Job and the CronJob share.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: racehunt-soak
+data:
+  # The command's words. For the module in the image: test -time 1h ./...
+  HUNT: -scenario all -time 1h
+  # How long the merge waits for the slowest shard before it calls it missing.
+  MERGE_WAIT_SECONDS: "7200"
+  RESULTS: /results
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: racehunt-results
+spec:
+  accessModes: [ReadWriteMany]
+  resources:
+    requests:
+      storage: 50Gi

@@ -1,0 +1,22 @@
+.PHONY: soak test-soak deploy-tools test-deploy
+
+# make soak TIME=8h DIR=../app PACKAGES=./... FLAGS='-out /data/soak -resume'
+TIME = 1h
+DIR = .
+PACKAGES =
+FLAGS =
+
+soak: build ## Hunt in every scenario, and in the PACKAGES of DIR, for TIME (default 1h)
+	cd "$(DIR)" && exec "$(CURDIR)/bin/racehunt" -scenario all -time $(TIME) $(FLAGS) $(PACKAGES)
+
+test-soak: ## Compare one run with 4 merged shards, and with one that is killed 20 times
+	go test ./cmd/racehunt -count 1 -timeout 1h -v -run 'ShardsMerge|KilledRun' -soak.full
+
+DEPLOY_TOOLS = $(CURDIR)/bin/deploy-tools
+
+deploy-tools: ## Install what test-deploy needs into bin/deploy-tools, from conda-forge (needs micromamba)
+	micromamba create --yes --root-prefix "$(DEPLOY_TOOLS)-cache" --prefix "$(DEPLOY_TOOLS)" --override-channels --channel conda-forge \
+		actionlint shellcheck etcd kubernetes-server kubernetes-client
+
+test-deploy: ## Check the workflows, manifests and Dockerfile, and run their commands (needs deploy-tools)
+	PATH="$(DEPLOY_TOOLS)/bin:$$PATH" go test -tags deploy -count 1 -timeout 30m -v ./deploy
