@@ -3,10 +3,204 @@ package search
 import (
 	"context"
 	"errors"
+	"slices"
+
+	"github.com/racehunt/racehunt/internal/dpor"
+	"github.com/racehunt/racehunt/internal/scenariotest"
+	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/trial"
 )
 
-type exhaustion struct{}
+// The gaps that only a schedule's result shows.
+const (
+	crashed dpor.Gap = "a schedule killed its process"
+	busy    dpor.Gap = "it waits for the clock in a busy loop"
+)
 
+// exhaustion is an exhaustive search's place. No checkpoint holds it, so a
+// resumed search begins again.
+type exhaustion struct {
+	settings []*setting
+	turn     int
+}
+
+// A setting is one state that the test can start from, and the search from there.
+type setting struct {
+	*dpor.Search
+	cold   bool
+	batch  int // of a scenario
+	runner int
+}
+
+// exhaust runs one schedule of an exhaustive search.
 func (s *Search) exhaust(ctx context.Context, budget Budget) error {
-	return errors.New("-strategy exhaustive is not built yet")
+	if s.Next == 0 {
+		s.exhaustion = nil
+		return s.openExhaustive(ctx, budget)
+	}
+	if s.exhaustion == nil {
+		s.exhaustion = s.newExhaustion()
+	}
+	from, at := s.exhaustion.next(), slot{index: s.Next}
+	schedule := trial.Schedule{Params: s.minimal(from.batch), Plan: sched.Plan{Limits: s.Limits, Index: at.index,
+		Cold: from.cold, Choices: from.Next(), Profile: &sched.Profile{TryLocks: from.TryLocks()}}}
+	runner := s.runner(from.runner)
+	if runner.Worn() {
+		runner.Close()
+	}
+	limited, cancel := budget.within(ctx)
+	defer cancel()
+	result, err := runner.Run(limited, schedule, trial.Steps)
+	if errors.Is(err, trial.ErrWarmUp) {
+		s.restartIsolated()
+		return nil
+	}
+	if err != nil {
+		return cutOff(ctx, err)
+	}
+	if result.Solo && !s.Solo {
+		s.Solo = true
+		return nil // to run it again with no other worker beside it
+	}
+
+	trace := &dpor.Trace{Records: result.Records, Watched: result.Watched, Deadlines: s.Deadlines}
+	for _, g := range result.Goroutines {
+		trace.Keys = append(trace.Keys, g.Key)
+	}
+	if !trace.BreaksDeadline() {
+		if again, err := s.judgeEnumerated(ctx, result, at, runner.History()); again || err != nil {
+			return err
+		}
+	}
+	switch trace.Deadlines = s.Deadlines; {
+	case result.Crashed:
+		from.Skip(crashed)
+	case result.Truncated:
+		from.Skip(dpor.TooLong)
+	case result.BusyTime > 0:
+		from.Skip(busy)
+	default:
+		from.Add(trace)
+	}
+	s.exhaustion.turn++
+	covered, gap, done := s.exhaustion.progress()
+	s.Done = s.Done || done
+	s.claim(covered, gap)
+	return s.commit(at, result.Totals, result.Log)
+}
+
+// openExhaustive runs schedule 0.
+func (s *Search) openExhaustive(ctx context.Context, budget Budget) error {
+	open := s.open
+	if s.Workload != nil {
+		open = s.openMinimal
+	}
+	if err := open(ctx, budget); err != nil || s.Next == 0 || s.Skipped || s.Unmatched {
+		return err
+	}
+	covered := -1
+	if s.Done && !s.over(s.Next, 0) { // it has no decisions
+		covered = dpor.Unbounded
+	}
+	s.claim(covered, "")
+	return s.advanced(nil)
+}
+
+// openMinimal is open for a scenario, which here is one short conversation.
+func (s *Search) openMinimal(ctx context.Context, budget Budget) error {
+	usual := trial.Schedule{Plan: trial.WarmUp(0), Params: s.minimal(1)}
+	usual.Plan.Slack = int64(s.Slack)
+	s.Limits = usual.Plan.Limits
+	limited, cancel := budget.within(ctx)
+	defer cancel()
+	result, err := s.runner(0).Run(limited, usual, trial.Steps)
+	if err == nil && passed(result) {
+		err = s.probe(limited, result)
+	} else if err == nil {
+		_, err = s.judgeFailure(ctx, result, slot{}, nil)
+	}
+	if err != nil {
+		return cutOff(ctx, err)
+	}
+	return s.commit(slot{}, result.Totals, result.Log)
+}
+
+// minimal returns a scenario's parameters.
+func (s *Search) minimal(batch int) []sched.Number {
+	if s.Workload == nil {
+		return nil
+	}
+	return []sched.Number{
+		{Name: scenariotest.Schedule, Value: s.Next + 1},
+		{Name: scenariotest.FirstIter, Value: 1},
+		{Name: scenariotest.Calls, Value: int(s.Workload.Iters)},
+		{Name: scenariotest.Batch, Value: batch},
+		{Name: scenariotest.Subagents, Value: s.Workload.Subagents},
+		{Name: scenariotest.Minimal, Value: 1},
+	}
+}
+
+func (s *Search) judgeEnumerated(ctx context.Context, result *trial.Result, at slot, history trial.History) (again bool, err error) {
+	if !passed(result) {
+		again, err = s.judgeFailure(ctx, result, at, history)
+		if s.Uncontrolled != "" {
+			s.Covered = ""
+		}
+		return again, err
+	}
+	if result.Schedule.Plan.Cold != s.Isolated {
+		return false, nil // what starts on first use is no leak
+	}
+	// A sampled search takes some numbers for cold schedules, but never 0.
+	known := len(s.Findings)
+	err = s.judgeLeaks(ctx, result, slot{})
+	for _, f := range s.Findings[known:] {
+		f.Number = at.index + 1
+	}
+	return false, err
+}
+
+func (s *Search) bound() int {
+	if s.Bound == 0 {
+		return dpor.Unbounded
+	}
+	return s.Bound - 1
+}
+
+func (s *Search) batches() int { return int(min(s.Workload.Iters, maxBatch)) }
+
+func (s *Search) newExhaustion() *exhaustion {
+	e := &exhaustion{}
+	add := func(from setting) {
+		from.Search = dpor.New(dpor.Config{Bound: s.bound(), Timers: s.Slack > 0})
+		e.settings = append(e.settings, &from)
+	}
+	if s.Workload != nil {
+		for batch := range s.batches() {
+			add(setting{cold: s.Isolated, batch: batch + 1})
+		}
+		return e
+	}
+	add(setting{cold: s.Isolated})
+	if s.FirstUse && !s.Isolated {
+		add(setting{cold: true, runner: 1})
+	}
+	return e
+}
+
+// next returns the setting whose turn it is.
+func (e *exhaustion) next() *setting {
+	open := slices.DeleteFunc(slices.Clone(e.settings), (*setting).Done)
+	return open[e.turn%len(open)]
+}
+
+// progress returns what holds for all settings.
+func (e *exhaustion) progress() (covered int, gap dpor.Gap, done bool) {
+	covered, done = dpor.Unbounded, true
+	for _, from := range e.settings {
+		if covered, done = min(covered, from.Covered()), done && from.Done(); gap == "" {
+			gap = from.Gap()
+		}
+	}
+	return covered, gap, done
 }

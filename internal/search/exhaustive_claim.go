@@ -1,0 +1,51 @@
+package search
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/racehunt/racehunt/internal/dpor"
+)
+
+// claim says what an exhaustive search has shown, given the bound that it has finished.
+func (s *Search) claim(covered int, gap dpor.Gap) {
+	if s.Exhausted, s.Covered = false, ""; len(s.Findings) > 0 {
+		return
+	}
+	shown := "no schedule fails"
+	if covered != dpor.Unbounded {
+		shown = fmt.Sprintf("no schedule with at most %s fails", counted(covered, "preemption"))
+	}
+	why := cmp.Or(string(gap), "the search was stopped before its end")
+	switch s.Exhausted = covered >= s.bound(); {
+	case s.Exhausted:
+		s.Covered = fmt.Sprintf("exhausted: %s, %s", shown, s.assumptions())
+	case covered < 0:
+		s.Covered = fmt.Sprintf("incomplete: %s; it finished no bound on preemptions", why)
+	default:
+		s.Covered = fmt.Sprintf("incomplete: %s; %s, %s", why, shown, s.assumptions())
+	}
+}
+
+func (s *Search) assumptions() string {
+	inputs := "with one fixed set of random numbers and map orders"
+	if w := s.Workload; w != nil {
+		inputs = fmt.Sprintf("in one conversation of %s (up to %d in a reply) with %s",
+			counted(int(w.Iters), "call"), s.batches(), counted(w.Subagents, "subagent"))
+	}
+	timers := "no timer early"
+	if s.Slack > 0 {
+		timers = fmt.Sprintf("timers up to %v early", s.Slack)
+		if len(s.Deadlines) > 0 {
+			timers += " (but not the test's deadlines)"
+		}
+	}
+	return fmt.Sprintf("%s, %s, and only the program's own synchronisation reordered (not clock readings, nor locks inside packages such as log); -race was silent", inputs, timers)
+}
+
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
