@@ -27,18 +27,14 @@ func (r *Shared) Reinit(by string, tools ...*Tool) {
 func (r *Shared) clear(by string, at Site) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.table.ops++
-	for i := range r.table.slots {
-		r.table.remove(&r.table.slots[i], by, at)
-	}
+	r.table.removeAll(by, at)
 	r.observer.Changed(Cleared)
 }
 
 func (r *Shared) refill(tool *Tool, last bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.table.ops++
-	r.table.add(tool, r.observer)
+	r.table.load(tool, r.observer)
 	if last {
 		r.observer.Changed(Refilled)
 	}
@@ -50,8 +46,8 @@ func (r *Shared) Add(tool *Tool) { r.refill(tool, false) }
 // Lookup implements [Registry].
 func (r *Shared) Lookup(name string) (*Tool, error) {
 	r.mu.Lock()
-	r.table.ops++
 	tool, err := r.table.lookup(name)
+	r.table.ops++
 	r.mu.Unlock()
 	return tool, err
 }
@@ -60,8 +56,9 @@ func (r *Shared) Lookup(name string) (*Tool, error) {
 func (r *Shared) Tools() []*Tool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	tools := r.table.tools()
 	r.table.ops++
-	return r.table.tools()
+	return tools
 }
 
 // ForAgent returns r itself.

@@ -71,6 +71,19 @@ func (t *table) add(tool *Tool, o Observer) {
 	}
 }
 
+// load is add as an operation of its own.
+func (t *table) load(tool *Tool, o Observer) {
+	t.ops++
+	t.add(tool, o)
+}
+
+func (t *table) removeAll(by string, at Site) {
+	t.ops++
+	for i := range t.slots {
+		t.remove(&t.slots[i], by, at)
+	}
+}
+
 func (t *table) remove(s *slot, by string, at Site) {
 	if s.tool == nil {
 		return

@@ -50,7 +50,6 @@ func Run(t *testing.T, scenario, variant string, w Workload) {
 }
 
 func report(t testing.TB, err error) {
-	t.Helper()
 	if rejection, ok := errors.AsType[*agent.Rejection](err); ok {
 		if body, err := rejection.Body(); err != nil {
 			t.Errorf("encoding the rejected request: %v", err)

@@ -57,9 +57,7 @@ func (a *Agent) Lookup(call *Call) *registry.Tool {
 // Turn logs the prompt, then steps until a reply holds no call.
 func (a *Agent) Turn(ctx context.Context, prompt string) error {
 	a.History.Append(Prompt(prompt))
-	if engine.Current.Tracing() {
-		harness.Event("logged the prompt %q", prompt)
-	}
+	a.mark("logged a prompt")
 	for {
 		if more, err := a.Step(ctx); err != nil || !more {
 			return err
@@ -75,9 +73,7 @@ func (a *Agent) Step(ctx context.Context) (more bool, err error) {
 		return false, err
 	}
 	a.History.Append(reply)
-	if a.History.shared {
-		harness.Event("logged the reply")
-	}
+	a.mark("logged the reply")
 	calls := a.parse(reply.Text)
 	if len(calls) == 0 {
 		return false, nil
@@ -88,9 +84,7 @@ func (a *Agent) Step(ctx context.Context) (more bool, err error) {
 	if n := len(a.results); n > 0 {
 		a.History.Append(Results(a.results[:n:n]...))
 		a.results = a.results[n:]
-		if a.History.shared {
-			harness.Event("logged the results")
-		}
+		a.mark("logged the results")
 	}
 	if a.AfterStep != nil {
 		return true, a.AfterStep()
@@ -98,14 +92,19 @@ func (a *Agent) Step(ctx context.Context) (more bool, err error) {
 	return true, nil
 }
 
+// mark notes a use of the history, which only matters if others write to it.
+func (a *Agent) mark(event string) {
+	if a.History.shared && engine.Current.Tracing() {
+		engine.Current.Event(1, event)
+	}
+}
+
 func (a *Agent) request() []Message {
 	if a.Request != nil {
 		return a.Request()
 	}
 	request := a.History.Messages()
-	if a.History.shared {
-		harness.Event("built the request")
-	}
+	a.mark("built the request")
 	return request
 }
 

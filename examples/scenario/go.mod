@@ -1,0 +1,16 @@
+module example.com/watchdog
+
+go 1.26.0
+
+require github.com/racehunt/racehunt v0.0.0
+
+require (
+	github.com/go-json-experiment/json v1.27.2 // indirect
+	github.com/gofrs/flock v0.13.2 // indirect
+	golang.org/x/sync v0.25.0 // indirect
+	golang.org/x/sys v0.50.0 // indirect
+	golang.org/x/term v0.48.0 // indirect
+	golang.org/x/text v0.44.0 // indirect
+)
+
+replace github.com/racehunt/racehunt => ../..
