@@ -2,13 +2,13 @@
 .DEFAULT_GOAL := build
 .PHONY: build test help
 
-build: ## build bin/racehunt
+build: ## Build bin/racehunt
 	go build -o bin/racehunt ./cmd/racehunt
 
-test: ## run the tests
+test: ## Run the tests
 	go test -timeout 20m ./...
 
-help: ## list the targets
+help: ## List the targets
 	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | sed 's/:.*## /\t/' | sort | expand -t 20
 
 include $(wildcard mk/*.mk)

@@ -22,7 +22,7 @@ func TestScript(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:   "testdata/script",
 		Setup: func(e *testscript.Env) error { e.Vars = append(e.Vars, env...); return nil },
-		Cmds:  map[string]func(*testscript.TestScript, bool, []string){"status": status},
+		Cmds:  map[string]func(*testscript.TestScript, bool, []string){"status": status, "same": same},
 	})
 }
 
@@ -60,5 +60,17 @@ func status(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	if strconv.Itoa(got) != args[0] {
 		ts.Fatalf("%s: exit status %d, want %s", strings.Join(args[1:], " "), got, args[0])
+	}
+}
+
+// same compares one key of the summaries in two folders:
+//
+//	same digest one two
+func same(ts *testscript.TestScript, negated bool, args []string) {
+	var a, b map[string]json.RawMessage
+	ts.Check(json.Unmarshal([]byte(ts.ReadFile(args[1]+"/summary.json")), &a))
+	ts.Check(json.Unmarshal([]byte(ts.ReadFile(args[2]+"/summary.json")), &b))
+	if key := args[0]; a[key] == nil || (string(a[key]) == string(b[key])) == negated {
+		ts.Fatalf("%s is %s and %s", key, a[key], b[key])
 	}
 }

@@ -141,7 +141,7 @@ func (s *Search) cold(index int) bool {
 	switch {
 	case s.Isolated:
 		return true
-	case s.Workload != nil || s.native() || index < wire.ProfileRuns:
+	case s.Workload != nil || s.native() || s.Exhaustive || index < wire.ProfileRuns:
 		return false
 	case s.FirstUse:
 		return index%11 == 3 && index < 300 || index%197 == 3

@@ -238,6 +238,7 @@ func TestClock(t *testing.T) {
 
 // want: assert
 func TestSynctest(t *testing.T) {
+	twice(func() {})
 	synctest.Test(t, func(t *testing.T) {
 		a, b, c, d := time.After(time.Second), time.After(time.Second), time.After(time.Second), time.After(time.Second)
 		select {

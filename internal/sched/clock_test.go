@@ -1,0 +1,112 @@
+package sched
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+)
+
+const ms = int64(1e6)
+
+func set(s *Scheduler, after int64) *Timer {
+	t := &Timer{}
+	s.Set(t, s.Now()+after, 0, Point{Site: 7})
+	return t
+}
+
+// firesEarly reports whether any of 50 schedules fires a timer during 20 steps.
+func firesEarly(after int64, adjust func(*Plan)) bool {
+	for seed := range uint64(50) {
+		var s Scheduler
+		p := plan(Random, seed)
+		p.Timing, p.Slack = Anytime, 50*ms
+		adjust(p)
+		t := start(&s, p)
+		set(&s, after)
+		for range 20 {
+			if s.Step(t, Point{Op: OpStore}) == &s.Clock {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func TestOnlyShortTimersRaceWithWork(t *testing.T) {
+	assert.True(t, firesEarly(50*ms, func(*Plan) {}))
+	assert.False(t, firesEarly(50*ms+1, func(*Plan) {}))
+	assert.False(t, firesEarly(ms, func(p *Plan) { p.Timing = Patient }))
+	assert.False(t, firesEarly(ms, func(p *Plan) { p.Deadlines = []uint32{7} }))
+}
+
+func TestWorkMovesTheClockNoFasterThanAProcessorWould(t *testing.T) {
+	var s Scheduler
+	start(&s, script(nil))
+	set(&s, 100*ms)
+	steps := int64(0)
+	for ; !s.HasDue(); steps++ {
+		s.Work(OpLock)
+	}
+	assert.Equal(t, graceSteps+100*ms/stepCost, steps)
+}
+
+func TestHurryLeavesLongerTimeoutsAlone(t *testing.T) {
+	var s Scheduler
+	p := script(nil)
+	p.Hurry = 100 * ms
+	start(&s, p)
+	set(&s, 5000*ms)
+	for range 2_000_000 {
+		s.Work(OpLock)
+	}
+	assert.False(t, s.HasDue())
+}
+
+func TestEveryReadingDiffers(t *testing.T) {
+	var s Scheduler
+	start(&s, script(nil))
+	assert.Less(t, s.Read(), s.Read())
+}
+
+func TestTimersFireInOrderOnceAllAreBlocked(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var s Scheduler
+		sleeper := start(&s, script(nil))
+		var want, got []int64
+		for _, after := range rapid.SliceOf(rapid.Int64Range(1, 20)).Draw(t, "timers") {
+			if timer := set(&s, after); rapid.Bool().Draw(t, "stopped") {
+				require.True(t, s.Stop(timer))
+				require.False(t, s.Stop(timer))
+			} else {
+				want = append(want, timer.When)
+			}
+		}
+		s.Block(sleeper)
+		for s.Next() == &s.Clock {
+			for timer := s.Due(); timer != nil; timer = s.Due() {
+				got = append(got, s.Now())
+			}
+		}
+		slices.Sort(want)
+		require.Equal(t, want, got)
+		require.Equal(t, Deadlocked, s.End)
+	})
+}
+
+func TestOnlyBaselineTimersOutliveASchedule(t *testing.T) {
+	var s Scheduler
+	start(&s, script(nil))
+	kept := set(&s, 10*ms)
+	s.KeepSurvivors()
+	start(&s, script(nil))
+	dropped, began := set(&s, ms), s.Now()
+	s.Read()
+	start(&s, script(nil))
+	assert.False(t, dropped.Pending())
+	assert.True(t, kept.Pending())
+	assert.Equal(t, began+10*ms, kept.When)
+	assert.Equal(t, began, s.Now())
+}

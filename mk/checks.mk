@@ -1,0 +1,35 @@
+.PHONY: lint lint-std test-go127 test-hooks test-corpus-replays
+
+LINT_VERSION = v2.15.0
+LINT = $(CURDIR)/bin/golangci-lint-$(LINT_VERSION)/golangci-lint
+# Every module but those in testdata, which hold planted bugs.
+MODULES = $(dir $(shell find . -name go.mod -not -path '*/testdata/*' -not -path './bin/*' -not -path '*/node_modules/*'))
+TAGS = $(shell grep -rhE '^//go:build [a-z]+$$' --include='*_test.go' --exclude-dir=testdata --exclude-dir=bin . | \
+	cut -d' ' -f2 | grep -vxE 'racehunt|unix|linux|darwin|windows' | sort -u | paste -sd, -)
+
+$(LINT):
+	GOBIN=$(dir $(LINT)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+lint: $(LINT) lint-std ## Run go vet and golangci-lint on all code
+	set -e; for module in $(MODULES); do \
+		echo "lint $$module"; \
+		(cd $$module && go vet -tags '$(TAGS)' ./... && $(LINT) run --config $(CURDIR)/.golangci.yml --build-tags '$(TAGS)' ./...); \
+	done
+	go vet -tags racehunt ./harness ./internal/scenariotest
+	$(LINT) run --build-tags racehunt ./harness ./internal/scenariotest
+	test -z "$$(gofmt -l internal/overlay/_std | tee /dev/stderr)"
+
+lint-std: $(LINT) ## Lint the files that are added to the standard library
+	set -e; root=$$(mktemp -d); trap 'rm -rf "$$root"' EXIT; \
+	packages=$$(go run ./internal/overlay/hookedroot "$$root/go"); cd "$$root/go/src"; \
+	GOROOT="$$root/go" PATH="$$root/go/bin:$$PATH" GOTOOLCHAIN=local GOFLAGS=-trimpath \
+		$(LINT) run --config $(CURDIR)/internal/overlay/golangci.yml $$packages
+
+test-go127: ## Run the tests on Go 1.27
+	GOTOOLCHAIN=go1.27.3 $(MAKE) test
+
+test-hooks: ## Leave out each hook in turn, and see its planted test go wrong
+	CORPUS_HOOKS=1 go test -count 1 -timeout 2h -v -run EveryHookIsNeeded ./internal/corpus
+
+test-corpus-replays: ## Replay every finding in the corpus in 100 new processes
+	CORPUS_REPLAYS=100 go test -count 1 -timeout 1h -run 'TestCorpus/(pairs|planted|boot)' ./internal/corpus
