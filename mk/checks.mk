@@ -33,3 +33,9 @@ test-hooks: ## Leave out each hook in turn, and see its planted test go wrong
 
 test-corpus-replays: ## Replay every finding in the corpus in 100 new processes
 	CORPUS_REPLAYS=100 go test -count 1 -timeout 1h -run 'TestCorpus/(pairs|planted|boot)' ./internal/corpus
+
+.PHONY: test-mcp-example
+test-mcp-example: build ## Find the vanishing tool in mcp-go v0.49.0, and nothing in v1.6.0
+	set -e; out=$$(mktemp -d); trap 'rm -rf "$$out"' EXIT; cd examples/mcp; \
+	status=0; ../../bin/racehunt test -runs 200 -out "$$out" . || status=$$?; test $$status = 1; \
+	GOFLAGS=-modfile=fixed.mod ../../bin/racehunt test .
