@@ -52,7 +52,6 @@ func runBatch(ctx context.Context, a *agent.Agent, calls []agent.Call) ([]agent.
 			nameAfter(&call)
 			result := call.Run(ctx)
 			if result.IsError && ctx.Err() != nil {
-				harness.Event("was cancelled")
 				return ctx.Err()
 			}
 			results[i] = result

@@ -6,6 +6,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/racehunt/racehunt/harness"
+	"github.com/racehunt/racehunt/internal/engine"
 	"github.com/racehunt/racehunt/pairing"
 	"github.com/racehunt/racehunt/scenarios/agent"
 	"github.com/racehunt/racehunt/scenarios/hosted"
@@ -78,7 +79,11 @@ func (r *run) runLocalCalls(session *hosted.Store, reply hosted.Message) (ran bo
 			return nil
 		})
 	}
-	if ran && (r.Minimal || harness.Choose(8) == 7) {
+	oneIn := 8 // saving is dear, but exhaustive search would try all eight
+	if r.Minimal {
+		oneIn = 2
+	}
+	if ran && harness.Choose(oneIn) == oneIn-1 {
 		batch.Go(func() error {
 			harness.Name("autosave")
 			saved, err := hosted.Save(session.History())
@@ -121,5 +126,8 @@ func (p *searchProvider) send(request []hosted.WireMessage) (content []byte, err
 	}
 	p.searches++
 	p.pending = "srvtoolu_" + strconv.Itoa(1+harness.Choose(p.searches))
+	if engine.Current.Tracing() {
+		harness.Event("got a reply with the search %s pending", p.pending)
+	}
 	return append(content, `{"type":"server_tool_use","id":"`+p.pending+`","name":"web_search","input":{"query":"pairing"}}]`...), nil
 }

@@ -38,7 +38,6 @@ func runUntilInterrupted(ctx context.Context, a *agent.Agent, calls []agent.Call
 	for i, call := range calls {
 		result := call.Run(ctx)
 		if result.IsError && ctx.Err() != nil {
-			harness.Event("was interrupted in `%s`", call.Name)
 			a.Answer(call.Failed("Interrupted by user"))
 			return calls[i+1:]
 		}

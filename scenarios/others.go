@@ -1,8 +1,8 @@
 package scenarios
 
 import (
+	"cmp"
 	"strconv"
-	"strings"
 
 	"github.com/racehunt/racehunt/harness"
 	"github.com/racehunt/racehunt/internal/engine"
@@ -88,6 +88,6 @@ func (p *pace) stop() {
 // nameAfter labels a goroutine that runs one call.
 func nameAfter(call *agent.Call) {
 	if engine.Current.Tracing() {
-		harness.Name(strings.TrimSpace(call.Name + " " + call.ID))
+		harness.Name("tool " + cmp.Or(call.ID, call.Name))
 	}
 }

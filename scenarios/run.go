@@ -138,6 +138,7 @@ var (
 func newTool(name, output string) *registry.Tool {
 	return &registry.Tool{Name: name, Run: func(ctx context.Context, _ string) (string, error) {
 		if err := ctx.Err(); err != nil {
+			harness.Event("saw the cancellation")
 			return "", err
 		}
 		return output, nil
