@@ -1,0 +1,131 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/search"
+	"github.com/racehunt/racehunt/internal/trial"
+)
+
+const goTest = "gotest"
+
+var strategies = map[string]sched.Strategy{
+	"auto": sched.Scripted, "random": sched.Random, "pct": sched.PCT, "pos": sched.POS, "surw": sched.SURW,
+}
+
+// slack is racehunt test's default.
+const slack = 50 * time.Millisecond
+
+// A bug is a test that some schedule fails.
+type bug struct {
+	name     string
+	test     trial.Test
+	blocking bool   // only a leak or a deadlock counts
+	native   string // the plain test binary
+}
+
+func (b *bug) counts(f *search.Finding) bool {
+	return f.Unreplayable == "" && (!b.blocking || f.Fault.Kind == trial.Leak || f.Fault.Kind == trial.Deadlock)
+}
+
+var errFound = errors.New("found")
+
+// search does what racehunt test does, up to the point of explaining a finding.
+func (b *bug) search(ctx context.Context, strategy sched.Strategy, seed uint64, runs int) (attempt, error) {
+	s := &search.Search{Test: b.test, Options: search.Options{Seed: seed, Strategy: strategy, Runs: runs,
+		Slack: slack, Leaks: search.AllLeaks, KeepGoing: b.blocking}}
+	defer s.Close()
+	s.Advanced = func([]byte) error {
+		if slices.ContainsFunc(s.Findings, b.counts) {
+			return errFound
+		}
+		return nil
+	}
+	started := time.Now()
+	err := s.Advance(ctx, search.Budget{Workers: 1, Alone: true})
+	if i := slices.IndexFunc(s.Findings, b.counts); i >= 0 {
+		return attempt{true, s.Findings[i].Number, time.Since(started)}, nil
+	}
+	return attempt{false, runs, time.Since(started)}, err
+}
+
+// hangTime is how long one native run may take before it counts as a deadlock.
+const hangTime = 5 * time.Second
+
+// repeatNatively makes an attempt with go test for each seed. They overlap,
+// since goleak and hangs spend most of their time waiting.
+func (b *bug) repeatNatively(ctx context.Context, c config) ([]attempt, error) {
+	attempts := make([]attempt, c.seeds)
+	var group errgroup.Group
+	group.SetLimit(5)
+	for i := range attempts {
+		group.Go(func() (err error) {
+			attempts[i], err = b.runNatively(ctx, c)
+			return err
+		})
+	}
+	return attempts, group.Wait()
+}
+
+func (b *bug) runNatively(ctx context.Context, c config) (a attempt, err error) {
+	limited, stop := context.WithCancel(ctx)
+	defer stop()
+	name := b.test.Name + checkedSuffix
+	cmd := exec.CommandContext(limited, b.native, "-test.v", "-test.run=^"+name+"$",
+		fmt.Sprint("-test.count=", c.runs), fmt.Sprint("-test.failfast=", !b.blocking))
+	cmd.Env = append(cmd.Environ(), "GORACE=atexit_sleep_ms=0")
+	output, err := cmd.StdoutPipe()
+	if err != nil {
+		return a, err
+	}
+	cmd.Stderr = cmd.Stdout
+	started := time.Now()
+	if err := cmd.Start(); err != nil {
+		return a, err
+	}
+	hang := time.AfterFunc(hangTime, stop)
+	a, gaveUp, err := b.watch(output, name, func() bool {
+		hang.Reset(hangTime)
+		return time.Since(started) < c.patience
+	})
+	hung := !hang.Stop()
+	if a.took = time.Since(started); gaveUp || a.found {
+		stop()
+	}
+	failed := cmd.Wait() != nil
+	if a.runs == 0 && err == nil {
+		err = fmt.Errorf("go test never started %s", name)
+	}
+	a.found = a.found || !gaveUp && (hung || failed && !b.blocking)
+	return a, errors.Join(err, ctx.Err())
+}
+
+// watch counts the runs in go test's output until one fails, or more says to stop.
+func (b *bug) watch(output io.Reader, name string, more func() bool) (a attempt, gaveUp bool, err error) {
+	lines := bufio.NewScanner(output)
+	for lines.Scan() {
+		switch line := lines.Text(); {
+		case line == "=== RUN   "+name:
+			if !more() && a.runs > 0 {
+				return a, true, nil
+			}
+			a.runs++
+		case strings.Contains(line, "found unexpected goroutines"), strings.Contains(line, "all goroutines are asleep"),
+			!b.blocking && strings.HasPrefix(line, "--- FAIL"):
+			a.found = true
+			return a, false, nil
+		}
+	}
+	return a, false, lines.Err()
+}

@@ -1,0 +1,151 @@
+// Detect measures how soon each strategy, and plain go test, finds known bugs.
+// It prints a Markdown report. Run it from the bench directory.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// config is what the flags say.
+type config struct {
+	root     string // the repository
+	pattern  *regexp.Regexp
+	columns  []string
+	seeds    int
+	runs     int
+	patience time.Duration
+	jobs     int
+	progress io.Writer
+}
+
+// An attempt is one search for one bug.
+type attempt struct {
+	found bool
+	runs  int // schedules, or runs of go test
+	took  time.Duration
+}
+
+// A row holds a bug's attempts, by column and then by seed.
+type row struct {
+	*bug
+	attempts map[string][]attempt
+}
+
+func main() {
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "detect:", err)
+		os.Exit(2)
+	}
+}
+
+func run() (err error) {
+	c := config{root: "..", progress: os.Stderr}
+	pattern := flag.String("run", "", "only the bugs whose suite/name matches this `regexp`")
+	suiteNames := flag.String("suites", "deep,corpus,scenarios,goker", "the suites to build")
+	columns := flag.String("columns", "auto,random,pct,pos,surw,"+goTest, "the strategies to compare")
+	out := flag.String("o", "", "write the report to this `file`")
+	note := flag.String("note", "", "what the report should say about the machine")
+	flag.IntVar(&c.seeds, "seeds", 20, "searches for each bug and strategy")
+	flag.IntVar(&c.runs, "runs", 1000, "the most schedules, or runs of go test, in one search")
+	flag.DurationVar(&c.patience, "gotest-time", time.Second, "how long go test may go on starting runs")
+	flag.IntVar(&c.jobs, "jobs", runtime.NumCPU(), "bugs to search at once")
+	flag.Parse()
+	if c.pattern, err = regexp.Compile(*pattern); err != nil {
+		return err
+	}
+	if c.seeds < 1 || c.runs < 1 || c.jobs < 1 {
+		return errors.New("-seeds, -runs and -jobs must be at least 1")
+	}
+	c.columns = strings.Split(*columns, ",")
+	for _, column := range c.columns {
+		if _, ok := strategies[column]; !ok && column != goTest {
+			return fmt.Errorf("there is no column %q", column)
+		}
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	rows, err := measure(ctx, c, strings.Split(*suiteNames, ","))
+	if err != nil {
+		return err
+	}
+	text := report(c, rows, *note)
+	if *out != "" {
+		return os.WriteFile(*out, []byte(text), 0o666)
+	}
+	_, err = fmt.Print(text)
+	return err
+}
+
+func measure(ctx context.Context, c config, suiteNames []string) ([]row, error) {
+	w, err := newWorkshop(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	defer w.close()
+	var rows []row
+	for _, name := range suiteNames {
+		bugs, err := w.build(ctx, name)
+		if err != nil {
+			return nil, fmt.Errorf("building %s: %w", name, err)
+		}
+		for _, b := range bugs {
+			if c.pattern.MatchString(b.name) {
+				rows = append(rows, row{b, map[string][]attempt{}})
+			}
+		}
+	}
+	if len(rows) == 0 {
+		return nil, fmt.Errorf("no bug matches %q", c.pattern)
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(c.jobs)
+	for _, r := range rows {
+		group.Go(func() error {
+			if err := r.fill(ctx, c); err != nil {
+				return fmt.Errorf("%s: %w", r.name, err)
+			}
+			_, err := fmt.Fprintln(c.progress, r.line(c))
+			return err
+		})
+	}
+	return rows, group.Wait()
+}
+
+func (r row) fill(ctx context.Context, c config) (err error) {
+	var usual *attempt // the first schedule is the same for every seed and strategy
+	for _, column := range c.columns {
+		if column == goTest {
+			if r.attempts[column], err = r.repeatNatively(ctx, c); err != nil {
+				return err
+			}
+			continue
+		}
+		for seed := range c.seeds {
+			if usual != nil {
+				r.attempts[column] = slices.Repeat([]attempt{*usual}, c.seeds)
+				break
+			}
+			a, err := r.search(ctx, strategies[column], uint64(seed+1), c.runs)
+			if err != nil {
+				return err
+			}
+			if r.attempts[column] = append(r.attempts[column], a); a.found && a.runs == 1 {
+				usual = &a
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,10 @@
+.PHONY: bench-detect test-deep test-dpor
+
+bench-detect: ## Write bench/detection.md: how soon each strategy and go test find known bugs
+	go -C bench run ./detect -o detection.md
+
+test-deep: ## Check that the default search finds each deep bug with 19 of 20 seeds
+	go -C bench test -timeout 30m ./detect
+
+test-dpor: ## Compare exhaustive search with brute force on 5,000 new programs for each property
+	go test -timeout 60m ./internal/dpor -rapid.checks 5000 -rapid.seed 0
