@@ -1,0 +1,112 @@
+package os
+
+import (
+	"internal/filepathlite"
+	rhsched "internal/runtime/racehunt/sched"
+	"internal/stringslite"
+	"io"
+	"runtime"
+	"syscall"
+)
+
+// The hooked files do not import package sched.
+const (
+	rhReads  = rhsched.OpFileRead
+	rhWrites = rhsched.OpFileWrite
+)
+
+// rhTemp is this worker's own folder, read before a test can change TMPDIR.
+var rhTemp = filepathlite.Clean(TempDir()) + string(PathSeparator)
+
+func rhLeave()             { runtime.RhLeave() }
+func rhHint(text string)   { runtime.RhHint(text) }
+func rhOutside(why string) { runtime.RhOutside(why) }
+
+// rhLook takes the step of an operation that changes nothing. Like the other
+// functions here that take a step, it must be followed by rhLeave.
+func rhLook() { runtime.RhEnterFile(rhReads) }
+
+// rhChange takes the step of an operation that creates, changes or removes the named files.
+func rhChange(names ...string) {
+	runtime.RhEnterFile(rhWrites)
+	if runtime.RhWorker().Mode == "native" { // not RhControlled: control may begin after TestMain
+		return
+	}
+	for _, name := range names {
+		path := rhAbs(name)
+		if !rhPrivate(path) {
+			runtime.RhSharesFiles()
+		}
+		rhNoteWritten(path)
+	}
+}
+
+func rhOpening(name string, flag int) {
+	if flag&(O_WRONLY|O_RDWR|O_CREATE|O_TRUNC) != 0 {
+		rhChange(name)
+	} else if runtime.RhEnterFile(rhReads) && !rhWasWritten(rhAbs(name)) {
+		rhHint("reads a file that it did not write")
+	}
+}
+
+// rhEnter takes the step of an operation on an open file, and reports whether
+// rhLeave must follow. A pipe takes its steps in package poll.
+func (f *File) rhEnter(op rhsched.Op) bool {
+	if !runtime.RhControlled() || f == nil || f.file == nil || f.pfd.RhPipe() || f.rhIsOutput() {
+		return false
+	}
+	runtime.RhEnterFile(op)
+	return true
+}
+
+// rhReadFrom and rhWriteTo keep the kernel from copying behind the scheduler's back.
+func (f *File) rhReadFrom(r io.Reader) (n int64, handled bool, err error) {
+	if runtime.RhControlled() {
+		return 0, false, nil
+	}
+	return f.readFrom(r)
+}
+
+func (f *File) rhWriteTo(w io.Writer) (n int64, handled bool, err error) {
+	if runtime.RhControlled() {
+		return 0, false, nil
+	}
+	return f.writeTo(w)
+}
+
+func rhSignal(sig Signal) {
+	if sig != syscall.Signal(0) { // which only asks whether a process lives
+		rhOutside("sends a signal")
+	}
+}
+
+func rhAbs(name string) string {
+	if name != DevNull && !filepathlite.IsAbs(name) {
+		dir, _ := syscall.Getwd() // without it, the file counts as shared
+		name = joinPath(dir, name)
+	}
+	return filepathlite.Clean(name)
+}
+
+// rhPrivate reports whether no other worker can be disturbed through path.
+func rhPrivate(path string) bool {
+	return stringslite.HasPrefix(path+string(PathSeparator), rhTemp) ||
+		path == DevNull || path == "/dev/stdout" || path == "/dev/stderr"
+}
+
+// rhWritten holds, by a hash of its path, the epoch in which a file was last
+// changed. A collision only costs a hint.
+var rhWritten [1024]uint32
+
+func rhSlot(path string) (slot uint32) {
+	for i := range len(path) {
+		slot = slot*31 + uint32(path[i])
+	}
+	return slot % uint32(len(rhWritten))
+}
+
+//go:norace
+func rhNoteWritten(path string) { rhWritten[rhSlot(path)] = runtime.RhNowEra().Epoch }
+
+//go:norace
+func rhWasWritten(path string) bool { return rhWritten[rhSlot(path)] == runtime.RhNowEra().Epoch }

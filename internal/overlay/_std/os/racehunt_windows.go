@@ -1,0 +1,3 @@
+package os
+
+func (f *File) rhIsOutput() bool { return f.name == "/dev/stdout" || f.name == "/dev/stderr" }

@@ -1,0 +1,5 @@
+package syscall
+
+import "runtime"
+
+func rhSubprocess() { runtime.RhOutside("starts a subprocess") }

@@ -1,0 +1,252 @@
+//go:build unix
+
+package overlay_test
+
+import (
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"io"
+	"maps"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/racehunt/racehunt/internal/build"
+	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/search"
+	"github.com/racehunt/racehunt/internal/target"
+	"github.com/racehunt/racehunt/internal/trial"
+)
+
+const (
+	worldPassingRuns = 20
+	worldFindingRuns = 500
+	worldSlack       = 50 * time.Millisecond
+)
+
+// A wish is what the comment above a test in testdata/world says.
+type wish struct {
+	want, detail string
+	runs         int
+}
+
+func worldDir(pkg string) string { return filepath.Join("testdata", "world", pkg) }
+
+func wishes(t *testing.T, pkg string) map[string]wish {
+	files, err := filepath.Glob(filepath.Join(worldDir(pkg), "*_test.go"))
+	require.NoError(t, err)
+	all := map[string]wish{}
+	for _, name := range files {
+		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.ParseComments)
+		require.NoError(t, err)
+		for _, decl := range file.Decls {
+			fn, ok := decl.(*ast.FuncDecl)
+			if !ok {
+				continue
+			}
+			w := wish{runs: worldFindingRuns}
+			for line := range strings.Lines(fn.Doc.Text()) {
+				switch key, value, _ := strings.Cut(strings.TrimSpace(line), ": "); key {
+				case "want":
+					if w.want, w.detail, _ = strings.Cut(value, " "); w.want == "pass" {
+						w.runs = worldPassingRuns
+					}
+				case "runs":
+					w.runs, err = strconv.Atoi(value)
+					require.NoError(t, err)
+				}
+			}
+			if w.want != "" {
+				all[fn.Name.Name] = w
+			}
+		}
+	}
+	return all
+}
+
+func buildWorld(t *testing.T, pkg string, args ...string) map[string]*target.Target {
+	toolchain, err := build.Find(t.Context(), worldDir(pkg))
+	require.NoError(t, err)
+	packages, err := toolchain.List(t.Context(), build.Options{}, ".")
+	require.NoError(t, err)
+	builder, err := target.NewBuilder(target.Flags{Timeout: time.Minute, Args: args}, io.Discard)
+	require.NoError(t, err)
+	t.Cleanup(builder.Close)
+	list, err := builder.Tests(t.Context(), toolchain, packages[0])
+	require.NoError(t, err)
+	targets := map[string]*target.Target{}
+	for _, tt := range list {
+		targets[tt.Name()] = tt
+	}
+	return targets
+}
+
+func searchWorld(t *testing.T, tt *target.Target, runs, workers int) *search.Search {
+	s := &search.Search{Test: tt.Test, Options: search.Options{Seed: 1, Runs: runs, Slack: worldSlack, Leaks: search.VaryingLeaks}}
+	defer s.Close()
+	require.NoError(t, s.Advance(t.Context(), search.Budget{Workers: workers, Alone: true}))
+	return s
+}
+
+// runUsual runs one controlled schedule. Unlike a search, it never goes on natively.
+func runUsual(t *testing.T, tt *target.Target) *trial.Result {
+	runner := &trial.Runner{Test: tt.Test}
+	defer runner.Close()
+	result, err := runner.Run(t.Context(), trial.Schedule{Plan: trial.WarmUp(0)}, trial.Stacks)
+	require.NoError(t, err)
+	return result
+}
+
+func checkWish(t *testing.T, tt *target.Target, w wish) {
+	switch w.want {
+	case "uncontrolled":
+		result := runUsual(t, tt)
+		require.Equal(t, sched.Escaped, result.End, result.Output)
+		assert.Contains(t, result.Escape.Text, w.detail)
+		assert.NotEmpty(t, trial.Place(result.Stacks[result.Escape.Stack]))
+	case "deadlock": // a search would wait for the native run to hang too
+		fault := runUsual(t, tt).Fault
+		require.NotNil(t, fault)
+		assert.Equal(t, trial.Deadlock, fault.Kind)
+	case "pass":
+		s := searchWorld(t, tt, w.runs, 1)
+		for _, f := range s.Findings {
+			t.Error(f.Fault.Message)
+		}
+		assert.Empty(t, s.Uncontrolled)
+		assert.False(t, s.Isolated || s.Skipped, s.Notes)
+		assert.Equal(t, tt.Name() == "TestFixedPath", s.Solo, "whether it needs the machine to itself")
+	default:
+		checkFinding(t, tt, w)
+	}
+}
+
+func checkFinding(t *testing.T, tt *target.Target, w wish) {
+	s := searchWorld(t, tt, w.runs, 1)
+	require.Len(t, s.Findings, 1, s.Uncontrolled)
+	f := s.Findings[0]
+	if w.want == "hint" {
+		hints := fmt.Sprint(f.First.Hints)
+		assert.Contains(t, hints, "reads a process id")
+		assert.Contains(t, hints, "reads a file that it did not write")
+	} else {
+		assert.EqualValues(t, w.want, f.Fault.Kind, f.Fault.Message)
+		assert.Empty(t, f.First.Hints)
+	}
+	runner := &trial.Runner{Test: tt.Test}
+	defer runner.Close()
+	again, err := runner.Fresh(t.Context(), f.Schedule, trial.Verdict)
+	require.NoError(t, err)
+	assert.True(t, again.Fault.Same(&f.Fault), "the replay ended in %+v", again.Fault)
+	assert.Equal(t, f.First.Digest, again.Digest)
+}
+
+// checkRepeats compares one process with three. Each has another history when it runs a given schedule.
+func checkRepeats(t *testing.T, tt *target.Target) {
+	one, three := searchWorld(t, tt, worldPassingRuns, 1), searchWorld(t, tt, worldPassingRuns, 3)
+	assert.Equal(t, worldPassingRuns, one.Totals.Schedules)
+	assert.Equal(t, one.Totals, three.Totals)
+}
+
+func TestWorld(t *testing.T) {
+	t.Setenv("WORLD_SHARED", t.TempDir())
+	targets, wished := buildWorld(t, "planted"), wishes(t, "planted")
+	require.ElementsMatch(t, slices.Collect(maps.Keys(wished)), slices.Collect(maps.Keys(targets)))
+	for name, w := range wished {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			checkWish(t, targets[name], w)
+		})
+	}
+	for _, name := range []string{"TestHTTP", "TestTLS", "TestHTTP2", "TestSharedServer", "TestLazyServer", "TestServerLeftOpen", "TestFIFO"} {
+		t.Run("repeats/"+name, func(t *testing.T) {
+			t.Parallel()
+			checkRepeats(t, targets[name])
+		})
+	}
+	t.Run("bookkeeping takes no steps", func(t *testing.T) {
+		onFiles := func(name string) bool {
+			return slices.ContainsFunc(runUsual(t, targets[name]).Records, func(r sched.Record) bool {
+				return r.Op == sched.OpFileRead || r.Op == sched.OpFileWrite
+			})
+		}
+		assert.True(t, onFiles("TestMkdirAll"))
+		assert.False(t, onFiles("TestBookkeeping"))
+	})
+}
+
+// TestWorldNatively holds the same tests against the real kernel and plain -race.
+func TestWorldNatively(t *testing.T) {
+	binary := filepath.Join(t.TempDir(), "planted.test")
+	compile := exec.CommandContext(t.Context(), "go", "test", "-c", "-race", "-vet=off", "-o", binary)
+	compile.Dir = worldDir("planted")
+	out, err := compile.CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	run := func(names ...string) (string, error) {
+		cmd := exec.CommandContext(t.Context(), binary, "-test.timeout=2m", "-test.run=^("+strings.Join(names, "|")+")$")
+		cmd.Dir, cmd.Env = compile.Dir, append(os.Environ(), "WORLD_NATIVE=1", "WORLD_SHARED="+t.TempDir(), "GORACE=atexit_sleep_ms=0")
+		out, err := cmd.CombinedOutput()
+		return string(out), err
+	}
+	var correct []string
+	for name, w := range wishes(t, "planted") {
+		switch w.want {
+		case "pass", "uncontrolled":
+			correct = append(correct, name)
+		case "race":
+			out, _ := run(name) // it is meant to fail
+			assert.Contains(t, out, "DATA RACE", name)
+		}
+	}
+	output, err := run(correct...)
+	assert.NoError(t, err, output)
+}
+
+func TestWorldConfined(t *testing.T) {
+	server, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer server.Close()
+	targets := buildWorld(t, "confined", "-server="+server.Addr().String())
+	for name, why := range map[string]string{
+		"TestOtherHost":      "dials 192.0.2.1:",
+		"TestOtherIPv6Host":  "dials [2001:db8::1]:",
+		"TestMappedHost":     "dials 192.0.2.1:",
+		"TestOtherName":      "looks up the host localhost.invalid",
+		"TestUnknownPort":    server.Addr().String() + ", where a real server may listen",
+		"TestOtherInterface": "binds 192.0.2.1:0",
+	} {
+		t.Run(name, func(t *testing.T) { checkWish(t, targets[name], wish{want: "uncontrolled", detail: why}) })
+	}
+	t.Run("TestServerFromInit", func(t *testing.T) {
+		runner := &trial.Runner{Test: targets["TestServerFromInit"].Test}
+		defer runner.Close()
+		warm := trial.WarmUp(0)
+		warm.Cold = false
+		for range 3 {
+			result, err := runner.Run(t.Context(), trial.Schedule{Plan: warm}, trial.Verdict)
+			require.NoError(t, err)
+			require.Equal(t, sched.Finished, result.End, result.Escape.Text)
+			require.Nil(t, result.Fault)
+			require.Zero(t, result.Totals.Skipped)
+		}
+	})
+}
+
+func TestWorldSubprocessInSetup(t *testing.T) {
+	late := buildWorld(t, "late")["TestAfterSubprocess"]
+	assert.Empty(t, late.Uncontrolled)
+	checkWish(t, late, wishes(t, "late")[late.Name()])
+
+	assert.Contains(t, buildWorld(t, "stray")["TestAnswer"].Uncontrolled, "init or TestMain starts a subprocess")
+}
