@@ -10,7 +10,7 @@ soak: build ## Hunt in every scenario, and in the PACKAGES of DIR, for TIME (def
 	cd "$(DIR)" && exec "$(CURDIR)/bin/racehunt" -scenario all -time $(TIME) $(FLAGS) $(PACKAGES)
 
 test-soak: ## Compare one run with 4 merged shards, and with one that is killed 20 times
-	go test ./cmd/racehunt -count 1 -timeout 1h -v -run 'ShardsMerge|KilledRun' -soak.full
+	go test ./cmd/racehunt -count 1 -timeout 1h -v -run PartsEqual -soak.full
 
 DEPLOY_TOOLS = $(CURDIR)/bin/deploy-tools
 

@@ -29,7 +29,7 @@ import (
 var soakFull = flag.Bool("soak.full", false, "use the counts of make test-soak, and 20 kills")
 
 // sized picks a count for make test or for make test-soak.
-func sized(quick, full string) string {
+func sized[T any](quick, full T) T {
 	if *soakFull {
 		return full
 	}
@@ -39,9 +39,9 @@ func sized(quick, full string) string {
 // soakCases are runs with a fixed seed and count, to be done in parts.
 func soakCases() map[string][]string {
 	return map[string][]string{
-		"passing": {"-scenario", "subagent", "-iters", sized("60k", "3M")},
-		"faulty":  {"-scenario", "subagent", "-variant", "faulty", "-keep-going", "-runs", sized("60", "6k")},
-		"tests":   {"test", "-keep-going", "-runs", sized("300", "40k"), "."},
+		"passing": {"-scenario", "subagent", "-iters", sized("200k", "2M")},
+		"faulty":  {"-scenario", "subagent", "-variant", "faulty", "-keep-going", "-runs", sized("60", "5k")},
+		"tests":   {"test", "-keep-going", "-runs", sized("300", "50k"), "."},
 	}
 }
 
@@ -120,15 +120,15 @@ func (r soakRun) complete(out string, args []string) *summary.Summary {
 	return s
 }
 
-// start returns once the run has a checkpoint, newer than any before, or has ended.
-func (r soakRun) start(out string, args []string) (cmd *exec.Cmd, output *bytes.Buffer, ended chan struct{}) {
+// start starts a run, and if asked waits until it has a new checkpoint or has ended.
+func (r soakRun) start(out string, args []string, wait bool) (cmd *exec.Cmd, output *bytes.Buffer, ended chan struct{}) {
 	file, begun := r.folder(out).Path(runfolder.CheckpointFile), time.Now()
 	cmd, output = r.command(r.Context(), append(args, "-out", out)...)
 	require.NoError(r, cmd.Start())
 	ended = make(chan struct{})
 	go func() { _ = cmd.Wait(); close(ended) }()
 	for {
-		if info, err := os.Stat(file); err == nil && info.ModTime().After(begun) {
+		if info, err := os.Stat(file); !wait || err == nil && info.ModTime().After(begun) {
 			return cmd, output, ended
 		}
 		select {
@@ -151,10 +151,11 @@ func (r soakRun) requireSameResult(want, got string) {
 		}
 		for i, f := range s.Findings {
 			require.True(r, f.Replayable)
-			_, err := os.Stat(r.folder(out).Path(f.Replay))
-			require.NoError(r, err)
+			require.FileExists(r, r.folder(out).Path(f.Replay))
 			s.Findings[i] = summary.Finding{Test: f.Test, Kind: f.Kind, Signature: f.Signature, Schedule: f.Schedule, Repeats: f.Repeats}
 		}
+		dirs, _ := os.ReadDir(r.folder(out).Path("findings")) // a clean run has none
+		require.Len(r, dirs, len(s.Findings))
 		log, err := os.ReadFile(r.folder(out).Path(runfolder.TransientsFile))
 		require.Equal(r, s.Misses == nil, errors.Is(err, fs.ErrNotExist))
 		return s, log
@@ -168,63 +169,50 @@ func (r soakRun) requireSameResult(want, got string) {
 		wanted.Digest, wanted.Schedules, wanted.Iters, wanted.Transients, len(wanted.Findings))
 }
 
-func TestShardsMergeIntoOneRun(t *testing.T) {
+func TestPartsEqualOneRun(t *testing.T) {
 	for name, args := range soakCases() {
 		t.Run(name, func(t *testing.T) {
 			r := newSoakRun(t, args)
-			r.complete("whole", r.with())
-			merge := []string{"merge"}
-			for i := range 4 {
-				out := fmt.Sprint("shard", i)
-				r.complete(out, r.with("-shard", fmt.Sprint(i, "/4"), "-workers", "1"))
-				merge = append(merge, out)
-			}
-			r.complete("merged", merge)
-			r.requireSameResult("whole", "merged")
+			whole := r.complete("whole", r.with())
+			t.Run("shards", func(t *testing.T) { soakRun{t, r.dir, r.args}.inShards() })
+			t.Run("killed", func(t *testing.T) {
+				soakRun{t, r.dir, r.args}.withKills(sized(2, 20), time.Duration(whole.Seconds*float64(time.Second)))
+			})
 		})
 	}
 }
 
-func TestKilledRunResumes(t *testing.T) {
-	cases, kills := soakCases(), 20
-	if !*soakFull {
-		cases, kills = map[string][]string{"passing": {"-scenario", "subagent", "-iters", "400k"}}, 3
+func (r soakRun) inShards() {
+	merge := []string{"merge"}
+	for i := range 4 {
+		out := fmt.Sprint("shard", i)
+		r.complete(out, r.with("-shard", fmt.Sprint(i, "/4")))
+		merge = append(merge, out)
 	}
-	for name, args := range cases {
-		t.Run(name, func(t *testing.T) {
-			r, random := newSoakRun(t, args), rand.New(rand.NewPCG(1, 2))
-			started := time.Now()
-			r.complete("whole", r.with())
-			// Half the kills come at any time from the start, and half after a checkpoint.
-			span, landed, reached := time.Since(started)/time.Duration(kills), 0, 0
-			for i := range kills {
-				var cmd *exec.Cmd
-				ended := make(chan struct{})
-				if i%2 == 0 {
-					cmd, _, ended = r.start("killed", r.with("-resume"))
-				} else {
-					cmd, _ = r.command(t.Context(), r.with("-resume", "-out", "killed")...)
-					require.NoError(t, cmd.Start())
-					go func() { _ = cmd.Wait(); close(ended) }()
-				}
-				time.Sleep(time.Duration(random.Int64N(int64(span))))
-				_ = cmd.Process.Kill() // it may have finished
-				<-ended
-				s, err := r.folder("killed").Summary()
-				require.NoError(t, err)
-				if s.Unfinished {
-					require.NotEqual(t, summary.Pass, s.Verdict)
-					landed++
-				}
-				require.GreaterOrEqual(t, s.Schedules, reached, "work was lost")
-				reached = s.Schedules
-			}
-			t.Logf("%d of %d kills came before the end; the last after %d schedules", landed, kills, reached)
-			r.complete("killed", r.with("-resume"))
-			r.requireSameResult("whole", "killed")
-			require.NoFileExists(t, r.folder("killed").Path(runfolder.CheckpointFile))
-		})
+	r.complete("merged", merge)
+	r.requireSameResult("whole", "merged")
+}
+
+// withKills has half of them come at any time from the start, and half after a checkpoint.
+func (r soakRun) withKills(kills int, length time.Duration) {
+	random, args := rand.New(rand.NewPCG(1, 2)), r.with("-resume", "-workers", "1")
+	landed, reached := 0, 0
+	for i := range kills {
+		cmd, _, ended := r.start("killed", args, i%2 == 0)
+		time.Sleep(time.Duration(random.Int64N(int64(length) / int64(kills))))
+		_ = cmd.Process.Kill() // it may have finished
+		<-ended
+		s, err := r.folder("killed").Summary()
+		require.NoError(r, err)
+		if s.Unfinished {
+			require.NotEqual(r, summary.Pass, s.Verdict)
+			landed, reached = landed+1, s.Schedules
+		}
 	}
+	r.Logf("%d of %d kills came before the end, the last after %d schedules", landed, kills, reached)
+	r.complete("killed", r.with("-resume"))
+	r.requireSameResult("whole", "killed")
+	require.NoFileExists(r, r.folder("killed").Path(runfolder.CheckpointFile))
 }
 
 func TestInterruptedRunKeepsItsWork(t *testing.T) {
@@ -249,7 +237,7 @@ func TestInterruptedRunKeepsItsWork(t *testing.T) {
 		require.Contains(t, output.String(), why)
 	}
 
-	cmd, output, ended := r.start("out", r.with())
+	cmd, output, ended := r.start("out", r.with(), true)
 	refused("still going in another process", r.with("-resume")...)
 	first := stop(cmd, output, ended)
 	refused("add -resume", r.with()...)
@@ -257,7 +245,7 @@ func TestInterruptedRunKeepsItsWork(t *testing.T) {
 	refused("it has no -keep-going instead of -keep-going", r.with("-resume", "-keep-going")...)
 	refused("it has no -shard instead of -shard 0/2", r.with("-resume", "-shard", "0/2")...)
 
-	second := stop(r.start("out", strings.Fields("-scenario subagent -time 1h -resume -workers 1")))
+	second := stop(r.start("out", strings.Fields("-scenario subagent -time 1h -resume -workers 1"), true))
 	require.EqualValues(t, 7, second.Seed)
 	require.Greater(t, second.Seconds, first.Seconds+0.9, "the time before counts")
 

@@ -157,7 +157,6 @@ func (r *run) prepare(ctx context.Context, before *earlier) (err error) {
 		if _, err := r.ensureFolder(); err != nil {
 			return err
 		}
-		r.folder.Reserve()
 	}
 	var elapsed time.Duration
 	if before != nil {
@@ -200,6 +199,9 @@ func (r *run) ensureFolder() (folder *runfolder.Folder, err error) {
 		}
 		if folder, err = runfolder.ClaimNew(cmp.Or(r.Results, "results"), name); err == nil {
 			r.folder, err = runfolder.Hold(folder.Dir)
+		}
+		if err == nil {
+			r.folder.Reserve()
 		}
 	}
 	return r.folder, err

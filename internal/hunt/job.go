@@ -156,8 +156,12 @@ func (r *run) settle(ctx context.Context, j *job, consistent bool) error {
 		}
 		r.hurry()
 		explained, err := explain.Finding(ctx, j.target, f, folder, r.Save)
-		if err != nil {
-			return err
+		if err != nil { // the run ends here, but a full disk may yet have room for this finding
+			folder.Spend()
+			unsaved = cmp.Or(unsaved, err)
+			if explained, err = explain.Finding(ctx, j.target, f, folder, r.Save); err != nil {
+				return err
+			}
 		}
 		explained.Summary.RepoFile = repoFile(j.target, explained.Summary.File)
 		j.explained[f], f.First = explained, nil // a trace is too large to keep for hours

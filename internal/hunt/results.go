@@ -26,7 +26,8 @@ func (r *run) close(j *job) {
 	result := j.published.test
 	j.published.printed = true
 	if j.target.Scenario != "" {
-		if j.expect != summary.Fail && (result.Verdict == summary.Fail || j.trouble != "") {
+		alone := summary.Summary{Findings: j.published.findings}
+		if result.Verdict == summary.Fail && alone.Surprise(result) || j.trouble != "" {
 			r.progress.Print(r.Stdout, report.TestResult(result, j.explanations(), false)+"\n")
 		}
 		return

@@ -28,6 +28,7 @@ func (r *run) openFolder() (*earlier, error) {
 		return nil, err
 	}
 	r.folder = folder
+	folder.Reserve()
 	s, err := folder.Summary()
 	if !r.Resume && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s %w: choose another -out, or add -resume to continue it", r.Out, runfolder.ErrTaken)

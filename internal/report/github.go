@@ -94,7 +94,7 @@ func stepSummary(s *summary.Summary) string {
 		case t.Verdict == summary.Incomplete || t.Verdict == summary.Uncontrolled:
 			remark(string(t.Verdict) + ", " + codeSpan(t.Reason))
 		case t.Verdict == summary.Pass:
-			if explored++; !growing(s, t) && !s.Native {
+			if explored++; t.Saturated || t.Exhausted || t.Schedules == 1 {
 				levelled++
 			}
 		}
