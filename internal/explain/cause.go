@@ -42,7 +42,7 @@ func (s *story) compare() {
 		partner = undoneIn.Stacks[undone.Stack]
 	}
 
-	deed := s.deed(pivot, victim)
+	deed := s.deed(pivot)
 	if deed.event == "" && done != nil && pivot.Stack == done.Stack {
 		deed = s.phrase(s.run, pivot, partner)
 	}
@@ -65,6 +65,9 @@ func (s *story) compare() {
 		s.cause += " before " + name + map[bool]string{true: " had started", false: " could go on"}[instead.Op == sched.OpStart] + inParens(s.passing.Top(instead))
 	default:
 		before := s.phrase(undoneIn, undone, partner)
+		if do := verbs[undone.Op].do; undone.Blocks && strings.HasPrefix(do, "to ") && nameable(undoneIn, undone) {
+			before.text = "could " + strings.TrimPrefix(do, "to ") + " " + undone.Object
+		}
 		if event, ok := nextEvent(undoneIn, undone, false); ok {
 			before = event
 		}
@@ -82,9 +85,12 @@ func (s *story) compare() {
 func (s *story) compareValues(went, instead *trace.Step) {
 	s.place, s.key = s.run.Top(went), []int{went.N}
 	if went.Op == sched.OpChoose {
-		s.cause = fmt.Sprintf("%s chose %s%s", s.run.Who(went), went.Outcome, inParens(s.place))
+		s.cause = fmt.Sprintf("%s chose %s%s, and then %s", s.run.Who(went), went.Outcome, inParens(s.place), s.outcome())
 		s.decisive = fmt.Sprintf("the choice is %s; with %s the test passes", went.Outcome, instead.Outcome)
-	} else if went.Outcome != instead.Outcome {
+	} else if went.Outcome == instead.Outcome {
+		s.cause = fmt.Sprintf("%s %s while a library had two things ready, and took one first", s.run.Who(went), s.ran(s.place, went.N))
+		s.decisive = "two cases of a library's select are ready; with the other the test passes"
+	} else {
 		s.cause = fmt.Sprintf("%s took `%s`%s although `%s` was ready too", s.run.Who(went), went.Outcome, inParens(s.place), instead.Outcome)
 		s.decisive = fmt.Sprintf("two cases are ready; with `%s` the test passes", instead.Outcome)
 	}
@@ -125,51 +131,43 @@ func (s *story) intrusion(pivot *trace.Step, victim int) *trace.Step {
 }
 
 // deed says what the intruder did.
-func (s *story) deed(pivot *trace.Step, victim int) phrase {
+func (s *story) deed(pivot *trace.Step) phrase {
 	if event, ok := nextEvent(s.run, pivot, true); ok {
 		return event
 	}
 	if pivot.Fails && !meaningful(s.run, pivot) && s.failedAt().File != "" {
 		return s.ran(s.failedAt(), pivot.N)
 	}
-	if pivot.Op == sched.OpClock && victim != trace.Clock {
+	if pivot.Op == sched.OpClock {
 		return phrase{text: "fired", step: pivot.N}
 	}
 	return s.phrase(s.run, pivot, nil)
 }
 
-// conflict reports whether the order of two steps can matter.
-func conflict(a, b *trace.Step) bool {
-	counts := func(s *trace.Step) bool { return s.Op == sched.OpGroupAdd || s.Op == sched.OpGroupDone }
-	return a.Shares(b) && (!a.Op.Reads() || !b.Op.Reads()) && (!counts(a) || !counts(b))
-}
-
 // undone returns what the victim should have done first, and the run that shows
 // it: the failing one, unless the victim never got that far.
 func (s *story) undone(pivot *trace.Step, victim int, instead *trace.Step) (*trace.Step, *trace.Trace) {
-	var first *trace.Step
-	for _, step := range stepsOf(s.run, victim, pivot.N+1, 1) {
-		if !meaningful(s.run, step) {
+	// Without an experiment to say which step it is, look for the same object.
+	// Objects have other numbers in the other run, but mostly the same names.
+	var undone *trace.Step
+	for _, step := range stepsOf(s.passing, instead.Goroutine, cmp.Or(s.contrast.Needed, instead.N), 1) {
+		if !meaningful(s.passing, step) && len(step.Events) == 0 && !step.Unlocks() || step.Op == sched.OpGroupAdd {
 			continue
 		}
-		if first = cmp.Or(first, step); conflict(step, pivot) {
+		if undone = cmp.Or(undone, step); s.contrast.Needed > 0 && !step.Unlocks() || step.Object != "" && step.Object == pivot.Object {
+			undone = step
+			break
+		}
+	}
+	if undone == nil {
+		return nil, nil
+	}
+	for _, step := range stepsOf(s.run, victim, pivot.N+1, 1) {
+		if step.Op == undone.Op && s.run.Top(step) == s.passing.Top(undone) && step.Own >= undone.Own {
 			return step, s.run
 		}
 	}
-	if first != nil && first.Op != sched.OpGroupDone {
-		return first, s.run
-	}
-	// Objects have other numbers in the other run, but mostly the same names.
-	first = nil
-	for _, step := range stepsOf(s.passing, instead.Goroutine, instead.N, 1) {
-		if !meaningful(s.passing, step) && len(step.Events) == 0 {
-			continue
-		}
-		if first = cmp.Or(first, step); step.Object != "" && step.Object == pivot.Object && (!step.Op.Reads() || !pivot.Op.Reads()) {
-			return step, s.passing
-		}
-	}
-	return first, s.passing
+	return undone, s.passing
 }
 
 // done returns the victim's step that opened the window, or nil if it had opened none.
@@ -202,8 +200,8 @@ func stepsOf(run *trace.Trace, goroutine, n, direction int) (steps []*trace.Step
 // unbroken is set, no other goroutine may have run in between.
 func nextEvent(run *trace.Trace, from *trace.Step, unbroken bool) (phrase, bool) {
 	for i, step := range stepsOf(run, from.Goroutine, from.N, 1) {
-		// Further work on the same object belongs to the same deed.
-		if unbroken && step.N != from.N+i || meaningful(run, step) && step != from && !step.Shares(from) && meaningful(run, from) {
+		// Further work on the same object or line belongs to the same deed.
+		if unbroken && step.N != from.N+i || meaningful(run, step) && meaningful(run, from) && !step.Shares(from) && run.Top(step) != run.Top(from) {
 			break
 		}
 		if len(step.Events) > 0 {
@@ -238,7 +236,7 @@ func (s *story) raceSentence() string {
 	later, earlier := s.run.Race[0], s.run.Race[1]
 	who, what := side(later)
 	other, otherWhat := side(earlier)
-	if otherWhat == what {
+	if otherWhat == what && what != "" {
 		otherWhat = " on the same line"
 	}
 	verb := func(a trace.Access, wrote string) string {
@@ -247,7 +245,7 @@ func (s *story) raceSentence() string {
 		}
 		return "read"
 	}
-	return fmt.Sprintf("%s %s memory%s that %s had %s%s, with no lock or channel to order the two.",
+	return fmt.Sprintf("%s %s memory%s that %s had %s%s, with nothing to order the two.",
 		who, verb(later, "wrote"), what, other, verb(earlier, "written"), otherWhat)
 }
 

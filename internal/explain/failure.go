@@ -72,7 +72,7 @@ func (s *story) failure() string {
 		if more := len(waits) - waitLines; more > 0 {
 			lines = append(lines, "  and "+report.Counted(more, "other goroutine"))
 		}
-	case len(s.loop) > 0:
+	case kind == trial.Livelock && len(s.loop) > 0:
 		lines = []string{"livelock: " + s.message()}
 		for _, spinner := range s.loop[:min(len(s.loop), waitLines)] {
 			lines = append(lines, "  "+spinner.sentence)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/racehunt/racehunt/internal/plain"
 	"github.com/racehunt/racehunt/internal/replay"
+	"github.com/racehunt/racehunt/internal/report"
 	"github.com/racehunt/racehunt/internal/runfolder"
 	"github.com/racehunt/racehunt/internal/summary"
 	"github.com/racehunt/racehunt/internal/target"
@@ -72,6 +73,8 @@ func (s *story) publish(folder *runfolder.Folder, scheduled, save bool, replayed
 	if len(attached) > 0 {
 		s.closing = append(s.closing, "Beside the replay file: "+list(attached, 5)+".")
 	}
+	// The directory may be moved, so nothing in it says where it is.
+	files[explanationFile] = []byte(plain.Text(s.text()))
 	var err error
 	if files[traceFile], err = json.Marshal(s.traceFile()); err != nil {
 		return nil, err
@@ -85,14 +88,12 @@ func (s *story) publish(folder *runfolder.Folder, scheduled, save bool, replayed
 		verb := map[bool]string{true: "Replay: ", false: "Try again: "}[f.Replayable]
 		s.closing = append(s.closing, verb+replayCommand(s.target, folder.Path(f.Replay)))
 	}
-	text := s.text()
-	files[explanationFile] = []byte(plain.Text(text))
 	for name, data := range files {
 		if err := folder.Write(dir+name, data); err != nil {
 			return nil, err
 		}
 	}
-	return &Explained{f, text}, nil
+	return &Explained{f, s.text()}, nil
 }
 
 // attachmentName keeps a test's own choice of name inside the finding's directory, and off its other files.
@@ -123,8 +124,6 @@ func (s *story) traceFile() *trace.File {
 	return file
 }
 
-var shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
 // replayCommand returns the command that replays the file, with those of the
 // user's flags that a file may not carry.
 func replayCommand(t *target.Target, file string) string {
@@ -147,9 +146,7 @@ func replayCommand(t *target.Target, file string) string {
 		words = append(append(words, "-args"), t.Flags.Args...)
 	}
 	for i, word := range words {
-		if !shellSafe.MatchString(word) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
+		words[i] = report.ShellWord(word)
 	}
 	return strings.Join(words, " ")
 }

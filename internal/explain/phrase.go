@@ -2,6 +2,7 @@ package explain
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,10 +23,10 @@ func (p phrase) String() string { return p.text + inParens(p.at) }
 // after shortens "refilled the registry" to "refilled it" if earlier has just named the registry.
 func (p phrase) after(earlier phrase) phrase {
 	verb, thing, ok := strings.Cut(p.event, " the ")
-	if ok && strings.HasSuffix(earlier.event, " the "+thing) {
-		p.text = verb + " it"
-	} else if p.text == earlier.text {
+	if p.text == earlier.text {
 		p.text += " again"
+	} else if ok && strings.HasSuffix(earlier.event, " the "+thing) {
+		p.text = verb + " it"
 	}
 	return p
 }
@@ -80,12 +81,12 @@ func (s *story) phrase(run *trace.Trace, step *trace.Step, partner trace.Stack) 
 			return s.ran(guarded, step.N)
 		}
 	}
-	verb, named := verbs[step.Op], step.Object != "" && run.Direct(step) && !anonymous(step)
+	verb, named := verbs[step.Op], nameable(run, step)
 	switch {
 	case step.Op == sched.OpReturn:
 		p.text = "returned"
 	case step.Op == sched.OpStart:
-		p.text = "started"
+		p.text = "ran"
 	case step.Op == sched.OpResume:
 		p.text = "woke"
 	case step.Op == sched.OpGo:
@@ -105,17 +106,18 @@ func (s *story) phrase(run *trace.Trace, step *trace.Step, partner trace.Stack) 
 	case named && verb.did != "":
 		p.text = verb.did + " " + step.Object
 	case p.at.File == "":
-		p.text = "took its next step"
+		p.text, p.at = "ran", run.Stacks[run.Goroutines[step.Goroutine].Origin].Top()
 	default:
 		return s.ran(p.at, step.N)
 	}
 	return p
 }
 
-// anonymous reports whether the source gave no name for a step's object.
-func anonymous(step *trace.Step) bool {
+// nameable reports whether the source gave a name to a step's object.
+func nameable(run *trace.Trace, step *trace.Step) bool {
 	noun, _, numbered := strings.Cut(step.Object, "#")
-	return numbered && slices.Contains([]string{"channel", "atomic", "group", "map", "timer", "file", "connection", "object"}, noun)
+	return step.Object != "" && run.Direct(step) &&
+		(!numbered || !slices.Contains([]string{"channel", "atomic", "group", "map", "timer", "file", "connection", "object"}, noun))
 }
 
 // callOf returns the call that led to a step: the one at which its stack parts
@@ -142,11 +144,18 @@ func (s *story) ran(at trace.Frame, step int) phrase {
 }
 
 // codeWidth is the most of a line of source that a sentence or a row quotes.
-const codeWidth = 60
+const codeWidth = 64
 
 func (s *story) code(at trace.Frame) string {
-	return trace.Clip(strings.TrimSuffix(s.source.Line(at), " {"), codeWidth)
+	line := s.source.Line(at)
+	if m := wholeFunc.FindStringSubmatch(line); m != nil {
+		line = m[1]
+	}
+	return trace.Clip(strings.TrimSuffix(line, " {"), codeWidth)
 }
+
+// wholeFunc matches a function that is written on one line, and its body.
+var wholeFunc = regexp.MustCompile(`^(?:func |\w+ :?= func\()[^{]* \{ (.*) \}$`)
 
 // subject names who took a step.
 func (s *story) subject(run *trace.Trace, step *trace.Step) string {

@@ -24,12 +24,14 @@ type story struct {
 	contrast shrink.Contrast
 	passing  *trace.Trace // nil if no passing run is known
 
-	cause    string
-	place    trace.Frame // of the decisive switch
-	decisive string
-	key      []int // the steps that the cause names
-	ending   []int // those in which goroutines got stuck
-	loop     []spinner
+	cause       string
+	place       trace.Frame // of the decisive switch
+	decisive    string
+	key         []int // the steps that the cause names
+	loop        []spinner
+	repeatsFrom int          // the step from which the run only goes round, or 0
+	earlier     int          // the step of a race's first access, or 0
+	cycling     map[int]bool // the goroutines that never stop running
 
 	caveat         string // why it cannot be replayed
 	notes, closing []string
@@ -38,7 +40,7 @@ type story struct {
 func newStory(t *target.Target, result *trial.Result) *story {
 	s := &story{target: t, source: trace.NewSource(t.Package), result: result}
 	s.run = trace.New(result, s.source, nil)
-	if s.kind() == trial.Livelock {
+	if s.kind() == trial.Livelock || result.End == sched.Stuck {
 		s.findLoop()
 	}
 	return s
@@ -63,7 +65,7 @@ func (s *story) experiment(ctx context.Context) {
 		}
 	case ctx.Err() != nil:
 	case s.result.Decisions == 0:
-		s.notes = append(s.notes, "The order of goroutines plays no part: up to the failure, the test has only this one.")
+		s.notes = append(s.notes, "No switch is decisive: the test offers no other order.")
 	case s.contrast.Tried > 0:
 		s.notes = append(s.notes, "No switch is decisive: none of "+report.Counted(s.contrast.Tried, "other schedule")+" passed.")
 	}
@@ -128,9 +130,9 @@ func (s *story) outcome() string {
 	}
 	switch s.kind() {
 	case trial.Assert:
-		return who + " failed a check" + inParens(s.failedAt())
+		return s.lastEvents() + who + " failed a check" + inParens(s.failedAt())
 	case trial.Invariant:
-		return who + " broke the invariant " + s.result.Fault.Rule + inParens(s.failedAt())
+		return s.lastEvents() + who + " broke the invariant " + s.result.Fault.Rule + inParens(s.failedAt())
 	case trial.Panic:
 		if s.result.Crashed {
 			return "the test's process died"
@@ -148,6 +150,24 @@ func (s *story) outcome() string {
 	return s.message()
 }
 
+// lastEvents returns "after ..., " with the latest things that the program said it did.
+func (s *story) lastEvents() string {
+	var events []string
+	for i := range s.run.Steps {
+		step := &s.run.Steps[i]
+		for _, e := range step.Events {
+			events = append(events, s.run.Who(step)+" "+eventPhrase(s.run, step, e).String())
+		}
+		if step.Fails {
+			break
+		}
+	}
+	if len(events) == 0 {
+		return ""
+	}
+	return "after " + list(events[max(len(events)-2, 0):], 2) + ", "
+}
+
 func (s *story) failedStep() *trace.Step {
 	return s.run.Step(1 + slices.IndexFunc(s.run.Steps, func(step trace.Step) bool { return step.Fails }))
 }
@@ -162,6 +182,9 @@ func (s *story) failedAt() trace.Frame {
 	}
 	if len(s.loop) > 0 {
 		return s.loop[0].at
+	}
+	if s.target.Scenario != "" && s.kind() == trial.Invariant {
+		return trace.Frame{} // it is always the one line that reports them all
 	}
 	stack := s.failedStack().Program()
 	// A helper's failure is its caller's, and the test's output says which that is.
@@ -184,7 +207,8 @@ func meaningful(run *trace.Trace, step *trace.Step) bool {
 	case sched.OpStart, sched.OpResume, sched.OpGo, sched.OpReturn, sched.OpYield, sched.OpUnlock, sched.OpRUnlock:
 		return false
 	}
-	return run.Top(step).File != ""
+	// A library's goroutine says goodbye to its group.
+	return run.Top(step).File != "" && (step.Op != sched.OpGroupDone || run.Top(step).Own)
 }
 
 func inParens(at trace.Frame) string {

@@ -8,15 +8,18 @@ import (
 	"unicode/utf8"
 
 	"github.com/racehunt/racehunt/internal/report"
-	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/trace"
+	"github.com/racehunt/racehunt/internal/trial"
 )
 
 // The table shows the rows that matter most, as far as these allow.
 const (
 	maxRows    = 16
+	maxLines   = 22 // with its heading, gaps and marks
+	maxRemarks = 3
 	maxColumns = 5
-	nameWidth  = 32
+	nameWidth  = 30
+	roundShown = 4 // steps of an endless loop
 )
 
 // How much a row matters.
@@ -36,22 +39,34 @@ type row struct {
 	code        string
 	remarks     []string
 	weight      int
+	failing     bool
 }
 
 // table draws the run with a column for each goroutine. A row's text runs on
 // over the columns to its right, which are idle then.
 func (s *story) table() string {
 	all := s.rows()
-	shown, columns := s.choose(all)
-	if len(columns) == 0 || len(columns) == 1 && s.decisive == "" {
-		return ""
+	for most := maxRows; ; most-- {
+		shown, columns := choose(all, s.focus(), most)
+		if len(columns) == 1 && s.decisive == "" && len(shown) < 3 || len(columns) == 0 {
+			return ""
+		}
+		if text := s.draw(all, shown, columns); strings.Count(text, "\n") <= maxLines {
+			return text
+		}
 	}
+}
+
+func (s *story) draw(all []row, shown, columns []int) string {
 	var b strings.Builder
 	digits := max(len(fmt.Sprint(len(s.run.Steps))), len("step"))
 	lanes := make([]string, len(columns)+1) // what stands to the left of each column
 	header := ""
 	for i, g := range columns {
-		name := trace.Clip(oneLine(s.run.Goroutines[g].Name), nameWidth)
+		name := oneLine(s.run.Goroutines[g].Name)
+		if runes := []rune(name); len(runes) > nameWidth { // names differ at their ends
+			name = string(runes[:nameWidth/3]) + "…" + string(runes[len(runes)-nameWidth*2/3:])
+		}
 		width := max(utf8.RuneCountInString(name)+2, 10)
 		header += fmt.Sprintf("%-*s", width, name)
 		lanes[i+1] = lanes[i] + fmt.Sprintf("%-*s", width, "│")
@@ -82,23 +97,38 @@ func (s *story) table() string {
 	if !marked {
 		mark()
 	}
+	if s.kind() == trial.Livelock && s.repeatsFrom > 0 {
+		fmt.Fprintf(&b, "%*s  (and so on for ever)\n", digits, "⋮")
+	}
 	return b.String()
 }
 
 func (r row) String() string {
 	text := strings.TrimSpace(r.at.Place() + "  " + r.code)
-	if len(r.remarks) > 0 {
-		text += "  [" + strings.Join(r.remarks[:min(len(r.remarks), 4)], "; ") + "]"
+	if r.failing && text == "" {
+		return "✗ " + strings.Join(r.remarks, "; ")
+	} else if r.failing {
+		text = "✗ " + text
+	}
+	if remarks := r.remarks; len(remarks) > 0 {
+		if len(remarks) > maxRemarks {
+			remarks = append(remarks[:maxRemarks-1:maxRemarks-1], "…", remarks[len(remarks)-1])
+		}
+		text += "  [" + strings.Join(remarks, "; ") + "]"
 	}
 	return strings.TrimSpace(text)
 }
 
-// choose returns the indexes of the rows to show, and their goroutines.
-func (s *story) choose(all []row) (shown, columns []int) {
-	focus := cmp.Or(s.contrast.Pivot, s.contrast.Switch, len(s.run.Steps))
+// focus returns the step that the table centres on.
+func (s *story) focus() int {
 	if failed := s.failedStep(); s.passing == nil && failed != nil {
-		focus = failed.N
+		return failed.N
 	}
+	return cmp.Or(s.contrast.Pivot, s.repeatsFrom, len(s.run.Steps))
+}
+
+// choose returns the indexes of the rows to show, and their goroutines.
+func choose(all []row, focus, most int) (shown, columns []int) {
 	order := make([]int, len(all))
 	for i := range order {
 		order[i] = i
@@ -107,7 +137,7 @@ func (s *story) choose(all []row) (shown, columns []int) {
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Or(all[b].weight-all[a].weight, distance(a)-distance(b)) })
 	for _, i := range order {
 		known := slices.Contains(columns, all[i].goroutine)
-		if len(shown) == maxRows || all[i].weight == routine && len(shown) >= maxRows*2/3 && len(all) > maxRows {
+		if len(shown) == most || all[i].weight == routine && len(shown) >= most*2/3 && len(all) > most {
 			break
 		}
 		if !known && len(columns) == maxColumns {
@@ -126,141 +156,4 @@ func (s *story) choose(all []row) (shown, columns []int) {
 	}
 	slices.Sort(columns)
 	return shown, columns
-}
-
-// rows returns the run up to its failure, without the steps that only Go's own code took.
-func (s *story) rows() (rows []row) {
-	weights := s.weights()
-	end := len(s.run.Steps)
-	if failed := s.failedStep(); failed != nil {
-		end = max(failed.N, slices.Max(append(s.key, 0)))
-	}
-	for n := 1; n <= end; n++ {
-		step := s.run.Step(n)
-		r, ok := s.row(step, weights[n])
-		if previous := len(rows) - 1; ok && previous >= 0 && s.merge(&rows[previous], r) {
-			ok = false
-		} else if !ok && previous >= 0 && rows[previous].goroutine == step.Goroutine {
-			rows[previous].last = n
-		}
-		if ok {
-			rows = append(rows, r)
-		}
-		for _, e := range step.Events[:min(len(step.Events), maxRows)] {
-			p := eventPhrase(s.run, step, e)
-			rows = append(rows, row{first: n, last: n, goroutine: step.Goroutine, code: "» " + p.String(), weight: max(weights[n], narrated)})
-		}
-		if step.Fails {
-			at := s.failedAt()
-			rows = append(rows, row{first: n, last: n, goroutine: step.Goroutine, weight: essential + 1,
-				code: strings.TrimSpace("✗ " + row{at: at, code: s.code(at)}.String() + "  [" + string(s.kind()) + "]")})
-		}
-	}
-	return rows
-}
-
-// merge folds r into the row before it, if that is the same line with no switch between.
-func (s *story) merge(previous *row, r row) bool {
-	if previous.goroutine != r.goroutine || previous.at != r.at || previous.code != r.code || r.first == s.contrast.Switch {
-		return false
-	}
-	for _, remark := range r.remarks {
-		if !slices.Contains(previous.remarks, remark) {
-			previous.remarks = append(previous.remarks, remark)
-		}
-	}
-	previous.last, previous.weight = r.last, max(previous.weight, r.weight)
-	return true
-}
-
-func (s *story) weights() map[int]int {
-	weights, key := map[int]int{}, slices.Concat(s.key, s.ending)
-	for _, w := range s.waits() {
-		key = append(key, w.steps...)
-	}
-	about := &trace.Step{}
-	for _, n := range key[:min(len(key), maxRows)] {
-		if step := s.run.Step(n); step != nil && step.Operation() != sched.OpGroupWait {
-			about.Objects = append(about.Objects, step.Objects...)
-		}
-	}
-	for i := range s.run.Steps {
-		switch step := &s.run.Steps[i]; {
-		case step.Preempts || step.Early:
-			weights[step.N] = switched
-		case step.Shares(about):
-			weights[step.N] = related
-		}
-	}
-	for _, n := range key {
-		weights[n] = essential
-	}
-	return weights
-}
-
-// row words one step, and reports whether it deserves a line.
-func (s *story) row(step *trace.Step, weight int) (row, bool) {
-	at := s.run.Top(step)
-	r := row{first: step.N, last: step.N, goroutine: step.Goroutine, at: at, code: s.code(at), weight: weight}
-	before, next := s.run.Step(step.N-1), s.run.Step(step.N+1)
-	continues := next != nil && next.Goroutine == step.Goroutine
-	quiet := len(step.Events) > 0 || step.Fails || continues
-	remark := func(text string) { r.remarks = append(r.remarks, strings.TrimSpace(text)) }
-	switch op := step.Op; {
-	case s.run.Goroutines[step.Goroutine].Folded && op != sched.OpClock:
-		return r, false
-	case op == sched.OpReturn:
-		r.at, r.code = trace.Frame{}, "returns"
-		return r, s.failedStep() == nil || weight == essential
-	case op == sched.OpClock:
-		remark(map[bool]string{false: "the timer fires", true: "the timer fires early"}[step.Early])
-	case op == sched.OpStart:
-		r.at, r.code = trace.Frame{}, "starts"
-		return r, !step.Fails && len(step.Events) == 0 && (!continues || !meaningful(s.run, next) || next.N == s.contrast.Switch || next.Op == sched.OpGroupDone)
-	case at.File == "":
-		r.code = "finishes"
-		return r, step.Exits && weight >= switched
-	case op == sched.OpGo:
-		return r, false
-	case op == sched.OpResume:
-		if quiet && !step.Blocks && weight < essential {
-			return r, false
-		}
-		remark("wakes")
-	case step.Unlocks():
-		if before != nil && before.Goroutine == step.Goroutine && before.Locks() && before.Object == step.Object {
-			return r, false
-		}
-		remark(step.OpName + " " + step.Object)
-	case step.Locks() && !step.Blocks && continues && next.Unlocks() && next.Object == step.Object:
-		if guarded, ok := s.source.Guarded(at); ok {
-			r.at, r.code = guarded, s.code(guarded)
-		}
-		text := "under " + step.Object
-		if caller, _, ok := callOf(s.run.Stacks[step.Stack].Program(), nil); ok {
-			text += ", from " + caller.Place()
-		}
-		remark(text)
-	case op == sched.OpChoose:
-		remark("chooses " + step.Outcome)
-		if !step.Chosen && weight < essential {
-			return r, false
-		}
-	case step.Outcome != "" && s.run.Direct(step):
-		remark(step.Outcome)
-	case op == sched.OpGroupAdd && continues && len(step.Starts) > 0:
-	case anonymous(step):
-		remark(step.OpName)
-	default:
-		remark(step.OpName + " " + step.Object)
-	}
-	for _, g := range step.Starts {
-		if g < len(s.run.Goroutines) && s.run.Stacks[s.run.Goroutines[g].Origin].Top() == at {
-			remark("starts " + s.run.Goroutines[g].Name)
-		}
-	}
-	if step.Blocks {
-		remark("blocks")
-	}
-	return r, true
 }

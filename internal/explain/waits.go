@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/trace"
@@ -26,14 +27,20 @@ func (s *story) waits() []wait {
 	}
 	last := map[int]*trace.Step{}
 	for i := range s.run.Steps {
-		last[s.run.Steps[i].Goroutine] = &s.run.Steps[i]
+		// Waiting on a Cond ends with a step that unlocks.
+		if step, before := &s.run.Steps[i], last[s.run.Steps[i].Goroutine]; before != nil && before.Op == sched.OpCondWait && step.Unlocks() {
+			waiting := *before
+			waiting.Blocks, last[step.Goroutine] = step.Blocks, &waiting
+		} else {
+			last[step.Goroutine] = step
+		}
 	}
 	holders := holdersOf(s.run)
 	var joiners, others []wait
 	for i, g := range s.run.Goroutines {
 		at := s.run.Stacks[g.Stack].Top()
 		leaked := len(s.result.Fault.Where) > 0 && g.Leak == s.result.Fault.Where[0].Func
-		if s.kind() == trial.Leak && !leaked || s.kind() == trial.Deadlock && (!g.Alive || g.Baseline || at.File == "") {
+		if s.kind() == trial.Leak && !leaked || s.kind() == trial.Deadlock && (!g.Alive || g.Baseline || at.File == "" || s.cycling[i]) {
 			continue
 		}
 		w, step := wait{at: at}, last[i]
@@ -49,7 +56,7 @@ func (s *story) waits() []wait {
 			s.blame(&w, step, holders, last)
 		}
 		if s.kind() == trial.Leak {
-			w.sentence += "; it was started" + cmp.Or(prefixed(" at ", s.run.Stacks[g.Origin].Top().Place()), " by a library")
+			w.sentence = g.Name + prefixed(", started at ", suffixed(s.run.Stacks[g.Origin].Top().Place(), ",")) + strings.TrimPrefix(w.sentence, g.Name)
 		}
 		if step != nil && step.Operation() == sched.OpGroupWait || awaitsSubtest(s.run.Stacks[g.Stack]) {
 			joiners = append(joiners, w)
@@ -62,6 +69,13 @@ func (s *story) waits() []wait {
 
 func awaitsSubtest(stack trace.Stack) bool {
 	return slices.ContainsFunc(stack, func(f trace.Frame) bool { return f.Func == "testing.(*T).Run" })
+}
+
+func suffixed(text, suffix string) string {
+	if text == "" {
+		return ""
+	}
+	return text + suffix
 }
 
 func prefixed(prefix, text string) string {
@@ -110,14 +124,14 @@ func (s *story) blame(w *wait, step *trace.Step, holders map[uint64][]*trace.Ste
 		if still := last[other.Goroutine]; still == other && other.Blocks {
 			continue // it waits too, and has its own line
 		}
-		w.sentence += "; the last to use it was " + s.run.Who(other) + ", which " + s.phrase(s.run, other, nil).String()
+		w.sentence += "; " + s.run.Who(other) + " last used it" + prefixed(" at ", s.run.Top(other).Place())
 		if !s.run.Goroutines[other.Goroutine].Alive {
-			w.sentence += " and is gone"
+			w.sentence += " and has exited"
 		}
 		w.steps = append(w.steps, n)
 		return
 	}
-	w.sentence += ", which no other goroutine has served"
+	w.sentence += ", which no other goroutine has used"
 }
 
 // holdersOf returns the steps that took the locks still held at the end of a run.
@@ -159,10 +173,11 @@ func (s *story) findLoop() {
 	steps := s.run.Steps
 	looping, places := map[site]bool{}, map[int][]string{}
 	var spinners []*trace.Step
+	s.cycling = map[int]bool{}
 	for i := len(steps) * 3 / 4; i < len(steps); i++ {
 		step := &steps[i]
 		if at := (site{step.Goroutine, step.Stack}); !looping[at] {
-			looping[at] = true
+			looping[at], s.cycling[at.goroutine] = true, true
 			if place := s.run.Top(step).Place(); place != "" && step.Goroutine != trace.Clock && !slices.Contains(places[at.goroutine], place) {
 				if places[at.goroutine] = append(places[at.goroutine], place); len(places[at.goroutine]) == 1 {
 					spinners = append(spinners, step)
@@ -185,9 +200,7 @@ func (s *story) findLoop() {
 	for end > 0 && looping[site{steps[end-1].Goroutine, steps[end-1].Stack}] && !steps[end-1].Chosen {
 		end--
 	}
-	for n := end + 1; n <= min(end+4, len(steps)); n++ {
-		s.ending = append(s.ending, n)
-	}
+	s.repeatsFrom = end + 1
 	end = min(end+loopShown, len(steps))
 	s.run.Steps, s.run.Omitted = steps[:end], s.run.Omitted+int64(len(steps)-end)
 }

@@ -2,7 +2,6 @@
 package rerun
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,8 +9,8 @@ import (
 	"time"
 
 	"github.com/racehunt/racehunt/internal/explain"
-	"github.com/racehunt/racehunt/internal/page"
 	"github.com/racehunt/racehunt/internal/plain"
+	"github.com/racehunt/racehunt/internal/publish"
 	"github.com/racehunt/racehunt/internal/replay"
 	"github.com/racehunt/racehunt/internal/report"
 	"github.com/racehunt/racehunt/internal/runfolder"
@@ -97,7 +96,7 @@ func Run(ctx context.Context, cfg Config) (s *summary.Summary, err error) {
 		return s, nil
 	}
 	fmt.Fprintf(cfg.Stdout, "racehunt: files are in %s\n", plain.Line(folder.Dir))
-	return s, cmp.Or(folder.WriteJSON(runfolder.SummaryFile, s), page.Write(folder, s))
+	return s, publish.Write(folder, s)
 }
 
 // usable returns an error if the run says nothing about the failure.

@@ -18,6 +18,9 @@ type Contrast struct {
 	// Pivot is the last step, from Switch on, before which the goroutine that was
 	// passed over can still run and make the test pass.
 	Pivot int
+	// Needed is the step of Passing, by that goroutine, that has to come before
+	// the switch for the test to pass. It is 0 if that could not be told.
+	Needed int
 }
 
 // Decisive finds the switch without which failed, which must have its records, passes.
@@ -42,6 +45,8 @@ func Decisive(ctx context.Context, test trial.Test, failed *trial.Result) Contra
 	c.Switch, _ = Diverge(failed, passing)
 	l.allow(second / 2)
 	c.Pivot = l.pivot(failed, passing, c.Switch)
+	l.allow(second / 2)
+	c.Needed = l.needed(failed, passing, c.Switch)
 	return c
 }
 
@@ -68,6 +73,8 @@ func (l *lab) rescue(failed *trial.Result) *trial.Result {
 	if failed.Fault.Kind != trial.Livelock {
 		slices.Reverse(all)
 	}
+	// Another order says more than another input.
+	slices.SortStableFunc(all, func(a, b fork) int { return count(a.choice.Run == 0) - count(b.choice.Run == 0) })
 	for _, f := range all {
 		if l.spent() {
 			break
@@ -118,6 +125,31 @@ func (l *lab) pivot(failed, passing *trial.Result, from int) int {
 		pivot = f.step
 	}
 	return pivot
+}
+
+// needed makes the switch later and later, until the test passes.
+func (l *lab) needed(failed, passing *trial.Result, from int) int {
+	went, instead := stepsOf(failed), stepsOf(passing)
+	if from > min(len(went), len(instead)) {
+		return 0
+	}
+	intruder, passedOver := went[from-1].goroutine, instead[from-1].goroutine
+	later := failed.Choices[min(choicesThrough(failed, from), len(failed.Choices)):]
+	needed := from
+	for _, f := range forks(passing) {
+		if f.step <= from || f.choice.After != passedOver || f.choice.Run != intruder {
+			continue
+		}
+		if l.spent() {
+			return 0
+		}
+		moved := f.taken(passing)
+		if r := l.run(moved.With(append(moved.Plan.Choices, later...)), trial.Verdict); !l.fails(r) {
+			break
+		}
+		needed = f.step
+	}
+	return needed
 }
 
 // A step is what two runs must have in common to be the same so far.

@@ -14,7 +14,7 @@ import (
 func Smallest(ctx context.Context, test trial.Test, failed *trial.Result) *trial.Result {
 	s := &shrinker{lab: newLab(ctx, test, failed), best: failed}
 	defer s.runner.Close()
-	s.allow(4 * second)
+	s.allow(8 * second)
 	s.shrinkWorkload()
 	s.allow(20 * second)
 	s.best = s.prune(s.best)

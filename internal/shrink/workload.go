@@ -20,6 +20,7 @@ func (s *shrinker) shrinkWorkload() {
 	try := func(calls, subagents, batch int) bool {
 		for _, minimal := range []int{1, 0} {
 			smaller := s.best.Schedule
+			smaller.Plan.Cold = false // no scenario needs a process of its own
 			smaller.Params = []sched.Number{
 				{Name: scenariotest.Calls, Value: calls}, {Name: scenariotest.Subagents, Value: subagents},
 				{Name: scenariotest.Batch, Value: min(batch, calls)}, {Name: scenariotest.Minimal, Value: minimal},

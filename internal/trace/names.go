@@ -19,6 +19,30 @@ func ShortFunc(name string) string {
 	return cmp.Or(short, name)
 }
 
+var closureSuffix = regexp.MustCompile(`\.func\d+(\.\d+)*$`)
+
+// brief is ShortFunc without the callers that a closure was inlined into. The
+// test's own name goes without saying.
+func brief(name string) string {
+	short := ShortFunc(name)
+	suffix := closureSuffix.FindString(short)
+	if suffix == "" {
+		return short
+	}
+	parts := strings.Split(strings.TrimSuffix(short, suffix), ".")
+	if strings.HasPrefix(parts[0], "Test") {
+		parts = parts[1:]
+	}
+	return strings.TrimPrefix(strings.Join(parts[max(len(parts)-2, 0):], ".")+suffix, ".")
+}
+
+func packageOf(function string) string {
+	name, _, _ := strings.Cut(function, "[")
+	dir, rest := path.Split(name)
+	pkg, _, _ := strings.Cut(rest, ".")
+	return dir + pkg
+}
+
 // nameGoroutines names each goroutine by the outermost of the program's
 // functions that it was seen in, and numbers those that share a name.
 func (t *Trace) nameGoroutines(ran [][]int, like *Trace) {
@@ -27,22 +51,25 @@ func (t *Trace) nameGoroutines(ran [][]int, like *Trace) {
 		g := &t.Goroutines[i]
 		outermost := t.outermost(append(ran[i], g.Stack))
 		origin := t.Stacks[g.Origin]
-		// One that took no step of its own is known only by its go statement.
-		direct := origin.Top().Own && slices.IndexFunc(origin, func(f Frame) bool { return !strings.HasPrefix(f.Func, "runtime.") }) == slices.Index(origin, origin.Top())
-		switch {
+		switch started := t.source.started(origin.Top()); {
 		case i == Clock:
 			g.Name = "clock"
 		case g.Name != "":
+		case strings.HasPrefix(g.Func, "testing.(*T).Run.") && origin.Top().Own:
+			g.Name = strings.TrimSpace("subtest " + t.source.subtest(origin.Top()))
 		case outermost.Own:
-			g.Name, g.Func = ShortFunc(outermost.Func), outermost.Func
-		case direct && !strings.Contains(g.Func, ".gowrap") && !strings.HasPrefix(g.Func, "time."):
-			g.Name = ShortFunc(g.Func)
-		case direct:
-			g.Name = cmp.Or(t.source.started(origin.Top()), "goroutine")
-		case outermost.Func != "":
+			g.Name, g.Func = cmp.Or(t.source.closure(outermost), brief(outermost.Func)), outermost.Func
+		// One that took no step of its own is known only by its go statement.
+		case started != "":
+			g.Name = started
+		case origin.Top().Own && packageOf(g.Func) == packageOf(origin.Top().Func) && !wrapper.MatchString(g.Func):
+			g.Name = brief(g.Func)
+		case outermost.Func != "" && (!origin.Top().Own || !closureSuffix.MatchString(outermost.Func)):
 			g.Name, g.Func = path.Base(funcNoise.ReplaceAllString(outermost.Func, "")), outermost.Func
 		case origin.Top().Own && !strings.HasPrefix(g.Func, "testing."):
-			g.Name = ShortFunc(origin.Top().Func) + "'s goroutine"
+			g.Name = "goroutine from " + origin.Top().Place()
+		case strings.HasPrefix(g.Func, "testing/"):
+			g.Name, g.Folded = "main", true
 		default:
 			g.Name, g.Folded = cmp.Or(path.Base(funcNoise.ReplaceAllString(g.Func, "")), "goroutine"), true
 		}
@@ -63,7 +90,7 @@ func (t *Trace) nameGoroutines(ran [][]int, like *Trace) {
 		}
 		for base := g.Name; taken[g.Name] || g.Name == base && sharing[base] > 1; {
 			numbers[base]++
-			g.Name = fmt.Sprint(base, " ", numbers[base])
+			g.Name = fmt.Sprint(base, "#", numbers[base])
 		}
 		taken[g.Name] = true
 	}
@@ -171,8 +198,12 @@ func (t *Trace) spell(s *Step) (noun, spelling string) {
 		}
 		// Only a line that performs the operation itself names its object.
 		if top := t.Top(s); kind.spelling != nil && len(s.Objects) <= 1 && t.Direct(s) {
-			if all := kind.spelling.FindAllStringSubmatch(t.source.Line(top), 2); len(all) == 1 {
-				spelling = cmp.Or(all[0][1:]...)
+			for _, m := range kind.spelling.FindAllStringSubmatch(t.source.Line(top), -1) {
+				if found := cmp.Or(m[1:]...); spelling == "" || found == spelling {
+					spelling = found
+				} else {
+					return kind.noun, ""
+				}
 			}
 		}
 		return kind.noun, spelling
@@ -185,8 +216,7 @@ func (t *Trace) spell(s *Step) (noun, spelling string) {
 func (t *Trace) Direct(s *Step) bool {
 	top := t.Top(s)
 	for _, f := range t.Stacks[s.Stack] {
-		pkg, _, _ := strings.Cut(f.Func, ".")
-		if f == top || !slices.Contains([]string{"runtime", "sync", "sync/atomic", "internal/sync", "time"}, pkg) {
+		if f == top || !slices.Contains([]string{"runtime", "sync", "sync/atomic", "internal/sync", "time"}, packageOf(f.Func)) {
 			return f == top
 		}
 	}

@@ -58,7 +58,9 @@ func (t *Trace) earlierRacer(failed int, stack Stack, created Frame, finished bo
 	var sure, possible []int
 	for g, gone := range exited {
 		origin := t.Stacks[t.Goroutines[g].Origin].Top()
-		if g == Clock || g == t.Steps[failed].Goroutine || gone != finished || origin.Own && created.Own && origin.Place() != created.Place() {
+		// The report leaves out some inlined calls.
+		elsewhere := !slices.ContainsFunc(t.Stacks[t.Goroutines[g].Origin], func(f Frame) bool { return f.Place() == created.Place() })
+		if g == Clock || g == t.Steps[failed].Goroutine || gone != finished || origin.Own && created.Own && elsewhere {
 			continue
 		}
 		switch outermost := t.outermost(append(ran[g], t.Goroutines[g].Stack)); {

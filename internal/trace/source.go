@@ -2,10 +2,6 @@ package trace
 
 import (
 	"cmp"
-	"fmt"
-	"go/ast"
-	"go/parser"
-	"go/token"
 	"os"
 	"path"
 	"path/filepath"
@@ -20,16 +16,16 @@ import (
 
 // A Source reads the files that a package's stacks refer to.
 type Source struct {
-	root    string
-	paths   map[string]string // by Frame.File
-	lines   map[string][]string
-	selects map[string]map[int][]int // by file and line: the line of each case, in the runtime's order
+	root   string
+	paths  map[string]string // by Frame.File
+	lines  map[string][]string
+	syntax map[string]*syntax
 }
 
 // NewSource returns the source of pkg's module.
 func NewSource(pkg build.Package) *Source {
 	return &Source{root: filepath.ToSlash(cmp.Or(pkg.Module.Dir, pkg.Dir)) + "/",
-		paths: map[string]string{}, lines: map[string][]string{}, selects: map[string]map[int][]int{}}
+		paths: map[string]string{}, lines: map[string][]string{}, syntax: map[string]*syntax{}}
 }
 
 // Stack returns frames without the paths of this machine.
@@ -39,10 +35,7 @@ func (s *Source) Stack(frames []wire.Frame) Stack {
 		ours := strings.HasPrefix(f.Func, racehunt.Module+"/harness.") || strings.HasPrefix(f.Func, racehunt.Module+"/internal/engine.")
 		file, own := strings.CutPrefix(f.File, s.root)
 		if own = own && !ours && !strings.HasPrefix(file, "vendor/") && !strings.Contains(file, "@v"); !own {
-			name, _, _ := strings.Cut(f.Func, "[")
-			dir, rest := path.Split(name)
-			pkg, _, _ := strings.Cut(rest, ".")
-			file = path.Join(dir, pkg, path.Base(f.File))
+			file = path.Join(packageOf(f.Func), path.Base(f.File))
 		}
 		// The compiler's wrappers repeat the line of the go or defer statement.
 		if wrapper.MatchString(f.Func) && (len(stack) > 0 && !stack[len(stack)-1].Std || !own) {
@@ -111,56 +104,6 @@ func (s *Source) Guarded(f Frame) (Frame, bool) {
 		}
 	}
 	return f, false
-}
-
-var goStatement = regexp.MustCompile(`\bgo (?:[\w.]+\.)?(\w+)\(`)
-
-// started returns the function that the go statement at f names.
-func (s *Source) started(f Frame) string {
-	if m := goStatement.FindStringSubmatch(s.Line(f)); m != nil && m[1] != "func" {
-		return m[1]
-	}
-	return ""
-}
-
-// selectCase returns the source of the case that the runtime knows by index.
-func (s *Source) selectCase(at Frame, index int) string {
-	if _, ok := s.selects[at.File]; !ok {
-		s.selects[at.File] = selectsIn(strings.Join(s.file(at.File), "\n"))
-	}
-	if cases := s.selects[at.File][at.Line]; index < len(cases) {
-		return strings.TrimSuffix(s.Line(Frame{File: at.File, Line: cases[index]}), ":")
-	}
-	return fmt.Sprint("case ", index)
-}
-
-// selectsIn orders each select's cases as the compiler does: the sends, and
-// then the receives backwards.
-func selectsIn(code string) map[int][]int {
-	selects, files := map[int][]int{}, token.NewFileSet()
-	file, err := parser.ParseFile(files, "", code, parser.SkipObjectResolution)
-	if err != nil {
-		return selects
-	}
-	for node := range ast.Preorder(file) {
-		statement, ok := node.(*ast.SelectStmt)
-		if !ok {
-			continue
-		}
-		var sends, receives []int
-		for _, clause := range statement.Body.List {
-			switch line := files.Position(clause.Pos()).Line; clause.(*ast.CommClause).Comm.(type) {
-			case nil:
-			case *ast.SendStmt:
-				sends = append(sends, line)
-			default:
-				receives = append(receives, line)
-			}
-		}
-		slices.Reverse(receives)
-		selects[files.Position(statement.Pos()).Line] = append(sends, receives...)
-	}
-	return selects
 }
 
 // excerptLines is how many lines an excerpt has on each side of its own.

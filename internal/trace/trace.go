@@ -158,7 +158,9 @@ func New(r *trial.Result, source *Source, like *Trace) *Trace {
 		case sched.MarkTouch:
 			s.Objects = append(s.Objects, at.Object)
 		case sched.MarkCase:
-			s.Outcome, s.Chosen = source.selectCase(t.Top(s), int(at.Arg)), s.Chosen || at.Flags&sched.Departed != 0
+			if s.Chosen = s.Chosen || at.Flags&sched.Departed != 0; t.Direct(s) {
+				s.Outcome = source.selectCase(t.Top(s), int(at.Arg))
+			}
 		case sched.MarkEvent:
 			s.Events = append(s.Events, Event{r.Events[at.Arg], stack(at.Stack)})
 		case sched.MarkFail:
