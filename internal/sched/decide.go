@@ -144,7 +144,7 @@ func (s *Scheduler) scripted(usual, running *Task, flags Flags) *Task {
 		s.rushing = true
 		return &s.Clock
 	}
-	if s.rushing && running == nil && s.last != &s.Clock {
+	if s.rushing && running == nil && (s.last != &s.Clock || s.clock.woken == nil) {
 		return s.ready.newest
 	}
 	c, ok := s.due(true)
