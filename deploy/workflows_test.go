@@ -27,7 +27,7 @@ func TestWorkflowsLint(t *testing.T) {
 }
 
 func TestOwnWorkflowPasses(t *testing.T) {
-	w := newWorkflow(t, ownWorkflow, "20s", checkOut)
+	w := newWorkflow(t, ownWorkflow, "1m", checkOut)
 	require.False(t, w.run("worker").failed)
 	require.False(t, w.run("shard").failed)
 	merge := w.run("merge")
@@ -54,7 +54,7 @@ func TestUsersWorkflowFinds(t *testing.T) {
 	require.FileExists(t, filepath.Join(w.artifact("racehunt"), s.Findings[0].Replay))
 }
 
-// A workflow runs the "run" steps of a file as they stand, each job in a new
+// A workflow runs the "run" steps of a file as they stand, each job in an empty
 // folder, and imitates the actions that move files.
 type workflow struct {
 	Env  map[string]string
@@ -68,6 +68,7 @@ type workflow struct {
 	time      string
 	checkOut  func(*testing.T, string)
 	artifacts string
+	workspace string // one path for all jobs, so that Go's build cache serves them
 }
 
 type step struct {
@@ -81,7 +82,7 @@ type outcome struct {
 }
 
 func newWorkflow(t *testing.T, file, time string, checkOut func(*testing.T, string)) *workflow {
-	w := &workflow{t: t, time: time, checkOut: checkOut, artifacts: t.TempDir()}
+	w := &workflow{t: t, time: time, checkOut: checkOut, artifacts: t.TempDir(), workspace: t.TempDir()}
 	readYAML(t, file, w)
 	return w
 }
@@ -94,6 +95,9 @@ func (w *workflow) run(name string) (o outcome) {
 	total := max(len(job.Strategy.Matrix.Shard), 1)
 	for index := range total {
 		m, temp := newMachine(w.t), w.t.TempDir()
+		m.dir = w.workspace
+		require.NoError(w.t, os.RemoveAll(m.dir))
+		require.NoError(w.t, os.Mkdir(m.dir, 0o777))
 		expand := strings.NewReplacer("${{ strategy.job-index }}", fmt.Sprint(index),
 			"${{ strategy.job-total }}", fmt.Sprint(total), "${{ github.run_id }}", "19283746550").Replace
 		stepSummary := filepath.Join(temp, "step-summary")

@@ -120,23 +120,27 @@ func (r soakRun) complete(out string, args []string) *summary.Summary {
 	return s
 }
 
-// start starts a run, and if asked waits until it has a new checkpoint or has ended.
+// start starts a run, and if asked waits until it has saved more work or has ended.
 func (r soakRun) start(out string, args []string, wait bool) (cmd *exec.Cmd, output *bytes.Buffer, ended chan struct{}) {
-	file, begun := r.folder(out).Path(runfolder.CheckpointFile), time.Now()
+	saved := func() int {
+		if s, err := r.folder(out).Summary(); err == nil {
+			return s.Schedules
+		}
+		return 0
+	}
+	before := saved()
 	cmd, output = r.command(r.Context(), append(args, "-out", out)...)
 	require.NoError(r, cmd.Start())
 	ended = make(chan struct{})
 	go func() { _ = cmd.Wait(); close(ended) }()
-	for {
-		if info, err := os.Stat(file); !wait || err == nil && info.ModTime().After(begun) {
-			return cmd, output, ended
-		}
+	for wait && saved() <= before {
 		select {
 		case <-ended:
-			return cmd, output, ended
+			wait = false
 		case <-time.After(10 * time.Millisecond):
 		}
 	}
+	return cmd, output, ended
 }
 
 // requireSameResult compares all that a seed and a count fix. A merge may keep
@@ -248,6 +252,7 @@ func TestInterruptedRunKeepsItsWork(t *testing.T) {
 	second := stop(r.start("out", strings.Fields("-scenario subagent -time 1h -resume -workers 1"), true))
 	require.EqualValues(t, 7, second.Seed)
 	require.Greater(t, second.Seconds, first.Seconds+0.9, "the time before counts")
+	require.Greater(t, second.Transients, first.Transients)
 
 	file, err := os.Open(r.folder("out").Path(runfolder.TransientsFile))
 	require.NoError(t, err)

@@ -30,6 +30,7 @@ type job struct {
 	explained map[*search.Finding]*explain.Explained
 	trouble   string // why it could not go on
 	closed    bool   // its result has been printed
+	cutShort  bool   // the whole run was, which is not worth a line for each job
 
 	timed time.Time // when spent was last brought up to date
 	next  int       // the search's Next when it last reported

@@ -27,16 +27,17 @@ func (r *run) close(j *job) {
 	j.published.printed = true
 	if j.target.Scenario != "" {
 		alone := summary.Summary{Findings: j.published.findings}
-		if result.Verdict == summary.Fail && alone.Surprise(result) || j.trouble != "" {
+		if result.Verdict == summary.Fail && alone.Surprise(result) || j.trouble != "" && !j.cutShort {
 			r.progress.Print(r.Stdout, report.TestResult(result, j.explanations(), false)+"\n")
 		}
 		return
 	}
 	var text string
-	if r.Flags.Verbose && result.Verdict != summary.Fail && !j.search.Unmatched {
+	shown := !j.search.Unmatched && !j.cutShort
+	if r.Flags.Verbose && result.Verdict != summary.Fail && shown {
 		text = plain.Indent(withoutVerdict(j.search.Output, result.Name), "")
 	}
-	if !j.search.Unmatched {
+	if shown {
 		text += report.TestResult(result, j.explanations(), r.Flags.Verbose)
 	}
 	siblings := slices.DeleteFunc(slices.Clone(r.jobs), func(other *job) bool { return other.target.PackageName() != result.Package })
@@ -81,9 +82,8 @@ func (r *run) conclude(stopped error) *summary.Summary {
 				j.trouble = stopped.Error()
 			}
 		}
-		if r.publish(j); j.trouble == "" || len(j.search.Findings) > 0 { // the others are not worth a line each
-			r.close(j)
-		}
+		j.cutShort = j.trouble != "" && len(j.search.Findings) == 0
+		r.close(j)
 	}
 	if r.log != nil {
 		for _, j := range r.jobs {
@@ -95,7 +95,9 @@ func (r *run) conclude(stopped error) *summary.Summary {
 	if r.folder != nil {
 		if dir = r.folder.Dir; r.trouble(r.write(s)) {
 			s = r.summarize("", true)
-			_ = r.folder.WriteJSON(runfolder.SummaryFile, s) // else the checkpoint's summary stands
+			if r.write(s) != nil { // the page is large, and the summary may fit without it
+				_ = r.folder.WriteJSON(runfolder.SummaryFile, s) // else the checkpoint's stands
+			}
 		}
 		if !s.Unfinished {
 			r.dropCheckpoint()
