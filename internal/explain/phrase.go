@@ -2,6 +2,7 @@ package explain
 
 import (
 	"cmp"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -108,7 +109,12 @@ func (s *story) phrase(run *trace.Trace, step *trace.Step, partner trace.Stack) 
 	case p.at.File == "":
 		p.text, p.at = "ran", run.Stacks[run.Goroutines[step.Goroutine].Origin].Top()
 	default:
-		return s.ran(p.at, step.N)
+		ran, stack := s.ran(p.at, step.N), run.Stacks[step.Stack]
+		// Of a line too long to quote, the call that matters says more.
+		if callee := slices.Index(stack, p.at) - 1; strings.HasSuffix(ran.text, "…`") && callee >= 0 && !run.Direct(step) {
+			ran.text = "called " + path.Base(stack[callee].Func)
+		}
+		return ran
 	}
 	return p
 }

@@ -27,7 +27,7 @@ func (s *story) rows() (rows []row) {
 		ok = ok && (failed == nil || n <= failed.N || weights[n] == essential)
 		if previous := len(rows) - 1; ok && previous >= 0 && s.merge(&rows[previous], r) {
 			ok = false
-		} else if !ok && previous >= 0 && rows[previous].goroutine == step.Goroutine {
+		} else if !ok && previous >= 0 && rows[previous].goroutine == step.Goroutine && len(step.Starts) == 0 {
 			rows[previous].last = n
 		}
 		if ok {
@@ -167,7 +167,7 @@ func (s *story) row(step *trace.Step, weight int) (row, bool) {
 		return r, !speaks && len(step.Starts) == 0 && (!continues || next.N == s.contrast.Switch || weight == essential)
 	case at.File == "" || op == sched.OpGroupDone && !at.Own:
 		r.at, r.code = trace.Frame{}, map[bool]string{false: "runs on", true: "finishes"}[step.Exits || op == sched.OpGroupDone]
-		return r, weight >= switched && !speaks && (step.Exits || !continues)
+		return r, !speaks && (weight == essential || weight == switched && (step.Exits || !continues))
 	case op == sched.OpGo:
 		return r, false
 	case op == sched.OpResume:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/racehunt/racehunt/internal/sched"
@@ -26,7 +27,15 @@ type Outcome struct {
 
 // Recurs reports whether fault is the one that f records.
 func (f *File) Recurs(fault *trial.Fault) bool {
-	return fault != nil && fault.Identity() == f.Failure.Identity
+	return fault != nil && alike(fault.Identity(), f.Failure.Identity)
+}
+
+var closureName = regexp.MustCompile(`\S*\.func\d+(\.\d+)*`)
+
+// alike compares names of functions. A closure's changes whenever another is
+// written above it, or the compiler inlines otherwise.
+func alike(a, b string) bool {
+	return closureName.ReplaceAllString(a, "func") == closureName.ReplaceAllString(b, "func")
 }
 
 // Follow runs f's schedule in a new process. If the code has changed and the
@@ -39,6 +48,12 @@ func (f *File) Follow(ctx context.Context, t *target.Target) (*Outcome, error) {
 	if errors.Is(err, trial.ErrWarmUp) { // by now even the usual schedule is fatal
 		schedule.Plan.Cold = true
 		result, err = runner.Fresh(ctx, schedule, trial.Stacks)
+	}
+	if err == nil && result.Fault == nil && len(f.Leaks) > 0 {
+		if i := slices.IndexFunc(result.Leaks, func(kind string) bool { return renumbered(kind, f.Leaks[0]) }); i >= 0 {
+			schedule.Leaks = result.Leaks[i : i+1]
+			result, err = runner.Fresh(ctx, schedule, trial.Stacks)
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -63,6 +78,13 @@ func (f *File) Follow(ctx context.Context, t *target.Target) (*Outcome, error) {
 	return o, nil
 }
 
+var closureNumber = regexp.MustCompile(`\.func\d+(\.\d+)*$`)
+
+// renumbered reports whether two kinds of leak are closures of one function.
+func renumbered(a, b string) bool {
+	return closureNumber.ReplaceAllString(a, ".func") == closureNumber.ReplaceAllString(b, ".func")
+}
+
 func (f *File) misfit(run *trace.Trace) string {
 	for _, want := range f.Steps {
 		s := run.Step(want.N)
@@ -71,7 +93,7 @@ func (f *File) misfit(run *trace.Trace) string {
 		}
 		got := stepOf(run, s)
 		// Names can change with the compiler's inlining, so a goroutine's key counts too.
-		if got.Op != want.Op || got.In != want.In || got.By != want.By && run.Goroutines[s.Goroutine].Key != f.key(want.By) {
+		if got.Op != want.Op || !alike(got.In, want.In) || got.By != want.By && run.Goroutines[s.Goroutine].Key != f.key(want.By) {
 			return fmt.Sprintf("step %d was %s, and is now %s", want.N, want, got)
 		}
 	}

@@ -3,6 +3,7 @@ package faults
 
 import (
 	"errors"
+	"flag"
 	"os"
 	"runtime"
 	"sync"
@@ -184,12 +185,14 @@ func TestSubtests(t *testing.T) {
 	t.Run("stormy", TestAssert)
 }
 
+var mark = flag.String("mark", "", "a folder for TestFlaky to make")
+
 // It leaves a mark when it fails, and then never fails again.
 func TestFlaky(t *testing.T) {
 	var n atomic.Int32
 	var wg sync.WaitGroup
 	wg.Go(func() { n.Add(1) })
-	if n.Load() == 1 && os.Mkdir(os.Getenv("FLAKY_MARK"), 0o700) == nil {
+	if n.Load() == 1 && os.Mkdir(*mark, 0o700) == nil {
 		n.Store(0)
 		t.Error("only once")
 	}
