@@ -117,8 +117,9 @@ type rhChore struct {
 }
 
 // RhBeforeNextSchedule has do undo something that would carry over.
+// Nothing outlives a synctest bubble, nor may be touched from outside it.
 func RhBeforeNextSchedule(do func()) {
-	if RhControlled() {
+	if RhControlled() && getg().bubble == nil {
 		rhIO.chores = &rhChore{do, rhIO.chores}
 		racereleasemerge(unsafe.Pointer(rhIO.chores))
 	}
@@ -135,6 +136,10 @@ func rhTidy() {
 	}
 }
 
+// rhDoChores is named as if it lay outside the runtime, whose own goroutines
+// are never controlled.
+//
+//go:linkname rhDoChores racehunt.doChores
 func rhDoChores() {
 	RhTestEnds()
 	timeSleep(1) // from here on, as after go test has exited, a panic stops nobody else

@@ -81,6 +81,28 @@ func TestNoInheritedConnection(t *testing.T) {
 	}
 }
 
+var closedAt atomic.Int64
+
+type timedConn struct{ net.Conn }
+
+func (c timedConn) Close() error {
+	closedAt.Store(time.Now().Unix())
+	return c.Conn.Close()
+}
+
+// Idle connections are closed under control, which shows in the clock that Close sees.
+//
+// want: pass
+func TestIdleConnectionsCloseUnderControl(t *testing.T) {
+	if at := closedAt.Load(); at != 0 && time.Since(time.Unix(at, 0)).Abs() > time.Hour {
+		t.Fatal("the last schedule's connection was closed at", time.Unix(at, 0))
+	}
+	get(&http.Client{Transport: &http.Transport{Dial: func(network, address string) (net.Conn, error) {
+		c, err := net.Dial(network, address)
+		return timedConn{c}, err
+	}}}, mainServer.URL)
+}
+
 var lazyServer = sync.OnceValue(func() string { return httptest.NewServer(protocol).URL })
 
 // want: pass
