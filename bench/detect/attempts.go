@@ -42,7 +42,7 @@ func (b *bug) counts(f *search.Finding) bool {
 var errFound = errors.New("found")
 
 // search does what racehunt test does, up to the point of explaining a finding.
-func (b *bug) search(ctx context.Context, strategy sched.Strategy, seed uint64, runs int) (attempt, error) {
+func (b *bug) search(ctx context.Context, strategy sched.Strategy, seed uint64, runs int, until time.Time) (attempt, error) {
 	s := &search.Search{Test: b.test, Options: search.Options{Seed: seed, Strategy: strategy, Runs: runs,
 		Slack: slack, Leaks: search.AllLeaks, KeepGoing: b.blocking}}
 	defer s.Close()
@@ -53,22 +53,21 @@ func (b *bug) search(ctx context.Context, strategy sched.Strategy, seed uint64, 
 		return nil
 	}
 	started := time.Now()
-	err := s.Advance(ctx, search.Budget{Workers: 1, Alone: true})
+	err := s.Advance(ctx, search.Budget{Workers: 1, Alone: true, Until: until})
 	if i := slices.IndexFunc(s.Findings, b.counts); i >= 0 {
 		return attempt{true, s.Findings[i].Number, time.Since(started)}, nil
 	}
-	return attempt{false, runs, time.Since(started)}, err
+	return attempt{false, s.Next, time.Since(started)}, err
 }
 
 // hangTime is how long one native run may take before it counts as a deadlock.
 const hangTime = 5 * time.Second
 
-// repeatNatively makes an attempt with go test for each seed. They overlap,
+// repeatNatively makes n attempts with go test. They overlap,
 // since goleak and hangs spend most of their time waiting.
-func (b *bug) repeatNatively(ctx context.Context, c config) ([]attempt, error) {
-	attempts := make([]attempt, c.seeds)
+func (b *bug) repeatNatively(ctx context.Context, c config, n int) ([]attempt, error) {
+	attempts := make([]attempt, n)
 	var group errgroup.Group
-	group.SetLimit(5)
 	for i := range attempts {
 		group.Go(func() (err error) {
 			attempts[i], err = b.runNatively(ctx, c)

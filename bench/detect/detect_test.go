@@ -17,7 +17,7 @@ func TestAutoFindsDeepBugsWithAlmostEverySeed(t *testing.T) {
 		t.Skip("it runs 20 searches for each bug")
 	}
 	c := config{root: "../..", pattern: regexp.MustCompile(""), columns: []string{"auto"},
-		seeds: 20, runs: 1000, jobs: runtime.NumCPU(), progress: io.Discard}
+		seeds: 20, runs: 1000, cellTime: time.Hour, jobs: runtime.NumCPU(), progress: io.Discard}
 	rows, err := measure(t.Context(), c, []string{"deep"})
 	require.NoError(t, err)
 	for _, r := range rows {

@@ -12,7 +12,6 @@ import (
 	"os/signal"
 	"regexp"
 	"runtime"
-	"slices"
 	"strings"
 	"time"
 
@@ -21,14 +20,16 @@ import (
 
 // config is what the flags say.
 type config struct {
-	root     string // the repository
-	pattern  *regexp.Regexp
-	columns  []string
-	seeds    int
-	runs     int
-	patience time.Duration
-	jobs     int
-	progress io.Writer
+	root      string // the repository
+	pattern   *regexp.Regexp
+	columns   []string
+	seeds     int
+	runs      int
+	patience  time.Duration // of go test
+	cellTime  time.Duration
+	jobs      int
+	out, note string
+	progress  io.Writer
 }
 
 // An attempt is one search for one bug.
@@ -56,11 +57,12 @@ func run() (err error) {
 	pattern := flag.String("run", "", "only the bugs whose suite/name matches this `regexp`")
 	suiteNames := flag.String("suites", "deep,corpus,scenarios,goker", "the suites to build")
 	columns := flag.String("columns", "auto,random,pct,pos,surw,"+goTest, "the strategies to compare")
-	out := flag.String("o", "", "write the report to this `file`")
-	note := flag.String("note", "", "what the report should say about the machine")
+	flag.StringVar(&c.out, "o", "", "write the report to this `file`")
+	flag.StringVar(&c.note, "note", "", "what the report should say about the machine")
 	flag.IntVar(&c.seeds, "seeds", 20, "searches for each bug and strategy")
 	flag.IntVar(&c.runs, "runs", 1000, "the most schedules, or runs of go test, in one search")
 	flag.DurationVar(&c.patience, "gotest-time", time.Second, "how long go test may go on starting runs")
+	flag.DurationVar(&c.cellTime, "cell-time", time.Minute, "give up a search, and start no more of one strategy on one bug, after this long")
 	flag.IntVar(&c.jobs, "jobs", runtime.NumCPU(), "bugs to search at once")
 	flag.Parse()
 	if c.pattern, err = regexp.Compile(*pattern); err != nil {
@@ -78,14 +80,9 @@ func run() (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 	rows, err := measure(ctx, c, strings.Split(*suiteNames, ","))
-	if err != nil {
-		return err
+	if err == nil && c.out == "" {
+		_, err = fmt.Print(report(c, rows))
 	}
-	text := report(c, rows, *note)
-	if *out != "" {
-		return os.WriteFile(*out, []byte(text), 0o666)
-	}
-	_, err = fmt.Print(text)
 	return err
 }
 
@@ -110,42 +107,73 @@ func measure(ctx context.Context, c config, suiteNames []string) ([]row, error) 
 	if len(rows) == 0 {
 		return nil, fmt.Errorf("no bug matches %q", c.pattern)
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(c.jobs)
-	for _, r := range rows {
-		group.Go(func() error {
-			if err := r.fill(ctx, c); err != nil {
-				return fmt.Errorf("%s: %w", r.name, err)
+	// Seeds are added in rounds, so that a run that is interrupted leaves a whole table.
+	for seeds := 0; seeds < c.seeds; {
+		seeds = min(seeds+seedsPerRound, c.seeds)
+		round := c
+		round.seeds = seeds
+		group, ctx := errgroup.WithContext(ctx)
+		group.SetLimit(c.jobs)
+		for _, r := range rows {
+			group.Go(func() error {
+				if err := r.fill(ctx, round); err != nil {
+					return fmt.Errorf("%s: %w", r.name, err)
+				}
+				_, err := fmt.Fprintln(c.progress, r.line(c))
+				return err
+			})
+		}
+		if err := group.Wait(); err != nil {
+			return nil, err
+		}
+		if c.out != "" {
+			if err := os.WriteFile(c.out, []byte(report(round, rows)), 0o666); err != nil {
+				return nil, err
 			}
-			_, err := fmt.Fprintln(c.progress, r.line(c))
-			return err
-		})
+		}
 	}
-	return rows, group.Wait()
+	return rows, nil
 }
 
-func (r row) fill(ctx context.Context, c config) (err error) {
+const seedsPerRound = 5
+
+// fill brings each column up to c.seeds attempts, as far as its time allows.
+func (r row) fill(ctx context.Context, c config) error {
 	var usual *attempt // the first schedule is the same for every seed and strategy
 	for _, column := range c.columns {
+		attempts := r.attempts[column]
 		if column == goTest {
-			if r.attempts[column], err = r.repeatNatively(ctx, c); err != nil {
+			more, err := r.repeatNatively(ctx, c, c.seeds-len(attempts))
+			if r.attempts[column] = append(attempts, more...); err != nil {
 				return err
 			}
 			continue
 		}
-		for seed := range c.seeds {
+		for len(attempts) < c.seeds {
+			if len(attempts) > 0 && attempts[0].found && attempts[0].runs == 1 {
+				usual = &attempts[0]
+			}
 			if usual != nil {
-				r.attempts[column] = slices.Repeat([]attempt{*usual}, c.seeds)
+				attempts = append(attempts, *usual)
+				continue
+			}
+			if spent(attempts) > c.cellTime {
 				break
 			}
-			a, err := r.search(ctx, strategies[column], uint64(seed+1), c.runs)
+			a, err := r.search(ctx, strategies[column], uint64(len(attempts)+1), c.runs, time.Now().Add(c.cellTime))
 			if err != nil {
 				return err
 			}
-			if r.attempts[column] = append(r.attempts[column], a); a.found && a.runs == 1 {
-				usual = &a
-			}
+			attempts = append(attempts, a)
 		}
+		r.attempts[column] = attempts
 	}
 	return nil
+}
+
+func spent(attempts []attempt) (total time.Duration) {
+	for _, a := range attempts {
+		total += a.took
+	}
+	return total
 }

@@ -59,8 +59,8 @@ func (r row) line(c config) string {
 
 // totals returns a column's lines of the overview. A miss costs the whole allowance.
 func totals(c config, rows []row, column string) []string {
-	var found, always, ever int
-	var sum, logSum float64
+	var always, ever int
+	var share, sum, logSum float64
 	for _, r := range rows {
 		hits, runs := 0, 0
 		for _, a := range r.attempts[column] {
@@ -70,11 +70,12 @@ func totals(c config, rows []row, column string) []string {
 				runs += c.runs
 			}
 		}
-		found, ever, always = found+hits, ever+min(hits, 1), always+hits/c.seeds
-		mean := float64(runs) / float64(c.seeds)
+		tries := len(r.attempts[column])
+		share, ever, always = share+float64(hits)/float64(tries), ever+min(hits, 1), always+hits/tries
+		mean := float64(runs) / float64(tries)
 		sum, logSum = sum+mean, logSum+math.Log(mean)
 	}
-	return []string{column, fmt.Sprint(always), fmt.Sprint(ever), fmt.Sprintf("%.1f%%", 100*float64(found)/float64(len(rows)*c.seeds)),
+	return []string{column, fmt.Sprint(always), fmt.Sprint(ever), fmt.Sprintf("%.1f%%", 100*share/float64(len(rows))),
 		fmt.Sprintf("%.0f", sum), fmt.Sprintf("%.2f", math.Exp(logSum/float64(len(rows))))}
 }
 
@@ -82,9 +83,9 @@ func totals(c config, rows []row, column string) []string {
 func (r row) nativeWin() string {
 	auto, native := summarize(r.attempts["auto"]), summarize(r.attempts[goTest])
 	switch {
-	case native.found > auto.found:
+	case native.found*auto.of > auto.found*native.of:
 		return "Found more often"
-	case native.found < auto.found || native.runs == 0:
+	case native.found*auto.of < auto.found*native.of || native.runs == 0:
 		return ""
 	case native.runs < auto.runs:
 		return "Found as often, in fewer runs"
@@ -102,7 +103,8 @@ Each strategy searches for each bug with %d seeds and up to %d schedules, on one
 -leaks all. The column gotest is as many attempts of go test -race -count=%[8]d with goleak, each
 given %v to start runs; a run that lasts %v counts as a deadlock. Seconds include starting
 processes and confirming the failure, but not building or shrinking. A bug that the first schedule
-shows is measured once, since that schedule is the same for every seed and strategy.
+shows is measured once, since that schedule is the same for every seed and strategy. A search
+that lasts %v is a miss, and a strategy that has spent that long on a bug gets no further seeds.
 
 | Suite | Bugs |
 | --- | --- |
@@ -113,7 +115,7 @@ shows is measured once, since that schedule is the same for every seed and strat
 
 `
 
-func report(c config, rows []row, note string) string {
+func report(c config, rows []row) string {
 	var b strings.Builder
 	command := "go run ./detect"
 	for _, arg := range os.Args[1:] {
@@ -122,8 +124,8 @@ func report(c config, rows []row, note string) string {
 		}
 		command += " " + arg
 	}
-	fmt.Fprintf(&b, preface, command, runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), note,
-		c.seeds, c.runs, c.patience, hangTime)
+	fmt.Fprintf(&b, preface, command, runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), c.note,
+		c.seeds, c.runs, c.patience, hangTime, c.cellTime)
 
 	overview := func(title string, rows []row) {
 		b.WriteString(tableHead(fmt.Sprintf("%s (%d bugs)", title, len(rows)),

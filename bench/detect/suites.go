@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/racehunt/racehunt"
 	"github.com/racehunt/racehunt/internal/build"
 	"github.com/racehunt/racehunt/internal/target"
 	"github.com/racehunt/racehunt/scenarios"
@@ -32,13 +33,13 @@ func newWorkshop(ctx context.Context, c config) (w *workshop, err error) {
 	if w.dir, err = os.MkdirTemp("", "detect"); err != nil {
 		return nil, err
 	}
-	// The corpus's module has every dependency that the suites need.
+	// racehunt's own module has every dependency that the suites need.
 	for _, name := range []string{"go.mod", "go.sum"} {
-		text, readErr := os.ReadFile(filepath.Join(w.corpus(), name))
+		text, readErr := os.ReadFile(filepath.Join(w.root, name))
 		err = errors.Join(err, readErr, os.WriteFile(filepath.Join(w.dir, name), text, 0o666))
 	}
 	if err == nil {
-		_, err = w.goCommand(ctx, "mod", "edit", "-replace", "github.com/racehunt/racehunt="+w.root)
+		_, err = w.goCommand(ctx, "mod", "edit", "-module=bugs", "-require="+racehunt.Module+"@v0.0.0", "-replace="+racehunt.Module+"="+w.root)
 	}
 	if err == nil {
 		w.toolchain, err = build.Find(ctx, w.dir)
@@ -51,8 +52,6 @@ func newWorkshop(ctx context.Context, c config) (w *workshop, err error) {
 	}
 	return w, nil
 }
-
-func (w *workshop) corpus() string { return filepath.Join(w.root, "internal", "corpus", "testdata") }
 
 func (w *workshop) close() {
 	w.builder.Close()
@@ -77,7 +76,7 @@ func (w *workshop) build(ctx context.Context, suite string) (bugs []*bug, err er
 		err = os.CopyFS(dir, os.DirFS(filepath.Join(w.root, "bench", "detect", "testdata", "deep")))
 	case "corpus":
 		pkg, suffix = "pairs", "Faulty"
-		err = os.CopyFS(dir, os.DirFS(filepath.Join(w.corpus(), pkg)))
+		err = os.CopyFS(dir, os.DirFS(filepath.Join(w.root, "internal", "corpus", "testdata", pkg)))
 	case "scenarios":
 		err = write(dir, "scenarios_test.go", scenarioTests())
 	case "goker":

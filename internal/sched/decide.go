@@ -71,7 +71,7 @@ func (s *Scheduler) decide(running *Task, yields bool) *Task {
 }
 
 func (s *Scheduler) exploring() bool {
-	return !s.settled && !s.fair() && len(s.Choices) < maxChoices
+	return !s.settled && (!s.fair() || s.timeToSpare()) && len(s.Choices) < maxChoices
 }
 
 func (s *Scheduler) overBudget() End {

@@ -50,7 +50,8 @@ type Plan struct {
 	Strategy Strategy `json:",omitempty"`
 	Timing   Timing   `json:",omitempty"`
 	Seed     uint64   `json:",omitempty"` // the strategy's randomness
-	Index    int      `json:",omitempty"` // the schedule's number, which spreads out aimed timers
+	Index    int      `json:",omitempty"` // the schedule's number
+	Aim      Aim      `json:",omitzero"`  // of Aimed timing, which fires at the Count-th visit
 	Data     uint64   // the program's randomness: math/rand, map order, timer ties
 	Profile  *Profile `json:",omitempty"`
 
@@ -85,22 +86,37 @@ type Profile struct {
 	Aims      []Aim   `json:",omitempty"`
 }
 
-// A Group is a shared object, known by the sites that touch it.
+// A Group is a set of operations on something shared.
 type Group struct {
+	Focus   Focus    `json:",omitempty"`
 	Sites   []uint32 // sorted
 	Weights []Weight // sorted by Key
 	Total   int
 }
 
+// Focus says how a group's operations are recognised, since addresses do not last.
+type Focus uint8
+
+// The ways.
+const (
+	OnObjects Focus = iota // those at its sites, and others on the object last touched there
+	OnSites                // only those at its sites, which are the quiet ones of a busy object
+	OnOne                  // those on one of the objects that share its sites; see Weight
+)
+
 // A Weight counts the operations on a group by a goroutine and its descendants.
 type Weight struct {
 	Key   uint64
 	Count int32
+	// With OnOne, the goroutine first meets the object on this visit to this site.
+	Site  uint32 `json:",omitempty"`
+	Visit int32  `json:",omitempty"`
 }
 
 // An Aim is a site worth interrupting with a timer, and how often it is reached.
 type Aim struct {
 	Site  uint32
+	Timer uint32 // the site that set it
 	Count int
 }
 

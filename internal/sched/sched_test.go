@@ -104,7 +104,7 @@ func TestSURWIsEvenWhateverLiesBetween(t *testing.T) {
 	prog := program{nil, touch(1, 2), slices.Concat(touch(2, 40), touch(1, 1), touch(2, 40), touch(1, 1))}
 	var s Scheduler
 	prog.run(&s, script(nil))
-	weights := []Weight{{s.Tasks[1].Key, 4}, {s.Tasks[2].Key, 2}, {s.Tasks[3].Key, 2}}
+	weights := []Weight{{Key: s.Tasks[1].Key, Count: 4}, {Key: s.Tasks[2].Key, Count: 2}, {Key: s.Tasks[3].Key, Count: 2}}
 	slices.SortFunc(weights, func(a, b Weight) int { return map[bool]int{true: -1, false: 1}[a.Key < b.Key] })
 	profile := &Profile{Groups: []Group{{Sites: []uint32{1}, Weights: weights, Total: 4}}}
 	for _, want := range [][]int{{1, 1, 2, 2}, {2, 1, 2, 1}, {2, 2, 1, 1}} {

@@ -100,7 +100,7 @@ func (s *Scheduler) chooseStrategy() {
 		s.pct.begin(s)
 		s.strategy = &s.pct
 	case POS:
-		s.pos = pos{s}
+		s.pos.begin(s)
 		s.strategy = &s.pos
 	case SURW:
 		s.surw.begin(s)

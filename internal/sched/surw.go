@@ -1,19 +1,32 @@
 package sched
 
 // surw is selectively uniform random walk (Zhao and others, ASPLOS 2025). It
-// takes one shared object from the profile and samples the orders of operations
-// on it evenly, however many unrelated steps lie between them: the goroutine
-// that is to touch it next is drawn by its remaining operations, and others
-// that get there first are held back.
+// takes one group from the profile and samples the orders of its operations
+// evenly, however many unrelated steps lie between them: the goroutine that is
+// to go next is drawn by its remaining operations, and others that get there
+// first are held back.
 type surw struct {
 	s        *Scheduler
 	group    Group
+	players  []player // one for each of the group's weights
+	object   uintptr
+	doubting bool // goroutines may have operations that the profile did not see
 	intended *Task
 	held     []*Task
 }
 
-// heldPriority is below every drawn priority.
-const heldPriority = 0
+type player struct {
+	task    *Task // nil until it starts
+	visits  int32 // to its weight's site
+	counted uint32
+}
+
+const (
+	// heldPriority is below every drawn priority.
+	heldPriority = 0
+	// holdSteps is how long goroutines are held once the schedule is overdue.
+	holdSteps = 64
+)
 
 func (u *surw) begin(s *Scheduler) {
 	*u = surw{s: s}
@@ -32,13 +45,22 @@ func (u *surw) begin(s *Scheduler) {
 			}
 		}
 	}
+	u.players, u.doubting = make([]player, len(u.group.Weights)), s.rand.Below(2) == 0
+}
+
+// find returns t's place among the weights, or -1.
+func (u *surw) find(t *Task) int {
+	w := u.group.Weights
+	if i := firstIndex(len(w), func(i int) bool { return w[i].Key >= t.Key }); i < len(w) && w[i].Key == t.Key {
+		return i
+	}
+	return -1
 }
 
 func (u *surw) admit(t, parent *Task) {
 	t.priority, t.weight = u.s.rand.Next()|1, 0
-	w := u.group.Weights
-	if i := firstIndex(len(w), func(i int) bool { return w[i].Key >= t.Key }); i < len(w) && w[i].Key == t.Key {
-		t.weight = w[i].Count
+	if i := u.find(t); i >= 0 {
+		t.weight, u.players[i].task = u.group.Weights[i].Count, t
 	}
 	if parent == nil {
 		return
@@ -50,19 +72,20 @@ func (u *surw) admit(t, parent *Task) {
 }
 
 func (u *surw) pick(running *Task, yields bool) *Task {
-	ready := &u.s.ready
-	if t := u.intended; t != nil && (t.State != Ready && t != running || yields && t == running) {
+	s, ready := u.s, &u.s.ready
+	if t := u.intended; t != nil && (t.State == Exited || (yields || s.Steps%holdSteps == 0) && s.overdue()) {
 		u.release()
 	}
-	for {
+	for stalled := false; ; {
 		next := ready.top(running)
-		if next.priority == heldPriority {
+		if next.priority == heldPriority { // the intended one waits for one of them
 			u.release()
+			stalled = true
 			continue
 		}
 		if u.interesting(next) {
 			if u.intended == nil {
-				u.intended = u.drawIntended(running)
+				u.intended = u.drawIntended(next, stalled)
 			}
 			if next != u.intended {
 				ready.rank(next, heldPriority)
@@ -72,36 +95,59 @@ func (u *surw) pick(running *Task, yields bool) *Task {
 			next.weight = max(next.weight-1, 0)
 			u.release()
 		}
-		ready.rank(next, u.s.rand.Next()|1)
+		ready.rank(next, s.rand.Next()|1)
 		return next
 	}
 }
 
 func (u *surw) interesting(t *Task) bool {
 	sites, p := u.group.Sites, t.pending
-	i := firstIndex(len(sites), func(i int) bool { return sites[i] >= p.Site })
-	return i < len(sites) && sites[i] == p.Site && p.Op != OpResume
+	if p.Op == OpResume {
+		return false
+	}
+	if u.group.Focus == OnOne {
+		u.identify(t)
+	} else if i := firstIndex(len(sites), func(i int) bool { return sites[i] >= p.Site }); i < len(sites) && sites[i] == p.Site {
+		if u.group.Focus == OnObjects && p.Object != 0 {
+			u.object = p.Object
+		}
+		return true
+	}
+	return p.Object != 0 && p.Object == u.object
 }
 
-func (u *surw) drawIntended(running *Task) (drawn *Task) {
-	total := 0
-	consider := func(t *Task) {
+// identify learns the group's object from the first goroutine to reach it.
+func (u *surw) identify(t *Task) {
+	if u.object != 0 {
+		return
+	}
+	i := u.find(t)
+	if i < 0 || u.group.Weights[i].Site != t.pending.Site || u.players[i].counted > t.steps {
+		return
+	}
+	p := &u.players[i]
+	p.counted = t.steps + 1
+	if p.visits++; p.visits == u.group.Weights[i].Visit {
+		u.object = t.pending.Object
+	}
+}
+
+// drawIntended includes goroutines that are blocked, since unrelated work blocks
+// too, unless that has just stalled the schedule.
+func (u *surw) drawIntended(arrived *Task, stalled bool) *Task {
+	drawn, total := arrived, int(max(arrived.weight, 1))
+	for _, p := range u.players {
+		t := p.task
+		if t == nil || t == arrived || t.State == Exited || t.State == Blocked && stalled {
+			continue
+		}
 		weight := int(t.weight)
-		if weight == 0 && u.interesting(t) {
+		if weight == 0 && t.State != Blocked && (u.doubting || u.interesting(t)) {
 			weight = 1
 		}
 		if total += weight; weight > 0 && u.s.rand.Below(total) < weight {
 			drawn = t
 		}
-	}
-	for _, t := range u.s.ready.sample(&u.s.rand) {
-		consider(t)
-	}
-	if running != nil {
-		consider(running)
-	}
-	if drawn == nil {
-		return u.s.ready.top(running)
 	}
 	return drawn
 }

@@ -1,15 +1,19 @@
 package sched
 
-// favouredSteps is how long a timer's waiter may run ahead of the strategy.
-const favouredSteps = 64
+const (
+	// favouredSteps is how long a timer's waiter may run ahead of the strategy.
+	favouredSteps = 64
+	// maxChain is how many earlier timers may fire to make way for an aimed one.
+	maxChain = 64
+)
 
 // timing decides, ahead of the strategy, whether a timer fires early.
 type timing struct {
 	s      *Scheduler
 	kind   Timing
-	odds   int    // Anytime: one decision in this many
-	site   uint32 // Aimed: fire when this site is reached for the visits-th time
-	visits int
+	odds   int // Anytime: one decision in this many
+	aim    Aim // Aimed: its Count runs down
+	chain  int
 	favour bool // run the waiter at once, so that it lands where the timer did
 
 	favoured *Task
@@ -17,29 +21,13 @@ type timing struct {
 }
 
 func (g *timing) begin(s *Scheduler) {
-	*g = timing{s: s, kind: s.plan.Timing}
-	profile := s.plan.Profile
-	if g.kind == Aimed && (profile == nil || len(profile.Aims) == 0) {
-		g.kind = Anytime
-	}
-	switch g.kind {
-	case Anytime:
+	*g = timing{s: s, kind: s.plan.Timing, aim: s.plan.Aim, favour: true}
+	if g.kind == Anytime {
 		scales := 1
 		for n := s.expectedDecisions(); n > 1; n /= 2 {
 			scales++
 		}
 		g.odds, g.favour = 2<<s.rand.Below(scales), s.rand.Below(2) == 0
-	case Aimed:
-		aim := profile.Aims[s.rand.Below(len(profile.Aims))]
-		g.site, g.favour = aim.Site, true
-		// Multiples of the golden ratio cover the visits with few repeats.
-		g.visits = 1 + int(uint64(s.plan.Index)*golden>>32*uint64(aim.Count)>>32)
-		switch s.rand.Below(8) { // bugs gather at the ends of a loop
-		case 0:
-			g.visits = 1
-		case 1:
-			g.visits = aim.Count
-		}
 	}
 }
 
@@ -50,7 +38,11 @@ func (g *timing) pick(running *Task, flags Flags) *Task {
 		return nil
 	}
 	if s.last == &s.Clock && g.left > 0 {
-		if g.favoured = s.clock.woken; g.favoured == nil {
+		if g.chain > 0 && g.mayFire(flags) && g.targetWaits() {
+			g.chain--
+			return &s.Clock
+		}
+		if g.favoured, g.chain = s.clock.woken, 0; g.favoured == nil {
 			g.favoured = s.clock.interrupted
 		}
 		if g.favoured != nil {
@@ -61,10 +53,7 @@ func (g *timing) pick(running *Task, flags Flags) *Task {
 		return running
 	}
 	g.left = 0
-	if flags&TimerReady == 0 || !g.fires(running) {
-		return nil
-	}
-	if contains(s.plan.Deadlines, s.clock.timers[0].Origin.Site) {
+	if flags&TimerReady == 0 || !g.fires(running) || !g.mayFire(flags) {
 		return nil
 	}
 	if g.favour {
@@ -73,15 +62,41 @@ func (g *timing) pick(running *Task, flags Flags) *Task {
 	return &s.Clock
 }
 
+func (g *timing) mayFire(flags Flags) bool {
+	return flags&TimerReady != 0 && !contains(g.s.plan.Deadlines, g.s.clock.timers[0].Origin.Site)
+}
+
 func (g *timing) fires(running *Task) bool {
 	if g.kind == Anytime {
 		return g.s.rand.Below(g.odds) == 0
 	}
-	if running == nil || running.pending.Site != g.site {
+	if running == nil || running.pending.Site != g.aim.Site {
 		return false
 	}
-	g.visits--
-	return g.visits == 0
+	if g.aim.Count--; g.aim.Count == 0 {
+		g.chain = maxChain
+	}
+	return g.aim.Count == 0
+}
+
+// targetWaits reports whether the aimed timer is behind the one that has just fired.
+func (g *timing) targetWaits() bool {
+	if g.s.Clock.pending.Site != g.aim.Timer {
+		for _, t := range g.s.clock.timers {
+			if t.Origin.Site == g.aim.Timer && g.s.inReach(t) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// timeToSpare reports whether a long stretch of work is still too short for any
+// timer to notice that a strategy holds some goroutine back.
+func (s *Scheduler) timeToSpare() bool {
+	c := &s.clock
+	return s.Steps < s.plan.FairFrom && s.BusyTime == 0 && !s.hurried() && len(c.timers) > 0 &&
+		c.credit < min(s.plan.Slack, (c.timers[0].When-c.now)/2)
 }
 
 // expectedDecisions guesses this schedule's length from one of the profile's.
@@ -90,4 +105,16 @@ func (s *Scheduler) expectedDecisions() int {
 		return max(p.Decisions[s.rand.Below(len(p.Decisions))], 1)
 	}
 	return 32
+}
+
+// overdue reports whether the schedule has outlasted the profile's. Until then
+// a loop that looks like spinning is taken for honest work, and may get ahead.
+func (s *Scheduler) overdue() bool {
+	longest := 0
+	if p := s.plan.Profile; p != nil {
+		for _, n := range p.Decisions {
+			longest = max(longest, n)
+		}
+	}
+	return s.Decisions > longest+longest/2+128
 }

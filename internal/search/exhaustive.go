@@ -151,13 +151,7 @@ func (s *Search) judgeEnumerated(ctx context.Context, result *trial.Result, at s
 	if result.Schedule.Plan.Cold != s.Isolated {
 		return false, nil // what starts on first use is no leak
 	}
-	// A sampled search takes some numbers for cold schedules, but never 0.
-	known := len(s.Findings)
-	err = s.judgeLeaks(ctx, result, slot{})
-	for _, f := range s.Findings[known:] {
-		f.Number = at.index + 1
-	}
-	return false, err
+	return false, s.judgeLeaks(ctx, result, at)
 }
 
 func (s *Search) bound() int {

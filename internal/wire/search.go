@@ -28,16 +28,55 @@ func (s Search) Plan(base sched.Plan, index int) sched.Plan {
 	}
 	rand := sched.Rand(sched.Mix(s.Seed, uint64(index)))
 	plan.Seed, plan.Data, plan.Strategy = rand.Next(), rand.Next(), s.Strategy
-	if s.Strategy == sched.Scripted {
+	auto := s.Strategy == sched.Scripted
+	if auto {
 		plan.Strategy = mix[(index-1)%len(mix)]
 	}
-	plan.Timing = [...]sched.Timing{sched.Patient, sched.Anytime, sched.Aimed}[rand.Below(3)]
-	if index < ProfileRuns {
+	switch {
+	case index < ProfileRuns:
 		// The profile must see what timers wake, even those that are stopped in time.
 		plan.Timing = [...]sched.Timing{sched.Anytime, sched.Patient}[index%3/2]
 		if plan.Strategy == sched.SURW {
 			plan.Strategy = sched.POS
 		}
+	case index%2 == 0 && base.Profile != nil && len(base.Profile.Aims) > 0:
+		plan.Timing, plan.Aim = sched.Aimed, s.aim(base.Profile.Aims, (index-ProfileRuns)/2, &rand)
+		// PCT may not yet have let the waiter start to wait.
+		if auto && plan.Strategy == sched.PCT {
+			plan.Strategy = sched.POS
+		}
+	default:
+		plan.Timing = [...]sched.Timing{sched.Patient, sched.Anytime}[rand.Below(2)]
 	}
 	return plan
+}
+
+const (
+	// maxSweep is how many visits to one site a sweep tries before it moves on.
+	maxSweep = 512
+	// stride is a prime above any count, so its multiples reach every visit once.
+	stride = 2654435761
+)
+
+// aim returns the target of the given aimed schedule. Three in four sweep through
+// every visit to every site without repeats. The others keep coming back to quiet
+// sites and to the ends of loops, where bugs gather.
+func (s Search) aim(aims []sched.Aim, shot int, rand *sched.Rand) sched.Aim {
+	if shot%4 == 3 {
+		aim := aims[rand.Below(len(aims))]
+		aim.Count = [...]int{1, aim.Count, 1 + rand.Below(aim.Count)}[rand.Below(3)]
+		return aim
+	}
+	length := 0
+	for _, aim := range aims {
+		length += min(aim.Count, maxSweep)
+	}
+	sweeps, at := (shot-shot/4)/length, (shot-shot/4)%length
+	for ; at >= min(aims[0].Count, maxSweep); aims = aims[1:] {
+		at -= min(aims[0].Count, maxSweep)
+	}
+	aim := aims[0]
+	nth := uint64(sweeps*min(aim.Count, maxSweep)+at) + s.Seed%stride
+	aim.Count = 1 + int(nth%uint64(aim.Count)*stride%uint64(aim.Count))
+	return aim
 }

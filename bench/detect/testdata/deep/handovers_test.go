@@ -8,23 +8,26 @@ import (
 )
 
 // In each test two goroutines must hand one variable back and forth three
-// times, with 1,000 unrelated steps spread evenly around their four turns.
-const stepsBetween = 167
+// times, among 1,000 unrelated steps. These come before, between and after each
+// one's two turns, and are lopsided, so that keeping pace does not find the bug.
+var noiseSteps = [2][3]int{{300, 100, 100}, {100, 10, 390}}
 
-// rally plays the four turns. Each goroutine makes noise before, between and
-// after its own two.
-func rally(t *testing.T, newNoise func() func(), turn func(from int32) bool) {
+// A noise takes that many steps.
+type noise func(steps int)
+
+// rally plays the four turns.
+func rally(t *testing.T, newNoise func() noise, turn func(from int32) bool) {
 	var wg sync.WaitGroup
 	for player := range int32(2) {
-		noise := newNoise()
+		work, steps := newNoise(), noiseSteps[player]
 		wg.Go(func() {
-			noise()
+			work(steps[0])
 			turn(player)
-			noise()
+			work(steps[1])
 			if turn(player+2) && player == 1 {
 				t.Error("all three handovers happened")
 			}
-			noise()
+			work(steps[2])
 		})
 	}
 	wg.Wait()
@@ -35,22 +38,22 @@ func swapper() func(int32) bool {
 	return func(from int32) bool { return x.CompareAndSwap(from, from+1) }
 }
 
-func repeat(step func()) func() {
-	return func() {
-		for range stepsBetween {
+func repeat(step func()) noise {
+	return func(steps int) {
+		for range steps {
 			step()
 		}
 	}
 }
 
-func privateNoise() func() {
+func privateNoise() noise {
 	n := new(atomic.Int32)
 	return repeat(func() { n.Add(1) })
 }
 
-func lockNoise(mu *sync.Mutex) func() func() {
+func lockNoise(mu *sync.Mutex) func() noise {
 	n := 0
-	return func() func() {
+	return func() noise {
 		return repeat(func() {
 			mu.Lock()
 			n++
@@ -63,7 +66,7 @@ func TestHandoversAmidPrivateWork(t *testing.T) { rally(t, privateNoise, swapper
 
 func TestHandoversAmidSharedCounter(t *testing.T) {
 	var n atomic.Int32
-	rally(t, func() func() { return repeat(func() { n.Add(1) }) }, swapper())
+	rally(t, func() noise { return repeat(func() { n.Add(1) }) }, swapper())
 }
 
 func TestHandoversAmidSharedMutex(t *testing.T) { rally(t, lockNoise(new(sync.Mutex)), swapper()) }
@@ -101,7 +104,7 @@ func (c *cell) advance(from int32) bool {
 
 // Every step is at one line, so only the object tells a turn from noise.
 func TestHandoversThroughOneHelper(t *testing.T) {
-	rally(t, func() func() {
+	rally(t, func() noise {
 		own := new(cell)
 		return repeat(func() { own.advance(0) })
 	}, new(cell).advance)
@@ -109,7 +112,7 @@ func TestHandoversThroughOneHelper(t *testing.T) {
 
 func TestHandoversThroughOneHelperAmidSharedCells(t *testing.T) {
 	busy := make([]cell, 3)
-	rally(t, func() func() {
+	rally(t, func() noise {
 		i := 0
 		return repeat(func() { i++; busy[i%len(busy)].advance(0) })
 	}, new(cell).advance)
@@ -120,25 +123,25 @@ func TestHandoversByLoadAndStore(t *testing.T) {
 	var x atomic.Int32
 	var wg sync.WaitGroup
 	wg.Go(func() {
-		noise := privateNoise()
-		noise()
+		work, steps := privateNoise(), noiseSteps[0]
+		work(steps[0])
 		x.Store(1)
-		noise()
+		work(steps[1])
 		if x.Load() == 2 {
 			x.Store(3)
 		}
-		noise()
+		work(steps[2])
 	})
-	noise := privateNoise()
-	noise()
+	work, steps := privateNoise(), noiseSteps[1]
+	work(steps[0])
 	if x.Load() == 1 {
 		x.Store(2)
 	}
-	noise()
+	work(steps[1])
 	if x.Load() == 3 {
 		t.Error("all three handovers happened")
 	}
-	noise()
+	work(steps[2])
 	wg.Wait()
 }
 
@@ -150,9 +153,9 @@ func TestHandoversAmidChannelTraffic(t *testing.T) {
 		}
 		close(drained)
 	}()
-	rally(t, func() func() {
-		return func() {
-			for i := range stepsBetween / 3 {
+	rally(t, func() noise {
+		return func(steps int) {
+			for i := range steps / 2 { // each has its receive
 				traffic <- i
 			}
 		}
