@@ -62,7 +62,7 @@ func run() (err error) {
 	flag.IntVar(&c.seeds, "seeds", 20, "searches for each bug and strategy")
 	flag.IntVar(&c.runs, "runs", 1000, "the most schedules, or runs of go test, in one search")
 	flag.DurationVar(&c.patience, "gotest-time", time.Second, "how long go test may go on starting runs")
-	flag.DurationVar(&c.cellTime, "cell-time", time.Minute, "give up a search, and start no more of one strategy on one bug, after this long")
+	flag.DurationVar(&c.cellTime, "cell-time", 45*time.Second, "start no more seeds of a strategy on a bug after this long; give up one search after twice that")
 	flag.IntVar(&c.jobs, "jobs", runtime.NumCPU(), "bugs to search at once")
 	flag.Parse()
 	if c.pattern, err = regexp.Compile(*pattern); err != nil {
@@ -160,7 +160,7 @@ func (r row) fill(ctx context.Context, c config) error {
 			if spent(attempts) > c.cellTime {
 				break
 			}
-			a, err := r.search(ctx, strategies[column], uint64(len(attempts)+1), c.runs, time.Now().Add(c.cellTime))
+			a, err := r.search(ctx, strategies[column], uint64(len(attempts)+1), c.runs, time.Now().Add(2*c.cellTime))
 			if err != nil {
 				return err
 			}

@@ -103,8 +103,8 @@ Each strategy searches for each bug with %d seeds and up to %d schedules, on one
 -leaks all. The column gotest is as many attempts of go test -race -count=%[8]d with goleak, each
 given %v to start runs; a run that lasts %v counts as a deadlock. Seconds include starting
 processes and confirming the failure, but not building or shrinking. A bug that the first schedule
-shows is measured once, since that schedule is the same for every seed and strategy. A search
-that lasts %v is a miss, and a strategy that has spent that long on a bug gets no further seeds.
+shows is measured once, since that schedule is the same for every seed and strategy. A strategy
+that has spent %v on a bug gets no further seeds, and a search that lasts twice as long is a miss.
 
 | Suite | Bugs |
 | --- | --- |
