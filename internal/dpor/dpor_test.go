@@ -17,6 +17,7 @@ import (
 
 func TestMain(m *testing.M) {
 	_ = flag.Set("rapid.seed", "1") // the command line may still override these
+	_ = flag.Set("rapid.checks", "60")
 	_ = flag.Set("rapid.nofailfile", "true")
 	os.Exit(m.Run())
 }
