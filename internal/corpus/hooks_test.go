@@ -15,7 +15,7 @@ import (
 	"github.com/racehunt/racehunt/internal/target"
 )
 
-var plantedDirs = []string{filepath.Join("testdata", "planted")}
+var plantedDirs = []string{filepath.Join("testdata", "planted"), filepath.Join("..", "overlay", "testdata", "world", "planted")}
 
 func proofOf(t *testing.T, hook overlay.Hook) (dir string, e expectation) {
 	for _, dir := range plantedDirs {

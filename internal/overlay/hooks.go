@@ -238,8 +238,8 @@ func wrapAtomics(file, words, result string, matches int) Edit {
 	const params = `(?P<params>addr \*[\w.]+(?:(?P<args>(?:, \w+)+) [\w.]+)?)`
 	return Edit{
 		File: file, Matches: matches,
-		Find: `(?P<pragma>//go:noescape)?\nfunc (?P<name>(?P<op>` + words + `)\w+)\(` + params + `\)(?P<results>[^{\n]*)$`,
-		Put:  "\nfunc ${name}(${params})${results} { rhStep(rh${op}, addr); " + result + "raw${name}(addr${args}) }",
+		Find: `(?P<pragma>//go:noescape)?(?:(?P<line>\n)//go:linknamestd \w+)?\nfunc (?P<name>(?P<op>` + words + `)\w+)\(` + params + `\)(?P<results>[^{\n]*)$`,
+		Put:  "${line}\nfunc ${name}(${params})${results} { rhStep(rh${op}, addr); " + result + "raw${name}(addr${args}) }",
 		Declare: "//go:linkname ${name} sync/atomic.hooked${name}\n" +
 			"//go:linkname raw${name} sync/atomic.${name}\n" +
 			"${pragma}\nfunc raw${name}(${params})${results}",

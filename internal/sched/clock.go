@@ -13,6 +13,11 @@ const (
 	hurriedGrace = 2_000
 	hurriedSteps = 20_000
 
+	// A busy stretch is overdue after this much real time, if that is also this
+	// many times what Go's own clock would have needed.
+	overdueAfter = 2e9
+	overdueRatio = 4
+
 	// go test's default timeout, and enough firings to tell a loop from a long sleep.
 	stuckAfter   = 10 * 60 * 1e9
 	stuckFirings = 20_000
@@ -51,6 +56,8 @@ type clock struct {
 	busy      int64 // steps since all goroutines were last blocked
 	credit    int64 // time earned by those steps and not yet passed
 	firings   int
+	realBusy  int64 // real time since all goroutines were last blocked
+	readings  int64 // in that time
 	stalled   bool
 
 	woken       *Task // by the latest clock step
@@ -67,6 +74,7 @@ func (s *Scheduler) StartClockAt(now int64) { s.clock.start = now }
 func (s *Scheduler) Read() int64 {
 	c := &s.clock
 	cost := int64(readingCost)
+	c.readings++
 	if c.busy++; c.busy > hurriedGrace {
 		if s.hurried() {
 			cost = max(cost, s.plan.Hurry/hurriedSteps)
@@ -95,6 +103,25 @@ func (s *Scheduler) Work(op Op) {
 		c.now += wait
 		s.BusyTime += wait
 		s.late = s.drainFrom > 0
+	}
+}
+
+// RealTimePassed tells the scheduler about the real clock. A loop that does heavy
+// work until a timer fires would take hours at the usual cost of a step.
+func (s *Scheduler) RealTimePassed(ns int64) {
+	c := &s.clock
+	c.realBusy += ns
+	owed, patience := s.BusyTime, int64(overdueAfter)
+	switch {
+	case len(c.timers) > 0 && c.timers[0].When-c.now < never:
+		owed += c.timers[0].When - c.now
+	case c.readings > hurriedGrace: // it may be watching the clock, or merely logging
+		owed, patience = max(owed, overdueAfter/overdueRatio), 5*overdueAfter
+	default:
+		return
+	}
+	if s.plan.Impatient && s.drainFrom == 0 && c.realBusy > max(patience, overdueRatio*owed) {
+		s.Owed = owed
 	}
 }
 
@@ -212,7 +239,7 @@ func (s *Scheduler) advance(interrupted *Task, early bool) {
 		c.slackUsed += max(wait, 1)
 		s.EarlyTimers++
 	} else {
-		c.slackUsed, c.busy, c.credit = 0, 0, 0
+		c.slackUsed, c.busy, c.credit, c.realBusy, c.readings = 0, 0, 0, 0, 0
 		s.late = s.drainFrom > 0
 	}
 }

@@ -65,6 +65,19 @@ func TestHurryLeavesLongerTimeoutsAlone(t *testing.T) {
 	assert.False(t, s.HasDue())
 }
 
+func TestHeavyWorkIsOverdueOnlyLongAfterItsTimer(t *testing.T) {
+	for wait, want := range map[int64]End{300 * ms: Overdue, 5000 * ms: NotEnded} {
+		var s Scheduler
+		p := script(nil)
+		p.Impatient = true
+		worker := start(&s, p)
+		set(&s, wait)
+		s.RealTimePassed(3000 * ms)
+		s.Step(worker, Point{Op: OpLock})
+		assert.Equal(t, want, s.End)
+	}
+}
+
 func TestEveryReadingDiffers(t *testing.T) {
 	var s Scheduler
 	start(&s, script(nil))

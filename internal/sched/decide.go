@@ -80,6 +80,8 @@ func (s *Scheduler) overBudget() End {
 		return Finished
 	case s.drainFrom == 0 && s.Steps >= s.plan.MaxSteps:
 		return OutOfSteps
+	case s.drainFrom == 0 && s.Owed > 0:
+		return Overdue
 	}
 	return NotEnded
 }

@@ -69,6 +69,10 @@ type Plan struct {
 	Eager []uint32 `json:",omitempty"`
 	Stall bool     `json:",omitempty"`
 
+	// Impatient lets real time end the schedule as Overdue, so that it can be
+	// run again with more Hurry.
+	Impatient bool `json:",omitempty"`
+
 	// Cold marks a process's first schedule. In later ones a global sync.Once
 	// is a single step, so that it makes no difference who used it first.
 	Cold bool `json:",omitempty"`

@@ -34,6 +34,7 @@ const (
 	Deadlocked // every goroutine is blocked, and no timer is set
 	Stuck      // timers keep firing, long past go test's own timeout
 	OutOfSteps
+	Overdue // it waits in busy loops that take far more real time than virtual
 	Aborted // by a panic or the like; see the failure
 	Escaped // it met something that cannot be controlled
 )
@@ -96,6 +97,7 @@ type Measures struct {
 	EarlySites  []uint32 // where the timers were set that fired sooner because of those
 	Elapsed     int64    // on the virtual clock
 	BusyTime    int64    // the part of Elapsed that passed in busy loops
+	Owed        int64    // if Overdue, the least BusyTime that it needs
 	Polling     bool     // it ended in a long run of nothing but polls
 	TimerSet    bool     // and with a timer still to fire
 	TestIdle    bool     // the test's own goroutine took no part in the second half

@@ -48,11 +48,13 @@ func (s *Search) discountDeadlines(ctx context.Context, lab *trial.Runner, faile
 		if !slices.Contains(s.Deadlines, site) {
 			s.Deadlines = append(slices.Clip(s.Deadlines), site)
 		}
+		timer := "a short timer"
 		for _, r := range failed.Records {
-			if r.Op == sched.OpClock && r.Site == site {
-				s.note("the timer at %s is a deadline: the test fails if its work takes longer", trial.Place(failed.Stacks[r.Stack]))
+			if place := trial.Place(failed.Stacks[r.Stack]); r.Site == site && place != "" {
+				timer = "the timer at " + place
 			}
 		}
+		s.note("%s is a deadline: the test fails if its work takes longer", timer)
 	}
 	return nil, nil
 }

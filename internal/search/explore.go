@@ -153,7 +153,7 @@ func (s *Search) request(slots []slot) *wire.Request {
 	index := slots[0].index
 	request := &wire.Request{
 		Test:   s.Test.Name,
-		Plan:   sched.Plan{Limits: s.Limits, Profile: s.Profile, Deadlines: s.Deadlines, Cold: s.cold(index)},
+		Plan:   sched.Plan{Limits: s.Limits, Profile: s.Profile, Deadlines: s.Deadlines, Cold: s.cold(index), Impatient: !s.Unhurried && s.Workload == nil},
 		Params: s.columns(slots),
 		Search: &wire.Search{Seed: s.Seed, Strategy: s.Strategy},
 		Expect: wire.Expect{Leaks: s.Leaking, Ignored: s.Ignored, AnyLeaks: !s.watchesLeaks(index), Solo: s.Solo},

@@ -24,12 +24,10 @@ func (s *Search) judgeFailure(ctx context.Context, first *trial.Result, at slot,
 	case s.native():
 		s.foundNatively(first, at, "-native was given")
 		return false, nil
+	case first.Fault == nil && first.End == sched.Overdue:
+		return true, s.hurryMore(first.Owed)
 	case first.Fault == nil:
-		why := first.Escape.Text
-		if place := trial.Place(first.Stacks[first.Escape.Stack]); place != "" {
-			why += " (" + place + ")"
-		}
-		return true, s.giveUp("it " + why)
+		return true, s.giveUp("it " + first.Escape.Text + escapePlace(first))
 	case s.repeat(first.Fault, at):
 		return false, nil
 	}
@@ -72,22 +70,6 @@ func (s *Search) judgeFailure(ctx context.Context, first *trial.Result, at slot,
 		s.found(&Finding{First: confirmed}, at)
 	}
 	return false, nil
-}
-
-// blameHurry reports whether a test failed only because its busy loops were cut
-// short. From then on they take their time.
-func (s *Search) blameHurry(ctx context.Context, lab *trial.Runner, failed *trial.Result) (bool, error) {
-	if failed.BusyTime == 0 || s.Limits.Hurry == 0 || failed.Fault.Kind == trial.Race {
-		return false, nil
-	}
-	unhurried := failed.Schedule
-	unhurried.Plan.Hurry, unhurried.Plan.MaxSteps = 0, trial.MaxSteps
-	result, err := lab.Fresh(ctx, unhurried, trial.Verdict)
-	if err != nil || !passed(result) {
-		return false, err
-	}
-	s.Limits.Hurry, s.Limits.MaxSteps = 0, trial.MaxSteps
-	return true, nil
 }
 
 // judgeLength tells a schedule that never ends from one that is merely long.
@@ -135,6 +117,23 @@ func (s *Search) judgeUnrepeated(ctx context.Context, lab *trial.Runner, first *
 	}
 	s.found(&Finding{First: first, Flaky: true}, at)
 	return false, nil
+}
+
+// escapePlace names the user's line behind an escape. A library may have made it
+// on a goroutine of its own; then the test's is the one that waits.
+func escapePlace(r *trial.Result) string {
+	stacks := []uint32{r.Escape.Stack}
+	for _, g := range slices.Backward(r.Goroutines) {
+		if !g.Baseline {
+			stacks = append(stacks, g.Stack)
+		}
+	}
+	for _, stack := range stacks {
+		if place := trial.Place(r.Stacks[stack]); place != "" {
+			return " (" + place + ")"
+		}
+	}
+	return ""
 }
 
 // giveUp leaves the test to Go's own scheduler.

@@ -40,9 +40,8 @@ func (s *Search) judgeLeaks(ctx context.Context, result *trial.Result, at slot) 
 }
 
 func (s *Search) reportUsualLeaks(ctx context.Context, kinds []string, at slot) error {
-	usual := trial.ScheduleOf(s.request([]slot{s.slot(0, 0)}), 0)
 	for _, kind := range kinds {
-		if err := s.reportLeak(ctx, usual, kind, at); err != nil {
+		if err := s.reportLeak(ctx, s.Usual, kind, at); err != nil {
 			return err
 		}
 		if s.ignore(kind); s.Done && len(s.Findings) > 0 {

@@ -80,25 +80,6 @@ func (s *Search) foundNatively(result *trial.Result, at slot, because string) {
 	}
 }
 
-// probeNatively tells a test that cannot run twice from one whose second run happened to fail.
-func (s *Search) probeNatively(ctx context.Context, first, second *trial.Result) error {
-	for range confirmations {
-		if _, err := s.runner(0).Fresh(ctx, trial.Schedule{Params: first.Schedule.Params}, trial.Verdict); err != nil {
-			return err
-		}
-		again, err := s.runner(0).Run(ctx, trial.Schedule{Params: first.Schedule.Params}, trial.Verdict)
-		if err != nil {
-			return err
-		}
-		if passed(again) || s.Workload != nil {
-			s.foundNatively(second, slot{}, "-native was given")
-			return nil
-		}
-	}
-	s.isolate()
-	return nil
-}
-
 // failsOnlyUnderControl is asked about a test whose usual schedule fails. If it
 // is the engine that breaks the test, the test is given up.
 func (s *Search) failsOnlyUnderControl(ctx context.Context, lab *trial.Runner, usual *trial.Result) (bool, error) {

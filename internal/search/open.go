@@ -31,9 +31,7 @@ func (s *Search) open(ctx context.Context, budget Budget) error {
 	limited, cancel := budget.within(ctx)
 	defer cancel()
 	first, runner, started := s.slot(0, 0), s.runner(0), time.Now()
-	request := s.request([]slot{first})
-	request.Plan.Cold, request.Trace, request.Adopt = true, true, true
-	reply, cold, err := runner.Search(limited, request)
+	reply, cold, err := s.runUsual(limited, first)
 	if err != nil {
 		return cutOff(ctx, err)
 	}
@@ -93,39 +91,50 @@ func (s *Search) probe(ctx context.Context, cold *trial.Result) error {
 		return nil
 	}
 	usual.Plan.Cold = s.Isolated
-	if cold.BusyTime > int64(time.Millisecond) {
-		usual.Plan.Hurry = 2 * cold.BusyTime
-		runner.Close()
-	}
-	warm, err := runner.Run(ctx, usual, trial.Verdict)
-	if usual.Plan.Hurry > 0 && ignoreWarmUp(err) == nil && (err != nil || !passed(warm)) {
-		usual.Plan.Hurry = 0 // the test counts on how much gets done in that time
-		warm, err = runner.Fresh(ctx, usual, trial.Verdict)
-	}
+	warm, err := runner.Run(ctx, usual, trial.Steps)
 	if ignoreWarmUp(err) != nil {
 		return err
 	}
 	if err != nil || !passed(warm) {
-		if s.native() {
-			return s.probeNatively(ctx, cold, warm)
-		}
-		// First use often orders goroutines by accident, and so hides a true race.
-		if err == nil && warm.Fault != nil && warm.Fault.Kind == trial.Race {
-			_, err := s.judgeFailure(ctx, warm, slot{}, nil)
-			return err
+		if err == nil && warm.End != sched.Escaped {
+			if lasting, err := s.failsSecondRuns(ctx, usual, warm); err != nil || !lasting {
+				return err
+			}
 		}
 		s.isolate()
 		usual.Plan.Cold, warm = true, cold
 	}
-	s.Limits.Hurry = usual.Plan.Hurry
+	s.Usual = usual
 	s.Limits.FairFrom = max(trial.FairFrom, 10*warm.Steps)
 	s.Limits.MaxSteps = min(max(minSteps, stepsMargin*warm.Steps), trial.MaxSteps)
-	s.FirstUse = warm.Digest != cold.Digest && usual.Plan.Hurry == 0
+	s.FirstUse = warm.Digest != cold.Digest
 	s.Done = choiceless
 	if len(warm.Leaks) == 0 || s.Leaks == NoLeaks {
 		return nil
 	}
 	return s.probeLeaks(ctx, usual, len(warm.Leaks))
+}
+
+// failsSecondRuns tells a test that cannot run twice in one process from one
+// whose second run failed for another reason, which it reports.
+func (s *Search) failsSecondRuns(ctx context.Context, usual trial.Schedule, second *trial.Result) (bool, error) {
+	// First use often orders goroutines by accident, and so hides a true race.
+	lasting := second.Fault == nil || second.Fault.Kind != trial.Race
+	for try := 0; lasting && try < confirmations; try++ {
+		again, err := s.runner(0).Fresh(ctx, usual, trial.Verdict) // after a warm-up, if it is controlled
+		if err == nil && s.native() {
+			again, err = s.runner(0).Run(ctx, usual, trial.Verdict)
+		}
+		if ignoreWarmUp(err) != nil {
+			return false, err
+		}
+		lasting = err != nil || !passed(again)
+	}
+	if lasting && s.Workload == nil {
+		return true, nil
+	}
+	_, err := s.judgeFailure(ctx, second, slot{}, nil)
+	return false, err
 }
 
 // probeLeaks finds out which of the usual schedule's leaks outlast a long wait.

@@ -63,12 +63,14 @@ type State struct {
 
 	Limits    sched.Limits
 	Profile   *sched.Profile
-	Deadlines []uint32 // sites of timers that are the test's own deadlines
-	Leaking   []string // the leaks that every schedule has had
-	Ignored   []string // leaks that turned out to be none, or are already findings
-	FirstUse  bool     // a process's first schedule takes other steps than later ones
-	Isolated  bool     // each schedule needs a process of its own
-	Solo      bool     // no other worker may run beside it
+	Deadlines []uint32       // sites of timers that are the test's own deadlines
+	Leaking   []string       // the leaks that every schedule has had
+	Ignored   []string       // leaks that turned out to be none, or are already findings
+	Usual     trial.Schedule // the schedule that Leaking was seen in
+	Unhurried bool           // the test counts on how much its busy loops get done
+	FirstUse  bool           // a process's first schedule takes other steps than later ones
+	Isolated  bool           // each schedule needs a process of its own
+	Solo      bool           // no other worker may run beside it
 }
 
 // A Finding is a fault, with the first schedule that showed it.

@@ -182,6 +182,27 @@ func TestSpinsWhileTheTestSleeps(t *testing.T) {
 	assert.Positive(t, slices.Min(laps))
 }
 
+// Each lap is slower than the last, so counting out 300 ms of steps would never end.
+//
+// runs: 10
+func TestHeavyWorkUntilATimer(t *testing.T) {
+	var mu sync.Mutex
+	var names []string
+	twice(func() {
+		for done := time.After(300 * time.Millisecond); ; {
+			select {
+			case <-done:
+				return
+			default:
+			}
+			mu.Lock()
+			names = append(slices.Clone(names), "name")
+			mu.Unlock()
+		}
+	})
+	assert.NotEmpty(t, names)
+}
+
 func TestSpinWaits(t *testing.T) {
 	var flag int32
 	var mu sync.Mutex

@@ -15,9 +15,10 @@ import (
 type rhPhase uint8
 
 const (
-	rhOutsideSchedules rhPhase = iota // init, TestMain and its teardown
+	rhBooting rhPhase = iota // init and TestMain
 	rhBetweenSchedules
 	rhInSchedule
+	rhTearingDown // the rest of TestMain
 )
 
 // RhConfig is how the supervisor started this process; see wire.Env.
@@ -137,6 +138,7 @@ func RhDrive() (strays int) {
 // RhRun runs one schedule, with root as its first goroutine. The scheduler that
 // it returns holds the outcome.
 func RhRun(plan *rhsched.Plan, root func()) *rhsched.Scheduler {
+	rhTidy()
 	rhCollectIfDue()
 	rhBegin(plan)
 	rhLineUp()
@@ -195,7 +197,7 @@ func RhResume() {
 	}
 	rhBegin(&rhUnhindered)
 	mp := acquirem()
-	rhDriver.phase, rhDriver.task = rhOutsideSchedules, nil
+	rhDriver.phase, rhDriver.task = rhTearingDown, nil
 	RhAttach(t)
 	rh.sched.Wake(t)
 	rh.next = rh.sched.Next()

@@ -122,6 +122,10 @@ func RhOutside(why string) {
 	if rhCaller() == nil {
 		return
 	}
+	if rhDriver.phase == rhTearingDown {
+		RhDetach() // nothing is left to repeat, so let it clean up as it likes
+		return
+	}
 	if rhDriver.phase != rhInSchedule {
 		rhGiveUp(why)
 	}

@@ -25,7 +25,10 @@ func rhWatch() {
 			exit(3)
 		}
 		mp := acquirem()
-		if t := rh.running; t == nil || rh.pulse != pulse || rhDriver.Mode == "debug" {
+		if rhDriver.phase == rhInSchedule {
+			rh.sched.RealTimePassed(rhTick)
+		}
+		if t := rh.running; t == nil || rh.pulse != pulse || rhDriver.Mode == "debug" || rhDriver.phase == rhTearingDown {
 			pulse, quiet, blocked = rh.pulse, 0, 0
 		} else {
 			quiet++
