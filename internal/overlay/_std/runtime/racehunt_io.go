@@ -92,7 +92,7 @@ type RhEra struct {
 
 // RhNowEra returns the present era.
 func RhNowEra() RhEra {
-	setup := rhDriver.phase == rhOutsideSchedules || rhStartedBySetup(getg().rh)
+	setup := rhDriver.phase == rhBooting || rhStartedBySetup(getg().rh)
 	return RhEra{rh.sched.Epoch(), setup, setup || rh.plan.Cold}
 }
 
