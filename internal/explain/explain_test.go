@@ -92,12 +92,14 @@ func replays(t testing.TB, test *target.Target, e *explain.Explained, folder *ru
 
 var (
 	place  = regexp.MustCompile(`\w+\.go:\d+`)
+	number = regexp.MustCompile(`#\d+`)
 	spaces = regexp.MustCompile(` +`)
 )
 
-// placeless lets the expected text outlast edits that move lines.
+// placeless lets the expected text outlast edits that move lines, and a search
+// that picks other goroutines of a crowd.
 func placeless(text string) string {
-	return spaces.ReplaceAllString(place.ReplaceAllString(text, "@"), " ")
+	return spaces.ReplaceAllString(place.ReplaceAllString(number.ReplaceAllString(text, "#"), "@"), " ")
 }
 
 func TestKinds(t *testing.T) {
@@ -129,6 +131,12 @@ func TestKinds(t *testing.T) {
 		{"TestForgottenWait", "assert", 0,
 			"TestForgottenWait loaded saved (@) before save stored to saved (@)",
 			[]string{"if save runs first, the test passes", "not saved"}},
+		{"TestCrowd", "assert", 1,
+			"count# loaded total (@) after count# loaded total (@) and before it stored to total (@)",
+			[]string{"expected: int(1000)"}},
+		{"TestCrash", "panic", 0,
+			"the test's process died (@)",
+			[]string{"fatal error: stack overflow\n", "@ return descend(depth+1) + 1\n @ descend(0)"}},
 		{"TestSelect", "assert", 0,
 			"TestSelect took `case <-quit` (@) although `case <-work` was ready too",
 			[]string{"with `case <-work` the test passes"}},

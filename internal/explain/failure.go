@@ -22,12 +22,16 @@ const (
 
 var (
 	testifyError = regexp.MustCompile(`(?s)\tError: +\t(.*?)(?:\n\s*Diff:|\n\s*Test: +\t|$)`)
+	bareFailure  = regexp.MustCompile(`^(\s*(--- FAIL|=== RUN).*\n?)+$`)
 	testifyNote  = regexp.MustCompile(`(?s)\tMessages: +\t(.*)`)
 )
 
 // message returns the failure in one line.
 func (s *story) message() string {
 	text := s.result.Fault.Message
+	if bareFailure.MatchString(text) {
+		return "it failed without a message"
+	}
 	if m := testifyError.FindStringSubmatch(text); m != nil {
 		if note := testifyNote.FindStringSubmatch(text); note != nil {
 			m[1] += " (" + strings.TrimSpace(note[1]) + ")"
@@ -59,7 +63,7 @@ func (s *story) failure() string {
 		}
 	case kind == trial.Panic && len(s.failedStack()) > 0:
 		message := s.message()
-		if !strings.HasPrefix(message, "fatal error: ") {
+		if !strings.HasPrefix(message, "fatal error: ") && !s.result.Crashed {
 			message = "panic: " + message
 		}
 		lines = append([]string{message}, s.stack(s.failedStack(), "  ")...)

@@ -153,11 +153,12 @@ func (s *story) ran(at trace.Frame, step int) phrase {
 const codeWidth = 64
 
 func (s *story) code(at trace.Frame) string {
-	line := s.source.Line(at)
-	if m := wholeFunc.FindStringSubmatch(line); m != nil {
-		line = m[1]
+	code, known := s.codes[at]
+	if !known {
+		code = trace.Clip(strings.TrimSuffix(wholeFunc.ReplaceAllString(s.source.Line(at), "$1"), " {"), codeWidth)
+		s.codes[at] = code
 	}
-	return trace.Clip(strings.TrimSuffix(line, " {"), codeWidth)
+	return code
 }
 
 // wholeFunc matches a function that is written on one line, and its body.

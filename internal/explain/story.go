@@ -3,7 +3,9 @@ package explain
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/racehunt/racehunt/internal/report"
@@ -12,6 +14,7 @@ import (
 	"github.com/racehunt/racehunt/internal/target"
 	"github.com/racehunt/racehunt/internal/trace"
 	"github.com/racehunt/racehunt/internal/trial"
+	"github.com/racehunt/racehunt/internal/wire"
 )
 
 // A story is all that is known about one failing run.
@@ -20,6 +23,7 @@ type story struct {
 	source *trace.Source
 	result *trial.Result
 	run    *trace.Trace
+	codes  map[trace.Frame]string // lines of source, as they are quoted
 
 	contrast shrink.Contrast
 	passing  *trace.Trace // nil if no passing run is known
@@ -38,7 +42,7 @@ type story struct {
 }
 
 func newStory(t *target.Target, result *trial.Result) *story {
-	s := &story{target: t, source: trace.NewSource(t.Package), result: result}
+	s := &story{target: t, source: trace.NewSource(t.Package), result: result, codes: map[trace.Frame]string{}}
 	s.run = trace.New(result, s.source, nil)
 	if s.kind() == trial.Livelock || result.End == sched.Stuck {
 		s.findLoop()
@@ -96,8 +100,8 @@ func (s *story) allNotes() (notes []string) {
 	if early := s.earlyTimers(); early != "" {
 		notes = append(notes, early)
 	}
-	if s.result.Schedule.Plan.Data != 0 && s.passing != nil && s.target.Scenario == "" {
-		notes = append(notes, "It also depends on chance, such as map order or math/rand, which the replay fixes.")
+	if s.contrast.Chance {
+		notes = append(notes, "It hangs on chance too: with other luck in math/rand, map order or timer ties, this schedule passes.")
 	}
 	return append(notes, s.notes...)
 }
@@ -135,12 +139,12 @@ func (s *story) outcome() string {
 		return s.lastEvents() + who + " broke the invariant " + s.result.Fault.Rule + inParens(s.failedAt())
 	case trial.Panic:
 		if s.result.Crashed {
-			return "the test's process died"
+			return "the test's process died" + inParens(s.failedAt())
 		}
 		return who + " panicked" + inParens(s.failedAt())
 	case trial.Deadlock, trial.Leak:
 		if waits := s.waits(); len(waits) > 0 {
-			return waits[len(waits)-1].sentence
+			return principal(waits).sentence
 		}
 	case trial.Livelock:
 		if len(s.loop) > 0 {
@@ -178,7 +182,7 @@ func (s *story) failedAt() trace.Frame {
 		return s.run.Stacks[s.run.Race[0].Stack].Top()
 	}
 	if waits := s.waits(); len(waits) > 0 {
-		return waits[len(waits)-1].at
+		return principal(waits).at
 	}
 	if len(s.loop) > 0 {
 		return s.loop[0].at
@@ -194,7 +198,26 @@ func (s *story) failedAt() trace.Frame {
 	return stack.Top()
 }
 
+var (
+	runningGoroutine = regexp.MustCompile(`(?m)^goroutine \d+ .*\[running.*\n((?:.+\n)*)`)
+	tracebackFrame   = regexp.MustCompile(`(?m)^(\S+)\(.*\)\n\t(.+):(\d+)`)
+)
+
+// lastStack reads a dead process's stack from what it printed.
+func lastStack(output string) (frames []wire.Frame) {
+	for _, running := range runningGoroutine.FindAllStringSubmatch(output, 1) {
+		for _, m := range tracebackFrame.FindAllStringSubmatch(running[1], -1) {
+			line, _ := strconv.Atoi(m[3]) // the pattern matched digits
+			frames = append(frames, wire.Frame{Func: m[1], File: m[2], Line: line, Std: strings.HasPrefix(m[1], "runtime.") || strings.HasPrefix(m[1], "testing.")})
+		}
+	}
+	return slices.Compact(frames)
+}
+
 func (s *story) failedStack() trace.Stack {
+	if s.result.Crashed {
+		return s.source.Stack(lastStack(s.result.Output))
+	}
 	if id := int(s.result.Failure.Stack); id < len(s.result.Stacks) {
 		return s.source.Stack(s.result.Stacks[id])
 	}

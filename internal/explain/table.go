@@ -135,12 +135,14 @@ func choose(all []row, focus, most int) (shown, columns []int) {
 	}
 	distance := func(i int) int { return max(all[i].first-focus, focus-all[i].first) }
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Or(all[b].weight-all[a].weight, distance(a)-distance(b)) })
+	times := map[string]int{} // a loop's third round says nothing new
 	for _, i := range order {
 		known := slices.Contains(columns, all[i].goroutine)
 		if len(shown) == most || all[i].weight == routine && len(shown) >= most*2/3 && len(all) > most {
 			break
 		}
-		if !known && len(columns) == maxColumns {
+		line := fmt.Sprint(all[i].goroutine, all[i].at, all[i].code)
+		if times[line]++; !known && len(columns) == maxColumns || times[line] > 2 && all[i].weight < essential {
 			continue
 		}
 		if shown = append(shown, i); !known {

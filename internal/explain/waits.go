@@ -16,6 +16,7 @@ import (
 type wait struct {
 	sentence string
 	at       trace.Frame
+	joins    bool  // it only waits for others to finish
 	steps    []int // where it blocked, and where what it wants was taken
 }
 
@@ -47,7 +48,7 @@ func (s *story) waits() []wait {
 		switch {
 		case g.WaitsFor == "":
 			w.sentence = g.Name + " is still running" + inParens(at)
-		case step == nil || !step.Blocks || s.run.Top(step) != at || verbs[step.Operation()].do == "" || !s.run.Direct(step):
+		case step == nil || s.result.Truncated || !step.Blocks || s.run.Top(step) != at || verbs[step.Operation()].do == "" || !s.run.Direct(step):
 			w.sentence = fmt.Sprintf("%s waits in `%s` (%s, %s)", g.Name, cmp.Or(s.code(at), trace.ShortFunc(at.Func), g.Func), cmp.Or(at.Place(), "a library"), g.WaitsFor)
 		case len(step.Objects) == 0 && step.Object == "":
 			w.sentence = fmt.Sprintf("%s waits in `%s` (%s, %s)", g.Name, s.code(at), at.Place(), g.WaitsFor)
@@ -59,12 +60,18 @@ func (s *story) waits() []wait {
 			w.sentence = g.Name + prefixed(", started at ", suffixed(s.run.Stacks[g.Origin].Top().Place(), ",")) + strings.TrimPrefix(w.sentence, g.Name)
 		}
 		if step != nil && step.Operation() == sched.OpGroupWait || awaitsSubtest(s.run.Stacks[g.Stack]) {
+			w.joins = true
 			joiners = append(joiners, w)
 		} else {
 			others = append(others, w)
 		}
 	}
 	return append(joiners, others...)
+}
+
+// principal returns the wait that says most.
+func principal(waits []wait) wait {
+	return waits[max(slices.IndexFunc(waits, func(w wait) bool { return !w.joins }), 0)]
 }
 
 func awaitsSubtest(stack trace.Stack) bool {

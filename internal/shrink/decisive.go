@@ -21,12 +21,20 @@ type Contrast struct {
 	// Needed is the step of Passing, by that goroutine, that has to come before
 	// the switch for the test to pass. It is 0 if that could not be told.
 	Needed int
+	// Chance is set if the failure also needs the program's own randomness to fall as it did.
+	Chance bool
 }
 
 // Decisive finds the switch without which failed, which must have its records, passes.
 func Decisive(ctx context.Context, test trial.Test, failed *trial.Result) Contrast {
 	l := newLab(ctx, test, failed)
 	defer l.runner.Close()
+	var c Contrast
+	if plain := failed.Schedule; plain.Plan.Data != 0 {
+		plain.Plan.Data = 0
+		c.Chance = passes(l.run(plain, trial.Verdict))
+	}
+	l.runs = 0
 	l.allow(second)
 	passing := l.undo(failed)
 	if passing == nil {
@@ -38,10 +46,10 @@ func Decisive(ctx context.Context, test trial.Test, failed *trial.Result) Contra
 	if passing != nil {
 		passing = l.run(passing.Schedule, trial.Stacks)
 	}
-	if !passes(passing) {
-		return Contrast{Tried: l.runs}
+	if c.Tried = l.runs; !passes(passing) {
+		return c
 	}
-	c := Contrast{Passing: passing, Tried: l.runs}
+	c.Passing = passing
 	c.Switch, _ = Diverge(failed, passing)
 	l.allow(second / 2)
 	c.Pivot = l.pivot(failed, passing, c.Switch)

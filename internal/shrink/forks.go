@@ -19,6 +19,7 @@ type fork struct {
 	made     int // how many of the run's choices come before it
 	choice   sched.Choice
 	preempts bool
+	site     uint32 // of the step before it
 }
 
 // taken returns r's schedule as far as the fork, then the fork, then the usual policy.
@@ -79,7 +80,8 @@ func forks(r *trial.Result) []fork {
 			busy := slices.Contains(runnable, last.Task) && (at.Task == last.Task || at.Flags&sched.Preempted != 0)
 			for _, task := range ways {
 				if task != at.Task {
-					all = append(all, fork{step, made, sched.Choice{After: key(last.Task), Step: last.Step, Run: key(task)}, busy && task != last.Task})
+					all = append(all, fork{step: step, made: made, site: last.Site, preempts: busy && task != last.Task,
+						choice: sched.Choice{After: key(last.Task), Step: last.Step, Run: key(task)}})
 				}
 			}
 		}
@@ -94,6 +96,20 @@ func forks(r *trial.Result) []fork {
 		}
 	}
 	return all
+}
+
+// preemptedSites returns the sites of the steps after which r was preempted.
+func preemptedSites(r *trial.Result) (sites []uint32) {
+	var last sched.Record
+	for _, at := range r.Records {
+		if at.Flags&sched.Preempted != 0 {
+			sites = append(sites, last.Site)
+		}
+		if !at.Op.IsMark() {
+			last = at
+		}
+	}
+	return sites
 }
 
 // choicesThrough counts the choices that r had made by the end of a step.

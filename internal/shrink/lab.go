@@ -35,18 +35,22 @@ type lab struct {
 
 	runs        int
 	work, limit int64
+	least       int64 // the allowance that lets a long test have a few dozen runs
 	broken      bool
 	tried       map[string]bool
 }
 
 func newLab(ctx context.Context, test trial.Test, failed *trial.Result) *lab {
 	l := &lab{ctx: ctx, fault: failed.Fault, early: failed.EarlySites, crash: failed.Crashed, tried: map[string]bool{}}
+	if failed.End != sched.OutOfSteps {
+		l.least = min(40*failed.Steps, 3*second)
+	}
 	l.runner = &trial.Runner{Test: test, Started: func(int) { l.work += processWork }}
 	return l
 }
 
 // allow sets how much more work the experiments that follow may do.
-func (l *lab) allow(work int64) { l.limit = l.work + work }
+func (l *lab) allow(work int64) { l.limit = l.work + max(work, l.least) }
 
 func (l *lab) spent() bool { return l.broken || l.work >= l.limit || l.ctx.Err() != nil }
 

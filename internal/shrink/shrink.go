@@ -20,6 +20,11 @@ func Smallest(ctx context.Context, test trial.Test, failed *trial.Result) *trial
 	s.best = s.prune(s.best)
 
 	// Pruning stops at a local minimum, so look further afield.
+	if s.best.Preemptions > 1 {
+		if traced := s.run(s.best.Schedule, trial.Steps); traced != nil {
+			s.tender = preemptedSites(traced)
+		}
+	}
 	s.allow(second / 2)
 	s.enumerate(1)
 	s.allow(second / 2)
@@ -41,7 +46,22 @@ func Smallest(ctx context.Context, test trial.Test, failed *trial.Result) *trial
 
 type shrinker struct {
 	*lab
-	best *trial.Result
+	best   *trial.Result
+	tender []uint32 // sites after which a preemption has helped the fault along
+}
+
+// promising returns r's forks, with the earliest few at each tender site in front.
+func (s *shrinker) promising(r *trial.Result) []fork {
+	var front, rest []fork
+	taken := map[uint32]int{}
+	for _, f := range forks(r) {
+		if taken[f.site]++; slices.Contains(s.tender, f.site) && taken[f.site] <= maxWays {
+			front = append(front, f)
+		} else {
+			rest = append(rest, f)
+		}
+	}
+	return append(front, rest...)
 }
 
 func compare(a, b *trial.Result) int {
@@ -105,7 +125,7 @@ func (s *shrinker) enumerate(depth int) {
 	for range depth {
 		var next []*trial.Result
 		for _, r := range level {
-			for _, f := range forks(r) {
+			for _, f := range s.promising(r) {
 				if s.spent() {
 					return
 				}
@@ -134,7 +154,7 @@ func (s *shrinker) exchange() bool {
 			// Choices that did not fit without the dropped ones may fit again.
 			wanted := *base
 			wanted.Choices = without(best.Choices, from, size)
-			for _, f := range forks(base) {
+			for _, f := range s.promising(base) {
 				if s.spent() {
 					return false
 				}
@@ -152,7 +172,7 @@ func (s *shrinker) exchange() bool {
 func (s *shrinker) lowerValues() {
 	keep := func(schedule trial.Schedule) bool {
 		r := s.once(schedule, trial.Verdict)
-		ok := s.fails(r) && compare(r, s.best) <= 0
+		ok := s.fails(r) && r.Preemptions <= s.best.Preemptions && len(r.Choices) <= len(s.best.Choices)
 		if ok {
 			s.best = r
 		}

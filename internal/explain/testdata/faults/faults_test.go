@@ -6,6 +6,7 @@ import (
 	"flag"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -180,9 +181,34 @@ func TestSelect(t *testing.T) {
 	}
 }
 
-func TestSubtests(t *testing.T) {
-	t.Run("calm", func(t *testing.T) {})
-	t.Run("stormy", TestAssert)
+func TestCrowd(t *testing.T) {
+	var total atomic.Int32
+	count := func() {
+		for range 20 {
+			total.Store(total.Load() + 1)
+		}
+	}
+	var wg sync.WaitGroup
+	for range 50 {
+		wg.Go(count)
+	}
+	wg.Wait()
+	require.EqualValues(t, 1000, total.Load())
+}
+
+func descend(depth int) int {
+	return descend(depth+1) + 1
+}
+
+func TestCrash(t *testing.T) {
+	debug.SetMaxStack(1 << 20)
+	var deep atomic.Bool
+	var wg sync.WaitGroup
+	wg.Go(func() { deep.Store(true) })
+	if deep.Load() {
+		descend(0)
+	}
+	wg.Wait()
 }
 
 var mark = flag.String("mark", "", "a folder for TestFlaky to make")
