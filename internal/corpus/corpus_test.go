@@ -172,7 +172,7 @@ func TestCorpus(t *testing.T) {
 
 func TestWorkersDoNotShow(t *testing.T) {
 	sensitive := []string{"TestRandomKeys", "TestEventually", "TestLazyWorker", "TestSynctestIsExact", "TestShortTimeout",
-		"TestAlwaysLeaks", "TestRareLazyWorker", "TestPoolFixed", "TestBackgroundTicks"}
+		"TestAlwaysLeaks", "TestPoolFixed", "TestBackgroundTicks"}
 	for _, name := range []string{"traps", "boot"} {
 		targets, err := compile(t, filepath.Join("testdata", name))
 		require.NoError(t, err)

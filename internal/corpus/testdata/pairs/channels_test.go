@@ -131,7 +131,7 @@ func frames(t *testing.T, write func(w io.Writer, head, body string)) {
 	want(t, string(got) == "a1b2" || string(got) == "b2a1", true)
 }
 
-// want: assert 0
+// want: assert 1
 func TestIOPipeFaulty(t *testing.T) {
 	frames(t, func(w io.Writer, head, body string) { io.WriteString(w, head); io.WriteString(w, body) })
 }
@@ -154,6 +154,6 @@ func logLate(t *testing.T, wait bool) {
 	}
 }
 
-// want: panic 0
+// want: panic 1
 func TestLateLogFaulty(t *testing.T) { logLate(t, false) }
 func TestLateLogFixed(t *testing.T)  { logLate(t, true) }

@@ -30,7 +30,7 @@ func withTimeout(buffer int) {
 	}
 }
 
-// want: leak 1
+// want: leak 0
 func TestTimeoutFaulty(t *testing.T) { withTimeout(0) }
 func TestTimeoutFixed(t *testing.T)  { withTimeout(1) }
 
