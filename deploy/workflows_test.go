@@ -27,7 +27,7 @@ func TestWorkflowsLint(t *testing.T) {
 }
 
 func TestOwnWorkflowPasses(t *testing.T) {
-	w := newWorkflow(t, ownWorkflow, "1m", checkOut)
+	w := newWorkflow(t, ownWorkflow, "20s", checkOut)
 	require.False(t, w.run("worker").failed)
 	require.False(t, w.run("shard").failed)
 	merge := w.run("merge")

@@ -16,8 +16,9 @@ import (
 const (
 	checkpointVersion = 1
 	checkpointEvery   = time.Second
-	// On a slow disk they come less often, so as to take a twentieth of the time at most.
+	// On a slow disk they come less often, so as to take a twentieth of the time.
 	checkpointRest = 20
+	longestRest    = 10 * time.Second
 	// A search reports after every batch, which is too often to copy its state.
 	publishEvery = 200 * time.Millisecond
 )
@@ -100,7 +101,7 @@ func (r *run) keepCheckpoints(ctx context.Context) error {
 		if err := r.checkpoint(); err != nil {
 			return err
 		}
-		rest = max(checkpointEvery, checkpointRest*time.Since(started))
+		rest = min(max(checkpointEvery, checkpointRest*time.Since(started)), longestRest)
 	}
 }
 

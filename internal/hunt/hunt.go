@@ -66,6 +66,7 @@ type run struct {
 	start    time.Time
 	deadline time.Time // zero for none
 	thrifty  bool      // no count was asked for, so saturated tests may stop early
+	glancing bool      // the first, brief turns are being taken
 	jobs     []*job
 	imports  []string // the packages, as the go command resolved them
 	identity summary.Identity

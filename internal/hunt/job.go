@@ -123,6 +123,9 @@ func (r *run) advance(ctx context.Context, j *job, budget search.Budget) error {
 	if len(r.jobs) > 1 || j.search.Done {
 		j.search.Close()
 	}
+	if err == nil && r.glancing && j.expect == summary.Fail {
+		return r.save(j) // an expected finding can be explained on its next turn
+	}
 	// An error can leave a schedule half judged, which is no state to resume from.
 	consistent := err == nil
 	// One test's trouble must not cost the others their run.
@@ -139,6 +142,11 @@ func (r *run) advance(ctx context.Context, j *job, budget search.Budget) error {
 // settle explains j's new findings, even if the run has been interrupted, and
 // closes j if it is over.
 func (r *run) settle(ctx context.Context, j *job, consistent bool) error {
+	if j.expect == summary.Fail && !r.deadline.IsZero() { // only a surprise is worth overtime
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, r.deadline)
+		defer cancel()
+	}
 	keep := func() error {
 		if consistent {
 			return r.save(j)

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/racehunt/racehunt/internal/search"
+	"github.com/racehunt/racehunt/internal/summary"
 )
 
 const (
@@ -16,6 +17,8 @@ const (
 	maxStretch = 5 * time.Second
 	// A shorter turn would go mostly on starting processes.
 	minStretch = 100 * time.Millisecond
+	// How many brief turns a job gets, at most, to run a schedule or to fail as expected.
+	glances = 8
 	// A saturated job gets this much less time than one that still shows new orders.
 	saturatedShare = 8
 	// Schedules that still run when the time is up get this long to end.
@@ -23,7 +26,7 @@ const (
 )
 
 // share runs the jobs in rounds, breadth first, until all are done or the time is up.
-func (r *run) share(ctx context.Context) error {
+func (r *run) share(ctx context.Context) (err error) {
 	defer func() {
 		for _, j := range r.jobs {
 			j.search.Close()
@@ -37,6 +40,10 @@ func (r *run) share(ctx context.Context) error {
 			}
 		}
 	}
+	defer func() { err = cmp.Or(err, r.settleLeftovers(ctx)) }()
+	if err := r.glance(ctx); err != nil {
+		return err
+	}
 	for {
 		open := slices.DeleteFunc(slices.Clone(r.jobs), func(j *job) bool { return !r.wantsTime(j) })
 		if len(open) == 0 {
@@ -46,6 +53,38 @@ func (r *run) share(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+// glance makes sure that even a short -time reaches every job: all get brief
+// turns before any gets a long one.
+func (r *run) glance(ctx context.Context) error {
+	if r.deadline.IsZero() || r.thrifty || len(r.jobs) <= r.Workers {
+		return nil
+	}
+	r.glancing = true
+	defer func() { r.glancing = false }()
+	for range glances {
+		unseen := slices.DeleteFunc(slices.Clone(r.jobs), func(j *job) bool {
+			s := j.search
+			return s.Done || len(s.Findings) > 0 || s.NeedsQuiet() || s.Totals.Schedules > 0 && j.expect != summary.Fail
+		})
+		if err := r.turns(ctx, unseen, minStretch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// settleLeftovers writes the files of findings that there was no time to shrink.
+func (r *run) settleLeftovers(ctx context.Context) (err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	cancel()
+	for _, j := range r.jobs {
+		if !j.closed && len(j.search.Findings) > len(j.explained) {
+			err = cmp.Or(err, r.settle(ctx, j, false))
+		}
+	}
+	return err
 }
 
 // round gives each job one turn. The saturated ones have theirs together, so
