@@ -42,8 +42,8 @@ func TestReplaysOfScenarios(t *testing.T) {
 	}
 }
 
-// wanted finds each faulty test of the corpus, with its kind and its fewest preemptions.
-var wanted = regexp.MustCompile(`(?m)^// want: (\w+) (\d+)\r?\nfunc (Test\w+)`)
+// wanted finds each faulty test of the corpus, with its kind and, if known, its fewest preemptions.
+var wanted = regexp.MustCompile(`(?m)^// want: (invariant|assert|panic|race|deadlock|leak|livelock) ?(\d*)\r?\n(?://.*\n)*func (Test\w+)`)
 
 func TestReplaysOfCorpus(t *testing.T) {
 	files, err := filepath.Glob(corpus + "/*/*_test.go")
@@ -62,7 +62,9 @@ func TestReplaysOfCorpus(t *testing.T) {
 				t.Parallel()
 				e := alwaysReplays(t, test)
 				assert.Equal(t, m[1], e.Summary.Kind)
-				assert.Equal(t, m[2], strconv.Itoa(e.Summary.Preemptions), "the fewest preemptions")
+				if m[2] != "" {
+					assert.Equal(t, m[2], strconv.Itoa(e.Summary.Preemptions), "the fewest preemptions")
+				}
 			})
 		}
 	}
