@@ -141,7 +141,7 @@ func (m *machine) proceed(t *thread) *sched.Task {
 		at := sched.Point{Op: in.Op, Site: uint32(100*t.id + t.pc + 1), Object: uintptr(address(t, in))}
 		switch {
 		case in.Op == sched.OpChoose:
-			if t.see(m.Choose(t.task, 2, at)) == 1 {
+			if t.see(m.Choose(t.task, 2, at)) == 1 && m.skippable(t) {
 				t.pc++
 			}
 		case in.Op == sched.OpUnlock && m.mutexes[in.A].holder != t:
@@ -222,7 +222,7 @@ func (m *machine) perform(t *thread, in instruction) bool {
 	return true
 }
 
-// skippable keeps calls of Add and Done in pairs.
+// skippable keeps a WaitGroup from going below zero, which in Go is a panic.
 func (m *machine) skippable(t *thread) bool {
 	code := m.program[t.id]
 	return t.pc+1 < len(code) && code[t.pc+1].Op != sched.OpGroupAdd
