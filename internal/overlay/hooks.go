@@ -197,6 +197,19 @@ var engineHooks = []Hook{
 		},
 	},
 	{
+		Name: "allocations", Why: "a test that counts allocations sees only its own", Proof: "TestAllocations",
+		Edits: []Edit{
+			{File: "runtime/mstats.go", In: "ReadMemStats", First: `rhCountingAllocations()`},
+			{File: "testing/allocs.go", In: "AllocsPerRun", First: `runtime.RhQuiet(1); defer runtime.RhQuiet(-1)`},
+		},
+	},
+	{
+		Name: "filetime", Why: "a test that waits for file times to differ needs the real clock", Proof: "TestFileTime",
+		Edits: []Edit{
+			{File: "os/types_unix.go", In: "fileStat.ModTime", First: `rhFileTime(fs.modTime.Unix())`},
+		},
+	},
+	{
 		Name: "goleak", Why: "leak checkers see neither the driver nor other schedules", Proof: "TestGoleak",
 		Edits: []Edit{
 			{File: "runtime/traceback.go", In: "tracebacksomeothers", Find: `gp == me \|\| gp == curgp`, Put: `$0 || rhHidden(gp)`},

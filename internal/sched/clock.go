@@ -67,6 +67,9 @@ type clock struct {
 // Now returns the time without moving it.
 func (s *Scheduler) Now() int64 { return s.clock.now }
 
+// Passed returns how far the clock has moved in this schedule.
+func (s *Scheduler) Passed() int64 { return s.clock.now - s.clock.start }
+
 // StartClockAt sets the time at which the next schedule begins.
 func (s *Scheduler) StartClockAt(now int64) { s.clock.start = now }
 

@@ -220,7 +220,7 @@ func (s *Scheduler) TestStarts() {
 // TestEnds starts the last phase, in which other goroutines may finish.
 func (s *Scheduler) TestEnds() {
 	s.drainFrom = s.Steps + 1
-	s.Elapsed = s.clock.now - s.clock.start
+	s.Elapsed = s.Passed()
 	s.shelveBaselineTimers()
 }
 
@@ -233,7 +233,7 @@ func (s *Scheduler) Pause(t *Task) {
 func (s *Scheduler) stop(end End) {
 	s.End = end
 	if s.drainFrom == 0 {
-		s.Elapsed = s.clock.now - s.clock.start
+		s.Elapsed = s.Passed()
 	}
 	s.Polling, s.TimerSet = s.polling > s.Steps/2, len(s.clock.timers) > 0
 	s.TestIdle = s.testStep < s.Steps/2

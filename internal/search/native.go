@@ -30,16 +30,12 @@ const (
 // runNatively runs the test up to n times, each in a new process, and returns
 // how many passed and the failure that followed, if any.
 func (s *Search) runNatively(ctx context.Context, n int, within, timeout time.Duration) (passes int, last *trial.Result, err error) {
-	runner := &trial.Runner{Test: s.Test}
-	defer runner.Close()
-	runner.Mode, runner.Timeout = wire.Native, timeout
+	test := s.Test
+	test.Timeout = timeout
 	for start := time.Now(); passes < n && (passes == 0 || time.Since(start) < within); passes++ {
-		last, err = runner.Fresh(ctx, trial.Schedule{}, trial.Steps)
+		last, err = test.RunPlainly(ctx)
 		if errors.Is(err, supervise.ErrTimeout) {
 			return passes, timedOut(timeout), nil
-		}
-		if crash, ok := errors.AsType[*supervise.Crash](err); ok { // in init or TestMain
-			return passes, trial.Crashed(trial.Schedule{}, crash), nil
 		}
 		if err != nil || last.Fault != nil {
 			break
@@ -115,7 +111,7 @@ func (s *Search) failsOnlyUnderControl(ctx context.Context, lab *trial.Runner, u
 	if ok, err := anyPasses(hopelessSchedules); ok {
 		return false, err
 	}
-	err = s.giveUp(fmt.Sprintf("it fails all %d controlled schedules, yet passes %d native runs: %s", tried, passes, gist(usual)))
+	err = s.giveUp(fmt.Sprintf("it fails all %d controlled schedules (%s), yet passes %d native runs", tried, gist(usual), passes))
 	return true, err
 }
 

@@ -21,7 +21,7 @@ type slot struct {
 
 // conversations are the ranges that a conversation's length is drawn from.
 // Short ones vary their order thoroughly; long ones have long histories.
-var conversations = [...][2]int{{2, 8}, {9, 64}, {65, 400}, {65, 400}}
+var conversations = [...][2]int{{2, 8}, {9, 64}, {65, 400}, {200, 600}}
 
 const maxBatch = 8
 

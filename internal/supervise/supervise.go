@@ -35,6 +35,7 @@ type Program struct {
 	ImportPath string
 	Args       []string
 	Mode       wire.Mode
+	only       string        // see RunPlainly
 	Scratch    string        // a folder in which each worker gets its own
 	Timeout    time.Duration // for starting, and for each request; 0 for none
 }
@@ -89,6 +90,23 @@ func Start(ctx context.Context, p Program) (*Worker, error) {
 	return w, nil
 }
 
+// RunPlainly runs one test of p once, as go test -race -v would.
+func RunPlainly(ctx context.Context, p Program, test string) (output string, passed bool, err error) {
+	p.Mode, p.only = wire.Native, test
+	p.Args = append([]string{"-test.v=true"}, p.Args...)
+	w, err := Start(ctx, p)
+	if err == nil {
+		w.Close()
+		return "", false, errors.New("the test binary did not run its test")
+	}
+	if end, ok := errors.AsType[*Crash](err); ok { // it ends instead of saying hello
+		return end.Output, end.Cause == cleanExit, nil
+	}
+	return "", false, err
+}
+
+const cleanExit = "exit status 0"
+
 func (w *Worker) launch() (err error) {
 	if w.dir, err = os.MkdirTemp(w.program.Scratch, ""); err != nil {
 		return err
@@ -122,7 +140,7 @@ func (w *Worker) launch() (err error) {
 	w.cmd.Env = append(w.cmd.Environ(),
 		wire.Env(w.program.Mode, fds[0], fds[1], fds[2], w.program.ImportPath),
 		"GORACE="+os.Getenv("GORACE")+" atexit_sleep_ms=0 halt_on_error=0 log_path=stderr",
-		"TMPDIR="+temp, "TMP="+temp, "GOTMPDIR="+temp)
+		wire.OnlyEnv+"="+w.program.only, "TMPDIR="+temp, "TMP="+temp, "GOTMPDIR="+temp)
 	if err := w.cmd.Start(); err != nil {
 		return err
 	}
@@ -178,7 +196,7 @@ func (w *Worker) await(ctx context.Context, exchange func() error) error {
 			if err == nil {
 				return nil
 			}
-			w.waitOrKill(time.Second)
+			w.waitOrKill(teardownTime)
 			return w.crash()
 		case <-w.exited:
 			return stop(w.crash())
@@ -202,7 +220,7 @@ func (w *Worker) await(ctx context.Context, exchange func() error) error {
 }
 
 func (w *Worker) crash() *Crash {
-	cause := "exit status 0"
+	cause := cleanExit
 	if w.exitWith != nil {
 		cause = w.exitWith.Error()
 	}

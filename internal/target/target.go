@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -115,9 +114,11 @@ func (b *Builder) Tests(ctx context.Context, toolchain *build.Toolchain, pkg bui
 	if slow.Stop(); err != nil {
 		return nil, err
 	}
-	program := b.program(pkg, binary, slices.Concat([]string{"-test.paniconexit0",
-		"-test.run=" + b.Run, "-test.skip=" + b.Skip,
-		fmt.Sprint("-test.short=", b.Short), fmt.Sprint("-test.v=", b.Verbose)}, b.Args)...)
+	args := []string{"-test.paniconexit0", "-test.run=" + b.Run, "-test.skip=" + b.Skip, fmt.Sprint("-test.short=", b.Short)}
+	if b.Verbose {
+		args = append(args, "-test.v=true")
+	}
+	program := b.program(pkg, binary, append(args, b.Args...)...)
 
 	hello, uncontrolled, err := greet(ctx, &program)
 	if err != nil {
@@ -125,7 +126,7 @@ func (b *Builder) Tests(ctx context.Context, toolchain *build.Toolchain, pkg bui
 	}
 	var targets []*Target
 	for _, name := range hello.Tests {
-		targets = append(targets, &Target{Package: pkg, Test: trial.Test{Program: program, Name: name},
+		targets = append(targets, &Target{Package: pkg, Test: trial.Test{Program: program, Name: name, Std: hello.Std},
 			Uncontrolled: uncontrolled, Flags: b.Flags})
 	}
 	return targets, nil

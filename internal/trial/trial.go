@@ -23,6 +23,7 @@ const (
 type Test struct {
 	supervise.Program
 	Name string
+	Std  string // the prefix of the standard library's file names, for RunPlainly
 }
 
 // A Schedule is everything that decides one run of a test. Unless its plan is

@@ -31,6 +31,10 @@ func Env(mode Mode, requests, replies, beats uintptr, tested string) string {
 // EnvName is the name of that variable.
 const EnvName = "RACEHUNT_WORKER"
 
+// OnlyEnv names a variable that makes a native worker take no requests: it runs
+// the one test named there exactly as go test would, and exits.
+const OnlyEnv = "RACEHUNT_ONLY"
+
 // GaveUp starts the last line of a worker whose init or TestMain cannot be controlled.
 const GaveUp = "racehunt-gave-up: "
 

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -84,16 +85,18 @@ func (w *worker) leak(t *sched.Task) string {
 		return ""
 	}
 	pcs, _ := w.Inspect(t)
-	idle := false
+	idle, outermost := false, ""
 	for _, f := range slices.Backward(w.symbols.frames(pcs)) {
 		if slices.ContainsFunc(keepAlive, func(pkg string) bool { return strings.HasPrefix(f.Func, pkg) }) {
 			idle = true
 		} else if !f.Std {
 			return f.Func
+		} else if outermost == "" && !strings.Contains(f.Func, ".gowrap") {
+			outermost = f.Func
 		}
 	}
 	if idle {
 		return ""
 	}
-	return funcName(t.Entry)
+	return cmp.Or(outermost, funcName(t.Entry))
 }

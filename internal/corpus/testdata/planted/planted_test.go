@@ -8,6 +8,8 @@ import (
 	"iter"
 	"log"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"sync"
@@ -298,6 +300,39 @@ func TestGC(t *testing.T) {
 	runtime.AddCleanup(new([64]byte), func(int) { cleaned.Store(true) }, 0)
 	if runtime.GC(); !cleaned.Load() {
 		t.Error("the cleanup has not run")
+	}
+}
+
+// want: pass
+func TestAllocations(t *testing.T) {
+	var n atomic.Int32
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	for range 1000 {
+		n.Add(1)
+	}
+	if runtime.ReadMemStats(&after); after.Mallocs != before.Mallocs {
+		t.Error("steps allocate")
+	}
+	go func() { sink = make([]byte, n.Load()) }()
+	if testing.AllocsPerRun(1, func() { n.Add(1) }) != 0 {
+		t.Error("another goroutine's allocation was counted")
+	}
+}
+
+var sink []byte
+
+// want: uncontrolled file times
+func TestFileTime(t *testing.T) {
+	name := filepath.Join(t.TempDir(), "file")
+	written := func() time.Time {
+		os.WriteFile(name, []byte("text"), 0o666)
+		info, _ := os.Stat(name)
+		return info.ModTime()
+	}
+	first := written()
+	if time.Sleep(20 * time.Millisecond); !written().After(first) {
+		t.Error("the file is no newer")
 	}
 }
 

@@ -3,6 +3,7 @@
 package traps
 
 import (
+	"bytes"
 	"context"
 	crand "crypto/rand"
 	"encoding/json"
@@ -411,6 +412,15 @@ func TestWaitsForTheCollector(t *testing.T) {
 }
 
 var sink []byte
+
+// The worker calls an example from elsewhere than go test does.
+//
+// want: uncontrolled native
+func Example_callers() {
+	stack := make([]byte, 4096)
+	fmt.Println(bytes.Contains(stack[:runtime.Stack(stack, false)], []byte("main.main")))
+	// Output: true
+}
 
 func FuzzSeeds(f *testing.F) {
 	f.Add(2)

@@ -65,3 +65,5 @@ func rhHasHadWriter(fifo int) bool {
 	_, err := syscall.Read(fifo, make([]byte, 1))
 	return err == syscall.EAGAIN
 }
+
+func rhFileTime(sec int64) { runtime.RhFileTime(sec) }

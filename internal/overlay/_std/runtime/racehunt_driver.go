@@ -93,6 +93,7 @@ func rhBoot() {
 	rhPostponeCollection()
 	rhTimeCtx = racegostart(abi.FuncPCABIInternal(rhBoot) + sys.PCQuantum)
 	rhBooted = rhsched.Boot
+	rhStartedAt, _, _ = time_now()
 	rhBegin(&rhUnhindered)
 	if rhDriver.Mode == "late" {
 		return

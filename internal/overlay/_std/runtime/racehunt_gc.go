@@ -36,3 +36,12 @@ func rhCollected(t rhTask) {
 	}
 	RhAttach(t)
 }
+
+// rhCountingAllocations keeps the scheduler's own out of the next reading.
+func rhCountingAllocations() {
+	if rhCaller() != nil {
+		mp := acquirem()
+		rh.sched.Reserve()
+		releasem(mp)
+	}
+}

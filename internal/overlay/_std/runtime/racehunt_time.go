@@ -217,3 +217,15 @@ func rhMutexClock() int64 {
 	}
 	return rh.sched.Now()
 }
+
+// rhStartedAt is when the process started, in real seconds.
+var rhStartedAt int64
+
+// RhFileTime is told of each modification time that the program reads. Those
+// are real, so a test that sleeps to make them differ would fail at random.
+func RhFileTime(sec int64) {
+	const coarsest = 2 // seconds, on FAT
+	if rhInScheduleCaller() != nil && rh.sched.Passed() >= 1e6 && sec >= rhStartedAt-coarsest {
+		RhOutside("reads a new file's time after waiting, and file times are not virtual")
+	}
+}

@@ -2,7 +2,9 @@ package testing
 
 import (
 	rhsched "internal/runtime/racehunt/sched"
+	"os"
 	"runtime"
+	"slices"
 	"time"
 )
 
@@ -16,6 +18,13 @@ var RacehuntServe func(tests []string, run func(name string) (ran, ok, skipped b
 // rhServe runs tests as the supervisor asks, and reports whether this is a worker.
 func (m *M) rhServe() bool {
 	if runtime.RhWorker().Mode == "" {
+		return false
+	}
+	if only := os.Getenv("RACEHUNT_ONLY"); only != "" { // see wire.OnlyEnv
+		_ = os.Unsetenv("RACEHUNT_ONLY") // it exists
+		m.tests = slices.DeleteFunc(m.tests, func(t InternalTest) bool { return t.Name != only })
+		m.fuzzTargets = slices.DeleteFunc(m.fuzzTargets, func(f InternalFuzzTarget) bool { return f.Name != only })
+		m.examples = slices.DeleteFunc(m.examples, func(e InternalExample) bool { return e.Name != only })
 		return false
 	}
 	var names []string
