@@ -64,5 +64,7 @@ func writeOverlay(t *testing.T) (spec string, packages []string) {
 	spec = filepath.Join(dir, "overlay.json")
 	require.NoError(t, os.WriteFile(spec, text, 0o666))
 	require.True(t, changed["runtime"])
+	// Not every system has all of racehunt's own packages; those that it has are imported.
+	maps.DeleteFunc(changed, func(pkg string, _ bool) bool { return strings.HasPrefix(pkg, overlay.Packages) })
 	return spec, slices.Sorted(maps.Keys(changed))
 }
