@@ -109,19 +109,26 @@ func (s *story) stack(stack trace.Stack, indent string) (lines []string) {
 // testingNoise matches what go test and testify print around a failure.
 var testingNoise = regexp.MustCompile(`^\s*(=== [A-Z]+ |--- (PASS|SKIP): |--- FAIL: [^/\s]+ \(|(PASS|FAIL)$|Test: +\t|$)`)
 
+var raceReport = regexp.MustCompile(`(?s)={18}\nWARNING: DATA RACE\n.*?\n={18}\n`)
+
 var elapsed = regexp.MustCompile(`^(\s*--- FAIL: \S+) \([\d.]+s\)$`)
 
 // output returns what the test printed, cut to the part around its first failure.
 func (s *story) output() []string {
 	var lines []string
 	margin := outputWidth
-	for line := range strings.Lines(s.result.Output) {
+	printed := s.result.Output
+	if s.kind() == trial.Assert { // a race that followed would crowd the failure out
+		printed = raceReport.ReplaceAllString(printed, "")
+	}
+	for line := range strings.Lines(printed) {
 		if line = strings.TrimRight(line, " \t\r\n"); !testingNoise.MatchString(line) {
 			lines = append(lines, line)
 		}
 	}
 	from := 0
-	if len(lines) > outputLines {
+	// An example's message is all that it printed, which reads best from the start.
+	if len(lines) > outputLines && s.result.Fault.Message != strings.TrimSpace(s.result.Output) {
 		words, _, _ := strings.Cut(strings.TrimSpace(s.result.Fault.Message), "\n")
 		if from = slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, strings.TrimSpace(words)) }); from < 0 {
 			from = len(lines)

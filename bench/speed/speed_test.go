@@ -1,0 +1,102 @@
+//go:build linux
+
+package speed
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/racehunt/racehunt/internal/summary"
+)
+
+var iters = flag.Int("iters", 40_000_000, "the size of the main job")
+
+const small = "testdata/small"
+
+func command(t testing.TB, dir string, env []string, words ...string) *exec.Cmd {
+	cmd := exec.CommandContext(t.Context(), words[0], words[1:]...)
+	cmd.Dir = dir
+	cmd.Env = append(cmd.Environ(), env...)
+	return cmd
+}
+
+func must(t testing.TB, dir string, env []string, words ...string) time.Duration {
+	start := time.Now()
+	out, err := command(t, dir, env, words...).CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	return time.Since(start)
+}
+
+func build(t testing.TB) string {
+	binary := filepath.Join(t.TempDir(), "racehunt")
+	must(t, "../..", nil, "go", "build", "-o", binary, "./cmd/racehunt")
+	return binary
+}
+
+type run struct {
+	summary.Summary
+	folder string
+	wall   time.Duration
+	peakKB int64 // of the largest process
+}
+
+// hunt runs a racehunt that must pass.
+func hunt(t testing.TB, dir string, env []string, words ...string) run {
+	r := run{folder: t.TempDir()}
+	cmd, start := command(t, dir, env, append(words, "-json", "-out", r.folder)...), time.Now()
+	out, err := cmd.Output()
+	require.NoError(t, err, "%s", out)
+	r.wall, r.peakKB = time.Since(start), cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
+	require.NoError(t, json.Unmarshal(out, &r.Summary))
+	return r
+}
+
+func BenchmarkMainJob(b *testing.B) {
+	racehunt := build(b)
+	job := func(iters int, flags ...string) run {
+		r := hunt(b, "", nil, append([]string{racehunt, "-scenario", "subagent", "-seed", "1", "-iters", fmt.Sprint(iters)}, flags...)...)
+		b.Logf("%d %v: %.1fs, %d MB, %d transients, digest %s", r.Iters, flags, r.wall.Seconds(), r.peakKB>>10, r.Transients, r.Digest)
+		return r
+	}
+	job(1000) // builds the worker
+	for b.Loop() {
+		whole, native := job(*iters), job(*iters, "-native")
+		one, two := job(*iters/10, "-workers", "1"), job(*iters/10, "-workers", "2")
+		b.ReportMetric(whole.wall.Seconds()/native.wall.Seconds(), "wall/native")
+		b.ReportMetric(one.wall.Seconds()/two.wall.Seconds(), "two-workers/one")
+		b.ReportMetric(float64(whole.peakKB)/float64(two.peakKB), "memory/tenth")
+	}
+}
+
+func BenchmarkSmallTest(b *testing.B) {
+	const runs = "50000"
+	racehunt, stock := build(b), filepath.Join(b.TempDir(), "small.test")
+	must(b, small, nil, "go", "test", "-race", "-c", "-o", stock)
+	for b.Loop() {
+		plain := must(b, small, []string{"GORACE=atexit_sleep_ms=0", "GOMAXPROCS=1"}, stock, "-test.count", runs)
+		controlled := hunt(b, small, nil, racehunt, "test", "-workers", "1", "-runs", runs)
+		b.Logf("%s runs: go test %.2fs, racehunt %.2fs", runs, plain.Seconds(), controlled.Seconds)
+		b.ReportMetric(plain.Seconds()/controlled.Seconds, "rate/go-test")
+	}
+}
+
+func BenchmarkFirstResult(b *testing.B) {
+	racehunt := build(b)
+	stock := func() time.Duration { return must(b, small, nil, "go", "test", "-race", "-count", "1") }
+	controlled := func() time.Duration { return must(b, small, nil, racehunt, "test") }
+	stock() // both builds are warm from here on
+	controlled()
+	for b.Loop() {
+		plain, ours := stock(), controlled()
+		b.Logf("go test %.2fs, racehunt %.2fs", plain.Seconds(), ours.Seconds())
+		b.ReportMetric(ours.Seconds()/plain.Seconds(), "wall/go-test")
+	}
+}
