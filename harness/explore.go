@@ -4,6 +4,7 @@ package harness
 
 import (
 	"context"
+	"flag"
 	"io"
 	"math/rand/v2"
 	"os"
@@ -48,6 +49,12 @@ func Explore(t *testing.T, f func(t *testing.T)) {
 	cfg.Search = search.Options{Slack: hunt.DefaultSlack, Leaks: search.VaryingLeaks,
 		Seed: setting(t, "RACEHUNT_SEED", uint64(rand.Uint32())), Runs: int(setting(t, "RACEHUNT_RUNS", 0))}
 	cfg.Flags.Run, cfg.Flags.Short, cfg.Flags.Tags, cfg.Flags.Timeout = exactly(t.Name()), testing.Short(), buildTags(), hunt.DefaultTimeout
+
+	flag.Visit(func(f *flag.Flag) { // the package's own, such as -integration
+		if !strings.HasPrefix(f.Name, "test.") {
+			cfg.Flags.Args = append(cfg.Flags.Args, "-"+f.Name+"="+f.Value.String())
+		}
+	})
 
 	ctx := t.Context()
 	if deadline, ok := t.Deadline(); ok { // leave time to say so before go test panics

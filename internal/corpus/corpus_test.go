@@ -123,7 +123,7 @@ func verify(ctx context.Context, tt *target.Target, e expectation, replays int) 
 		return s, nil
 	}
 	f := s.Findings[0]
-	if f.Flaky || f.Unreplayable != "" || f.First.Crashed || s.Isolated && f.Number > 1 {
+	if f.Flaky || f.Unreplayable != "" || f.First.Crashed || len(s.Notes) > 0 {
 		return nil, fmt.Errorf("the finding is not one that plainly repeats: %+v", s.Notes)
 	}
 	runner := &trial.Runner{Test: tt.Test}

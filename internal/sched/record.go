@@ -198,8 +198,12 @@ func (s *Scheduler) Abort() {
 // Late reports whether the test is over and the clock has moved on since.
 func (s *Scheduler) Late() bool { return s.late }
 
-// Leave ends the schedule because it met something that cannot be controlled.
+// Leave gives the schedule up because it met something that cannot be
+// controlled. It may go on a little, to clean up, but nothing in it counts.
 func (s *Scheduler) Leave(why Remark) {
-	s.Escape = why
-	s.stop(Escaped)
+	if s.late {
+		return
+	}
+	s.Escape, s.late = why, true
+	s.TestEnds()
 }

@@ -231,7 +231,9 @@ func (s *Scheduler) Pause(t *Task) {
 }
 
 func (s *Scheduler) stop(end End) {
-	s.End = end
+	if s.End = end; s.Escape.Text != "" {
+		s.End = Escaped
+	}
 	if s.drainFrom == 0 {
 		s.Elapsed = s.Passed()
 	}

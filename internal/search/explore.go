@@ -45,7 +45,7 @@ func (s *Search) explore(ctx context.Context, budget Budget) error {
 		s.Profile = s.profiler.Profile()
 	}
 	workers := budget.Workers
-	if s.Solo || s.Next < wire.ProfileRuns {
+	if s.solo() || s.Next < wire.ProfileRuns {
 		workers = 1
 	}
 	running, cancel := budget.within(ctx)
@@ -101,7 +101,7 @@ func (s *Search) explore(ctx context.Context, budget Budget) error {
 
 // lookahead is how many batches are handed out ahead of the one to be taken.
 func (s *Search) lookahead(workers int) int {
-	if s.perSchedule > batchTime {
+	if s.perSchedule > batchTime || s.solo() {
 		return workers
 	}
 	return 3 * workers
@@ -156,7 +156,7 @@ func (s *Search) request(slots []slot) *wire.Request {
 		Plan:   sched.Plan{Limits: s.Limits, Profile: s.Profile, Deadlines: s.Deadlines, Cold: s.cold(index), Impatient: !s.Unhurried && s.Workload == nil},
 		Params: s.columns(slots),
 		Search: &wire.Search{Seed: s.Seed, Strategy: s.Strategy},
-		Expect: wire.Expect{Leaks: s.Leaking, Ignored: s.Ignored, AnyLeaks: !s.watchesLeaks(index), Solo: s.Solo},
+		Expect: wire.Expect{Leaks: s.Leaking, Ignored: s.Ignored, AnyLeaks: !s.watchesLeaks(index), Solo: s.solo()},
 		Trace:  index < wire.ProfileRuns,
 	}
 	for _, sl := range slots {
@@ -169,28 +169,30 @@ func (s *Search) request(slots []slot) *wire.Request {
 func (s *Search) runBatch(ctx context.Context, warm *trial.Runner, b *batch) error {
 	cold := &trial.Runner{Test: s.Test} // so that the warm process can stay
 	defer cold.Close()
-	singly := false
+	var unexplained *supervise.Crash // the rest is run singly, to learn which schedule it was
 	for slots := b.slots; len(slots) > 0; {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
 		n := slices.IndexFunc(slots, func(sl slot) bool { return s.cold(sl.index) })
 		switch {
-		case n == 0 || singly:
+		case n == 0 || unexplained != nil:
 			n = 1
 		case n < 0:
 			n = len(slots)
 		}
 		runner := warm
 		if s.cold(slots[0].index) {
-			runner = cold
+			if runner = cold; s.solo() {
+				warm.Close()
+			}
 		} else if runner.Worn() {
 			runner.Close()
 		}
 		reply, result, err := runner.Search(ctx, s.request(slots[:n]))
 		if crash, ok := errors.AsType[*supervise.Crash](err); ok && n > 1 {
 			if !s.native() {
-				singly = true // to learn which schedule it was
+				unexplained = crash
 				continue
 			}
 			reply, result, err = &wire.Reply{}, trial.Crashed(trial.Schedule{}, crash), nil
@@ -202,9 +204,14 @@ func (s *Search) runBatch(ctx context.Context, warm *trial.Runner, b *batch) err
 			n++
 		}
 		b.legs = append(b.legs, leg{slots[:n], reply, result, runner.History()})
-		if slots = slots[n:]; result != nil && !passed(result) && !s.KeepGoing {
-			break
+		if slots = slots[n:]; result != nil && !passed(result) {
+			if unexplained = nil; !s.KeepGoing {
+				break
+			}
 		}
+	}
+	if unexplained != nil && trial.LeftLastWords(unexplained) {
+		return unexplained
 	}
 	return nil
 }
@@ -230,11 +237,6 @@ func (s *Search) take(ctx context.Context, b *batch) (void bool, err error) {
 		s.restartIsolated()
 		return true, nil
 	}
-	if errors.Is(b.err, supervise.ErrTimeout) && s.native() {
-		s.foundNatively(timedOut(s.Test.Timeout), b.slots[covered], "-native was given")
-		s.Done = true
-		return true, s.advanced(nil)
-	}
 	if covered > 0 {
 		s.perSchedule = b.took / time.Duration(covered)
 	}
@@ -244,7 +246,7 @@ func (s *Search) take(ctx context.Context, b *batch) (void bool, err error) {
 // attend deals with the schedule that ends a leg.
 func (s *Search) attend(ctx context.Context, l leg) (void bool, err error) {
 	result, at := l.result, l.slots[len(l.slots)-1]
-	if result.Solo && !s.Solo {
+	if result.Solo && !s.solo() {
 		s.Solo = true
 		return true, nil // to run it again with no other worker beside it
 	}

@@ -42,7 +42,7 @@ func (s *Search) runUsual(ctx context.Context, first slot) (*wire.Reply, *trial.
 			err = s.hurryMore(result.Owed)
 		case !passed(result) && passedUnhurried && !s.Unhurried:
 			s.Limits.Hurry, s.Unhurried, settled = 0, true, true
-		case passed(result) && !settled && result.BusyTime > minHurry && hurryFor(result.BusyTime) != s.Limits.Hurry:
+		case passed(result) && !settled && !s.Unhurried && result.BusyTime > minHurry && hurryFor(result.BusyTime) != s.Limits.Hurry:
 			passedUnhurried, settled = s.Limits.Hurry == 0, true
 			s.Limits.Hurry = hurryFor(result.BusyTime)
 		default:

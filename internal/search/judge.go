@@ -31,7 +31,7 @@ func (s *Search) judgeFailure(ctx context.Context, first *trial.Result, at slot,
 	case s.repeat(first.Fault, at):
 		return false, nil
 	}
-	lab := &trial.Runner{Test: s.Test}
+	lab := s.lab()
 	defer lab.Close()
 	if first.Fault.Kind == trial.Livelock && first.End == sched.OutOfSteps {
 		if endless, again, err := s.judgeLength(ctx, lab, first, at); !endless {
@@ -54,6 +54,19 @@ func (s *Search) judgeFailure(ctx context.Context, first *trial.Result, at slot,
 	}
 	if confirmed == nil {
 		return s.judgeUnrepeated(ctx, lab, first, at, history)
+	}
+	if s.Leftovers && !confirmed.Schedule.Plan.Cold && s.Workload == nil {
+		// The warm-up's goroutines took part, as they never would under go test.
+		schedule.Plan.Cold = true
+		alone, err := lab.Fresh(ctx, schedule, trial.Steps)
+		if err != nil {
+			return false, err
+		}
+		if !alone.Fault.Same(confirmed.Fault) {
+			s.restartIsolated()
+			return true, nil
+		}
+		confirmed = alone
 	}
 	if hasty, err := s.blameHurry(ctx, lab, confirmed); hasty || err != nil {
 		return hasty, err
@@ -103,6 +116,7 @@ func (s *Search) judgeLength(ctx context.Context, lab *trial.Runner, first *tria
 func (s *Search) judgeUnrepeated(ctx context.Context, lab *trial.Runner, first *trial.Result, at slot, history trial.History) (again bool, err error) {
 	// The detector's reports are true whatever ran before.
 	if !first.Schedule.Plan.Cold && first.Fault.Kind != trial.Race {
+		lab.Close()
 		carriedOver, err := lab.Relive(ctx, history)
 		if err != nil {
 			return false, err

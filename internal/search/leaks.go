@@ -2,6 +2,7 @@ package search
 
 import (
 	"context"
+	"path"
 	"slices"
 
 	"github.com/racehunt/racehunt/internal/trial"
@@ -28,10 +29,10 @@ func (s *Search) judgeLeaks(ctx context.Context, result *trial.Result, at slot) 
 		return nil
 	}
 	// The usual schedule is the one that leaks, unless earlier ones caused the difference.
-	lab := &trial.Runner{Test: s.Test}
+	lab := s.lab()
 	defer lab.Close()
 	alone, err := lab.Fresh(ctx, result.Schedule, trial.Verdict)
-	if err != nil {
+	if lab.Close(); err != nil {
 		return err
 	}
 	err = s.reportUsualLeaks(ctx, without(spared, alone.Leaks), at)
@@ -57,7 +58,13 @@ func (s *Search) reportLeak(ctx context.Context, schedule trial.Schedule, kind s
 	if s.repeat(trial.LeakOf(kind), at) {
 		return nil
 	}
-	lab := &trial.Runner{Test: s.Test}
+	if s.Isolated && s.Leaks == VaryingLeaks {
+		// Only a second run in one process could tell it from a worker that starts on first use.
+		s.note("some schedules leave %s behind (a finding with -leaks all)", path.Base(kind))
+		s.ignore(kind)
+		return nil
+	}
+	lab := s.lab()
 	defer lab.Close()
 	schedule.Leaks, schedule.Plan.Drain = []string{kind}, longDrain
 	once, err := lab.Fresh(ctx, schedule, trial.Steps)

@@ -60,7 +60,10 @@ func (s *Search) runUncontrolled(ctx context.Context, budget Budget) error {
 		if err != nil {
 			return cutOff(ctx, err)
 		}
-		if s.Output, s.Skipped = last.Output, last.Totals.Skipped > 0; last.Fault != nil {
+		s.Output, s.Skipped = last.Output, last.Totals.Skipped > 0
+		if passes == 0 && s.needsOthers(ctx, last.Fault) {
+			s.leaveToOthers()
+		} else if last.Fault != nil {
 			s.foundNatively(last, slot{index: s.Next}, s.Uncontrolled)
 		} else if !s.Skipped {
 			s.note("passed %d native runs under -race", passes)
@@ -68,6 +71,26 @@ func (s *Search) runUncontrolled(ctx context.Context, budget Budget) error {
 	}
 	s.Done = true
 	return s.advanced(nil)
+}
+
+// needsOthers is asked about a test that has failed natively on its own. It
+// reports whether it always does, yet passes after its package's other tests.
+func (s *Search) needsOthers(ctx context.Context, fault *trial.Fault) bool {
+	test := s.Test
+	test.Timeout = seriesTime // another test may hang
+	if fault.Kind != trial.Assert && fault.Kind != trial.Panic || !test.PassesAmongOthers(ctx) {
+		return false
+	}
+	for range confirmations {
+		if passes, _, err := s.runNatively(ctx, 1, 0, seriesTime); passes > 0 || err != nil {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *Search) leaveToOthers() {
+	s.Uncontrolled, s.Done = "it fails on its own, and passes only among its package's other tests", true
 }
 
 func (s *Search) foundNatively(result *trial.Result, at slot, because string) {
@@ -104,7 +127,12 @@ func (s *Search) failsOnlyUnderControl(ctx context.Context, lab *trial.Runner, u
 	if ok, err := anyPasses(wire.ProfileRuns); ok {
 		return false, err
 	}
+	lab.Close()
 	passes, last, err := s.runNatively(ctx, nativeRuns, seriesTime, timeout)
+	if err == nil && passes == 0 && s.needsOthers(ctx, last.Fault) {
+		s.leaveToOthers()
+		return true, nil
+	}
 	if err != nil || last.Fault != nil {
 		return false, err
 	}

@@ -2,6 +2,7 @@ package search
 
 import (
 	"context"
+	"errors"
 	"path"
 	"time"
 
@@ -20,6 +21,9 @@ const (
 	longDrain = 5000
 )
 
+// errChangedCourse ends a probe after which schedule 0 is not to be counted.
+var errChangedCourse = errors.New("the search has changed course")
+
 // open runs schedule 0, the usual policy in a new process, and learns from it
 // how the rest must be run.
 func (s *Search) open(ctx context.Context, budget Budget) error {
@@ -36,7 +40,7 @@ func (s *Search) open(ctx context.Context, budget Budget) error {
 		return cutOff(ctx, err)
 	}
 	s.perSchedule = time.Since(started)
-	if cold.Solo && !s.Solo {
+	if cold.Solo && !s.solo() {
 		s.Solo = true
 		if !budget.Alone {
 			return nil // another worker may have got in its way
@@ -48,13 +52,15 @@ func (s *Search) open(ctx context.Context, budget Budget) error {
 
 	if cold.Fault != nil || cold.End != sched.Finished {
 		runner.Close()
-		s.Isolated = cold.End != sched.Finished // it is no use as a warm-up
+		s.Isolated = s.Isolated || cold.End != sched.Finished // it is no use as a warm-up
 		if again, err := s.judgeFailure(ctx, cold, first, nil); err != nil || again {
 			return err
 		}
 	} else if s.Skipped || s.Unmatched {
 		s.Done = true
-	} else if err := s.probe(limited, cold); err != nil {
+	} else if err := s.probe(limited, cold); errors.Is(err, errChangedCourse) {
+		return nil
+	} else if err != nil {
 		return cutOff(ctx, err)
 	}
 	return s.commit(first, cold.Totals, cold.Log)
@@ -90,7 +96,8 @@ func (s *Search) probe(ctx context.Context, cold *trial.Result) error {
 		s.Done = true
 		return nil
 	}
-	usual.Plan.Cold = s.Isolated
+	s.Isolated = s.Isolated || cold.LateRace && !s.native()
+	usual.Plan.Cold, s.Leftovers = s.Isolated, len(cold.Leaks) > 0
 	warm, err := runner.Run(ctx, usual, trial.Steps)
 	if ignoreWarmUp(err) != nil {
 		return err
@@ -104,7 +111,7 @@ func (s *Search) probe(ctx context.Context, cold *trial.Result) error {
 		s.isolate()
 		usual.Plan.Cold, warm = true, cold
 	}
-	s.Usual = usual
+	s.Usual, s.Leftovers = usual, len(warm.Leaks) > 0
 	s.Limits.FairFrom = max(trial.FairFrom, 10*warm.Steps)
 	s.Limits.MaxSteps = min(max(minSteps, stepsMargin*warm.Steps), trial.MaxSteps)
 	s.FirstUse = warm.Digest != cold.Digest
@@ -119,7 +126,7 @@ func (s *Search) probe(ctx context.Context, cold *trial.Result) error {
 // whose second run failed for another reason, which it reports.
 func (s *Search) failsSecondRuns(ctx context.Context, usual trial.Schedule, second *trial.Result) (bool, error) {
 	// First use often orders goroutines by accident, and so hides a true race.
-	lasting := second.Fault == nil || second.Fault.Kind != trial.Race
+	lasting := second.Fault == nil || second.Fault.Kind != trial.Race || s.Leftovers
 	for try := 0; lasting && try < confirmations; try++ {
 		again, err := s.runner(0).Fresh(ctx, usual, trial.Verdict) // after a warm-up, if it is controlled
 		if err == nil && s.native() {
@@ -133,7 +140,10 @@ func (s *Search) failsSecondRuns(ctx context.Context, usual trial.Schedule, seco
 	if lasting && s.Workload == nil {
 		return true, nil
 	}
-	_, err := s.judgeFailure(ctx, second, slot{}, nil)
+	again, err := s.judgeFailure(ctx, second, slot{}, nil)
+	if again && err == nil {
+		err = errChangedCourse
+	}
 	return false, err
 }
 

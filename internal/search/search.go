@@ -15,6 +15,7 @@ import (
 
 	"github.com/racehunt/racehunt/internal/profile"
 	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/supervise"
 	"github.com/racehunt/racehunt/internal/trial"
 	"github.com/racehunt/racehunt/internal/wire"
 )
@@ -68,6 +69,7 @@ type State struct {
 	Ignored   []string       // leaks that turned out to be none, or are already findings
 	Usual     trial.Schedule // the schedule that Leaking was seen in
 	Unhurried bool           // the test counts on how much its busy loops get done
+	Leftovers bool           // each run leaves goroutines that could disturb the next
 	FirstUse  bool           // a process's first schedule takes other steps than later ones
 	Isolated  bool           // each schedule needs a process of its own
 	Solo      bool           // no other worker may run beside it
@@ -118,7 +120,18 @@ type Budget struct {
 func (b Budget) spent() bool { return !b.Until.IsZero() && time.Now().After(b.Until) }
 
 // NeedsQuiet reports whether only a Budget that is Alone lets the search go on.
-func (s *Search) NeedsQuiet() bool { return s.Solo || s.Uncontrolled != "" }
+func (s *Search) NeedsQuiet() bool { return s.solo() || s.Uncontrolled != "" }
+
+func (s *Search) solo() bool { return s.Solo || s.Test.Suite != nil && s.Test.Suite.Solo }
+
+// lab returns a runner for experiments. If the test cannot share the machine,
+// the search's own processes make way.
+func (s *Search) lab() *trial.Runner {
+	if s.solo() {
+		s.Close()
+	}
+	return &trial.Runner{Test: s.Test}
+}
 
 // errCutoff ends a stretch whose schedules were abandoned.
 var errCutoff = errors.New("out of time")
@@ -139,6 +152,11 @@ func (s *Search) Advance(ctx context.Context, budget Budget) error {
 		}
 		if errors.Is(err, errCutoff) {
 			return nil
+		}
+		if errors.Is(err, supervise.ErrTimeout) && s.native() {
+			s.foundNatively(timedOut(s.Test.Timeout), slot{index: s.nextOwn()}, "-native was given")
+			s.Done = true
+			err = s.advanced(nil)
 		}
 		if err != nil {
 			return err
@@ -164,6 +182,14 @@ func (s *Search) runner(i int) *trial.Runner {
 func (s *Search) native() bool { return s.Test.Mode == wire.Native }
 
 func (s *Search) owns(index int) bool { return s.Shards == 0 || index%s.Shards == s.Shard }
+
+func (s *Search) nextOwn() int {
+	index := s.Next
+	for !s.owns(index) {
+		index++
+	}
+	return index
+}
 
 // over reports whether the given position is past the search's end.
 func (s *Search) over(index int, iters int64) bool {

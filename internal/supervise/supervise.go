@@ -48,6 +48,9 @@ type Crash struct {
 
 func (c *Crash) Error() string { return "the worker ended unexpectedly: " + c.Cause }
 
+// Clean reports whether the worker exited with status 0.
+func (c *Crash) Clean() bool { return c.Cause == cleanExit }
+
 // GaveUp returns why init or TestMain could not be controlled, if that is what happened.
 func (c *Crash) GaveUp() (why string, ok bool) {
 	_, why, ok = strings.Cut(c.Output, "\n"+wire.GaveUp)
@@ -100,7 +103,7 @@ func RunPlainly(ctx context.Context, p Program, test string) (output string, pas
 		return "", false, errors.New("the test binary did not run its test")
 	}
 	if end, ok := errors.AsType[*Crash](err); ok { // it ends instead of saying hello
-		return end.Output, end.Cause == cleanExit, nil
+		return end.Output, end.Clean(), nil
 	}
 	return "", false, err
 }
@@ -140,7 +143,11 @@ func (w *Worker) launch() (err error) {
 	w.cmd.Env = append(w.cmd.Environ(),
 		wire.Env(w.program.Mode, fds[0], fds[1], fds[2], w.program.ImportPath),
 		"GORACE="+os.Getenv("GORACE")+" atexit_sleep_ms=0 halt_on_error=0 log_path=stderr",
-		wire.OnlyEnv+"="+w.program.only, "TMPDIR="+temp, "TMP="+temp, "GOTMPDIR="+temp)
+		wire.OnlyEnv+"="+w.program.only)
+	// Controlled workers draw the same random names. Native ones need paths short enough for a socket.
+	if w.program.Mode != wire.Native {
+		w.cmd.Env = append(w.cmd.Env, "TMPDIR="+temp, "TMP="+temp, "GOTMPDIR="+temp)
+	}
 	if err := w.cmd.Start(); err != nil {
 		return err
 	}
@@ -233,9 +240,14 @@ func (w *Worker) PID() int { return w.cmd.Process.Pid }
 // Close lets TestMain clean up, ends the worker and whatever it started, and
 // removes its temporary files.
 func (w *Worker) Close() {
+	w.Finish()
+	w.release()
+}
+
+// Finish is the part of Close after which Output holds the worker's last words.
+func (w *Worker) Finish() {
 	_ = w.pipes[0].Close() // closed already if the worker was stopped
 	w.waitOrKill(teardownTime)
-	w.release()
 }
 
 func (w *Worker) waitOrKill(patience time.Duration) {

@@ -125,8 +125,9 @@ func (b *Builder) Tests(ctx context.Context, toolchain *build.Toolchain, pkg bui
 		return nil, err
 	}
 	var targets []*Target
+	suite := &trial.Suite{Std: hello.Std, Solo: hello.Solo}
 	for _, name := range hello.Tests {
-		targets = append(targets, &Target{Package: pkg, Test: trial.Test{Program: program, Name: name, Std: hello.Std},
+		targets = append(targets, &Target{Package: pkg, Test: trial.Test{Program: program, Name: name, Suite: suite},
 			Uncontrolled: uncontrolled, Flags: b.Flags})
 	}
 	return targets, nil
@@ -137,6 +138,9 @@ func (b *Builder) Tests(ctx context.Context, toolchain *build.Toolchain, pkg bui
 func greet(ctx context.Context, program *supervise.Program) (hello wire.Hello, uncontrolled string, err error) {
 	w, err := supervise.Start(ctx, *program)
 	crash, crashed := errors.AsType[*supervise.Crash](err)
+	if crashed && crash.Clean() { // TestMain chose to run nothing
+		return hello, "", nil
+	}
 	if crashed && program.Mode != wire.Native {
 		why, ok := crash.GaveUp()
 		if !ok {
@@ -153,7 +157,9 @@ func greet(ctx context.Context, program *supervise.Program) (hello wire.Hello, u
 		return hello, "", err
 	}
 	defer w.Close()
-	if w.Strays == 0 {
+	if w.Finish(); strings.Contains(w.Output(), "\n"+wire.RanAgain) {
+		uncontrolled = "TestMain runs the tests more than once"
+	} else if w.Strays == 0 {
 		uncontrolled = ""
 	}
 	return w.Hello, uncontrolled, nil

@@ -192,6 +192,9 @@ var (
 	journal   = regexp.MustCompile(`\n` + sched.JournalPrefix + ` (\d+ \d+ \d+ -?\d+)\n`)
 )
 
+// LeftLastWords reports whether a crash came from the program, not from outside.
+func LeftLastWords(crash *supervise.Crash) bool { return lastWords.MatchString(crash.Output) }
+
 // Crashed returns the result of a schedule that killed its process.
 func Crashed(s Schedule, crash *supervise.Crash) *Result {
 	r := &Result{Schedule: s, Crashed: true, Stacks: [][]wire.Frame{nil}, Output: journal.ReplaceAllString(crash.Output, "")}

@@ -4,11 +4,29 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/supervise"
 	"github.com/racehunt/racehunt/internal/wire"
 )
+
+// A Suite is what the tests of one package share.
+type Suite struct {
+	Std  string // the prefix of the standard library's file names
+	Solo bool   // its TestMain must not run beside another
+
+	once   sync.Once
+	output string // of one plain run of them all
+}
+
+// PassesAmongOthers reports whether t passes when go test runs its whole package.
+func (t Test) PassesAmongOthers(ctx context.Context) bool {
+	t.Suite.once.Do(func() {
+		t.Suite.output, _, _ = supervise.RunPlainly(ctx, t.Program, "*") // after an error, none has passed
+	})
+	return strings.Contains(t.Suite.output, "\n--- PASS: "+t.Name+" ")
+}
 
 // RunPlainly runs t once in a new process, exactly as go test -race would: on
 // Go's own scheduler, with the usual callers on its stack.
@@ -27,7 +45,7 @@ func (t Test) RunPlainly(ctx context.Context) (*Result, error) {
 		r.Totals.Skipped = 1
 	case passed:
 	case strings.Contains(output, "WARNING: DATA RACE"):
-		r.Fault = raceFault(output, t.Std)
+		r.Fault = raceFault(output, t.Suite.Std)
 	case lastWords.MatchString(output):
 		r.Fault = &Fault{Kind: Panic, Message: lastWords.FindString(output)}
 	default:

@@ -22,8 +22,8 @@ const (
 // A Test is one top-level test in a built worker.
 type Test struct {
 	supervise.Program
-	Name string
-	Std  string // the prefix of the standard library's file names, for RunPlainly
+	Name  string
+	Suite *Suite // nil for a scenario
 }
 
 // A Schedule is everything that decides one run of a test. Unless its plan is

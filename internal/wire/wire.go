@@ -32,8 +32,11 @@ func Env(mode Mode, requests, replies, beats uintptr, tested string) string {
 const EnvName = "RACEHUNT_WORKER"
 
 // OnlyEnv names a variable that makes a native worker take no requests: it runs
-// the one test named there exactly as go test would, and exits.
+// the one test named there, or all for "*", exactly as go test would, and exits.
 const OnlyEnv = "RACEHUNT_ONLY"
+
+// RanAgain is printed by a worker whose TestMain calls m.Run a second time.
+const RanAgain = "racehunt-ran-again"
 
 // GaveUp starts the last line of a worker whose init or TestMain cannot be controlled.
 const GaveUp = "racehunt-gave-up: "
@@ -42,6 +45,7 @@ const GaveUp = "racehunt-gave-up: "
 type Hello struct {
 	Tests  []string
 	Std    string // the prefix of the standard library's file names
+	Solo   bool   // init or TestMain uses something that all workers share
 	Strays int    // goroutines outside control
 }
 
@@ -117,6 +121,7 @@ type Run struct {
 	Leaks     []string // the kinds of goroutine left behind, sorted
 	Choices   []sched.Choice
 	Files     []sched.File
+	LateRace  bool // a race that does not count has used up the detector's one report of it
 	Unmatched bool // -run and -skip left none of its subtests
 
 	// With a trace only. Goroutines[r.Task] took the record r; the first is the clock.

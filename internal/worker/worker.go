@@ -19,6 +19,7 @@ import (
 type Host struct {
 	Tests    []string
 	Strays   int
+	Solo     bool
 	Requests io.Reader
 	Replies  io.Writer
 	Exchange *sched.Exchange
@@ -54,7 +55,7 @@ func Serve(host Host) {
 	}
 	w := &worker{Host: host, symbols: newSymbols(host.Text, host.Std)}
 	conn := wire.NewConn(host.Requests, host.Replies)
-	for err := conn.Send(&wire.Hello{Tests: host.Tests, Std: host.Std, Strays: host.Strays}); err == nil; {
+	for err := conn.Send(&wire.Hello{Tests: host.Tests, Std: host.Std, Strays: host.Strays, Solo: host.Solo}); err == nil; {
 		var request wire.Request
 		if err = conn.Receive(&request); err == nil {
 			err = conn.Send(w.answer(&request))
@@ -76,7 +77,7 @@ func (w *worker) answer(request *wire.Request) *wire.Reply {
 		}
 		run, s := w.run(request.Test, &plan)
 		broken := run.End != sched.Finished || run.Failure.Fault == sched.Race
-		reply.Retire = broken || s != nil && s.Stale() > maxStale
+		reply.Retire = broken || run.LateRace || s != nil && s.Stale() > maxStale
 		if request.Search == nil || request.Trace || broken || surprising(&run, request.Expect) {
 			reply.Run = w.describe(run, s, request.Trace || request.Search != nil)
 			if request.Adopt && s != nil {
@@ -125,6 +126,7 @@ func (w *worker) run(test string, plan *sched.Plan) (run wire.Run, s *sched.Sche
 	} else {
 		s = w.Control(plan, body)
 		run.Measures, run.Failure = s.Measures, w.failure(s.Failure)
+		run.LateRace = w.Races() > racesBefore
 		if racedAtBoot {
 			run.Failure = wire.Failure{Fault: sched.Race}
 		}

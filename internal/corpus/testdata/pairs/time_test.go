@@ -112,3 +112,18 @@ func waitsTouch(lock sync.Locker) {
 // want: race 0
 func TestAfterRaceFaulty(t *testing.T) { waitsTouch(noLock{}) }
 func TestAfterRaceFixed(t *testing.T)  { waitsTouch(&sync.Mutex{}) }
+
+func besideCallback(lock sync.Locker) {
+	n := 0
+	var unrelated atomic.Int32
+	bump := func() { lock.Lock(); n++; lock.Unlock() }
+	time.AfterFunc(10*time.Millisecond, bump)
+	unrelated.Add(1)
+	bump()
+}
+
+// In the usual schedule the callback runs after the test, where a race does not count.
+//
+// want: race
+func TestLateCallbackFaulty(t *testing.T) { besideCallback(noLock{}) }
+func TestLateCallbackFixed(t *testing.T)  { besideCallback(&sync.Mutex{}) }

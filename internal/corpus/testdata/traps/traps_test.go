@@ -332,6 +332,22 @@ func TestRunsOnlyOnce(t *testing.T) {
 	<-work(2)
 }
 
+var interval time.Duration
+
+// A second run's write would race with the first run's goroutine.
+//
+// want: note second run
+// runs: 15
+func TestLeavesAReader(t *testing.T) {
+	interval = 10 * time.Millisecond
+	go func() {
+		for {
+			time.Sleep(interval)
+		}
+	}()
+	time.Sleep(50 * time.Millisecond)
+}
+
 var uses atomic.Int32
 
 // want: note second run

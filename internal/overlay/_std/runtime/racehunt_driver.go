@@ -112,10 +112,11 @@ func rhBegin(plan *rhsched.Plan) {
 }
 
 // RhDrive makes the main goroutine the driver. It returns how many goroutines
-// were started before control began, and so would run outside it.
-func RhDrive() (strays int) {
+// were started before control began, and so would run outside it, and whether
+// init or TestMain may have used something that all workers share.
+func RhDrive() (strays int, solo bool) {
 	if !rhDriver.oneP {
-		return 0
+		return 0, false
 	}
 	if getg().rh == nil {
 		strays = int(gcount(false)) - 1
@@ -133,7 +134,7 @@ func RhDrive() (strays int) {
 		rh.sched.StartClockAt(rhBooted)
 	}
 	releasem(mp)
-	return strays
+	return strays, rh.sched.Solo || rhDriver.task == nil
 }
 
 // RhRun runs one schedule, with root as its first goroutine. The scheduler that

@@ -84,30 +84,24 @@ func rhExit(status int) {
 	rhAbort()
 }
 
+// rhAbort parks the running goroutine for good, and ends the schedule. Once
+// nothing counts any more, the others merely go on without it.
 func rhAbort() {
-	if rhInScheduleCaller() != nil {
-		rhHalt(func() { rh.sched.Abort() })
+	if rhInScheduleCaller() == nil {
+		return
 	}
-}
-
-// rhHalt parks the running goroutine for good, and ends the schedule by calling
-// end. Once go test would have exited, the others merely go on without it.
-func rhHalt(end func()) {
 	rhChecks.leave()
-	rhEnding = end
 	gopark(func(gp *g, _ unsafe.Pointer) bool {
 		if rh.sched.Late() {
 			rh.sched.Exit(gp.rh)
 			rhDispatch()
 		} else {
-			rhEnding()
+			rh.sched.Abort()
 			rhScheduleEnded()
 		}
 		return true
 	}, nil, waitReasonPanicWait, traceBlockForever, 1)
 }
-
-var rhEnding func()
 
 // rhRaced runs on g0 while the race detector writes a report.
 func rhRaced() {
@@ -129,11 +123,12 @@ func RhOutside(why string) {
 	if rhDriver.phase != rhInSchedule {
 		rhGiveUp(why)
 	}
-	rhWhy = rhsched.Remark{Text: why, Stack: rhStack(0)}
-	rhHalt(func() { rh.sched.Leave(rhWhy) })
+	stack := rhStack(0)
+	mp := acquirem()
+	rh.sched.Leave(rhsched.Remark{Text: why, Stack: stack})
+	releasem(mp)
+	Goexit() // so that deferred calls remove what would be in the native run's way
 }
-
-var rhWhy rhsched.Remark
 
 // rhStray stops a goroutine that reached a step without the baton.
 func rhStray(t rhTask) {

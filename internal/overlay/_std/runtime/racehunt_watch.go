@@ -52,6 +52,9 @@ func rhInterrupt(why string) {
 	}
 	stack, _ := RhInspect(rh.running)
 	rhChecks.leave()
-	rh.sched.Leave(rhsched.Remark{Text: why, Stack: rh.sched.AddStack(stack)})
+	if rh.sched.Escape.Text == "" {
+		rh.sched.Escape = rhsched.Remark{Text: why, Stack: rh.sched.AddStack(stack)}
+	}
+	rh.sched.Abort()
 	systemstack(rhScheduleEnded)
 }

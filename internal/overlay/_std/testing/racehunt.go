@@ -20,12 +20,20 @@ func (m *M) rhServe() bool {
 	if runtime.RhWorker().Mode == "" {
 		return false
 	}
-	if only := os.Getenv("RACEHUNT_ONLY"); only != "" { // see wire.OnlyEnv
-		_ = os.Unsetenv("RACEHUNT_ONLY") // it exists
-		m.tests = slices.DeleteFunc(m.tests, func(t InternalTest) bool { return t.Name != only })
-		m.fuzzTargets = slices.DeleteFunc(m.fuzzTargets, func(f InternalFuzzTarget) bool { return f.Name != only })
-		m.examples = slices.DeleteFunc(m.examples, func(e InternalExample) bool { return e.Name != only })
+	if m.numRun == 1 {
+		rhOnly = os.Getenv("RACEHUNT_ONLY") // see wire.OnlyEnv
+		_ = os.Unsetenv("RACEHUNT_ONLY")    // the name is valid
+	}
+	if rhOnly != "" {
+		other := func(name string) bool { return name != rhOnly && rhOnly != "*" }
+		m.tests = slices.DeleteFunc(m.tests, func(t InternalTest) bool { return other(t.Name) })
+		m.fuzzTargets = slices.DeleteFunc(m.fuzzTargets, func(f InternalFuzzTarget) bool { return other(f.Name) })
+		m.examples = slices.DeleteFunc(m.examples, func(e InternalExample) bool { return other(e.Name) })
 		return false
+	}
+	if m.numRun > 1 {
+		println("\nracehunt-ran-again") // see wire.RanAgain
+		return true
 	}
 	var names []string
 	runs := map[string]func() (ran, ok bool){}
@@ -56,7 +64,10 @@ func (m *M) rhServe() bool {
 	return true
 }
 
-var rhSkipped bool
+var (
+	rhOnly    string
+	rhSkipped bool
+)
 
 //go:norace
 func rhSwapSkipped(now bool) (before bool) {

@@ -14,9 +14,11 @@ func init() { testing.RacehuntServe = rhServe }
 // rhServe connects package worker, which is plain Go, to the hooked runtime.
 func rhServe(tests []string, run func(name string) (ran, ok, skipped bool)) {
 	config := runtime.RhWorker()
+	strays, solo := runtime.RhDrive()
 	host := worker.Host{
 		Tests:    tests,
-		Strays:   runtime.RhDrive(),
+		Strays:   strays,
+		Solo:     solo,
 		Requests: os.NewFile(config.Requests, "requests"),
 		Replies:  os.NewFile(config.Replies, "replies"),
 		Exchange: runtime.RhExchange(),
