@@ -22,7 +22,7 @@ lint: $(LINT) lint-std ## Run go vet and golangci-lint on all code
 lint-std: $(LINT) ## Lint the files that are added to the standard library
 	set -e; root=$$(mktemp -d); trap 'rm -rf "$$root"' EXIT; \
 	packages=$$(go run ./internal/overlay/hookedroot "$$root/go"); cd "$$root/go/src"; \
-	GOROOT="$$root/go" PATH="$$root/go/bin:$$PATH" GOTOOLCHAIN=local GOFLAGS=-trimpath \
+	GOROOT="$$root/go" PATH="$$root/go/bin:$$PATH" GOTOOLCHAIN=local GOFLAGS=-trimpath CGO_ENABLED=0 \
 		$(LINT) run --config $(CURDIR)/internal/overlay/golangci.yml $$packages
 
 test-go127: ## Run the tests on Go 1.27

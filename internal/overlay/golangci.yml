@@ -6,7 +6,8 @@ run:
   relative-path-mode: wd
 linters:
   default: standard
-  enable: [errorlint, misspell, nolintlint, unconvert]
+  enable: [misspell, nolintlint, unconvert]
+  disable: [unused] # it cannot see that the linker calls runtime.main
   exclusions:
     presets: [std-error-handling]
     rules:

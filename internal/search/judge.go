@@ -127,7 +127,7 @@ func (s *Search) judgeUnrepeated(ctx context.Context, lab *trial.Runner, first *
 		}
 	}
 	if first.Crashed && first.Output == "" {
-		return false, fmt.Errorf("%s, and did not when the schedule ran again: was it killed from outside?", first.Fault.Message) //nolint:staticcheck // it is a question
+		return false, fmt.Errorf("%s, and did not when the schedule ran again: was it killed from outside?", first.Fault.Message)
 	}
 	s.found(&Finding{First: first, Flaky: true}, at)
 	return false, nil

@@ -192,7 +192,7 @@ func (w *Worker) await(ctx context.Context, exchange func() error) error {
 	stop := func(err error) error {
 		w.kill()
 		w.closePipes()
-		<-done
+		<-done //nolint:errcheck // it only says that the pipe is closed
 		return err
 	}
 	checks := time.NewTicker(checkEvery)

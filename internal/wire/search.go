@@ -11,11 +11,12 @@ type Search struct {
 	Strategy sched.Strategy // Scripted stands for auto, the mix
 }
 
-// mix is what auto rotates through. Its length is prime, so that no shard
+// mix is what auto rotates through. SURW is the best on most bugs; the others
+// are there for what its profile misses. The length is prime, so that no shard
 // count pairs a shard with one strategy.
 var mix = [...]sched.Strategy{
-	sched.POS, sched.SURW, sched.PCT, sched.Random, sched.SURW, sched.POS,
-	sched.PCT, sched.SURW, sched.POS, sched.Random, sched.SURW,
+	sched.SURW, sched.SURW, sched.Random, sched.SURW, sched.POS, sched.SURW,
+	sched.PCT, sched.SURW, sched.SURW, sched.SURW, sched.SURW,
 }
 
 // Plan returns schedule number index, as a variation of base. Number 0 is the
