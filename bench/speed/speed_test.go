@@ -81,10 +81,13 @@ func BenchmarkSmallTest(b *testing.B) {
 	racehunt, stock := build(b), filepath.Join(b.TempDir(), "small.test")
 	must(b, small, nil, "go", "test", "-race", "-c", "-o", stock)
 	for b.Loop() {
-		plain := must(b, small, []string{"GORACE=atexit_sleep_ms=0", "GOMAXPROCS=1"}, stock, "-test.count", runs)
-		controlled := hunt(b, small, nil, racehunt, "test", "-workers", "1", "-runs", runs)
-		b.Logf("%s runs: go test %.2fs, racehunt %.2fs", runs, plain.Seconds(), controlled.Seconds)
-		b.ReportMetric(plain.Seconds()/controlled.Seconds, "rate/go-test")
+		var plain, controlled float64
+		for range 5 { // in turns, so that both meet the same noise
+			plain += must(b, small, []string{"GORACE=atexit_sleep_ms=0", "GOMAXPROCS=1"}, stock, "-test.count", runs).Seconds()
+			controlled += hunt(b, small, nil, racehunt, "test", "-workers", "1", "-runs", runs).Seconds
+		}
+		b.Logf("5 times %s runs: go test %.2fs, racehunt %.2fs", runs, plain, controlled)
+		b.ReportMetric(plain/controlled, "rate/go-test")
 	}
 }
 

@@ -109,7 +109,9 @@ func (w *worker) run(test string, plan *sched.Plan) (run wire.Run, s *sched.Sche
 	// What init and TestMain printed, and any race of theirs, belongs to the first.
 	racesBefore := 0
 	if w.begun {
-		_ = output.Truncate(0) // it only saves space
+		if size, _ := output.Seek(0, io.SeekEnd); size > 0 {
+			_ = output.Truncate(0) // it only saves space
+		}
 		racesBefore = w.Races()
 	}
 	w.begun = true

@@ -4,8 +4,11 @@ package runtime
 // worker collects between schedules, and during one only if it allocates a lot.
 const (
 	rhHeapDuringSchedule  = 256 << 20
-	rhHeapBetweenSchedule = 8 << 20
+	rhHeapBetweenSchedule = 1 << 20 // little, so that the detector's own data stays in the processor's cache
 )
+
+// rhStackSize spares most goroutines from growing their stacks in every schedule.
+const rhStackSize = 8 << 10
 
 func rhPostponeCollection() {
 	systemstack(func() {
@@ -25,6 +28,7 @@ func rhCollectIfDue() {
 	if gcController.heapLive.Load() > 2*gcController.heapMarked+rhHeapBetweenSchedule {
 		GC()
 	}
+	startingStackSize = max(startingStackSize, rhStackSize)
 }
 
 // rhCollected ends a call of GC. Finalizers and cleanups are not controlled, so
