@@ -188,8 +188,9 @@ func (r *Runner) send(ctx context.Context, request *wire.Request) (*wire.Reply, 
 	return r.worker.Do(ctx, request)
 }
 
-// maxHistory bounds the requests that a Runner remembers.
-const maxHistory = 256
+// maxHistory bounds the requests that a Runner remembers. A search replaces the
+// process then, which also returns what the race detector keeps of each goroutine.
+const maxHistory = 64
 
 // Worn reports whether the process has run as much as History can hold.
 func (r *Runner) Worn() bool { return len(r.history) >= maxHistory }
