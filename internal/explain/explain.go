@@ -99,10 +99,13 @@ func repeated(ctx context.Context, t *target.Target, first *trial.Result) *story
 }
 
 func interruption(ctx context.Context) string {
-	if ctx.Err() != nil {
-		return "the run was interrupted"
+	switch ctx.Err() {
+	case nil:
+		return ""
+	case context.DeadlineExceeded:
+		return "the run's time was up"
 	}
-	return ""
+	return "the run was interrupted"
 }
 
 // shrinkage says what became of the schedule that was found.

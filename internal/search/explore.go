@@ -233,7 +233,7 @@ func (s *Search) take(ctx context.Context, b *batch) (void bool, err error) {
 			}
 		}
 	}
-	if errors.Is(b.err, trial.ErrWarmUp) {
+	if errors.Is(b.err, trial.ErrWarmUp) && s.Workload == nil { // a scenario has logged too much to start over
 		s.restartIsolated()
 		return true, nil
 	}
