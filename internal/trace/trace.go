@@ -5,6 +5,7 @@ package trace
 import (
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 
 	"github.com/racehunt/racehunt/internal/sched"
@@ -97,11 +98,34 @@ type Stack []Frame
 // Program returns the frames in the module under test or, failing those, in its libraries.
 func (s Stack) Program() Stack {
 	own := slices.ContainsFunc(s, func(f Frame) bool { return f.Own })
-	return slices.DeleteFunc(slices.Clone(s), func(f Frame) bool { return own && !f.Own || !own && f.Std })
+	actor, _ := s.actingDependency()
+	return slices.DeleteFunc(slices.Clone(s), func(f Frame) bool { return own && !f.Own && f != actor || !own && f.Std })
+}
+
+var (
+	primitive = regexp.MustCompile(`^(runtime|sync|sync/atomic)\.`)
+	plumbing  = regexp.MustCompile(`^(github\.com/stretchr/testify|go\.uber\.org/(goleak|atomic)|pgregory\.net/rapid|golang\.org/x)[./]`)
+)
+
+// actingDependency returns the frame of another module that itself takes a lock
+// or the like. The fault may be in there, so it is shown, unless it is plumbing.
+func (s Stack) actingDependency() (Frame, bool) {
+	for _, f := range s {
+		if !f.Std && !f.Own && !plumbing.MatchString(f.Func) {
+			return f, true
+		}
+		if !primitive.MatchString(f.Func) {
+			break
+		}
+	}
+	return Frame{}, false
 }
 
 // Top returns the first of Program, or no frame.
 func (s Stack) Top() (top Frame) {
+	if actor, ok := s.actingDependency(); ok {
+		return actor
+	}
 	for _, f := range s {
 		if f.Own {
 			return f
