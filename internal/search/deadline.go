@@ -33,8 +33,20 @@ func (s *Search) discountDeadlines(ctx context.Context, lab *trial.Runner, faile
 		return failed, nil
 	}
 
-	sites, err := deadlines(ctx, lab, failed)
+	// If it fails although no early timer is delivered, it needs either the
+	// clock's move alone, as when a test measures itself, or no timer at all.
+	stalling := failed.Schedule
+	stalling.Plan.Stall = true
+	stalled, err := lab.Fresh(ctx, stalling, trial.Steps)
 	if err != nil {
+		return nil, err
+	}
+	sites := failed.EarlySites
+	if stalled.Fault.Same(failed.Fault) {
+		if result, err = lab.Fresh(ctx, withoutClock(stalled), trial.Steps); err != nil || result.Fault.Same(failed.Fault) {
+			return result, err
+		}
+	} else if sites, err = deadlines(ctx, lab, failed); err != nil {
 		return nil, err
 	}
 	if len(sites) == 0 {
@@ -59,10 +71,30 @@ func (s *Search) discountDeadlines(ctx context.Context, lab *trial.Runner, faile
 	return nil, nil
 }
 
+// withoutClock returns a schedule in which the goroutines take turns as they did
+// in r, but no timer fires early. Dropping the clock's choices would not do:
+// those that follow a step of the clock would go with them.
+func withoutClock(r *trial.Result) trial.Schedule {
+	choices := slices.DeleteFunc(slices.Clone(r.Choices), func(c sched.Choice) bool { return c.Run != 0 })
+	var last sched.Record
+	for _, step := range r.Records {
+		if step.Op.IsMark() || step.Op == sched.OpClock {
+			continue
+		}
+		if step.Task != last.Task && last.Task != 0 {
+			choices = append(choices, sched.Choice{After: r.Goroutines[last.Task].Key, Step: last.Step, Run: r.Goroutines[step.Task].Key})
+		}
+		last = step
+	}
+	schedule := r.Schedule.With(choices)
+	schedule.Plan.Slack = 0
+	return schedule
+}
+
 // deadlines returns the sites of the timers that fail the test just by being early.
 func deadlines(ctx context.Context, lab *trial.Runner, failed *trial.Result) ([]uint32, error) {
-	fails := func(schedule trial.Schedule, eager []uint32, stall bool) (bool, error) {
-		schedule.Plan.Eager, schedule.Plan.Stall = eager, stall
+	fails := func(schedule trial.Schedule, eager []uint32) (bool, error) {
+		schedule.Plan.Eager = eager
 		result, err := lab.Fresh(ctx, schedule, trial.Verdict)
 		return err == nil && result.Fault != nil && result.Fault.Kind == failed.Fault.Kind, err
 	}
@@ -75,14 +107,10 @@ func deadlines(ctx context.Context, lab *trial.Runner, failed *trial.Result) ([]
 	}
 	for _, sites := range suspects {
 		for _, schedule := range []trial.Schedule{failed.Schedule.With(nil), failed.Schedule} {
-			if guilty, err := fails(schedule, sites, false); guilty || err != nil {
+			if guilty, err := fails(schedule, sites); guilty || err != nil {
 				return sites, err
 			}
 		}
-	}
-	// A test that measures how long it took fails by the clock's move alone.
-	if guilty, err := fails(failed.Schedule, nil, true); guilty || err != nil {
-		return failed.EarlySites, err
 	}
 	return nil, nil
 }

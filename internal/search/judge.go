@@ -71,7 +71,7 @@ func (s *Search) judgeFailure(ctx context.Context, first *trial.Result, at slot,
 	if hasty, err := s.blameHurry(ctx, lab, confirmed); hasty || err != nil {
 		return hasty, err
 	}
-	if confirmed, err = s.discountDeadlines(ctx, lab, confirmed); confirmed == nil {
+	if confirmed, err = s.discountDeadlines(ctx, lab, confirmed); confirmed == nil || err != nil {
 		return false, err
 	}
 	if at.index == 0 && s.Workload == nil {
