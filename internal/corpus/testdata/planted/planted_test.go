@@ -187,7 +187,11 @@ func TestWaitGroup(t *testing.T) {
 }
 
 // want: pass
-func TestCond(t *testing.T) { oneStep(t, sync.NewCond(&sync.Mutex{}).Signal) }
+func TestCond(t *testing.T) {
+	cond := sync.NewCond(&sync.Mutex{})
+	cond.Signal() // its first use is an atomic operation anyway
+	oneStep(t, cond.Signal)
+}
 
 var (
 	onces [1 << 16]sync.Once
@@ -228,7 +232,11 @@ func TestPool(t *testing.T) {
 }
 
 // want: pass
-func TestValue(t *testing.T) { oneStep(t, func() { new(atomic.Value).Store(1) }) }
+func TestValue(t *testing.T) {
+	var v atomic.Value
+	v.Store(1)
+	oneStep(t, func() { v.Load() })
+}
 
 // want: pass
 func TestClock(t *testing.T) {
