@@ -4,21 +4,19 @@ package deploy
 
 import (
 	"encoding/json"
-	"go/version"
 	"maps"
 	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/racehunt/racehunt/internal/build"
 	"github.com/racehunt/racehunt/internal/overlay"
+	"github.com/racehunt/racehunt/internal/runner/build"
 )
 
 func TestCompilesElsewhere(t *testing.T) {
@@ -44,12 +42,9 @@ func TestCompilesElsewhere(t *testing.T) {
 
 // writeOverlay returns the file for -overlay, and the packages that it changes.
 func writeOverlay(t *testing.T) (spec string, packages []string) {
-	out, err := exec.Command("go", "env", "GOROOT", "GOVERSION").Output()
+	toolchain, err := build.Find(t.Context(), "")
 	require.NoError(t, err)
-	goroot, release, _ := strings.Cut(strings.TrimSpace(string(out)), "\n")
-	minor, err := strconv.Atoi(strings.TrimPrefix(version.Lang(release), "go1."))
-	require.NoError(t, err)
-	files, err := overlay.Files(goroot, minor, overlay.Hooks())
+	files, err := toolchain.HookedFiles()
 	require.NoError(t, err)
 
 	dir, replace, changed := t.TempDir(), map[string]string{}, map[string]bool{}
@@ -57,7 +52,7 @@ func writeOverlay(t *testing.T) (spec string, packages []string) {
 		file := filepath.Join(dir, name)
 		require.NoError(t, os.MkdirAll(filepath.Dir(file), 0o777))
 		require.NoError(t, os.WriteFile(file, text, 0o666))
-		replace[filepath.Join(goroot, "src", name)], changed[path.Dir(name)] = file, true
+		replace[filepath.Join(toolchain.Root(), "src", name)], changed[path.Dir(name)] = file, true
 	}
 	text, err := json.Marshal(map[string]any{"Replace": replace})
 	require.NoError(t, err)

@@ -13,7 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/racehunt/racehunt/internal/runfolder"
-	"github.com/racehunt/racehunt/internal/summary"
+	"github.com/racehunt/racehunt/internal/runfolder/summary"
 )
 
 // A machine stands in for a runner or a container: a folder, and a place to install to.

@@ -4,10 +4,10 @@ package harness
 
 import (
 	"context"
+	"encoding/json"
 	"flag"
-	"io"
-	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime/debug"
@@ -16,10 +16,6 @@ import (
 	"sync"
 	"testing"
 	"time"
-
-	"github.com/racehunt/racehunt/internal/hunt"
-	"github.com/racehunt/racehunt/internal/search"
-	"github.com/racehunt/racehunt/internal/summary"
 )
 
 var (
@@ -31,8 +27,8 @@ var (
 
 // Explore runs f under many schedules, as racehunt test would, and fails t with
 // the explanation if one of them goes wrong. It needs Go and a C compiler, but
-// no racehunt binary: it builds a worker for the package and reruns the calling
-// test there. If it cannot, or the test cannot be controlled, it fails t too.
+// no racehunt binary: it builds the command from this module, which reruns the
+// calling test. If it cannot, or the test cannot be controlled, it fails t too.
 //
 // Code outside f also runs in every schedule, and once more in this process.
 // Set RACEHUNT_SEED to repeat a search, and RACEHUNT_RUNS to change its length.
@@ -42,51 +38,75 @@ func Explore(t *testing.T, f func(t *testing.T)) {
 		return
 	}
 	t.Cleanup(func() { explored.Delete(t) })
-	var out strings.Builder
-	shared := &lockedWriter{w: &out}
-	cfg := hunt.Config{Packages: []string{"."}, Dir: packageDir, Stdout: shared, Stderr: shared,
-		Results: filepath.Join(os.TempDir(), "racehunt-results-"+strconv.Itoa(os.Getuid()))}
-	cfg.Search = search.Options{Slack: hunt.DefaultSlack, Leaks: search.VaryingLeaks,
-		Seed: setting(t, "RACEHUNT_SEED", uint64(rand.Uint32())), Runs: int(setting(t, "RACEHUNT_RUNS", 0))}
-	cfg.Flags.Run, cfg.Flags.Short, cfg.Flags.Tags, cfg.Flags.Timeout = exactly(t.Name()), testing.Short(), buildTags(), hunt.DefaultTimeout
+	results := filepath.Join(os.TempDir(), "racehunt-results-"+strconv.Itoa(os.Getuid()))
+	if err := os.MkdirAll(results, 0o700); err != nil {
+		t.Fatalf("racehunt could not explore this test: %v", err)
+	}
+	folder, err := os.MkdirTemp(results, "")
+	if err != nil {
+		t.Fatalf("racehunt could not explore this test: %v", err)
+	}
+	out, err := rerun(t, folder)
+	verdict := verdictIn(folder)
+	if verdict != "fail" {
+		_ = os.RemoveAll(folder) // only a finding's files are of use
+	}
+	switch {
+	case verdict == "skip":
+		t.Skip("the test skipped itself under racehunt")
+	case verdict == "fail":
+		t.Fatalf("racehunt found a fault:\n%s", out)
+	case verdict != "pass" || err != nil:
+		t.Fatalf("racehunt could not explore this test: %v\n%s", err, out)
+	}
+	t.Log(strings.TrimSpace(string(out)))
+}
 
+// command is built by go run, so that importing harness does not compile it.
+const command = "github.com/racehunt/racehunt/cmd/racehunt"
+
+// rerun runs racehunt test on t alone.
+func rerun(t *testing.T, folder string) (output []byte, err error) {
+	args := []string{"run", command, "test", "-out", folder, "-run", exactly(t.Name()),
+		"-tags", buildTags(), "-short=" + strconv.FormatBool(testing.Short())}
+	for _, setting := range [][2]string{{"-seed", "RACEHUNT_SEED"}, {"-runs", "RACEHUNT_RUNS"}} {
+		if value := os.Getenv(setting[1]); value != "" {
+			args = append(args, setting[0], value)
+		}
+	}
+	args = append(args, ".", "-args")
 	flag.Visit(func(f *flag.Flag) { // the package's own, such as -integration
 		if !strings.HasPrefix(f.Name, "test.") {
-			cfg.Flags.Args = append(cfg.Flags.Args, "-"+f.Name+"="+f.Value.String())
+			args = append(args, "-"+f.Name+"="+f.Value.String())
 		}
 	})
-
 	ctx := t.Context()
 	if deadline, ok := t.Deadline(); ok { // leave time to say so before go test panics
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)*9/10)
 		defer cancel()
 	}
-	result, err := hunt.Run(ctx, cfg)
-	switch {
-	case err != nil:
-		t.Fatalf("racehunt could not explore this test: %v\n%s", err, &out)
-	case len(result.Tests) == 1 && result.Tests[0].Verdict == summary.Skip:
-		t.Skip("the test skipped itself under racehunt")
-	case result.Verdict == summary.Fail:
-		t.Fatalf("racehunt found a fault:\n%s", &out)
-	case result.Verdict != summary.Pass:
-		t.Fatalf("racehunt could not explore this test:\n%s", &out)
-	}
-	t.Log(strings.TrimSpace(out.String()))
+	cmd := exec.CommandContext(ctx, "go", args...)
+	// Once its pipe is closed, a command that outlives go run ends at its next line of progress.
+	cmd.Dir, cmd.WaitDelay = packageDir, time.Second
+	cmd.Env = append(cmd.Environ(), "GITHUB_ACTIONS=", "GITHUB_STEP_SUMMARY=") // go test does the reporting
+	return cmd.CombinedOutput()
 }
 
-func setting(t *testing.T, name string, fallback uint64) uint64 {
-	t.Helper()
-	text := os.Getenv(name)
-	if text == "" {
-		return fallback
+// verdictIn returns what a run of one test made of it, or "" if it did not get that far.
+func verdictIn(folder string) string {
+	var run struct {
+		Verdict string
+		Tests   []struct{ Verdict string }
 	}
-	n, err := strconv.ParseUint(text, 10, 63)
-	if err != nil {
-		t.Fatalf("%s must be a whole number, not %q", name, text)
+	data, err := os.ReadFile(filepath.Join(folder, "summary.json"))
+	if err != nil || json.Unmarshal(data, &run) != nil {
+		return ""
 	}
-	return n
+	if len(run.Tests) == 1 && run.Verdict != "fail" {
+		return run.Tests[0].Verdict
+	}
+	return run.Verdict
 }
 
 // exactly returns the -run pattern for one test or subtest.
@@ -103,15 +123,4 @@ func buildTags() string {
 		}
 	}
 	return ""
-}
-
-type lockedWriter struct {
-	mu sync.Mutex
-	w  io.Writer
-}
-
-func (l *lockedWriter) Write(p []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.w.Write(p)
 }

@@ -9,20 +9,20 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/racehunt/racehunt/internal/engine"
+	"github.com/racehunt/racehunt/internal/probe"
 )
 
 // Name labels the calling goroutine in explanations, in place of its function.
-func Name(name string) { engine.Current.Name(name) }
+func Name(name string) { probe.Current.Name(name) }
 
 // Event marks what the calling goroutine has just done. Word it in the past
 // tense, as in "cleared the registry": explanations quote it in a sentence.
 // The text is only formatted when a finding is being explained.
 func Event(format string, args ...any) {
-	if engine.Current.Tracing() {
+	if probe.Current.Tracing() {
 		text := format
-		engine.Current.Aside(func() { text = fmt.Sprintf(format, args...) })
-		engine.Current.Event(1, text)
+		probe.Current.Aside(func() { text = fmt.Sprintf(format, args...) })
+		probe.Current.Event(1, text)
 	}
 }
 
@@ -32,7 +32,7 @@ func Choose(n int) int {
 	if n < 1 {
 		panic("harness.Choose: n must be at least 1")
 	}
-	return engine.Current.Choose(n)
+	return probe.Current.Choose(n)
 }
 
 // Invariant calls check after every step of every goroutine until the test
@@ -44,9 +44,9 @@ func Choose(n int) int {
 // does not control the schedule, check runs once, when the test ends.
 func Invariant(t testing.TB, name string, check func() error) {
 	t.Helper()
-	handle := engine.Current.Invariant(name, check)
+	handle := probe.Current.Invariant(name, check)
 	t.Cleanup(func() {
-		engine.Current.Forget(handle)
+		probe.Current.Forget(handle)
 		if err := check(); err != nil {
 			Breach(t, name, err.Error())
 		}
@@ -57,9 +57,9 @@ func Invariant(t testing.TB, name string, check func() error) {
 // the finding's kind set to "invariant".
 func Breach(t testing.TB, rule, message string) {
 	t.Helper()
-	engine.Current.Breach(rule, message)
+	probe.Current.Breach(rule, message)
 	t.Errorf("%s: %s", rule, message)
 }
 
 // Attach saves data beside the replay file if this schedule becomes a finding.
-func Attach(name string, data []byte) { engine.Current.Attach(name, data) }
+func Attach(name string, data []byte) { probe.Current.Attach(name, data) }

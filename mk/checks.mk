@@ -15,8 +15,8 @@ lint: $(LINT) lint-std ## Run go vet and golangci-lint on all code
 		echo "lint $$module"; \
 		(cd $$module && go vet -tags '$(TAGS)' ./... && $(LINT) run --config $(CURDIR)/.golangci.yml --build-tags '$(TAGS)' ./...); \
 	done
-	go vet -tags racehunt ./harness ./internal/scenariotest
-	$(LINT) run --build-tags racehunt ./harness ./internal/scenariotest
+	go vet -tags racehunt ./harness ./internal/worker/scenario
+	$(LINT) run --build-tags racehunt ./harness ./internal/worker/scenario
 	test -z "$$(gofmt -l internal/overlay/_std | tee /dev/stderr)"
 
 lint-std: $(LINT) ## Lint the files that are added to the standard library

@@ -7,4 +7,4 @@ test-deep: ## Check that the default search finds each deep bug with 19 of 20 se
 	go -C bench test -timeout 30m ./detect
 
 test-dpor: ## Compare exhaustive search with brute force on 5,000 new programs for each property
-	go test -timeout 60m ./internal/dpor -rapid.checks 5000 -rapid.seed 0
+	go test -timeout 60m ./internal/search/dpor -rapid.checks 5000 -rapid.seed 0

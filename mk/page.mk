@@ -1,17 +1,17 @@
 .PHONY: test-page screenshot test-replays fuzz-replay bench-explain
 
 test-page: ## Test report.html in headless Chromium; SHOTS=DIR keeps the screenshots
-	go -C internal/page/browser test -count=1 -timeout 20m . -args -shots '$(if $(SHOTS),$(abspath $(SHOTS)))'
+	go -C internal/runfolder/report/page/browser test -count=1 -timeout 20m . -args -shots '$(if $(SHOTS),$(abspath $(SHOTS)))'
 
 screenshot: ## Take docs/report.png again
 	tmp=$$(mktemp -d) && trap 'rm -rf "$$tmp"' EXIT && \
-	go -C internal/page/browser test -count=1 -run Scenario . -args -shots "$$tmp" && cp "$$tmp/scenario.png" docs/report.png
+	go -C internal/runfolder/report/page/browser test -count=1 -run Scenario . -args -shots "$$tmp" && cp "$$tmp/scenario.png" docs/report.png
 
 test-replays: ## Replay every faulty scenario's and corpus test's finding in 100 new processes
-	go test -tags replays -count 1 -timeout 1h -v -run '^TestReplays' ./internal/explain
+	go test -tags replays -count 1 -timeout 1h -v -run '^TestReplays' ./internal/finding
 
 fuzz-replay: ## Fuzz the reader of replay files for a minute
-	go test ./internal/replay -run '^$$' -fuzz FuzzRead -fuzztime 1m -fuzzminimizetime 1x
+	go test ./internal/finding/replay -run '^$$' -fuzz FuzzRead -fuzztime 1m -fuzzminimizetime 1x
 
 bench-explain: ## Time the confirming, shrinking and explaining of small tests' findings
-	go test ./internal/explain -run '^$$' -bench Finding -benchtime 1x
+	go test ./internal/finding -run '^$$' -bench Finding -benchtime 1x

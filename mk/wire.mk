@@ -15,4 +15,4 @@ fuzz-check: ## Fuzz the transcript readers for a minute
 	go test ./pairing -run '^$$' -fuzz FuzzRead -fuzztime 1m -fuzzminimizetime 1x
 
 bench-check: ## Time racehunt check on 500 MB logs against jq (needs jq)
-	go test ./internal/check -run '^$$' -bench LargeLog -benchtime 1x
+	go test ./cmd/racehunt/internal/check -run '^$$' -bench LargeLog -benchtime 1x

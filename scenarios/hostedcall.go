@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/racehunt/racehunt/harness"
-	"github.com/racehunt/racehunt/internal/engine"
+	"github.com/racehunt/racehunt/internal/probe"
 	"github.com/racehunt/racehunt/pairing"
 	"github.com/racehunt/racehunt/scenarios/agent"
 	"github.com/racehunt/racehunt/scenarios/hosted"
@@ -126,7 +126,7 @@ func (p *searchProvider) send(request []hosted.WireMessage) (content []byte, err
 	}
 	p.searches++
 	p.pending = "srvtoolu_" + strconv.Itoa(1+harness.Choose(p.searches))
-	if engine.Current.Tracing() {
+	if probe.Current.Tracing() {
 		harness.Event("got a reply with the search %s pending", p.pending)
 	}
 	return append(content, `{"type":"server_tool_use","id":"`+p.pending+`","name":"web_search","input":{"query":"pairing"}}]`...), nil

@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/racehunt/racehunt/harness"
-	"github.com/racehunt/racehunt/internal/engine"
+	"github.com/racehunt/racehunt/internal/probe"
 	"github.com/racehunt/racehunt/pairing"
 	"github.com/racehunt/racehunt/scenarios/agent"
 )
@@ -54,7 +54,7 @@ func (r *run) converseAmidInterrupts(execute agent.Executor) error {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		running.Store(&cancel)
-		if engine.Current.Tracing() {
+		if probe.Current.Tracing() {
 			harness.Event("started a batch of %d", len(calls))
 		}
 		execute(ctx, a, calls)

@@ -5,7 +5,7 @@ import (
 	"strconv"
 
 	"github.com/racehunt/racehunt/harness"
-	"github.com/racehunt/racehunt/internal/engine"
+	"github.com/racehunt/racehunt/internal/probe"
 	"github.com/racehunt/racehunt/scenarios/agent"
 )
 
@@ -87,7 +87,7 @@ func (p *pace) stop() {
 
 // nameAfter labels a goroutine that runs one call.
 func nameAfter(call *agent.Call) {
-	if engine.Current.Tracing() {
+	if probe.Current.Tracing() {
 		harness.Name("tool " + cmp.Or(call.ID, call.Name))
 	}
 }

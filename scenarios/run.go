@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/racehunt/racehunt/harness"
-	"github.com/racehunt/racehunt/internal/engine"
+	"github.com/racehunt/racehunt/internal/probe"
 	"github.com/racehunt/racehunt/pairing"
 	"github.com/racehunt/racehunt/registry"
 	"github.com/racehunt/racehunt/scenarios/agent"
@@ -42,7 +42,7 @@ func Run(t *testing.T, scenario, variant string, w Workload) {
 	}
 	harness.Name("parent")
 	err := newRun(w).play(v)
-	engine.Current.Settle()
+	probe.Current.Settle()
 	if err != nil {
 		report(t, err)
 	}
@@ -110,11 +110,11 @@ func (r *run) play(v *Variant) error {
 	r.pace.stop()
 	err = cmp.Or(err, r.others.Wait())
 
-	engine.Current.Count("iters", r.model.Issued())
-	engine.Current.Count("windows", r.log.windows)
-	engine.Current.Count("transients", r.log.transients)
+	probe.Current.Count("iters", r.model.Issued())
+	probe.Current.Count("windows", r.log.windows)
+	probe.Current.Count("transients", r.log.transients)
 	if r.log.transients > 0 {
-		engine.Current.Record(r.log.lines(r.Schedule))
+		probe.Current.Record(r.log.lines(r.Schedule))
 	}
 	return err
 }

@@ -11,14 +11,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/racehunt/racehunt/internal/engine"
+	"github.com/racehunt/racehunt/internal/probe"
 	"github.com/racehunt/racehunt/pairing"
 	"github.com/racehunt/racehunt/scenarios/agent"
 )
 
 // recorder stands in for a worker, and keeps what the parent reports.
 type recorder struct {
-	engine.Worker
+	probe.Worker
 	choose   func(n int) int
 	counts   map[string]int
 	lines    []byte
@@ -28,9 +28,9 @@ type recorder struct {
 }
 
 func record(t *testing.T) *recorder {
-	r := &recorder{Worker: engine.Current, choose: engine.Current.Choose, counts: map[string]int{}, attached: map[string][]byte{}}
-	engine.Current = r
-	t.Cleanup(func() { engine.Current = r.Worker })
+	r := &recorder{Worker: probe.Current, choose: probe.Current.Choose, counts: map[string]int{}, attached: map[string][]byte{}}
+	probe.Current = r
+	t.Cleanup(func() { probe.Current = r.Worker })
 	return r
 }
 

@@ -3,7 +3,7 @@ package scenarios
 import (
 	"strconv"
 
-	"github.com/racehunt/racehunt/internal/engine"
+	"github.com/racehunt/racehunt/internal/probe"
 	"github.com/racehunt/racehunt/registry"
 )
 
@@ -33,8 +33,8 @@ var changeEvents = [...]string{
 
 // Changed implements registry.Observer.
 func (l *transientLog) Changed(c registry.Change) {
-	if engine.Current.Tracing() {
-		engine.Current.Event(1, changeEvents[c])
+	if probe.Current.Tracing() {
+		probe.Current.Event(1, changeEvents[c])
 	}
 }
 

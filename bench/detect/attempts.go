@@ -13,9 +13,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/search"
-	"github.com/racehunt/racehunt/internal/trial"
 )
 
 const goTest = "gotest"
@@ -30,13 +30,13 @@ const slack = 50 * time.Millisecond
 // A bug is a test that some schedule fails.
 type bug struct {
 	name     string
-	test     trial.Test
+	test     runner.Test
 	blocking bool   // only a leak or a deadlock counts
 	native   string // the plain test binary
 }
 
 func (b *bug) counts(f *search.Finding) bool {
-	return f.Unreplayable == "" && (!b.blocking || f.Fault.Kind == trial.Leak || f.Fault.Kind == trial.Deadlock)
+	return f.Unreplayable == "" && (!b.blocking || f.Fault.Kind == runner.Leak || f.Fault.Kind == runner.Deadlock)
 }
 
 var errFound = errors.New("found")

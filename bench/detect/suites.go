@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/racehunt/racehunt"
-	"github.com/racehunt/racehunt/internal/build"
-	"github.com/racehunt/racehunt/internal/target"
+	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/runner/build"
 	"github.com/racehunt/racehunt/scenarios"
 )
 
@@ -21,7 +21,7 @@ import (
 type workshop struct {
 	config
 	dir       string
-	builder   *target.Builder
+	builder   *runner.Builder
 	toolchain *build.Toolchain
 }
 
@@ -45,7 +45,7 @@ func newWorkshop(ctx context.Context, c config) (w *workshop, err error) {
 		w.toolchain, err = build.Find(ctx, w.dir)
 	}
 	if err == nil {
-		w.builder, err = target.NewBuilder(target.Flags{Timeout: 10 * time.Minute}, c.progress)
+		w.builder, err = runner.NewBuilder(runner.Flags{Timeout: 10 * time.Minute}, c.progress)
 	}
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(w.dir))
@@ -137,7 +137,6 @@ func scenarioTests() string {
 import (
 	"testing"
 
-	"github.com/racehunt/racehunt/scenarios"
 )
 
 var workload = scenarios.Workload{Schedule: 1, FirstIter: 1, Calls: 16, Subagents: 4, Batch: 4}

@@ -2,15 +2,11 @@ package main
 
 import (
 	"context"
-	"errors"
 	"flag"
-	"fmt"
-	"io"
 	"os"
 	"slices"
-	"strings"
 
-	"github.com/racehunt/racehunt/internal/check"
+	"github.com/racehunt/racehunt/cmd/racehunt/internal/check"
 	"github.com/racehunt/racehunt/pairing"
 )
 
@@ -67,45 +63,4 @@ func runCheck(ctx context.Context, args []string) int {
 		report.WriteProblems(os.Stderr)
 		return report.ExitStatus()
 	}
-}
-
-// parseAmongOperands parses flags wherever they stand, up to a "--".
-func parseAmongOperands(flags *flag.FlagSet, args []string) (operands []string, err error) {
-	flags.SetOutput(io.Discard)
-	var literal []string
-	if i := slices.Index(args, "--"); i >= 0 {
-		args, literal = args[:i], args[i+1:]
-	}
-	for {
-		if err := flags.Parse(args); err != nil {
-			return nil, err
-		}
-		if flags.NArg() == 0 {
-			return append(operands, literal...), nil
-		}
-		operands, args = append(operands, flags.Arg(0)), flags.Args()[1:]
-	}
-}
-
-// usageStatus answers -help, or a flag that could not be parsed.
-func usageStatus(err error, verb, usage string) int {
-	if errors.Is(err, flag.ErrHelp) {
-		fmt.Print(usage)
-		return 0
-	}
-	return refuse("%v; see racehunt %s -help", err, verb)
-}
-
-// refuse prints one line on why the job cannot be done, and returns its status.
-func refuse(format string, args ...any) int {
-	fmt.Fprintln(os.Stderr, "racehunt:", check.Clip(fmt.Sprintf(format, args...), 2000))
-	return 2
-}
-
-func joinNames[T ~string](names []T) string {
-	texts := make([]string, len(names))
-	for i, name := range names {
-		texts[i] = string(name)
-	}
-	return strings.Join(texts, ", ")
 }

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/racehunt/racehunt/internal/build"
+	"github.com/racehunt/racehunt/internal/runner/build"
 )
 
 const usage = `racehunt runs Go code under a seeded scheduler, with the race detector on, to

@@ -5,8 +5,8 @@ import (
 	"flag"
 	"fmt"
 
-	"github.com/racehunt/racehunt/internal/merge"
-	"github.com/racehunt/racehunt/internal/report"
+	"github.com/racehunt/racehunt/internal/runfolder/merge"
+	"github.com/racehunt/racehunt/internal/runfolder/report"
 )
 
 const mergeUsage = `usage: racehunt merge [-json] -out DIR DIR...

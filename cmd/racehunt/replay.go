@@ -7,9 +7,8 @@ import (
 	"os"
 	"slices"
 
-	"github.com/racehunt/racehunt/internal/hunt"
-	"github.com/racehunt/racehunt/internal/replay"
-	"github.com/racehunt/racehunt/internal/rerun"
+	"github.com/racehunt/racehunt/internal/campaign"
+	"github.com/racehunt/racehunt/internal/finding/replay"
 )
 
 const replayUsage = `usage: racehunt replay [flags] FILE [-args ...]
@@ -32,8 +31,8 @@ Exit status: 0 the test passed, 1 it failed again, 2 racehunt could not do the j
 `
 
 func runReplay(ctx context.Context, args []string) int {
-	cfg := rerun.Config{Stdout: os.Stdout, Stderr: os.Stderr, Command: commandLine(append([]string{"replay"}, args...))}
-	cfg.Flags.Timeout = hunt.DefaultTimeout
+	cfg := campaign.ReplayConfig{Stdout: os.Stdout, Stderr: os.Stderr, Command: commandLine(append([]string{"replay"}, args...))}
+	cfg.Flags.Timeout = campaign.DefaultTimeout
 	flags := flag.NewFlagSet("replay", flag.ContinueOnError)
 	flags.StringVar(&cfg.Flags.Tags, "tags", "", "")
 	flags.BoolVar(&cfg.Flags.Short, "short", false, "")
@@ -65,7 +64,7 @@ func runReplay(ctx context.Context, args []string) int {
 			return refuse("%s: %v", cfg.Path, err)
 		}
 	}
-	result, err := rerun.Run(ctx, cfg)
+	result, err := campaign.Replay(ctx, cfg)
 	if ctx.Err() != nil {
 		return refuse("interrupted")
 	}

@@ -8,7 +8,8 @@ import (
 	"slices"
 	"text/tabwriter"
 
-	"github.com/racehunt/racehunt/internal/hunt"
+	"github.com/racehunt/racehunt/internal/campaign"
+	"github.com/racehunt/racehunt/internal/runfolder/summary"
 	"github.com/racehunt/racehunt/internal/search"
 	"github.com/racehunt/racehunt/scenarios"
 )
@@ -39,7 +40,7 @@ func runScenario(ctx context.Context, args []string) int {
 }
 
 // selectVariants returns one variant, by default fixed, or for "all" every one so named.
-func selectVariants(scenario, variant string) (selected []hunt.Variant, err error) {
+func selectVariants(scenario, variant string) (selected []campaign.Variant, err error) {
 	if scenario != "all" && variant == "" {
 		variant = "fixed"
 	}
@@ -53,7 +54,7 @@ func selectVariants(scenario, variant string) (selected []hunt.Variant, err erro
 				variants = append(variants, v.Name)
 			}
 			if variant == v.Name || variant == "" {
-				selected = append(selected, hunt.Variant{Scenario: s.Name, Name: v.Name, Fails: v.Fails})
+				selected = append(selected, campaign.Variant{Scenario: s.Name, Name: v.Name, Fails: v.Fails})
 			}
 		}
 	}
@@ -93,7 +94,7 @@ func runList(_ context.Context, args []string) int {
 	for _, s := range scenarios.All() {
 		e := entry{Name: s.Name, Summary: s.Summary}
 		for _, v := range s.Variants {
-			e.Variants = append(e.Variants, entry{Name: v.Name, Summary: v.Summary, Expect: map[bool]string{false: "pass", true: "fail"}[v.Fails]})
+			e.Variants = append(e.Variants, entry{Name: v.Name, Summary: v.Summary, Expect: string(summary.Expectation(v.Fails))})
 		}
 		all = append(all, e)
 	}

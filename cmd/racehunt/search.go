@@ -12,14 +12,14 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
 
-	"github.com/racehunt/racehunt/internal/hunt"
-	"github.com/racehunt/racehunt/internal/plain"
-	"github.com/racehunt/racehunt/internal/report"
+	"github.com/racehunt/racehunt/internal/text"
+
+	"github.com/racehunt/racehunt/internal/campaign"
+	"github.com/racehunt/racehunt/internal/runfolder/report"
+	"github.com/racehunt/racehunt/internal/runfolder/summary"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/search"
-	"github.com/racehunt/racehunt/internal/summary"
 )
 
 const searchUsage = `
@@ -45,13 +45,13 @@ const maxWorkers = 1024
 // searchFlags are the flags that scenarios and tests share.
 type searchFlags struct {
 	*flag.FlagSet
-	hunt.Config
+	campaign.Config
 	json bool
 }
 
 func newSearchFlags(verb string) *searchFlags {
 	f := &searchFlags{FlagSet: flag.NewFlagSet(verb, flag.ContinueOnError)}
-	f.Search.Slack, f.Search.Leaks, f.Flags.Timeout = hunt.DefaultSlack, search.VaryingLeaks, hunt.DefaultTimeout
+	f.Search.Slack, f.Search.Leaks, f.Flags.Timeout = campaign.DefaultSlack, search.VaryingLeaks, campaign.DefaultTimeout
 	f.Func("seed", "", func(text string) (err error) {
 		if f.Search.Seed, err = strconv.ParseUint(text, 10, 64); err != nil {
 			return errors.New("it must be a whole number, 0 or more")
@@ -64,7 +64,7 @@ func newSearchFlags(verb string) *searchFlags {
 	f.Func("time", "", duration(&f.Time, 1))
 	f.Func("slack", "", duration(&f.Search.Slack, 0))
 	f.Func("strategy", "", func(name string) error {
-		strategy, ok := hunt.Strategies[name]
+		strategy, ok := campaign.Strategies[name]
 		if f.Search.Strategy, f.Search.Exhaustive = strategy, name == "exhaustive"; !ok && !f.Search.Exhaustive {
 			return errors.New("the strategies are auto, random, pct, pos, surw and exhaustive")
 		}
@@ -96,33 +96,6 @@ func newSearchFlags(verb string) *searchFlags {
 	return f
 }
 
-var countSyntax = regexp.MustCompile(`^(\d+(?:[_,]\d+)*(?:\.\d+)?(?:e\d+)?)([kKmMG]?)$`)
-
-// count parses a whole number from 1 to most, such as 40M or 40_000_000.
-func count[N int | int64](n *N, most int64) func(string) error {
-	return func(text string) error {
-		var value float64
-		if m := countSyntax.FindStringSubmatch(text); m != nil {
-			exponent := map[string]string{"K": "e3", "M": "e6", "G": "e9"}[strings.ToUpper(m[2])]
-			value, _ = strconv.ParseFloat(strings.NewReplacer("_", "", ",", "").Replace(m[1])+exponent, 64) // 0 is refused
-		}
-		if value < 1 || value > float64(most) || value != float64(int64(value)) {
-			return fmt.Errorf("it must be a whole number from 1 to %d", most)
-		}
-		*n = N(value)
-		return nil
-	}
-}
-
-func duration(d *time.Duration, least time.Duration) func(string) error {
-	return func(text string) (err error) {
-		if *d, err = time.ParseDuration(text); err != nil || *d < least {
-			return errors.New("it must be a length of time, such as 50ms, 90s or 8h")
-		}
-		return nil
-	}
-}
-
 // hunt checks the flags against each other and runs. The words are the
 // command line, for the summary to repeat.
 func (f *searchFlags) hunt(ctx context.Context, verb, words []string) int {
@@ -146,7 +119,7 @@ func (f *searchFlags) hunt(ctx context.Context, verb, words []string) int {
 	if f.json {
 		f.Stdout = io.Discard
 	}
-	result, err := hunt.Run(ctx, f.Config)
+	result, err := campaign.Run(ctx, f.Config)
 	if err != nil {
 		return refuse("%v", err)
 	}
@@ -156,7 +129,7 @@ func (f *searchFlags) hunt(ctx context.Context, verb, words []string) int {
 // finish hands a run's result to the machines that wait for it.
 func finish(result *summary.Summary, asJSON bool) int {
 	if result.Reason != "" {
-		fmt.Fprintln(os.Stderr, "racehunt:", plain.Line(result.Reason))
+		fmt.Fprintln(os.Stderr, "racehunt:", text.Line(result.Reason))
 	}
 	annotations := os.Stdout
 	if asJSON {
@@ -189,7 +162,7 @@ func commandLine(words []string) string {
 			}
 			continue
 		}
-		line += " " + report.ShellWord(word)
+		line += " " + text.ShellWord(word)
 	}
 	return line
 }

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/racehunt/racehunt/cmd/racehunt/internal/serve"
 	"github.com/racehunt/racehunt/fakeapi"
-	"github.com/racehunt/racehunt/internal/serve"
 )
 
 const serveUsage = `usage: racehunt serve [-addr HOST:PORT] [-script FILE] [-seed N] [-replies KINDS]

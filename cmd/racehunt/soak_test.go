@@ -23,7 +23,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/racehunt/racehunt/internal/runfolder"
-	"github.com/racehunt/racehunt/internal/summary"
+	"github.com/racehunt/racehunt/internal/runfolder/summary"
 )
 
 var soakFull = flag.Bool("soak.full", false, "use the counts of make test-soak, and 20 kills")

@@ -1,6 +1,7 @@
 package corpus
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"go/ast"
@@ -19,13 +20,12 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
-	"github.com/racehunt/racehunt/internal/build"
-	"github.com/racehunt/racehunt/internal/explain"
-	"github.com/racehunt/racehunt/internal/hunt"
+	"github.com/racehunt/racehunt/internal/campaign"
+	"github.com/racehunt/racehunt/internal/finding"
 	"github.com/racehunt/racehunt/internal/runfolder"
+	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/runner/build"
 	"github.com/racehunt/racehunt/internal/search"
-	"github.com/racehunt/racehunt/internal/target"
-	"github.com/racehunt/racehunt/internal/trial"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -66,9 +66,10 @@ func expectations(t *testing.T, dir string) map[string]expectation {
 					require.NoError(t, err)
 				}
 			}
-			if e.runs == 0 {
-				e.runs = map[bool]int{false: passingRuns, true: findingRuns}[e.finding()]
+			if e.finding() {
+				e.runs = cmp.Or(e.runs, findingRuns)
 			}
+			e.runs = cmp.Or(e.runs, passingRuns)
 			all[fn.Name.Name] = e
 		}
 	}
@@ -76,7 +77,7 @@ func expectations(t *testing.T, dir string) map[string]expectation {
 }
 
 // compile builds one package of the corpus, without the hooks named.
-func compile(t *testing.T, dir string, omit ...string) ([]*target.Target, error) {
+func compile(t *testing.T, dir string, omit ...string) ([]*runner.Target, error) {
 	toolchain, err := build.Find(t.Context(), dir)
 	require.NoError(t, err)
 	for _, hook := range omit {
@@ -84,20 +85,20 @@ func compile(t *testing.T, dir string, omit ...string) ([]*target.Target, error)
 	}
 	packages, err := toolchain.List(t.Context(), build.Options{}, ".")
 	require.NoError(t, err)
-	builder, err := target.NewBuilder(target.Flags{Timeout: time.Minute}, io.Discard)
+	builder, err := runner.NewBuilder(runner.Flags{Timeout: time.Minute}, io.Discard)
 	require.NoError(t, err)
 	t.Cleanup(builder.Close)
 	return builder.Tests(t.Context(), toolchain, packages[0])
 }
 
-func explore(ctx context.Context, tt *target.Target, runs, workers int) (*search.Search, error) {
-	s := &search.Search{Test: tt.Test, Options: search.Options{Seed: 1, Runs: runs, Slack: hunt.DefaultSlack, Leaks: search.VaryingLeaks}}
+func explore(ctx context.Context, tt *runner.Target, runs, workers int) (*search.Search, error) {
+	s := &search.Search{Test: tt.Test, Options: search.Options{Seed: 1, Runs: runs, Slack: campaign.DefaultSlack, Leaks: search.VaryingLeaks}}
 	defer s.Close()
 	return s, s.Advance(ctx, search.Budget{Workers: workers, Alone: true})
 }
 
 // verify explores a test, and says how it went otherwise than expected.
-func verify(ctx context.Context, tt *target.Target, e expectation, replays int) (*search.Search, error) {
+func verify(ctx context.Context, tt *runner.Target, e expectation, replays int) (*search.Search, error) {
 	s, err := explore(ctx, tt, e.runs, 1)
 	if err != nil {
 		return nil, err
@@ -126,10 +127,10 @@ func verify(ctx context.Context, tt *target.Target, e expectation, replays int) 
 	if f.Flaky || f.Unreplayable != "" || f.First.Crashed || len(s.Notes) > 0 {
 		return nil, fmt.Errorf("the finding is not one that plainly repeats: %+v", s.Notes)
 	}
-	runner := &trial.Runner{Test: tt.Test}
-	defer runner.Close()
+	lab := &runner.Runner{Test: tt.Test}
+	defer lab.Close()
 	for range replays {
-		again, err := runner.Fresh(ctx, f.Schedule, trial.Verdict)
+		again, err := lab.Fresh(ctx, f.Schedule, runner.Verdict)
 		if err != nil {
 			return nil, err
 		}
@@ -160,7 +161,7 @@ func TestCorpus(t *testing.T) {
 					s, err := verify(t.Context(), tt, e, replays())
 					require.NoError(t, err)
 					if e.finding() && e.detail != "" {
-						explained, err := explain.Finding(t.Context(), tt, s.Findings[0], &runfolder.Folder{Dir: t.TempDir()}, false)
+						explained, err := finding.Explain(t.Context(), tt, s.Findings[0], &runfolder.Folder{Dir: t.TempDir()}, false)
 						require.NoError(t, err)
 						assert.Equal(t, e.detail, strconv.Itoa(explained.Summary.Preemptions), "preemptions after shrinking\n%s", explained.Text)
 					}
@@ -173,6 +174,7 @@ func TestCorpus(t *testing.T) {
 func TestWorkersDoNotShow(t *testing.T) {
 	sensitive := []string{"TestRandomKeys", "TestEventually", "TestLazyWorker", "TestSynctestIsExact", "TestShortTimeout",
 		"TestAlwaysLeaks", "TestPoolFixed", "TestBackgroundTicks"}
+	var compared []string
 	for _, name := range []string{"traps", "boot"} {
 		targets, err := compile(t, filepath.Join("testdata", name))
 		require.NoError(t, err)
@@ -185,9 +187,11 @@ func TestWorkersDoNotShow(t *testing.T) {
 				assert.Equal(t, 60, one.Totals.Schedules, tt.Name())
 				assert.Equal(t, one.Totals, three.Totals, tt.Name())
 				assert.Equal(t, one.Coverage, three.Coverage, tt.Name())
+				compared = append(compared, tt.Name())
 			}
 		}
 	}
+	assert.ElementsMatch(t, sensitive, compared)
 }
 
 func TestTestMainTearsDown(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/racehunt/racehunt/internal/overlay"
-	"github.com/racehunt/racehunt/internal/target"
+	"github.com/racehunt/racehunt/internal/runner"
 )
 
 var plantedDirs = []string{filepath.Join("testdata", "planted"), filepath.Join("..", "overlay", "testdata", "world", "planted")}
@@ -47,11 +47,12 @@ func TestEveryHookIsNeeded(t *testing.T) {
 				require.Contains(t, []string{"fields", "baton"}, hook.Name, "only without these can no worker start: %v", err)
 				return
 			}
-			proof := targets[slices.IndexFunc(targets, func(tt *target.Target) bool { return tt.Name() == hook.Proof })]
-			ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+			proof := targets[slices.IndexFunc(targets, func(tt *runner.Target) bool { return tt.Name() == hook.Proof })]
+			ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 			defer cancel()
 			_, err = verify(ctx, proof, e, 20)
 			require.Error(t, err, "%s goes as expected without the hook", hook.Proof)
+			require.NoError(t, ctx.Err(), "%s was too slow to show anything", hook.Proof)
 			t.Logf("without it: %.150v", err)
 		})
 	}

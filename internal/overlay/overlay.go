@@ -27,7 +27,7 @@ const (
 // library. They must be built without race instrumentation.
 const Packages = "internal/runtime/racehunt/"
 
-var mirrored = []string{"sched", "wire", "worker"}
+var mirrored = []string{"sched", "worker"}
 
 //go:embed all:_std
 var added embed.FS

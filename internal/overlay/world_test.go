@@ -22,11 +22,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/racehunt/racehunt/internal/build"
+	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/runner/build"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/search"
-	"github.com/racehunt/racehunt/internal/target"
-	"github.com/racehunt/racehunt/internal/trial"
 )
 
 const (
@@ -75,24 +74,24 @@ func wishes(t *testing.T, pkg string) map[string]wish {
 	return all
 }
 
-func buildWorld(t *testing.T, pkg string, args ...string) map[string]*target.Target {
+func buildWorld(t *testing.T, pkg string, args ...string) map[string]*runner.Target {
 	toolchain, err := build.Find(t.Context(), worldDir(pkg))
 	require.NoError(t, err)
 	packages, err := toolchain.List(t.Context(), build.Options{}, ".")
 	require.NoError(t, err)
-	builder, err := target.NewBuilder(target.Flags{Timeout: time.Minute, Args: args}, io.Discard)
+	builder, err := runner.NewBuilder(runner.Flags{Timeout: time.Minute, Args: args}, io.Discard)
 	require.NoError(t, err)
 	t.Cleanup(builder.Close)
 	list, err := builder.Tests(t.Context(), toolchain, packages[0])
 	require.NoError(t, err)
-	targets := map[string]*target.Target{}
+	targets := map[string]*runner.Target{}
 	for _, tt := range list {
 		targets[tt.Name()] = tt
 	}
 	return targets
 }
 
-func searchWorld(t *testing.T, tt *target.Target, runs, workers int) *search.Search {
+func searchWorld(t *testing.T, tt *runner.Target, runs, workers int) *search.Search {
 	s := &search.Search{Test: tt.Test, Options: search.Options{Seed: 1, Runs: runs, Slack: worldSlack, Leaks: search.VaryingLeaks}}
 	defer s.Close()
 	require.NoError(t, s.Advance(t.Context(), search.Budget{Workers: workers, Alone: true}))
@@ -100,25 +99,25 @@ func searchWorld(t *testing.T, tt *target.Target, runs, workers int) *search.Sea
 }
 
 // runUsual runs one controlled schedule. Unlike a search, it never goes on natively.
-func runUsual(t *testing.T, tt *target.Target) *trial.Result {
-	runner := &trial.Runner{Test: tt.Test}
-	defer runner.Close()
-	result, err := runner.Run(t.Context(), trial.Schedule{Plan: trial.WarmUp(0)}, trial.Stacks)
+func runUsual(t *testing.T, tt *runner.Target) *runner.Result {
+	lab := &runner.Runner{Test: tt.Test}
+	defer lab.Close()
+	result, err := lab.Run(t.Context(), runner.Schedule{Plan: runner.WarmUp(0)}, runner.Stacks)
 	require.NoError(t, err)
 	return result
 }
 
-func checkWish(t *testing.T, tt *target.Target, w wish) {
+func checkWish(t *testing.T, tt *runner.Target, w wish) {
 	switch w.want {
 	case "uncontrolled":
 		result := runUsual(t, tt)
 		require.Equal(t, sched.Escaped, result.End, result.Output)
 		assert.Contains(t, result.Escape.Text, w.detail)
-		assert.NotEmpty(t, trial.Place(result.Stacks[result.Escape.Stack]))
+		assert.NotEmpty(t, runner.Place(result.Stacks[result.Escape.Stack]))
 	case "deadlock": // a search would wait for the native run to hang too
 		fault := runUsual(t, tt).Fault
 		require.NotNil(t, fault)
-		assert.Equal(t, trial.Deadlock, fault.Kind)
+		assert.Equal(t, runner.Deadlock, fault.Kind)
 	case "pass":
 		s := searchWorld(t, tt, w.runs, 1)
 		for _, f := range s.Findings {
@@ -132,7 +131,7 @@ func checkWish(t *testing.T, tt *target.Target, w wish) {
 	}
 }
 
-func checkFinding(t *testing.T, tt *target.Target, w wish) {
+func checkFinding(t *testing.T, tt *runner.Target, w wish) {
 	s := searchWorld(t, tt, w.runs, 1)
 	require.Len(t, s.Findings, 1, s.Uncontrolled)
 	f := s.Findings[0]
@@ -144,16 +143,16 @@ func checkFinding(t *testing.T, tt *target.Target, w wish) {
 		assert.EqualValues(t, w.want, f.Fault.Kind, f.Fault.Message)
 		assert.Empty(t, f.First.Hints)
 	}
-	runner := &trial.Runner{Test: tt.Test}
-	defer runner.Close()
-	again, err := runner.Fresh(t.Context(), f.Schedule, trial.Verdict)
+	lab := &runner.Runner{Test: tt.Test}
+	defer lab.Close()
+	again, err := lab.Fresh(t.Context(), f.Schedule, runner.Verdict)
 	require.NoError(t, err)
 	assert.True(t, again.Fault.Same(&f.Fault), "the replay ended in %+v", again.Fault)
 	assert.Equal(t, f.First.Digest, again.Digest)
 }
 
 // checkRepeats compares one process with three. Each has another history when it runs a given schedule.
-func checkRepeats(t *testing.T, tt *target.Target) {
+func checkRepeats(t *testing.T, tt *runner.Target) {
 	one, three := searchWorld(t, tt, worldPassingRuns, 1), searchWorld(t, tt, worldPassingRuns, 3)
 	assert.Equal(t, worldPassingRuns, one.Totals.Schedules)
 	assert.Equal(t, one.Totals, three.Totals)
@@ -229,12 +228,12 @@ func TestWorldConfined(t *testing.T) {
 		t.Run(name, func(t *testing.T) { checkWish(t, targets[name], wish{want: "uncontrolled", detail: why}) })
 	}
 	t.Run("TestServerFromInit", func(t *testing.T) {
-		runner := &trial.Runner{Test: targets["TestServerFromInit"].Test}
-		defer runner.Close()
-		warm := trial.WarmUp(0)
+		lab := &runner.Runner{Test: targets["TestServerFromInit"].Test}
+		defer lab.Close()
+		warm := runner.WarmUp(0)
 		warm.Cold = false
 		for range 3 {
-			result, err := runner.Run(t.Context(), trial.Schedule{Plan: warm}, trial.Verdict)
+			result, err := lab.Run(t.Context(), runner.Schedule{Plan: warm}, runner.Verdict)
 			require.NoError(t, err)
 			require.Equal(t, sched.Finished, result.End, result.Escape.Text)
 			require.Nil(t, result.Fault)

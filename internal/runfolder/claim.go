@@ -10,7 +10,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/racehunt/racehunt/internal/summary"
+	"github.com/racehunt/racehunt/internal/runfolder/summary"
 )
 
 // These exist only while a run is going, or after it was killed.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/racehunt/racehunt/internal/summary"
+	"github.com/racehunt/racehunt/internal/runfolder/summary"
 )
 
 // The names of the files in a folder.

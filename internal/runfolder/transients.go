@@ -10,7 +10,7 @@ import (
 	"maps"
 	"os"
 
-	"github.com/racehunt/racehunt/internal/summary"
+	"github.com/racehunt/racehunt/internal/runfolder/summary"
 )
 
 // memberSize is how much text makes a gzip member, give or take a line. Cutting

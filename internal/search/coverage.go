@@ -1,6 +1,6 @@
 package search
 
-import "github.com/racehunt/racehunt/internal/wire"
+import "github.com/racehunt/racehunt/internal/worker/wire"
 
 // Coverage holds the cross-goroutine orders seen: pairs of source positions at
 // which one goroutine's operation on an object directly followed another's.

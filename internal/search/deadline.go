@@ -4,14 +4,14 @@ import (
 	"context"
 	"slices"
 
+	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
-	"github.com/racehunt/racehunt/internal/trial"
 )
 
 // discountDeadlines returns the failure to report in place of failed, or nil if
 // the test merely gave its work a short time limit, which a timer fired early
 // is bound to break. Such a timer is left to wait from then on.
-func (s *Search) discountDeadlines(ctx context.Context, lab *trial.Runner, failed *trial.Result) (*trial.Result, error) {
+func (s *Search) discountDeadlines(ctx context.Context, lab *runner.Runner, failed *runner.Result) (*runner.Result, error) {
 	if failed.Crashed {
 		return failed, nil
 	}
@@ -21,7 +21,7 @@ func (s *Search) discountDeadlines(ctx context.Context, lab *trial.Runner, faile
 		failed.Schedule = patient // so that shrinking brings in no deadline
 		return failed, nil
 	}
-	result, err := lab.Fresh(ctx, patient, trial.Steps)
+	result, err := lab.Fresh(ctx, patient, runner.Steps)
 	if err != nil {
 		return nil, err
 	}
@@ -37,13 +37,13 @@ func (s *Search) discountDeadlines(ctx context.Context, lab *trial.Runner, faile
 	// clock's move alone, as when a test measures itself, or no timer at all.
 	stalling := failed.Schedule
 	stalling.Plan.Stall = true
-	stalled, err := lab.Fresh(ctx, stalling, trial.Steps)
+	stalled, err := lab.Fresh(ctx, stalling, runner.Steps)
 	if err != nil {
 		return nil, err
 	}
 	sites := failed.EarlySites
 	if stalled.Fault.Same(failed.Fault) {
-		if result, err = lab.Fresh(ctx, withoutClock(stalled), trial.Steps); err != nil || result.Fault.Same(failed.Fault) {
+		if result, err = lab.Fresh(ctx, withoutClock(stalled), runner.Steps); err != nil || result.Fault.Same(failed.Fault) {
 			return result, err
 		}
 	} else if sites, err = deadlines(ctx, lab, failed); err != nil {
@@ -53,7 +53,7 @@ func (s *Search) discountDeadlines(ctx context.Context, lab *trial.Runner, faile
 		return failed, nil
 	}
 	// Whole stacks name the test's own line, not one in an assertion library.
-	if failed, err = lab.Fresh(ctx, failed.Schedule, trial.Stacks); err != nil {
+	if failed, err = lab.Fresh(ctx, failed.Schedule, runner.Stacks); err != nil {
 		return nil, err
 	}
 	for _, site := range sites {
@@ -62,7 +62,7 @@ func (s *Search) discountDeadlines(ctx context.Context, lab *trial.Runner, faile
 		}
 		timer := "a short timer"
 		for _, r := range failed.Records {
-			if place := trial.Place(failed.Stacks[r.Stack]); r.Site == site && place != "" {
+			if place := runner.Place(failed.Stacks[r.Stack]); r.Site == site && place != "" {
 				timer = "the timer at " + place
 			}
 		}
@@ -74,7 +74,7 @@ func (s *Search) discountDeadlines(ctx context.Context, lab *trial.Runner, faile
 // withoutClock returns a schedule in which the goroutines take turns as they did
 // in r, but no timer fires early. Dropping the clock's choices would not do:
 // those that follow a step of the clock would go with them.
-func withoutClock(r *trial.Result) trial.Schedule {
+func withoutClock(r *runner.Result) runner.Schedule {
 	choices := slices.DeleteFunc(slices.Clone(r.Choices), func(c sched.Choice) bool { return c.Run != 0 })
 	var last sched.Record
 	for _, step := range r.Records {
@@ -92,10 +92,10 @@ func withoutClock(r *trial.Result) trial.Schedule {
 }
 
 // deadlines returns the sites of the timers that fail the test just by being early.
-func deadlines(ctx context.Context, lab *trial.Runner, failed *trial.Result) ([]uint32, error) {
-	fails := func(schedule trial.Schedule, eager []uint32) (bool, error) {
+func deadlines(ctx context.Context, lab *runner.Runner, failed *runner.Result) ([]uint32, error) {
+	fails := func(schedule runner.Schedule, eager []uint32) (bool, error) {
 		schedule.Plan.Eager = eager
-		result, err := lab.Fresh(ctx, schedule, trial.Verdict)
+		result, err := lab.Fresh(ctx, schedule, runner.Verdict)
 		return err == nil && result.Fault != nil && result.Fault.Kind == failed.Fault.Kind, err
 	}
 	suspects := [][]uint32{}
@@ -106,7 +106,7 @@ func deadlines(ctx context.Context, lab *trial.Runner, failed *trial.Result) ([]
 		suspects = append(suspects, failed.EarlySites)
 	}
 	for _, sites := range suspects {
-		for _, schedule := range []trial.Schedule{failed.Schedule.With(nil), failed.Schedule} {
+		for _, schedule := range []runner.Schedule{failed.Schedule.With(nil), failed.Schedule} {
 			if guilty, err := fails(schedule, sites); guilty || err != nil {
 				return sites, err
 			}

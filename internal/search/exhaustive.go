@@ -5,10 +5,10 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/racehunt/racehunt/internal/dpor"
-	"github.com/racehunt/racehunt/internal/scenariotest"
+	"github.com/racehunt/racehunt/internal/probe"
+	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
-	"github.com/racehunt/racehunt/internal/trial"
+	"github.com/racehunt/racehunt/internal/search/dpor"
 )
 
 // The gaps that only a schedule's result shows.
@@ -42,16 +42,16 @@ func (s *Search) exhaust(ctx context.Context, budget Budget) error {
 		s.exhaustion = s.newExhaustion()
 	}
 	from, at := s.exhaustion.next(), slot{index: s.Next}
-	schedule := trial.Schedule{Params: s.minimal(from.batch), Plan: sched.Plan{Limits: s.Limits, Index: at.index,
+	schedule := runner.Schedule{Params: s.minimal(from.batch), Plan: sched.Plan{Limits: s.Limits, Index: at.index,
 		Cold: from.cold, Choices: from.Next(), Profile: &sched.Profile{TryLocks: from.TryLocks()}}}
-	runner := s.runner(from.runner)
-	if runner.Worn() {
-		runner.Close()
+	worker := s.runner(from.runner)
+	if worker.Worn() {
+		worker.Close()
 	}
 	limited, cancel := budget.within(ctx)
 	defer cancel()
-	result, err := runner.Run(limited, schedule, trial.Steps)
-	if errors.Is(err, trial.ErrWarmUp) {
+	result, err := worker.Run(limited, schedule, runner.Steps)
+	if errors.Is(err, runner.ErrWarmUp) {
 		s.restartIsolated()
 		return nil
 	}
@@ -68,7 +68,7 @@ func (s *Search) exhaust(ctx context.Context, budget Budget) error {
 		trace.Keys = append(trace.Keys, g.Key)
 	}
 	if !trace.BreaksDeadline() {
-		if again, err := s.judgeEnumerated(ctx, result, at, runner.History()); again || err != nil {
+		if again, err := s.judgeEnumerated(ctx, result, at, worker.History()); again || err != nil {
 			return err
 		}
 	}
@@ -108,12 +108,12 @@ func (s *Search) openExhaustive(ctx context.Context, budget Budget) error {
 
 // openMinimal is open for a scenario, which here is one short conversation.
 func (s *Search) openMinimal(ctx context.Context, budget Budget) error {
-	usual := trial.Schedule{Plan: trial.WarmUp(0), Params: s.minimal(1)}
+	usual := runner.Schedule{Plan: runner.WarmUp(0), Params: s.minimal(1)}
 	usual.Plan.Slack = int64(s.Slack)
 	s.Limits = usual.Plan.Limits
 	limited, cancel := budget.within(ctx)
 	defer cancel()
-	result, err := s.runner(0).Run(limited, usual, trial.Steps)
+	result, err := s.runner(0).Run(limited, usual, runner.Steps)
 	if err == nil && passed(result) {
 		err = s.probe(limited, result)
 	} else if err == nil {
@@ -131,16 +131,16 @@ func (s *Search) minimal(batch int) []sched.Number {
 		return nil
 	}
 	return []sched.Number{
-		{Name: scenariotest.Schedule, Value: s.Next + 1},
-		{Name: scenariotest.FirstIter, Value: 1},
-		{Name: scenariotest.Calls, Value: int(s.Workload.Iters)},
-		{Name: scenariotest.Batch, Value: batch},
-		{Name: scenariotest.Subagents, Value: s.Workload.Subagents},
-		{Name: scenariotest.Minimal, Value: 1},
+		{Name: probe.Schedule, Value: s.Next + 1},
+		{Name: probe.FirstIter, Value: 1},
+		{Name: probe.Calls, Value: int(s.Workload.Iters)},
+		{Name: probe.Batch, Value: batch},
+		{Name: probe.Subagents, Value: s.Workload.Subagents},
+		{Name: probe.Minimal, Value: 1},
 	}
 }
 
-func (s *Search) judgeEnumerated(ctx context.Context, result *trial.Result, at slot, history trial.History) (again bool, err error) {
+func (s *Search) judgeEnumerated(ctx context.Context, result *runner.Result, at slot, history runner.History) (again bool, err error) {
 	if !passed(result) {
 		again, err = s.judgeFailure(ctx, result, at, history)
 		if s.Uncontrolled != "" {

@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/racehunt/racehunt/internal/dpor"
+	"github.com/racehunt/racehunt/internal/search/dpor"
+	"github.com/racehunt/racehunt/internal/text"
 )
 
 // claim says what an exhaustive search has shown, given the bound that it has finished.
@@ -14,7 +15,7 @@ func (s *Search) claim(covered int, gap dpor.Gap) {
 	}
 	shown := "no schedule fails"
 	if covered != dpor.Unbounded {
-		shown = fmt.Sprintf("no schedule with at most %s fails", counted(covered, "preemption"))
+		shown = fmt.Sprintf("no schedule with at most %s fails", text.Counted(covered, "preemption"))
 	}
 	why := cmp.Or(string(gap), "the search was stopped before its end")
 	switch s.Exhausted = covered >= s.bound(); {
@@ -31,7 +32,7 @@ func (s *Search) assumptions() string {
 	inputs := "with one fixed set of random numbers and map orders"
 	if w := s.Workload; w != nil {
 		inputs = fmt.Sprintf("in one conversation of %s (up to %d in a reply) with %s",
-			counted(int(w.Iters), "call"), s.batches(), counted(w.Subagents, "subagent"))
+			text.Counted(int(w.Iters), "call"), s.batches(), text.Counted(w.Subagents, "subagent"))
 	}
 	timers := "no timer early"
 	if s.Slack > 0 {
@@ -41,11 +42,4 @@ func (s *Search) assumptions() string {
 		}
 	}
 	return fmt.Sprintf("%s, %s, and only the program's own synchronisation reordered (not clock readings, nor locks inside packages such as log); -race was silent", inputs, timers)
-}
-
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }

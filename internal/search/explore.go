@@ -8,10 +8,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
-	"github.com/racehunt/racehunt/internal/supervise"
-	"github.com/racehunt/racehunt/internal/trial"
-	"github.com/racehunt/racehunt/internal/wire"
+	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
 const (
@@ -34,18 +33,18 @@ type batch struct {
 type leg struct {
 	slots   []slot
 	reply   *wire.Reply
-	result  *trial.Result // of the last slot, if it needs attention
-	history trial.History
+	result  *runner.Result // of the last slot, if it needs attention
+	history runner.History
 }
 
 // explore runs batches on all workers, and takes their results in order. It
 // returns early when one of them changes how the later ones must be run.
 func (s *Search) explore(ctx context.Context, budget Budget) error {
-	if s.Next >= wire.ProfileRuns && s.Profile == nil && !s.native() {
+	if s.Next >= sched.ProfileRuns && s.Profile == nil && !s.native() {
 		s.Profile = s.profiler.Profile()
 	}
 	workers := budget.Workers
-	if s.solo() || s.Next < wire.ProfileRuns {
+	if s.solo() || s.Next < sched.ProfileRuns {
 		workers = 1
 	}
 	running, cancel := budget.within(ctx)
@@ -60,11 +59,11 @@ func (s *Search) explore(ctx context.Context, budget Budget) error {
 	work := make(chan *batch, 4*workers)
 	defer close(work)
 	for i := range workers {
-		runner := s.runner(i)
+		worker := s.runner(i)
 		group.Go(func() error {
 			for b := range work {
 				started := time.Now()
-				b.err = settings.runBatch(running, runner, b)
+				b.err = settings.runBatch(running, worker, b)
 				b.took = time.Since(started)
 				close(b.done)
 			}
@@ -121,8 +120,8 @@ func (s *Search) batchSize(workers int) int {
 func (s *Search) deal(next slot, size int) ([]slot, slot) {
 	var slots []slot
 	for len(slots) < size && !s.over(next.index, next.firstIter) {
-		profiling := next.index < wire.ProfileRuns
-		if !profiling && s.Next < wire.ProfileRuns {
+		profiling := next.index < sched.ProfileRuns
+		if !profiling && s.Next < sched.ProfileRuns {
 			break
 		}
 		if profiling || s.owns(next.index) {
@@ -141,7 +140,7 @@ func (s *Search) cold(index int) bool {
 	switch {
 	case s.Isolated:
 		return true
-	case s.Workload != nil || s.native() || s.Exhaustive || index < wire.ProfileRuns:
+	case s.Workload != nil || s.native() || s.Exhaustive || index < sched.ProfileRuns:
 		return false
 	case s.FirstUse:
 		return index%11 == 3 && index < 300 || index%197 == 3
@@ -155,9 +154,9 @@ func (s *Search) request(slots []slot) *wire.Request {
 		Test:   s.Test.Name,
 		Plan:   sched.Plan{Limits: s.Limits, Profile: s.Profile, Deadlines: s.Deadlines, Cold: s.cold(index), Impatient: !s.Unhurried && s.Workload == nil},
 		Params: s.columns(slots),
-		Search: &wire.Search{Seed: s.Seed, Strategy: s.Strategy},
+		Search: &sched.Search{Seed: s.Seed, Strategy: s.Strategy},
 		Expect: wire.Expect{Leaks: s.Leaking, Ignored: s.Ignored, AnyLeaks: !s.watchesLeaks(index), Solo: s.solo()},
-		Trace:  index < wire.ProfileRuns,
+		Trace:  index < sched.ProfileRuns,
 	}
 	for _, sl := range slots {
 		request.Indexes = append(request.Indexes, sl.index)
@@ -166,10 +165,10 @@ func (s *Search) request(slots []slot) *wire.Request {
 }
 
 // runBatch fills in b's legs. Unless the search keeps going, it stops at the first fault.
-func (s *Search) runBatch(ctx context.Context, warm *trial.Runner, b *batch) error {
-	cold := &trial.Runner{Test: s.Test} // so that the warm process can stay
+func (s *Search) runBatch(ctx context.Context, warm *runner.Runner, b *batch) error {
+	cold := &runner.Runner{Test: s.Test} // so that the warm process can stay
 	defer cold.Close()
-	var unexplained *supervise.Crash // the rest is run singly, to learn which schedule it was
+	var unexplained *runner.Crash // the rest is run singly, to learn which schedule it was
 	for slots := b.slots; len(slots) > 0; {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -181,21 +180,21 @@ func (s *Search) runBatch(ctx context.Context, warm *trial.Runner, b *batch) err
 		case n < 0:
 			n = len(slots)
 		}
-		runner := warm
+		worker := warm
 		if s.cold(slots[0].index) {
-			if runner = cold; s.solo() {
+			if worker = cold; s.solo() {
 				warm.Close()
 			}
-		} else if runner.Worn() {
-			runner.Close()
+		} else if worker.Worn() {
+			worker.Close()
 		}
-		reply, result, err := runner.Search(ctx, s.request(slots[:n]))
-		if crash, ok := errors.AsType[*supervise.Crash](err); ok && n > 1 {
+		reply, result, err := worker.Search(ctx, s.request(slots[:n]))
+		if crash, ok := errors.AsType[*runner.Crash](err); ok && n > 1 {
 			if !s.native() {
 				unexplained = crash
 				continue
 			}
-			reply, result, err = &wire.Reply{}, trial.Crashed(trial.Schedule{}, crash), nil
+			reply, result, err = &wire.Reply{}, runner.Crashed(runner.Schedule{}, crash), nil
 		}
 		if err != nil {
 			return err
@@ -203,14 +202,14 @@ func (s *Search) runBatch(ctx context.Context, warm *trial.Runner, b *batch) err
 		if n = reply.Passed.Schedules; result != nil {
 			n++
 		}
-		b.legs = append(b.legs, leg{slots[:n], reply, result, runner.History()})
+		b.legs = append(b.legs, leg{slots[:n], reply, result, worker.History()})
 		if slots = slots[n:]; result != nil && !passed(result) {
 			if unexplained = nil; !s.KeepGoing {
 				break
 			}
 		}
 	}
-	if unexplained != nil && trial.LeftLastWords(unexplained) {
+	if unexplained != nil && runner.LeftLastWords(unexplained) {
 		return unexplained
 	}
 	return nil
@@ -233,7 +232,7 @@ func (s *Search) take(ctx context.Context, b *batch) (void bool, err error) {
 			}
 		}
 	}
-	if errors.Is(b.err, trial.ErrWarmUp) && s.Workload == nil { // a scenario has logged too much to start over
+	if errors.Is(b.err, runner.ErrWarmUp) && s.Workload == nil { // a scenario has logged too much to start over
 		s.restartIsolated()
 		return true, nil
 	}
@@ -259,7 +258,7 @@ func (s *Search) attend(ctx context.Context, l leg) (void bool, err error) {
 	if err != nil || again {
 		return true, err
 	}
-	if at.index < wire.ProfileRuns {
+	if at.index < sched.ProfileRuns {
 		s.profiler.Add(&result.Run)
 	}
 	s.Coverage.add(l.reply, at.index)

@@ -5,9 +5,9 @@ import (
 	"math/bits"
 	"time"
 
+	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
-	"github.com/racehunt/racehunt/internal/trial"
-	"github.com/racehunt/racehunt/internal/wire"
+	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
 // Many tests keep goroutines busy until a timer stops them. At the usual cost
@@ -30,7 +30,7 @@ func (s *Search) hurryMore(owed int64) error {
 }
 
 // runUsual runs schedule 0 in a new process, as often as it takes to learn its Hurry.
-func (s *Search) runUsual(ctx context.Context, first slot) (*wire.Reply, *trial.Result, error) {
+func (s *Search) runUsual(ctx context.Context, first slot) (*wire.Reply, *runner.Result, error) {
 	for settled, passedUnhurried := false, false; ; {
 		request := s.request([]slot{first})
 		request.Plan.Cold, request.Trace, request.Adopt = true, true, true
@@ -56,18 +56,18 @@ func (s *Search) runUsual(ctx context.Context, first slot) (*wire.Reply, *trial.
 
 // blameHurry reports whether a test failed only because its busy loops were cut
 // short. From then on they take their time.
-func (s *Search) blameHurry(ctx context.Context, lab *trial.Runner, failed *trial.Result) (bool, error) {
-	if failed.BusyTime == 0 || s.Limits.Hurry == 0 || failed.Fault.Kind == trial.Race {
+func (s *Search) blameHurry(ctx context.Context, lab *runner.Runner, failed *runner.Result) (bool, error) {
+	if failed.BusyTime == 0 || s.Limits.Hurry == 0 || failed.Fault.Kind == runner.Race {
 		return false, nil
 	}
 	unhurried := failed.Schedule
-	unhurried.Plan.Hurry, unhurried.Plan.MaxSteps = 0, trial.MaxSteps
+	unhurried.Plan.Hurry, unhurried.Plan.MaxSteps = 0, runner.MaxSteps
 	unhurried.Plan.Cold, unhurried.Plan.Impatient = true, true // a warm-up would have no limit
-	result, err := lab.Fresh(ctx, unhurried, trial.Verdict)
+	result, err := lab.Fresh(ctx, unhurried, runner.Verdict)
 	if err != nil || !passed(result) {
 		return false, err
 	}
 	s.Close()
-	s.Limits.Hurry, s.Limits.MaxSteps, s.Unhurried = 0, trial.MaxSteps, true
+	s.Limits.Hurry, s.Limits.MaxSteps, s.Unhurried = 0, runner.MaxSteps, true
 	return true, nil
 }

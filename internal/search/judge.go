@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
-	"github.com/racehunt/racehunt/internal/trial"
 )
 
 const (
@@ -19,7 +19,7 @@ const (
 
 // judgeFailure decides what a schedule that did not pass means. It reports
 // whether the search has changed course, so that the schedule is not to be counted.
-func (s *Search) judgeFailure(ctx context.Context, first *trial.Result, at slot, history trial.History) (again bool, err error) {
+func (s *Search) judgeFailure(ctx context.Context, first *runner.Result, at slot, history runner.History) (again bool, err error) {
 	switch {
 	case s.native():
 		s.foundNatively(first, at, "-native was given")
@@ -33,7 +33,7 @@ func (s *Search) judgeFailure(ctx context.Context, first *trial.Result, at slot,
 	}
 	lab := s.lab()
 	defer lab.Close()
-	if first.Fault.Kind == trial.Livelock && first.End == sched.OutOfSteps {
+	if first.Fault.Kind == runner.Livelock && first.End == sched.OutOfSteps {
 		if endless, again, err := s.judgeLength(ctx, lab, first, at); !endless {
 			return again, err
 		}
@@ -41,9 +41,9 @@ func (s *Search) judgeFailure(ctx context.Context, first *trial.Result, at slot,
 
 	schedule := first.Schedule
 	schedule.Plan.Journal = first.Crashed
-	var confirmed *trial.Result
+	var confirmed *runner.Result
 	for range confirmations {
-		result, err := lab.Fresh(ctx, schedule, trial.Steps)
+		result, err := lab.Fresh(ctx, schedule, runner.Steps)
 		if ignoreWarmUp(err) != nil {
 			return false, err
 		}
@@ -58,7 +58,7 @@ func (s *Search) judgeFailure(ctx context.Context, first *trial.Result, at slot,
 	if s.Leftovers && !confirmed.Schedule.Plan.Cold && s.Workload == nil {
 		// The warm-up's goroutines took part, as they never would under go test.
 		schedule.Plan.Cold = true
-		alone, err := lab.Fresh(ctx, schedule, trial.Steps)
+		alone, err := lab.Fresh(ctx, schedule, runner.Steps)
 		if err != nil {
 			return false, err
 		}
@@ -86,36 +86,36 @@ func (s *Search) judgeFailure(ctx context.Context, first *trial.Result, at slot,
 }
 
 // judgeLength tells a schedule that never ends from one that is merely long.
-func (s *Search) judgeLength(ctx context.Context, lab *trial.Runner, first *trial.Result, at slot) (endless, again bool, err error) {
+func (s *Search) judgeLength(ctx context.Context, lab *runner.Runner, first *runner.Result, at slot) (endless, again bool, err error) {
 	if at.index == 0 {
 		return s.judgeEndlessUsual(ctx, first)
 	}
 	longer := first.Schedule
-	if longer.Plan.MaxSteps = min(max(endlessSteps, 10*longer.Plan.MaxSteps), trial.MaxSteps); first.TimerSet || first.BusyTime > 0 {
-		longer.Plan.MaxSteps = trial.MaxSteps
+	if longer.Plan.MaxSteps = min(max(endlessSteps, 10*longer.Plan.MaxSteps), runner.MaxSteps); first.TimerSet || first.BusyTime > 0 {
+		longer.Plan.MaxSteps = runner.MaxSteps
 	}
 	result := first
 	if longer.Plan.MaxSteps > first.Steps {
-		if result, err = lab.Fresh(ctx, longer, trial.Verdict); err != nil {
+		if result, err = lab.Fresh(ctx, longer, runner.Verdict); err != nil {
 			return false, false, err
 		}
 	}
 	switch {
 	case result.End != sched.OutOfSteps:
-		s.Limits.MaxSteps = min(max(2*result.Steps, 4*s.Limits.MaxSteps), trial.MaxSteps)
+		s.Limits.MaxSteps = min(max(2*result.Steps, 4*s.Limits.MaxSteps), runner.MaxSteps)
 		return false, true, nil
-	case s.Limits.MaxSteps >= trial.MaxSteps:
+	case s.Limits.MaxSteps >= runner.MaxSteps:
 		// The usual schedule is itself too long for this one to stand out.
-		s.note("some schedules were given up after %d million steps", trial.MaxSteps/1_000_000)
+		s.note("some schedules were given up after %d million steps", runner.MaxSteps/1_000_000)
 		return false, false, nil
 	}
 	return true, false, nil
 }
 
 // judgeUnrepeated deals with a failure that a new process does not show.
-func (s *Search) judgeUnrepeated(ctx context.Context, lab *trial.Runner, first *trial.Result, at slot, history trial.History) (again bool, err error) {
+func (s *Search) judgeUnrepeated(ctx context.Context, lab *runner.Runner, first *runner.Result, at slot, history runner.History) (again bool, err error) {
 	// The detector's reports are true whatever ran before.
-	if !first.Schedule.Plan.Cold && first.Fault.Kind != trial.Race {
+	if !first.Schedule.Plan.Cold && first.Fault.Kind != runner.Race {
 		lab.Close()
 		carriedOver, err := lab.Relive(ctx, history)
 		if err != nil {
@@ -135,7 +135,7 @@ func (s *Search) judgeUnrepeated(ctx context.Context, lab *trial.Runner, first *
 
 // escapePlace names the user's line behind an escape. A library may have made it
 // on a goroutine of its own; then the test's is the one that waits.
-func escapePlace(r *trial.Result) string {
+func escapePlace(r *runner.Result) string {
 	stacks := []uint32{r.Escape.Stack}
 	for _, g := range slices.Backward(r.Goroutines) {
 		if !g.Baseline {
@@ -143,7 +143,7 @@ func escapePlace(r *trial.Result) string {
 		}
 	}
 	for _, stack := range stacks {
-		if place := trial.Place(r.Stacks[stack]); place != "" {
+		if place := runner.Place(r.Stacks[stack]); place != "" {
 			return " (" + place + ")"
 		}
 	}
@@ -160,12 +160,12 @@ func (s *Search) giveUp(why string) error {
 	return nil
 }
 
-func (s *Search) known(fault *trial.Fault) bool {
+func (s *Search) known(fault *runner.Fault) bool {
 	return slices.ContainsFunc(s.Findings, func(f *Finding) bool { return f.Fault.Same(fault) })
 }
 
 // repeat counts fault towards the finding that it repeats, if there is one.
-func (s *Search) repeat(fault *trial.Fault, at slot) bool {
+func (s *Search) repeat(fault *runner.Fault, at slot) bool {
 	for _, f := range s.Findings {
 		if f.Fault.Same(fault) {
 			if s.owns(at.index) {
@@ -189,7 +189,7 @@ func (s *Search) found(f *Finding, at slot) {
 }
 
 func ignoreWarmUp(err error) error {
-	if errors.Is(err, trial.ErrWarmUp) {
+	if errors.Is(err, runner.ErrWarmUp) {
 		return nil
 	}
 	return err

@@ -5,7 +5,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/racehunt/racehunt/internal/trial"
+	"github.com/racehunt/racehunt/internal/runner"
 )
 
 // watchesLeaks reports whether what a schedule leaves behind is judged. In a
@@ -15,7 +15,7 @@ func (s *Search) watchesLeaks(index int) bool {
 }
 
 // judgeLeaks compares what a passing schedule left behind with what the usual one does.
-func (s *Search) judgeLeaks(ctx context.Context, result *trial.Result, at slot) error {
+func (s *Search) judgeLeaks(ctx context.Context, result *runner.Result, at slot) error {
 	if !s.watchesLeaks(at.index) || result.Totals.Skipped > 0 {
 		return nil
 	}
@@ -31,7 +31,7 @@ func (s *Search) judgeLeaks(ctx context.Context, result *trial.Result, at slot) 
 	// The usual schedule is the one that leaks, unless earlier ones caused the difference.
 	lab := s.lab()
 	defer lab.Close()
-	alone, err := lab.Fresh(ctx, result.Schedule, trial.Verdict)
+	alone, err := lab.Fresh(ctx, result.Schedule, runner.Verdict)
 	if lab.Close(); err != nil {
 		return err
 	}
@@ -54,8 +54,8 @@ func (s *Search) reportUsualLeaks(ctx context.Context, kinds []string, at slot) 
 
 // reportLeak makes a finding of a leak, unless the goroutine ends given time or
 // is a worker that starts on first use.
-func (s *Search) reportLeak(ctx context.Context, schedule trial.Schedule, kind string, at slot) error {
-	if s.repeat(trial.LeakOf(kind), at) {
+func (s *Search) reportLeak(ctx context.Context, schedule runner.Schedule, kind string, at slot) error {
+	if s.repeat(runner.LeakOf(kind), at) {
 		return nil
 	}
 	if s.Isolated && s.Leaks == VaryingLeaks {
@@ -67,12 +67,12 @@ func (s *Search) reportLeak(ctx context.Context, schedule trial.Schedule, kind s
 	lab := s.lab()
 	defer lab.Close()
 	schedule.Leaks, schedule.Plan.Drain = []string{kind}, longDrain
-	once, err := lab.Fresh(ctx, schedule, trial.Steps)
+	once, err := lab.Fresh(ctx, schedule, runner.Steps)
 	if err != nil {
 		return err
 	}
-	twice, err := lab.Run(ctx, schedule, trial.Verdict)
-	switch leak := trial.LeakOf(kind); {
+	twice, err := lab.Run(ctx, schedule, runner.Verdict)
+	switch leak := runner.LeakOf(kind); {
 	case err != nil:
 		return err
 	case once.Fault.Same(leak) && twice.Fault.Same(leak):

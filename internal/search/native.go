@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
-	"github.com/racehunt/racehunt/internal/supervise"
-	"github.com/racehunt/racehunt/internal/trial"
-	"github.com/racehunt/racehunt/internal/wire"
 )
 
 const (
@@ -29,12 +27,12 @@ const (
 
 // runNatively runs the test up to n times, each in a new process, and returns
 // how many passed and the failure that followed, if any.
-func (s *Search) runNatively(ctx context.Context, n int, within, timeout time.Duration) (passes int, last *trial.Result, err error) {
+func (s *Search) runNatively(ctx context.Context, n int, within, timeout time.Duration) (passes int, last *runner.Result, err error) {
 	test := s.Test
 	test.Timeout = timeout
 	for start := time.Now(); passes < n && (passes == 0 || time.Since(start) < within); passes++ {
 		last, err = test.RunPlainly(ctx)
-		if errors.Is(err, supervise.ErrTimeout) {
+		if errors.Is(err, runner.ErrTimeout) {
 			return passes, timedOut(timeout), nil
 		}
 		if err != nil || last.Fault != nil {
@@ -44,8 +42,8 @@ func (s *Search) runNatively(ctx context.Context, n int, within, timeout time.Du
 	return passes, last, err
 }
 
-func timedOut(after time.Duration) *trial.Result {
-	return &trial.Result{Fault: &trial.Fault{Kind: trial.Deadlock, Message: fmt.Sprint("the test did not finish within ", after)}}
+func timedOut(after time.Duration) *runner.Result {
+	return &runner.Result{Fault: &runner.Fault{Kind: runner.Deadlock, Message: fmt.Sprint("the test did not finish within ", after)}}
 }
 
 func (s *Search) runUncontrolled(ctx context.Context, budget Budget) error {
@@ -75,10 +73,10 @@ func (s *Search) runUncontrolled(ctx context.Context, budget Budget) error {
 
 // needsOthers is asked about a test that has failed natively on its own. It
 // reports whether it always does, yet passes after its package's other tests.
-func (s *Search) needsOthers(ctx context.Context, fault *trial.Fault) bool {
+func (s *Search) needsOthers(ctx context.Context, fault *runner.Fault) bool {
 	test := s.Test
 	test.Timeout = seriesTime // another test may hang
-	if fault.Kind != trial.Assert && fault.Kind != trial.Panic || !test.PassesAmongOthers(ctx) {
+	if fault.Kind != runner.Assert && fault.Kind != runner.Panic || !test.PassesAmongOthers(ctx) {
 		return false
 	}
 	for range confirmations {
@@ -93,7 +91,7 @@ func (s *Search) leaveToOthers() {
 	s.Uncontrolled, s.Done = "it fails on its own, and passes only among its package's other tests", true
 }
 
-func (s *Search) foundNatively(result *trial.Result, at slot, because string) {
+func (s *Search) foundNatively(result *runner.Result, at slot, because string) {
 	if !s.repeat(result.Fault, at) {
 		s.found(&Finding{First: result, Unreplayable: "it ran on Go's own scheduler, because " + because}, at)
 	}
@@ -101,12 +99,12 @@ func (s *Search) foundNatively(result *trial.Result, at slot, because string) {
 
 // failsOnlyUnderControl is asked about a test whose usual schedule fails. If it
 // is the engine that breaks the test, the test is given up.
-func (s *Search) failsOnlyUnderControl(ctx context.Context, lab *trial.Runner, usual *trial.Result) (bool, error) {
+func (s *Search) failsOnlyUnderControl(ctx context.Context, lab *runner.Runner, usual *runner.Result) (bool, error) {
 	timeout := s.Test.Timeout
 	switch usual.Fault.Kind {
-	case trial.Race, trial.Invariant: // a native run may well miss these
+	case runner.Race, runner.Invariant: // a native run may well miss these
 		return false, nil
-	case trial.Deadlock, trial.Livelock:
+	case runner.Deadlock, runner.Livelock:
 		if usual.End == sched.OutOfSteps {
 			return false, nil // it has been tried
 		}
@@ -124,7 +122,7 @@ func (s *Search) failsOnlyUnderControl(ctx context.Context, lab *trial.Runner, u
 		}
 		return false, nil
 	}
-	if ok, err := anyPasses(wire.ProfileRuns); ok {
+	if ok, err := anyPasses(sched.ProfileRuns); ok {
 		return false, err
 	}
 	lab.Close()
@@ -144,23 +142,23 @@ func (s *Search) failsOnlyUnderControl(ctx context.Context, lab *trial.Runner, u
 }
 
 // judgeEndlessUsual is asked about a test whose usual schedule reached the step limit.
-func (s *Search) judgeEndlessUsual(ctx context.Context, usual *trial.Result) (endless, again bool, err error) {
+func (s *Search) judgeEndlessUsual(ctx context.Context, usual *runner.Result) (endless, again bool, err error) {
 	if usual.Polling && !usual.TimerSet && s.Workload == nil {
 		_, last, err := s.runNatively(ctx, 1, 0, spinTime)
 		if err != nil {
 			return false, false, err
 		}
-		if last.Fault != nil && last.Fault.Kind == trial.Deadlock {
+		if last.Fault != nil && last.Fault.Kind == runner.Deadlock {
 			usual.Schedule.Plan.MaxSteps = minSteps
 			return true, false, nil
 		}
 	}
-	return false, true, s.giveUp(fmt.Sprintf("it takes more than %d million steps", trial.MaxSteps/1_000_000))
+	return false, true, s.giveUp(fmt.Sprintf("it takes more than %d million steps", runner.MaxSteps/1_000_000))
 }
 
-func gist(r *trial.Result) string {
+func gist(r *runner.Result) string {
 	gist := string(r.Fault.Kind)
-	if place := trial.Place(r.Fault.Where); place != "" {
+	if place := runner.Place(r.Fault.Where); place != "" {
 		gist += " at " + place
 	}
 	return gist

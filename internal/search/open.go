@@ -6,16 +6,16 @@ import (
 	"path"
 	"time"
 
-	"github.com/racehunt/racehunt/internal/profile"
+	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
-	"github.com/racehunt/racehunt/internal/trial"
+	"github.com/racehunt/racehunt/internal/search/profile"
 )
 
 const (
 	// A schedule may take this many times the steps of the usual one, and at
 	// least minSteps, before it is suspected of never ending.
 	stepsMargin = 100
-	minSteps    = 3 * trial.FairFrom
+	minSteps    = 3 * runner.FairFrom
 
 	// longDrain is the patience with which a suspected leak is confirmed.
 	longDrain = 5000
@@ -27,14 +27,14 @@ var errChangedCourse = errors.New("the search has changed course")
 // open runs schedule 0, the usual policy in a new process, and learns from it
 // how the rest must be run.
 func (s *Search) open(ctx context.Context, budget Budget) error {
-	s.Limits, s.profiler = trial.WarmUp(0).Limits, profile.Builder{}
+	s.Limits, s.profiler = runner.WarmUp(0).Limits, profile.Builder{}
 	s.Limits.Slack = int64(s.Slack)
 	if err := s.trySaved(ctx); err != nil || s.Done {
 		return err
 	}
 	limited, cancel := budget.within(ctx)
 	defer cancel()
-	first, runner, started := s.slot(0, 0), s.runner(0), time.Now()
+	first, worker, started := s.slot(0, 0), s.runner(0), time.Now()
 	reply, cold, err := s.runUsual(limited, first)
 	if err != nil {
 		return cutOff(ctx, err)
@@ -51,7 +51,7 @@ func (s *Search) open(ctx context.Context, budget Budget) error {
 	s.profiler.Add(&cold.Run)
 
 	if cold.Fault != nil || cold.End != sched.Finished {
-		runner.Close()
+		worker.Close()
 		s.Isolated = s.Isolated || cold.End != sched.Finished // it is no use as a warm-up
 		if again, err := s.judgeFailure(ctx, cold, first, nil); err != nil || again {
 			return err
@@ -70,10 +70,10 @@ func (s *Search) trySaved(ctx context.Context) error {
 	if s.native() || !s.owns(0) {
 		return nil
 	}
-	runner := &trial.Runner{Test: s.Test}
-	defer runner.Close()
+	worker := &runner.Runner{Test: s.Test}
+	defer worker.Close()
 	for len(s.Saved) > 0 && !s.Done {
-		result, err := runner.Fresh(ctx, s.Saved[0], trial.Steps)
+		result, err := worker.Fresh(ctx, s.Saved[0], runner.Steps)
 		if s.Saved = s.Saved[1:]; ignoreWarmUp(err) != nil {
 			return err
 		}
@@ -89,8 +89,8 @@ func (s *Search) trySaved(ctx context.Context) error {
 }
 
 // probe runs the usual schedule again, uncounted, in the process that has just passed it.
-func (s *Search) probe(ctx context.Context, cold *trial.Result) error {
-	runner, usual := s.runner(0), cold.Schedule
+func (s *Search) probe(ctx context.Context, cold *runner.Result) error {
+	worker, usual := s.runner(0), cold.Schedule
 	choiceless := cold.Decisions == 0 && !s.native() && s.Workload == nil
 	if choiceless && len(cold.Leaks) == 0 {
 		s.Done = true
@@ -98,7 +98,7 @@ func (s *Search) probe(ctx context.Context, cold *trial.Result) error {
 	}
 	s.Isolated = s.Isolated || cold.LateRace && !s.native()
 	usual.Plan.Cold, s.Leftovers = s.Isolated, len(cold.Leaks) > 0
-	warm, err := runner.Run(ctx, usual, trial.Steps)
+	warm, err := worker.Run(ctx, usual, runner.Steps)
 	if ignoreWarmUp(err) != nil {
 		return err
 	}
@@ -112,8 +112,8 @@ func (s *Search) probe(ctx context.Context, cold *trial.Result) error {
 		usual.Plan.Cold, warm = true, cold
 	}
 	s.Usual, s.Leftovers = usual, len(warm.Leaks) > 0
-	s.Limits.FairFrom = max(trial.FairFrom, 10*warm.Steps)
-	s.Limits.MaxSteps = min(max(minSteps, stepsMargin*warm.Steps), trial.MaxSteps)
+	s.Limits.FairFrom = max(runner.FairFrom, 10*warm.Steps)
+	s.Limits.MaxSteps = min(max(minSteps, stepsMargin*warm.Steps), runner.MaxSteps)
 	s.FirstUse = warm.Digest != cold.Digest
 	s.Done = choiceless
 	if len(warm.Leaks) == 0 || s.Leaks == NoLeaks {
@@ -124,13 +124,13 @@ func (s *Search) probe(ctx context.Context, cold *trial.Result) error {
 
 // failsSecondRuns tells a test that cannot run twice in one process from one
 // whose second run failed for another reason, which it reports.
-func (s *Search) failsSecondRuns(ctx context.Context, usual trial.Schedule, second *trial.Result) (bool, error) {
+func (s *Search) failsSecondRuns(ctx context.Context, usual runner.Schedule, second *runner.Result) (bool, error) {
 	// First use often orders goroutines by accident, and so hides a true race.
-	lasting := second.Fault == nil || second.Fault.Kind != trial.Race || s.Leftovers
+	lasting := second.Fault == nil || second.Fault.Kind != runner.Race || s.Leftovers
 	for try := 0; lasting && try < confirmations; try++ {
-		again, err := s.runner(0).Fresh(ctx, usual, trial.Verdict) // after a warm-up, if it is controlled
+		again, err := s.runner(0).Fresh(ctx, usual, runner.Verdict) // after a warm-up, if it is controlled
 		if err == nil && s.native() {
-			again, err = s.runner(0).Run(ctx, usual, trial.Verdict)
+			again, err = s.runner(0).Run(ctx, usual, runner.Verdict)
 		}
 		if ignoreWarmUp(err) != nil {
 			return false, err
@@ -148,9 +148,9 @@ func (s *Search) failsSecondRuns(ctx context.Context, usual trial.Schedule, seco
 }
 
 // probeLeaks finds out which of the usual schedule's leaks outlast a long wait.
-func (s *Search) probeLeaks(ctx context.Context, usual trial.Schedule, suspects int) error {
+func (s *Search) probeLeaks(ctx context.Context, usual runner.Schedule, suspects int) error {
 	usual.Plan.Drain = longDrain
-	patient, err := s.runner(0).Run(ctx, usual, trial.Steps)
+	patient, err := s.runner(0).Run(ctx, usual, runner.Steps)
 	if err != nil {
 		return err
 	}
@@ -177,4 +177,4 @@ func (s *State) AllNotes() []string {
 	return notes
 }
 
-func passed(r *trial.Result) bool { return r.Fault == nil && r.End == sched.Finished }
+func passed(r *runner.Result) bool { return r.Fault == nil && r.End == sched.Finished }

@@ -13,11 +13,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/racehunt/racehunt/internal/profile"
+	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
-	"github.com/racehunt/racehunt/internal/supervise"
-	"github.com/racehunt/racehunt/internal/trial"
-	"github.com/racehunt/racehunt/internal/wire"
+	"github.com/racehunt/racehunt/internal/search/profile"
+	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
 // LeakPolicy says which goroutine leaks are findings.
@@ -64,21 +63,21 @@ type State struct {
 
 	Limits    sched.Limits
 	Profile   *sched.Profile
-	Deadlines []uint32       // sites of timers that are the test's own deadlines
-	Leaking   []string       // the leaks that every schedule has had
-	Ignored   []string       // leaks that turned out to be none, or are already findings
-	Usual     trial.Schedule // the schedule that Leaking was seen in
-	Unhurried bool           // the test counts on how much its busy loops get done
-	Leftovers bool           // each run leaves goroutines that could disturb the next
-	FirstUse  bool           // a process's first schedule takes other steps than later ones
-	Isolated  bool           // each schedule needs a process of its own
-	Solo      bool           // no other worker may run beside it
+	Deadlines []uint32        // sites of timers that are the test's own deadlines
+	Leaking   []string        // the leaks that every schedule has had
+	Ignored   []string        // leaks that turned out to be none, or are already findings
+	Usual     runner.Schedule // the schedule that Leaking was seen in
+	Unhurried bool            // the test counts on how much its busy loops get done
+	Leftovers bool            // each run leaves goroutines that could disturb the next
+	FirstUse  bool            // a process's first schedule takes other steps than later ones
+	Isolated  bool            // each schedule needs a process of its own
+	Solo      bool            // no other worker may run beside it
 }
 
 // A Finding is a fault, with the first schedule that showed it.
 type Finding struct {
-	Fault    trial.Fault
-	Schedule trial.Schedule
+	Fault    runner.Fault
+	Schedule runner.Schedule
 	Number   int    // of that schedule, counted from 1
 	Repeats  int    // how many schedules showed it
 	Output   string // what the test printed
@@ -88,22 +87,22 @@ type Finding struct {
 	// Flaky is set if the schedule did not fail again in a new process.
 	Flaky bool
 	// First is the failing run itself, with its steps. A checkpoint drops it.
-	First *trial.Result `json:"-"`
+	First *runner.Result `json:"-"`
 }
 
 // A Search explores one test, a stretch at a time.
 type Search struct {
 	Options
 	State
-	Test trial.Test
+	Test runner.Test
 
 	// Saved schedules, from earlier findings, are tried first.
-	Saved []trial.Schedule
+	Saved []runner.Schedule
 	// Advanced, if set, is called whenever State has moved on and is consistent,
 	// with the lines that the new schedules recorded.
 	Advanced func(log []byte) error
 
-	runners     []*trial.Runner
+	runners     []*runner.Runner
 	profiler    profile.Builder
 	perSchedule time.Duration
 	exhaustion  *exhaustion
@@ -126,11 +125,11 @@ func (s *Search) solo() bool { return s.Solo || s.Test.Suite != nil && s.Test.Su
 
 // lab returns a runner for experiments. If the test cannot share the machine,
 // the search's own processes make way.
-func (s *Search) lab() *trial.Runner {
+func (s *Search) lab() *runner.Runner {
 	if s.solo() {
 		s.Close()
 	}
-	return &trial.Runner{Test: s.Test}
+	return &runner.Runner{Test: s.Test}
 }
 
 // errCutoff ends a stretch whose schedules were abandoned.
@@ -153,7 +152,7 @@ func (s *Search) Advance(ctx context.Context, budget Budget) error {
 		if errors.Is(err, errCutoff) {
 			return nil
 		}
-		if errors.Is(err, supervise.ErrTimeout) && s.native() {
+		if errors.Is(err, runner.ErrTimeout) && s.native() {
 			s.foundNatively(timedOut(s.Test.Timeout), slot{index: s.nextOwn()}, "-native was given")
 			s.Done = true
 			err = s.advanced(nil)
@@ -172,9 +171,9 @@ func (s *Search) Close() {
 	}
 }
 
-func (s *Search) runner(i int) *trial.Runner {
+func (s *Search) runner(i int) *runner.Runner {
 	for len(s.runners) <= i {
-		s.runners = append(s.runners, &trial.Runner{Test: s.Test})
+		s.runners = append(s.runners, &runner.Runner{Test: s.Test})
 	}
 	return s.runners[i]
 }

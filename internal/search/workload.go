@@ -1,9 +1,9 @@
 package search
 
 import (
-	"github.com/racehunt/racehunt/internal/scenariotest"
+	"github.com/racehunt/racehunt/internal/probe"
 	"github.com/racehunt/racehunt/internal/sched"
-	"github.com/racehunt/racehunt/internal/wire"
+	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
 // A Workload spreads a scenario's iterations over its schedules.
@@ -51,10 +51,10 @@ func (s *Search) columns(slots []slot) []wire.Column {
 		return c
 	}
 	return []wire.Column{
-		column(scenariotest.Schedule, func(sl slot) int { return sl.index + 1 }),
-		column(scenariotest.FirstIter, func(sl slot) int { return int(sl.firstIter) + 1 }),
-		column(scenariotest.Calls, func(sl slot) int { return int(sl.calls) }),
-		column(scenariotest.Batch, func(sl slot) int { return sl.batch }),
-		column(scenariotest.Subagents, func(slot) int { return s.Workload.Subagents }),
+		column(probe.Schedule, func(sl slot) int { return sl.index + 1 }),
+		column(probe.FirstIter, func(sl slot) int { return int(sl.firstIter) + 1 }),
+		column(probe.Calls, func(sl slot) int { return int(sl.calls) }),
+		column(probe.Batch, func(sl slot) int { return sl.batch }),
+		column(probe.Subagents, func(slot) int { return s.Workload.Subagents }),
 	}
 }

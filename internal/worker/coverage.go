@@ -2,7 +2,7 @@ package worker
 
 import (
 	"github.com/racehunt/racehunt/internal/sched"
-	"github.com/racehunt/racehunt/internal/wire"
+	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
 // coverage collects orders: pairs of sites where one goroutine's operation on

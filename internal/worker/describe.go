@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/racehunt/racehunt/internal/sched"
-	"github.com/racehunt/racehunt/internal/wire"
+	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
 // failure converts all of f but its stack, which describe does.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/racehunt/racehunt/internal/wire"
+	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
 // symbols numbers the stacks that a worker has seen, so that each is looked up
@@ -62,9 +62,10 @@ func (y *symbols) lookUp(pcs []uintptr) (stack []wire.Frame) {
 	for frames, more := runtime.CallersFrames(pcs), true; more; {
 		var f runtime.Frame
 		f, more = frames.Next()
-		std := strings.HasPrefix(f.File, y.std) && !strings.HasSuffix(f.File, "_test.go") || f.File == "_testmain.go"
-		if f.Function != "" && f.Function != "runtime.goexit" && (!std || !strings.Contains(strings.TrimPrefix(f.File, y.std), "/racehunt")) {
-			stack = append(stack, wire.Frame{Func: f.Function, File: f.File, Line: f.Line, Std: std})
+		frame := wire.NewFrame(f.Function, f.File, f.Line, y.std)
+		hook := frame.Std && strings.Contains(strings.TrimPrefix(f.File, y.std), "/racehunt")
+		if f.Function != "" && f.Function != "runtime.goexit" && !hook {
+			stack = append(stack, frame)
 		}
 	}
 	return stack

@@ -12,7 +12,7 @@ import (
 	"slices"
 
 	"github.com/racehunt/racehunt/internal/sched"
-	"github.com/racehunt/racehunt/internal/wire"
+	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
 // A Host is the test binary that a worker runs in.

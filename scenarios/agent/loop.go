@@ -8,7 +8,7 @@ import (
 	"errors"
 
 	"github.com/racehunt/racehunt/harness"
-	"github.com/racehunt/racehunt/internal/engine"
+	"github.com/racehunt/racehunt/internal/probe"
 	"github.com/racehunt/racehunt/registry"
 )
 
@@ -43,7 +43,7 @@ type Agent struct {
 // Lookup asks the registry for the call's tool. It returns nil if there is none.
 func (a *Agent) Lookup(call *Call) *registry.Tool {
 	tool, err := a.Registry.Lookup(call.Name)
-	if engine.Current.Tracing() {
+	if probe.Current.Tracing() {
 		harness.Event("looked up `%s`", call.Name)
 	}
 	if err != nil && a.Missed != nil {
@@ -94,8 +94,8 @@ func (a *Agent) Step(ctx context.Context) (more bool, err error) {
 
 // mark notes a use of the history, which only matters if others write to it.
 func (a *Agent) mark(event string) {
-	if a.History.shared && engine.Current.Tracing() {
-		engine.Current.Event(1, event)
+	if a.History.shared && probe.Current.Tracing() {
+		probe.Current.Event(1, event)
 	}
 }
 

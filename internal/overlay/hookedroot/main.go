@@ -5,19 +5,17 @@
 package main
 
 import (
+	"context"
 	"fmt"
-	"go/version"
 	"log"
 	"maps"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/racehunt/racehunt/internal/overlay"
+	"github.com/racehunt/racehunt/internal/runner/build"
 )
 
 func main() {
@@ -30,20 +28,15 @@ func main() {
 }
 
 func write(dir string) error {
-	out, err := exec.Command("go", "env", "GOROOT", "GOVERSION").Output()
+	toolchain, err := build.Find(context.Background(), "")
 	if err != nil {
 		return err
 	}
-	goroot, release, _ := strings.Cut(strings.TrimSpace(string(out)), "\n")
-	minor, err := strconv.Atoi(strings.TrimPrefix(version.Lang(release), "go1."))
+	files, err := toolchain.HookedFiles()
 	if err != nil {
 		return err
 	}
-	files, err := overlay.Files(goroot, minor, overlay.Hooks())
-	if err != nil {
-		return err
-	}
-	if err := os.CopyFS(dir, os.DirFS(goroot)); err != nil {
+	if err := os.CopyFS(dir, os.DirFS(toolchain.Root())); err != nil {
 		return err
 	}
 	packages := map[string]bool{}

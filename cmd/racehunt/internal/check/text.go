@@ -1,0 +1,243 @@
+package check
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/racehunt/racehunt/internal/text"
+
+	"github.com/racehunt/racehunt/pairing"
+)
+
+// How much of one file is printed. The JSON report has no such limits.
+const (
+	maxErrorsShown   = 20
+	maxWarningsShown = 3 // of each rule
+	maxBlocksShown   = 6 // of each message
+	maxNameRunes     = 200
+	maxMessageRunes  = 2000
+)
+
+// display picks the findings that are printed, and draws their turns while the
+// conversation is at hand.
+type display struct {
+	entries  []*entry
+	byFault  map[fault]*entry
+	errors   int
+	warnings map[pairing.Rule]int
+	omitted  int
+}
+
+// fault is what stays the same when later requests replay a broken history.
+type fault struct {
+	rule     pairing.Rule
+	severity pairing.Severity
+	id, tool string
+	index    int
+	block    int
+}
+
+type entry struct {
+	Finding
+	turns   []string
+	repeats int
+}
+
+func (d *display) add(f Finding, c *pairing.Conversation, block int) {
+	if d.byFault == nil {
+		d.byFault, d.warnings = map[fault]*entry{}, map[pairing.Rule]int{}
+	}
+	key := fault{f.Rule, f.Severity, f.CallID, f.Tool, f.Index, block}
+	if earlier := d.byFault[key]; earlier != nil && earlier.Conversation != f.Conversation {
+		earlier.repeats++
+		return
+	}
+	e := &entry{Finding: f}
+	switch {
+	case f.Severity == pairing.Error && d.errors < maxErrorsShown:
+		d.errors++
+	case f.Severity == pairing.Warning && d.warnings[f.Rule] < maxWarningsShown:
+		d.warnings[f.Rule]++
+	default:
+		d.omitted++
+		return
+	}
+	e.turns = drawTurns(c, f.Index, block)
+	d.entries = append(d.entries, e)
+	d.byFault[key] = e
+}
+
+// drawTurns shows the message at fault, one before it and two after.
+func drawTurns(c *pairing.Conversation, index, block int) []string {
+	first, last := max(index-1, 0), min(index+2, len(c.Messages)-1)
+	width := len(strconv.Itoa(last))
+	var lines []string
+	for i := first; i <= last; i++ {
+		m := c.Messages[i]
+		label := fmt.Sprintf("%*d %-9s", width, i, m.Role)
+		row := func(marked bool, text string) {
+			mark := " "
+			if marked {
+				mark = ">"
+			}
+			lines = append(lines, fmt.Sprintf("%s %s  %s", mark, label, text))
+			label = strings.Repeat(" ", len(label))
+		}
+		from := 0
+		if i == index {
+			from = max(min(block-maxBlocksShown/2, len(m.Blocks)-maxBlocksShown), 0)
+		}
+		to := min(from+maxBlocksShown, len(m.Blocks))
+		if from > 0 {
+			row(false, "("+text.Counted(from, "earlier block")+")")
+		}
+		for j := from; j < to; j++ {
+			row(i == index && j == block, describe(m.Blocks[j]))
+		}
+		if to < len(m.Blocks) {
+			row(false, "("+text.Counted(len(m.Blocks)-to, "more block")+")")
+		}
+		if len(m.Blocks) == 0 {
+			row(i == index, "(empty)")
+		}
+	}
+	if last < index+2 {
+		lines = append(lines, "  (end)")
+	}
+	return lines
+}
+
+func describe(b pairing.Block) string {
+	switch {
+	case b.Kind == pairing.Text && b.Excerpt != "":
+		return `"` + text.Line(b.Excerpt) + `"`
+	case b.Kind == pairing.Text:
+		return "(other content)"
+	case b.Kind == pairing.Marker:
+		return "(" + text.ClipLine(b.Tool, maxNameRunes) + ")"
+	case b.Running:
+		return "running result" + subject(b.ID, b.Tool)
+	}
+	return b.Kind.String() + subject(b.ID, b.Tool)
+}
+
+func subject(id, tool string) string {
+	s := ""
+	if id != "" {
+		s += " " + text.ClipLine(id, maxNameRunes)
+	}
+	if tool != "" {
+		s += " (" + text.ClipLine(tool, maxNameRunes) + ")"
+	}
+	return s
+}
+
+// WriteText prints findings and verdicts to out, and to problems one line for
+// each file that could not be checked.
+func (r *Report) WriteText(out, problems io.Writer) {
+	failed := 0
+	for _, f := range r.Files {
+		f.writeText(out)
+		if f.count(pairing.Error) > 0 {
+			failed++
+		}
+	}
+	for _, name := range r.Skipped {
+		fmt.Fprintf(out, "%s: skipped: no conversation recognised\n", text.Line(name))
+	}
+	unchecked := r.WriteProblems(problems)
+	if len(r.Files) > 1 {
+		fmt.Fprintf(out, "%s: %d sound, %d with errors", text.Counted(len(r.Files), "file"), r.passed(), failed)
+		if unchecked > 0 {
+			fmt.Fprintf(out, ", %d not checked", unchecked)
+		}
+		fmt.Fprintln(out)
+	}
+}
+
+func (r *Report) passed() int {
+	n := 0
+	for _, f := range r.Files {
+		if f.Verdict == "pass" {
+			n++
+		}
+	}
+	return n
+}
+
+// WriteProblems prints a line for each file that could not be checked, and
+// returns their number.
+func (r *Report) WriteProblems(w io.Writer) int {
+	n := 0
+	for _, f := range r.Files {
+		if f.Error != "" {
+			fmt.Fprintf(w, "racehunt: %s: %s\n", f.label(), text.ClipLine(f.Error, maxMessageRunes))
+			n++
+		}
+	}
+	return n
+}
+
+// WriteJSON prints the report as one JSON document.
+func (r *Report) WriteJSON(w io.Writer) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(r)
+}
+
+func (f *File) label() string {
+	if f.Name == "-" {
+		return "(standard input)"
+	}
+	return text.Line(f.Name)
+}
+
+func (f *File) writeText(w io.Writer) {
+	led := map[pairing.Rule]bool{}
+	for _, e := range f.shown.entries {
+		fmt.Fprintf(w, "%s:%d: %s: %s%s, in message %d", f.label(), e.Line, e.Severity, e.Rule, subject(e.CallID, e.Tool), e.Index)
+		if e.Conversation != "" {
+			fmt.Fprintf(w, " of %s", text.ClipLine(e.Conversation, maxNameRunes))
+		}
+		if e.repeats > 0 {
+			fmt.Fprintf(w, ", and again in %s", text.Counted(e.repeats, "later conversation"))
+		}
+		fmt.Fprintf(w, "\n  %s\n\n", text.ClipLine(e.Message, maxMessageRunes))
+		for _, line := range e.turns {
+			fmt.Fprintf(w, "  %s\n", line)
+		}
+		if len(e.Scenarios) > 0 && !led[e.Rule] {
+			led[e.Rule] = true
+			fmt.Fprintf(w, "\n  Scenarios that produce this shape: %s\n", strings.Join(e.Scenarios, ", "))
+			fmt.Fprintf(w, "  Try: racehunt -scenario %s -variant faulty\n", e.Scenarios[0])
+		}
+		fmt.Fprintln(w)
+	}
+	if f.shown.omitted > 0 {
+		fmt.Fprintf(w, "%s: %s not shown; -json lists them all\n", f.label(), text.Counted(f.shown.omitted, "more finding"))
+	}
+	for _, note := range f.Notes {
+		fmt.Fprintf(w, "%s: note: %s\n", f.label(), note)
+	}
+	if f.Error == "" {
+		fmt.Fprintf(w, "%s: %s\n", f.label(), f.summary())
+	}
+}
+
+func (f *File) summary() string {
+	verdict := "ok"
+	if n := f.count(pairing.Error); n > 0 {
+		verdict = text.Counted(n, "error")
+	}
+	if n := f.count(pairing.Warning); n > 0 {
+		verdict += ", " + text.Counted(n, "warning")
+	}
+	size := text.Counted(f.Messages, "message") + ", " + text.Counted(f.Calls, "call")
+	if f.Conversations > 1 {
+		size = text.Counted(f.Conversations, "conversation") + ", " + size
+	}
+	return fmt.Sprintf("%s (%s: %s)", verdict, f.Format, size)
+}

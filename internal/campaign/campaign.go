@@ -1,0 +1,245 @@
+// Package campaign is one run of racehunt: it builds the targets, shares the workers
+// and the time among their searches, and writes the results.
+package campaign
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/racehunt/racehunt/internal/runner/build"
+	"github.com/racehunt/racehunt/internal/text"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/racehunt/racehunt/internal/runfolder"
+	"github.com/racehunt/racehunt/internal/runfolder/report"
+	"github.com/racehunt/racehunt/internal/runfolder/summary"
+	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/search"
+)
+
+// What a run does when it is given no count and no time.
+const (
+	DefaultRuns     = 1000
+	DefaultTime     = 2 * time.Minute
+	DefaultIters    = 1_000_000
+	exhaustiveIters = 2
+	DefaultSlack    = 50 * time.Millisecond
+	DefaultTimeout  = 10 * time.Minute
+)
+
+// Config describes a run. It has scenarios, packages or both.
+type Config struct {
+	Search search.Options // its Workload is for the scenarios
+	Flags  runner.Flags
+
+	Variants []Variant
+	Matrix   bool // judge each variant by what is expected of it
+	Packages []string
+	Dir      string // in which the packages are named
+
+	Time    time.Duration
+	Workers int    // 0 for one per core
+	Out     string // empty for a new folder under Results
+	Results string // empty for ./results
+	Save    bool   // keep replays in the packages' testdata
+	Command string // that repeats the run
+	Resume  bool   // go on with the run in Out
+	Seeded  bool   // the seed was asked for, so it is not for Resume to replace
+
+	Stdout, Stderr io.Writer
+}
+
+// A Variant is one version of a built-in scenario.
+type Variant struct {
+	Scenario, Name string
+	Fails          bool
+}
+
+type run struct {
+	Config
+	toolchain *build.Toolchain // for the packages
+	builder   *runner.Builder
+	progress  *report.Progress
+	start     time.Time
+	deadline  time.Time // zero for none
+	thrifty   bool      // no count was asked for, so saturated tests may stop early
+	glancing  bool      // the first, brief turns are being taken
+	jobs      []*job
+	imports   []string // the packages, as the go command resolved them
+	identity  summary.Identity
+
+	news         chan struct{} // asks for a checkpoint now
+	workerHashes map[string]string
+
+	mu       sync.Mutex // for the rest, and for what each job has published
+	folder   *runfolder.Folder
+	log      *runfolder.TransientLog
+	problems []string
+
+	unfinished bool // it was stopped, or could not write its files
+}
+
+// Run hunts, and prints what it finds as it goes. It returns an error only if
+// it could not begin; later trouble makes the summary incomplete.
+func Run(ctx context.Context, cfg Config) (*summary.Summary, error) {
+	r := &run{Config: cfg, news: make(chan struct{}, 1)}
+	r.Workers = cmp.Or(r.Workers, runtime.GOMAXPROCS(0))
+	var err error
+	if r.builder, err = runner.NewBuilder(r.Flags, r.Stderr); err != nil {
+		return nil, err
+	}
+	defer r.builder.Close()
+	defer func() {
+		if r.folder != nil {
+			r.folder.Close()
+		}
+	}()
+	// A folder that cannot be used is better known before the build than after.
+	var before *earlier
+	if r.Out != "" {
+		if before, err = r.openFolder(); err != nil {
+			return nil, err
+		}
+	}
+	if err := r.prepare(ctx, before); err != nil {
+		if r.folder != nil && before == nil {
+			r.folder.Release()
+		}
+		if ctx.Err() != nil {
+			err = errors.New("interrupted")
+		}
+		return nil, err
+	}
+	if before != nil && before.checkpoint == nil {
+		r.dropCheckpoint()
+		fmt.Fprint(r.Stdout, report.Recap(before.summary, r.Out))
+		return before.summary, nil
+	}
+
+	r.progress = report.NewProgress(r.Stderr, r.status)
+	err = r.search(ctx)
+	r.progress.Stop()
+	if ctx.Err() != nil {
+		err = errInterrupted
+	}
+	return r.conclude(err), nil
+}
+
+var errInterrupted = errors.New("interrupted")
+
+// search shares out the time while checkpoints are kept. If they cannot be, it stops.
+func (r *run) search(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	sharing, done := context.WithCancel(ctx)
+	defer done()
+	group.Go(func() error { return r.keepCheckpoints(sharing) })
+	group.Go(func() error {
+		defer done()
+		return r.share(ctx)
+	})
+	return group.Wait()
+}
+
+func (r *run) prepare(ctx context.Context, before *earlier) (err error) {
+	if err := r.addScenarios(ctx); err != nil {
+		return err
+	}
+	if err := r.addPackages(ctx); err != nil {
+		return err
+	}
+	r.identity.Settings = r.settings()
+	if len(r.Variants) > 0 || r.Search.Shards > 0 || r.Out != "" {
+		if r.identity.Code, err = r.sourceHash(ctx); err != nil {
+			return err
+		}
+		if _, err := r.ensureFolder(); err != nil {
+			return err
+		}
+	}
+	var elapsed time.Duration
+	if before != nil {
+		if err = r.sameRun(before); err == nil && before.checkpoint != nil {
+			elapsed, err = before.checkpoint.Elapsed, r.restore(ctx, before.checkpoint)
+		}
+		if err != nil {
+			return r.cannotResume(err)
+		}
+	} else if len(r.Variants) > 0 {
+		if r.log, err = r.folder.NewTransientLog(); err != nil {
+			return err
+		}
+	}
+	for _, j := range r.jobs {
+		r.publish(j)
+	}
+	r.start = time.Now().Add(-elapsed)
+	if r.thrifty = r.Time == 0 && r.Search.Runs == 0 && len(r.Variants) == 0; r.thrifty {
+		r.Time = DefaultTime
+	}
+	if r.Time > 0 {
+		r.deadline = r.start.Add(r.Time)
+	}
+	return nil
+}
+
+func (r *run) shard() summary.Shard { return summary.Shard{Index: r.Search.Shard, Of: r.Search.Shards} }
+
+// ensureFolder returns the run's folder, which a clean run of tests never needs.
+func (r *run) ensureFolder() (folder *runfolder.Folder, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.folder == nil {
+		name := "test"
+		if r.Matrix {
+			name = "all"
+		} else if len(r.Variants) > 0 {
+			name = r.Variants[0].Scenario
+		}
+		if folder, err = runfolder.ClaimNew(cmp.Or(r.Results, "results"), name); err == nil {
+			r.folder, err = runfolder.Hold(folder.Dir)
+		}
+		if err == nil {
+			r.folder.Reserve()
+		}
+	}
+	return r.folder, err
+}
+
+func (r *run) status() report.Status {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	status := report.Status{Unit: "schedules"}
+	var iters, transients int64
+	finished, counted := 0, true
+	for _, j := range r.jobs {
+		shown := &j.published
+		status.Count += int64(shown.totals.Schedules)
+		iters, transients = iters+shown.totals.Iters, transients+shown.totals.Transients
+		status.Share += shown.share / float64(len(r.jobs))
+		if shown.closed {
+			finished++
+		} else {
+			counted = counted && shown.share > 0
+		}
+	}
+	if r.Time > 0 && !counted && !r.thrifty {
+		status.Share = 0 // however many are done, the others will take all the time
+	}
+	if r.Time > 0 {
+		status.Share = max(status.Share, float64(time.Since(r.start))/float64(r.Time))
+	}
+	if len(r.Packages) == 0 {
+		status.Count, status.Unit, status.Extra = iters, "iterations", text.Counted(transients, "transient")
+	}
+	if len(r.jobs) > 1 {
+		status.Extra = fmt.Sprintf("%d of %d done", finished, len(r.jobs))
+	}
+	return status
+}

@@ -1,0 +1,146 @@
+package campaign
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/racehunt/racehunt/internal/finding"
+	"github.com/racehunt/racehunt/internal/runfolder"
+	"github.com/racehunt/racehunt/internal/runfolder/summary"
+	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/search"
+)
+
+const (
+	checkpointVersion = 1
+	checkpointEvery   = time.Second
+	// On a slow disk they come less often, so as to take a twentieth of the time.
+	checkpointRest = 20
+	longestRest    = 10 * time.Second
+	// A search reports after every batch, which is too often to copy its state.
+	publishEvery = 200 * time.Millisecond
+)
+
+// A checkpoint is checkpoint.json. Its jobs and its log mark are of one moment.
+type checkpoint struct {
+	Version int    `json:"version"`
+	Seed    uint64 `json:"seed"`
+	summary.Identity
+	Shard   summary.Shard              `json:"shard"`
+	Command string                     `json:"command"`
+	Workers map[string]string          `json:"workers"` // each package's hash
+	Elapsed time.Duration              `json:"elapsed"`
+	Log     *runfolder.LogMark         `json:"log,omitempty"`
+	Jobs    map[string]json.RawMessage `json:"jobs"` // a savedJob, for those that can go on
+}
+
+type savedJob struct {
+	State    *search.State
+	Spent    time.Duration
+	Findings []savedFinding // one for each of the state's
+}
+
+// A savedFinding has one of its fields set.
+type savedFinding struct {
+	Explained *finding.Explained `json:",omitempty"`
+	First     *runner.Result     `json:",omitempty"` // less its records
+}
+
+func (j *job) key() string { return j.target.PackageName() + " " + j.target.Name() }
+
+// resumable reports whether the state holds all that the search knows. The
+// traces for a profile, and an exhaustive search's tree, are only in memory.
+func (j *job) resumable() bool {
+	s := j.search
+	return s.Done || !s.Exhaustive && (s.Next > sched.ProfileRuns || s.Profile != nil)
+}
+
+// save is publish for a moment at which j's state is consistent. The lines that
+// j holds reach the log only together with a state that has counted them.
+func (r *run) save(j *job) error {
+	r.publish(j)
+	if !j.resumable() {
+		return nil
+	}
+	saved := savedJob{State: &j.search.State, Spent: j.spent}
+	for _, f := range j.search.Findings {
+		saved.Findings = append(saved.Findings, savedFinding{j.explained[f], f.First})
+	}
+	data, err := json.Marshal(saved)
+	if err != nil {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	j.saved = data
+	return r.release(j)
+}
+
+// release moves the lines that j holds to the log.
+func (r *run) release(j *job) error {
+	if len(j.held) == 0 || r.log == nil {
+		return nil
+	}
+	err := r.log.Add(j.held)
+	j.held = nil
+	return err
+}
+
+// keepCheckpoints writes them until ctx ends or one fails.
+func (r *run) keepCheckpoints(ctx context.Context) error {
+	for rest := checkpointEvery; ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(rest):
+		case <-r.news:
+		}
+		started := time.Now()
+		if err := r.checkpoint(); err != nil {
+			return err
+		}
+		rest = min(max(checkpointEvery, checkpointRest*time.Since(started)), longestRest)
+	}
+}
+
+// checkpoint writes one, and the summary so far, if the run has a folder.
+func (r *run) checkpoint() (err error) {
+	r.mu.Lock()
+	folder := r.folder
+	if folder == nil {
+		r.mu.Unlock()
+		return nil
+	}
+	s := r.summarize(runfolder.NotFinished, true)
+	c := checkpoint{Version: checkpointVersion, Seed: s.Seed, Identity: s.Identity, Shard: s.Shard,
+		Command: s.Command, Elapsed: time.Since(r.start), Jobs: map[string]json.RawMessage{}}
+	for _, j := range r.jobs {
+		if j.saved != nil {
+			c.Jobs[j.key()] = j.saved
+		}
+	}
+	if r.log != nil {
+		c.Log, err = r.log.Mark()
+	}
+	r.mu.Unlock()
+
+	if err == nil && r.log != nil {
+		err = r.log.Sync()
+	}
+	if err == nil && r.workerHashes == nil {
+		r.workerHashes, err = r.hashWorkers()
+	}
+	if c.Workers = r.workerHashes; err != nil {
+		return err
+	}
+	data, err := json.Marshal(c)
+	if err == nil {
+		err = folder.Write(runfolder.CheckpointFile, data)
+	}
+	if err != nil {
+		return err
+	}
+	return folder.WriteJSON(runfolder.SummaryFile, s)
+}

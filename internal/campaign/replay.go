@@ -1,0 +1,127 @@
+package campaign
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/racehunt/racehunt/internal/text"
+
+	"github.com/racehunt/racehunt/internal/finding"
+	"github.com/racehunt/racehunt/internal/finding/replay"
+	"github.com/racehunt/racehunt/internal/runfolder"
+	"github.com/racehunt/racehunt/internal/runfolder/report"
+	"github.com/racehunt/racehunt/internal/runfolder/summary"
+	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/sched"
+)
+
+// ReplayConfig describes a replay. All but File comes from the user.
+type ReplayConfig struct {
+	File    *replay.File
+	Path    string
+	Package string // in place of the file's
+	Flags   runner.Flags
+	Step    int64  // to stop before, under a debugger; 0 for none
+	Out     string // empty for no folder
+	Command string
+
+	Stdout, Stderr io.Writer
+}
+
+// Replay runs the file and prints what became of it.
+func Replay(ctx context.Context, cfg ReplayConfig) (s *summary.Summary, err error) {
+	var folder *runfolder.Folder
+	if cfg.Out != "" {
+		if folder, err = runfolder.Claim(cfg.Out); err != nil {
+			return nil, err
+		}
+		defer func() {
+			if err != nil {
+				folder.Release()
+			}
+		}()
+	}
+	cfg.Flags.Debug = cfg.Step > 0
+	builder, err := runner.NewBuilder(cfg.Flags, cfg.Stderr)
+	if err != nil {
+		return nil, err
+	}
+	defer builder.Close()
+	t, err := cfg.File.Target(ctx, builder, "", cfg.Package)
+	if err != nil {
+		return nil, err
+	}
+	if t.Uncontrolled != "" {
+		return nil, fmt.Errorf("%s can no longer be controlled: %s", t.Name(), t.Uncontrolled)
+	}
+	start := time.Now()
+	outcome, err := cfg.File.Follow(ctx, t)
+	if err == nil {
+		err = usable(t, outcome)
+	}
+	if err == nil && cfg.Step > 0 {
+		err = debug(ctx, t, outcome.Result, cfg.Step, cfg.Stderr)
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	test := summary.Test{Package: t.PackageName(), Name: t.Name(), Verdict: summary.Pass, Schedules: 1, Reason: verdict(cfg.File, outcome)}
+	s = &summary.Summary{Version: summary.Version, Race: true, Digest: fmt.Sprintf("%016x", outcome.Digest), Schedules: 1, Steps: outcome.Steps,
+		Iters: outcome.Totals.Iters, Windows: outcome.Totals.Windows, Transients: outcome.Totals.Transients,
+		Findings: []summary.Finding{}, Command: cfg.Command}
+	if outcome.Misfit != "" {
+		test.Notes = append(test.Notes, "the code has changed: "+outcome.Misfit)
+	}
+	if outcome.Refitted {
+		test.Notes = append(test.Notes, "the file's choices were moved to where their operations now are")
+	}
+	var explanations []string
+	if outcome.Fault != nil {
+		explained, err := finding.Replayed(ctx, t, outcome.Result, folder, cfg.Path)
+		if err != nil {
+			return nil, err
+		}
+		test.Verdict, s.Findings, explanations = summary.Fail, append(s.Findings, explained.Summary), []string{"\n" + explained.Text}
+	}
+	test.Seconds = time.Since(start).Seconds()
+	s.Tests, s.Seconds = []summary.Test{test}, test.Seconds
+	s.Conclude()
+	fmt.Fprint(cfg.Stdout, report.TestResult(test, explanations, false))
+	if folder == nil {
+		return s, nil
+	}
+	fmt.Fprintf(cfg.Stdout, "racehunt: files are in %s\n", text.Line(folder.Dir))
+	return s, report.WriteFiles(folder, s)
+}
+
+// usable returns an error if the run says nothing about the failure.
+func usable(t *runner.Target, o *replay.Outcome) error {
+	switch {
+	case o.Fault != nil:
+		return nil
+	case o.End == sched.Escaped:
+		return fmt.Errorf("%s can no longer be controlled: it %s", t.Name(), o.Escape.Text)
+	case o.Unmatched:
+		return fmt.Errorf("%s has no subtest that matches %.200q: it is gone or renamed", t.Name(), t.Flags.Run)
+	case o.Totals.Skipped > 0:
+		return errors.New(t.Name() + " skipped itself, so nothing was replayed")
+	}
+	return nil
+}
+
+func verdict(f *replay.File, o *replay.Outcome) string {
+	was := fmt.Sprintf("%s: %.300s", f.Failure.Kind, f.Failure.Message)
+	switch {
+	case f.Recurs(o.Fault):
+		return "the failure came back"
+	case o.Fault != nil:
+		return "the test failed, but not as recorded (" + was + ")"
+	case o.Misfit != "":
+		return "the failure did not come back (" + was + "); only a new search can tell whether it is gone or has moved"
+	}
+	return "the failure did not come back (" + was + ")"
+}

@@ -1,0 +1,135 @@
+package campaign
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/racehunt/racehunt/internal/runfolder"
+	"github.com/racehunt/racehunt/internal/runfolder/summary"
+	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/search"
+)
+
+// An earlier run is what -resume finds in the folder.
+type earlier struct {
+	summary    *summary.Summary // of an unfinished run, only what identifies it
+	checkpoint *checkpoint      // nil if it is done
+}
+
+// openFolder takes the folder that -out names, and returns the run to go on with, if any.
+func (r *run) openFolder() (*earlier, error) {
+	folder, err := runfolder.Hold(r.Out)
+	if err != nil {
+		return nil, err
+	}
+	r.folder = folder
+	folder.Reserve()
+	s, err := folder.Summary()
+	if !r.Resume && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s %w: choose another -out, or add -resume to continue it", r.Out, runfolder.ErrTaken)
+	}
+	if !r.Resume {
+		return nil, folder.Begin()
+	}
+	before := &earlier{summary: s}
+	if err != nil || s.Unfinished {
+		c := new(checkpoint)
+		switch unread := folder.ReadJSON(runfolder.CheckpointFile, checkpointVersion, c); {
+		case unread == nil:
+			before = &earlier{&summary.Summary{Seed: c.Seed, Identity: c.Identity, Shard: c.Shard, Command: c.Command}, c}
+		case !errors.Is(unread, fs.ErrNotExist):
+			return nil, r.cannotResume(unread)
+		case err != nil && !errors.Is(err, fs.ErrNotExist):
+			return nil, r.cannotResume(err)
+		default:
+			return nil, folder.Begin()
+		}
+	}
+	if !r.Seeded {
+		r.Search.Seed, r.Command = before.summary.Seed, before.summary.Command
+	}
+	return before, nil
+}
+
+func (r *run) cannotResume(why error) error {
+	return fmt.Errorf("cannot resume the run in %s: %w; to start afresh, choose another -out", r.Out, why)
+}
+
+// sameRun returns an error unless this is the earlier run, with the same code.
+func (r *run) sameRun(before *earlier) (err error) {
+	difference := before.summary.Difference(&summary.Summary{Seed: r.Search.Seed, Identity: r.identity})
+	if then, now := before.summary.Shard, r.shard(); difference == "" && then != now {
+		difference = summary.Differs("-shard", then.String(), now.String())
+	}
+	if difference != "" {
+		return fmt.Errorf("it has %s", difference)
+	}
+	if before.checkpoint == nil {
+		return nil
+	}
+	if r.workerHashes, err = r.hashWorkers(); err != nil {
+		return err
+	}
+	for pkg, hash := range before.checkpoint.Workers {
+		if r.workerHashes[pkg] != hash {
+			return fmt.Errorf("it has another build of %s (the code, its folder, the cache's folder, Go or racehunt differs)", pkg)
+		}
+	}
+	return nil
+}
+
+// restore puts the jobs, the log and the clock where the checkpoint has them.
+func (r *run) restore(ctx context.Context, c *checkpoint) (err error) {
+	for _, j := range r.jobs {
+		if j.saved = c.Jobs[j.key()]; j.saved == nil {
+			continue
+		}
+		j.search.State = search.State{}
+		saved := savedJob{State: &j.search.State}
+		if err := json.Unmarshal(j.saved, &saved); err != nil || len(saved.Findings) != len(j.search.Findings) {
+			return fmt.Errorf("%s is damaged, at %s", runfolder.CheckpointFile, j.key())
+		}
+		j.spent, j.next = saved.Spent, j.search.Next
+		for i, f := range j.search.Findings {
+			if f.First = saved.Findings[i].First; saved.Findings[i].Explained != nil {
+				j.explained[f] = saved.Findings[i].Explained
+			} else if err := j.retrace(ctx, f); err != nil {
+				return err
+			}
+		}
+	}
+	if c.Log != nil {
+		r.log, err = r.folder.ResumeTransientLog(c.Log)
+	}
+	fmt.Fprintf(r.Stderr, "racehunt: resuming the run in %s, %v into it\n", r.Out, c.Elapsed.Round(time.Second))
+	return err
+}
+
+// retrace gets back the records of a finding that was saved before it was
+// explained. One that does not fail again is explained without them.
+func (j *job) retrace(ctx context.Context, f *search.Finding) error {
+	if f.First == nil {
+		return fmt.Errorf("%s is damaged, at %s", runfolder.CheckpointFile, j.key())
+	}
+	if f.Flaky || f.Unreplayable != "" {
+		return nil
+	}
+	lab := &runner.Runner{Test: j.target.Test}
+	defer lab.Close()
+	if again, err := lab.Fresh(ctx, f.Schedule, runner.Steps); err == nil && again.Fault.Same(&f.Fault) {
+		f.First = again
+	}
+	return ctx.Err()
+}
+
+// dropCheckpoint is for a run that is done.
+func (r *run) dropCheckpoint() {
+	for _, name := range []string{runfolder.CheckpointFile, runfolder.CheckpointFile + ".part"} {
+		_ = os.Remove(r.folder.Path(name)) // the summary says that it is not to be used
+	}
+}

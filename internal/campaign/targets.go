@@ -1,0 +1,116 @@
+package campaign
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/racehunt/racehunt/internal/text"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/racehunt/racehunt/internal/finding"
+	"github.com/racehunt/racehunt/internal/runfolder/report"
+	"github.com/racehunt/racehunt/internal/runfolder/summary"
+	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/runner/build"
+)
+
+func (r *run) addScenarios(ctx context.Context) error {
+	if len(r.Variants) == 0 {
+		return nil
+	}
+	options, workload := r.Search, *r.Search.Workload
+	if workload.Iters == 0 && options.Exhaustive {
+		workload.Iters = exhaustiveIters
+	} else if workload.Iters == 0 && options.Runs == 0 && r.Time == 0 {
+		workload.Iters = DefaultIters
+		if r.Matrix {
+			workload.Iters /= 5
+		}
+	}
+	options.Workload = &workload
+	scenario, err := r.builder.Scenarios(ctx)
+	if err != nil {
+		return err
+	}
+	for _, v := range r.Variants {
+		j := r.addJob(scenario(v.Scenario, v.Name), options)
+		if r.Matrix {
+			j.expect = summary.Expectation(v.Fails)
+		}
+	}
+	return nil
+}
+
+func (r *run) addPackages(ctx context.Context) error {
+	if len(r.Packages) == 0 {
+		return nil
+	}
+	toolchain, err := build.Find(ctx, r.Dir)
+	if err == nil {
+		err = toolchain.NeedCompiler()
+	}
+	if err != nil {
+		return err
+	}
+	r.toolchain = toolchain
+	packages, err := toolchain.List(ctx, r.Flags.Options, r.Packages...)
+	if err != nil {
+		return err
+	}
+	if len(packages) == 0 {
+		return fmt.Errorf("%s matches no package", strings.Join(r.Packages, " "))
+	}
+
+	for _, pkg := range packages {
+		r.imports = append(r.imports, pkg.ImportPath)
+	}
+
+	targets, failures := make([][]*runner.Target, len(packages)), make([]error, len(packages))
+	compile := func(i int) {
+		if pkg := packages[i]; pkg.Error != nil {
+			failures[i] = errors.New(pkg.Error.Err)
+		} else if pkg.HasTests() {
+			targets[i], failures[i] = r.builder.Tests(ctx, toolchain, pkg)
+		}
+	}
+	// The first build makes the hooked standard library for all the others.
+	first := max(slices.IndexFunc(packages, build.Package.HasTests), 0)
+	compile(first)
+	var group errgroup.Group
+	group.SetLimit(r.Workers)
+	for i := range packages {
+		if i != first {
+			group.Go(func() error { compile(i); return ctx.Err() })
+		}
+	}
+	if err := errors.Join(group.Wait(), ctx.Err()); err != nil {
+		return err
+	}
+
+	options := r.Search
+	if options.Workload = nil; options.Runs == 0 && r.Time == 0 && !options.Exhaustive {
+		options.Runs = DefaultRuns
+	}
+	for i, pkg := range packages {
+		switch {
+		case failures[i] != nil:
+			fmt.Fprint(r.Stderr, text.Indent(failures[i].Error(), ""))
+			fmt.Fprintf(r.Stdout, "FAIL\t%s [build failed]\n", pkg.ImportPath)
+			r.problems = append(r.problems, pkg.ImportPath+" could not be built or started")
+		case !pkg.HasTests():
+			fmt.Fprintf(r.Stdout, "?   \t%s\t[no test files]\n", pkg.ImportPath)
+		case len(targets[i]) == 0:
+			fmt.Fprint(r.Stdout, report.PackageResult(pkg.ImportPath, nil))
+		}
+		for _, t := range targets[i] {
+			if r.addJob(t, options).search.Saved, err = finding.Saved(t); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

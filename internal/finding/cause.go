@@ -1,0 +1,253 @@
+package finding
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/racehunt/racehunt/internal/finding/trace"
+	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/sched"
+)
+
+// reach is how many of a goroutine's steps are looked through for one to name.
+const reach = 40
+
+// compare reads the cause from the step at which the failing and passing runs part.
+//
+// There one goroutine, the intruder, went ahead of another, the victim. The
+// sentence names what the intruder did too soon, and what the victim had and
+// had not done by then.
+func (s *story) compare() {
+	went, instead := s.run.Step(s.contrast.Switch), s.passing.Step(s.contrast.Switch)
+	if went == nil || instead == nil {
+		return
+	}
+	victim := s.run.Find(s.passing.Goroutines[instead.Goroutine].Key)
+	if victim < 0 {
+		return
+	}
+	if victim == went.Goroutine {
+		s.compareValues(went, instead)
+		return
+	}
+	s.describeSwitch(went, instead, victim)
+
+	pivot := s.intrusion(cmp.Or(s.run.Step(s.contrast.Pivot), went), victim)
+	undone, undoneIn := s.undone(pivot, victim, instead)
+	done := s.done(pivot, went, victim)
+	var partner trace.Stack
+	if undone != nil {
+		partner = undoneIn.Stacks[undone.Stack]
+	}
+
+	deed := s.deed(pivot)
+	if deed.event == "" && done != nil && pivot.Stack == done.Stack {
+		deed = s.phrase(s.run, pivot, partner)
+	}
+	s.cause, s.key = strings.TrimSpace(s.subject(s.run, pivot)+" "+deed.String()), []int{deed.step}
+	name, after := s.run.Goroutines[victim].Name, phrase{}
+	if done != nil {
+		after, partner = s.phrase(s.run, done, partner), s.run.Stacks[done.Stack]
+		if event, ok := eventBetween(s.run, victim, done.N, went.N); ok {
+			after = event
+		}
+		s.cause += " after " + name + " " + after.String() + " and"
+		s.key, name = append(s.key, after.step), "it"
+	} else {
+		partner = nil
+	}
+	switch {
+	case victim == trace.Clock:
+		s.cause += " before " + s.timer(s.passing, instead) + " fired"
+	case undone == nil:
+		s.cause += " before " + name + map[bool]string{true: " had started", false: " could go on"}[instead.Op == sched.OpStart] + inParens(s.passing.Top(instead))
+	default:
+		before := s.phrase(undoneIn, undone, partner)
+		if do := verbs[undone.Op].do; undone.Blocks && strings.HasPrefix(do, "to ") && nameable(undoneIn, undone) {
+			before.text = "could " + strings.TrimPrefix(do, "to ") + " " + undone.Object
+		}
+		if event, ok := nextEvent(undoneIn, undone, false); ok {
+			before = event
+		}
+		s.cause += " before " + name + " " + before.after(after).String()
+		if undoneIn == s.run {
+			s.key = append(s.key, before.step)
+		}
+	}
+	if went.Op == sched.OpClock && pivot != went {
+		s.cause = s.timer(s.run, went) + " fired, so " + s.cause
+	}
+}
+
+// compareValues explains runs that part in a select or a harness.Choose.
+func (s *story) compareValues(went, instead *trace.Step) {
+	s.place, s.key = s.run.Top(went), []int{went.N}
+	if went.Op == sched.OpChoose {
+		s.cause = fmt.Sprintf("%s chose %s%s, and then %s", s.run.Who(went), went.Outcome, inParens(s.place), s.outcome())
+		s.decisive = fmt.Sprintf("the choice is %s; with %s the test passes", went.Outcome, instead.Outcome)
+	} else if went.Outcome == instead.Outcome {
+		s.cause = fmt.Sprintf("%s %s while a library had two things ready, and took one first", s.run.Who(went), s.ran(s.place, went.N))
+		s.decisive = "two cases of a library's select are ready; with the other the test passes"
+	} else {
+		s.cause = fmt.Sprintf("%s took `%s`%s although `%s` was ready too", s.run.Who(went), went.Outcome, inParens(s.place), instead.Outcome)
+		s.decisive = fmt.Sprintf("two cases are ready; with `%s` the test passes", instead.Outcome)
+	}
+}
+
+func (s *story) describeSwitch(went, instead *trace.Step, victim int) {
+	name := s.run.Goroutines[victim].Name
+	s.place = cmp.Or(s.passing.Top(instead), s.run.Top(went))
+	switch {
+	case went.Op == sched.OpClock:
+		s.decisive = fmt.Sprintf("the timer fires first; if %s goes on instead, the test passes", name)
+	case victim == trace.Clock:
+		s.decisive = fmt.Sprintf("%s goes on; if %s fires first, the test passes", s.run.Who(went), s.timer(s.passing, instead))
+	case went.Preempts && s.run.Step(went.N-1).Goroutine == victim:
+		s.decisive = fmt.Sprintf("%s is preempted%s; if it goes on instead, the test passes", name, prefixed(" at ", s.place.Place()))
+	case instead.Preempts:
+		s.place = cmp.Or(s.run.Top(went), s.place)
+		s.decisive = fmt.Sprintf("%s goes on; if %s runs first, the test passes", s.run.Who(went), name)
+	default:
+		s.decisive = fmt.Sprintf("%s runs next; if %s does instead, the test passes", s.run.Who(went), name)
+	}
+}
+
+// intrusion returns the step to blame, given the last one before which the
+// victim could still save the run. If that is only a goroutine's start or the
+// like, it is the first thing that the goroutine went on to do.
+func (s *story) intrusion(pivot *trace.Step, victim int) *trace.Step {
+	for n := pivot.N; n < pivot.N+reach; n++ {
+		step := s.run.Step(n)
+		if step == nil || step.Goroutine == victim || step.Goroutine != pivot.Goroutine && pivot.Op != sched.OpClock {
+			break
+		}
+		if step.Op != sched.OpClock && (meaningful(s.run, step) || step.Fails || len(step.Events) > 0 || step.Op == sched.OpReturn) {
+			return step
+		}
+	}
+	return pivot
+}
+
+// deed says what the intruder did.
+func (s *story) deed(pivot *trace.Step) phrase {
+	if event, ok := nextEvent(s.run, pivot, true); ok {
+		return event
+	}
+	if pivot.Fails && !meaningful(s.run, pivot) && s.failedAt().File != "" {
+		return s.ran(s.failedAt(), pivot.N)
+	}
+	if pivot.Op == sched.OpClock {
+		return phrase{text: "fired", step: pivot.N}
+	}
+	return s.phrase(s.run, pivot, nil)
+}
+
+// undone returns what the victim should have done first, and the run that shows
+// it: the failing one, unless the victim never got that far.
+func (s *story) undone(pivot *trace.Step, victim int, instead *trace.Step) (*trace.Step, *trace.Trace) {
+	// Without an experiment to say which step it is, look for the same object.
+	// Objects have other numbers in the other run, but mostly the same names.
+	var undone *trace.Step
+	for _, step := range stepsOf(s.passing, instead.Goroutine, cmp.Or(s.contrast.Needed, instead.N), 1) {
+		if !meaningful(s.passing, step) && len(step.Events) == 0 && !step.Unlocks() || step.Op == sched.OpGroupAdd {
+			continue
+		}
+		if undone = cmp.Or(undone, step); s.contrast.Needed > 0 && !step.Unlocks() || step.Object != "" && step.Object == pivot.Object {
+			undone = step
+			break
+		}
+	}
+	if undone == nil {
+		return nil, nil
+	}
+	for _, step := range stepsOf(s.run, victim, pivot.N+1, 1) {
+		if step.Op == undone.Op && s.run.Top(step) == s.passing.Top(undone) && step.Own >= undone.Own {
+			return step, s.run
+		}
+	}
+	return undone, s.passing
+}
+
+// done returns the victim's step that opened the window, or nil if it had opened none.
+func (s *story) done(pivot, went *trace.Step, victim int) (latest *trace.Step) {
+	for _, step := range stepsOf(s.run, victim, went.N-1, -1) {
+		if !meaningful(s.run, step) || step.Op == sched.OpGroupAdd || step.Op == sched.OpChoose || victim == trace.Clock {
+			continue
+		}
+		if latest = cmp.Or(latest, step); step.Shares(pivot) {
+			return step
+		}
+	}
+	if before := s.run.Step(went.N - 1); before == nil || before.Goroutine != victim || !went.Preempts {
+		return nil
+	}
+	return latest
+}
+
+// stepsOf returns some of a goroutine's steps, from step n forwards or backwards.
+func stepsOf(run *trace.Trace, goroutine, n, direction int) (steps []*trace.Step) {
+	for ; run.Step(n) != nil && len(steps) < reach; n += direction {
+		if step := run.Step(n); step.Goroutine == goroutine {
+			steps = append(steps, step)
+		}
+	}
+	return steps
+}
+
+// nextEvent returns the event with which a goroutine summed up a step. If
+// unbroken is set, no other goroutine may have run in between.
+func nextEvent(run *trace.Trace, from *trace.Step, unbroken bool) (phrase, bool) {
+	for i, step := range stepsOf(run, from.Goroutine, from.N, 1) {
+		// Further work on the same object or line belongs to the same deed.
+		if unbroken && step.N != from.N+i || meaningful(run, step) && meaningful(run, from) && !step.Shares(from) && run.Top(step) != run.Top(from) {
+			break
+		}
+		if len(step.Events) > 0 {
+			return eventPhrase(run, step, step.Events[0]), true
+		}
+	}
+	return phrase{}, false
+}
+
+// eventBetween returns the goroutine's first event from step from until before step to.
+func eventBetween(run *trace.Trace, goroutine, from, to int) (phrase, bool) {
+	steps := stepsOf(run, goroutine, from, 1)
+	if i := slices.IndexFunc(steps, func(step *trace.Step) bool { return step.N < to && len(step.Events) > 0 }); i >= 0 {
+		return eventPhrase(run, steps[i], steps[i].Events[0]), true
+	}
+	return phrase{}, false
+}
+
+func (s *story) raceSentence() string {
+	side := func(a trace.Access) (who, what string) {
+		stack := s.run.Stacks[a.Stack].Program()
+		if who = "another goroutine"; a.Goroutine >= 0 {
+			who = s.run.Goroutines[a.Goroutine].Name
+		} else if len(stack) > 0 {
+			who += " in " + trace.ShortFunc(stack[len(stack)-1].Func)
+		}
+		if code := s.code(stack.Top()); code != "" {
+			what = " in `" + code + "`"
+		}
+		return who, what + inParens(stack.Top())
+	}
+	later, earlier := s.run.Race[0], s.run.Race[1]
+	who, what := side(later)
+	other, otherWhat := side(earlier)
+	if otherWhat == what && what != "" {
+		otherWhat = " on the same line"
+	}
+	verb := func(a trace.Access, wrote string) string {
+		if strings.HasSuffix(a.Kind, "write") {
+			return wrote
+		}
+		return "read"
+	}
+	return fmt.Sprintf("%s %s memory%s that %s had %s%s, with nothing to order the two.",
+		who, verb(later, "wrote"), what, other, verb(earlier, "written"), otherWhat)
+}
+
+// waiting reports whether the fault is one of goroutines that wait.
+func (s *story) waiting() bool { return s.kind() == runner.Deadlock || s.kind() == runner.Leak }

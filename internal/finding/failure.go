@@ -1,0 +1,152 @@
+package finding
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/racehunt/racehunt/internal/text"
+
+	"github.com/racehunt/racehunt/internal/finding/trace"
+	"github.com/racehunt/racehunt/internal/runner"
+)
+
+// How much of the test's own words the terminal gets; output.txt has the rest.
+const (
+	outputLines = 14
+	outputWidth = 300
+	stackFrames = 5
+	waitLines   = 8
+)
+
+var (
+	testifyError = regexp.MustCompile(`(?s)\tError: +\t(.*?)(?:\n\s*Diff:|\n\s*Test: +\t|$)`)
+	bareFailure  = regexp.MustCompile(`^(\s*(--- FAIL|=== RUN).*\n?)+$`)
+	testifyNote  = regexp.MustCompile(`(?s)\tMessages: +\t(.*)`)
+)
+
+// message returns the failure in one line.
+func (s *story) message() string {
+	text := s.result.Fault.Message
+	if bareFailure.MatchString(text) {
+		return "it failed without a message"
+	}
+	if m := testifyError.FindStringSubmatch(text); m != nil {
+		if note := testifyNote.FindStringSubmatch(text); note != nil {
+			m[1] += " (" + strings.TrimSpace(note[1]) + ")"
+		}
+		text = m[1]
+	}
+	return trace.Clip(oneLine(s.source.Relative(text[:min(len(text), 1<<16)])), 2*outputWidth)
+}
+
+// failure returns what went wrong, as far as possible in the test's own words.
+func (s *story) failure() string {
+	var lines []string
+	switch kind := s.kind(); {
+	case kind == runner.Invariant:
+		return "invariant broken: " + s.message()
+	case kind == runner.Assert:
+		lines = append([]string{"the test failed:"}, s.output()...)
+		if len(lines) == 1 {
+			lines = append(lines, "  "+s.message())
+		}
+	case kind == runner.Race && len(s.run.Race) > 0:
+		lines = []string{"data race:"}
+		for i, access := range s.run.Race {
+			label := []string{"", "earlier "}[i] + access.Kind
+			if access.Goroutine >= 0 {
+				label += " by " + s.run.Goroutines[access.Goroutine].Name
+			}
+			lines = slices.Concat(lines, []string{"  " + label}, s.stack(s.run.Stacks[access.Stack], "    "))
+		}
+	case kind == runner.Panic && len(s.failedStack()) > 0:
+		message := s.message()
+		if !strings.HasPrefix(message, "fatal error: ") && !s.result.Crashed {
+			message = "panic: " + message
+		}
+		lines = append([]string{message}, s.stack(s.failedStack(), "  ")...)
+	case len(s.waits()) > 0:
+		lines = []string{map[runner.Kind]string{runner.Deadlock: "deadlock:", runner.Leak: "goroutine leak, after the test had ended:"}[kind]}
+		waits := s.waits()
+		for _, w := range waits[max(len(waits)-waitLines, 0):] {
+			lines = append(lines, "  "+w.sentence)
+		}
+		if more := len(waits) - waitLines; more > 0 {
+			lines = append(lines, "  and "+text.Counted(more, "other goroutine"))
+		}
+	case kind == runner.Livelock && len(s.loop) > 0:
+		lines = []string{"livelock: " + s.message()}
+		for _, spinner := range s.loop[:min(len(s.loop), waitLines)] {
+			lines = append(lines, "  "+spinner.sentence)
+		}
+	default:
+		lines = append([]string{string(kind) + ": " + s.message()}, s.output()...)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// stack lists the program's frames, each with the library call that it was in.
+func (s *story) stack(stack trace.Stack, indent string) (lines []string) {
+	frames := stack.Program()
+	if len(frames) == 0 {
+		frames = stack
+	}
+	for i, f := range frames[:min(len(frames), stackFrames)] {
+		line := fmt.Sprintf("%s%s  %s", indent, f.Place(), cmp.Or(s.code(f), trace.ShortFunc(f.Func)))
+		if callee := slices.Index(stack, f) - 1; i == 0 && callee >= 0 && !strings.HasPrefix(stack[callee].Func, "runtime.") {
+			line += "  [in " + stack[callee].Func[strings.LastIndex(stack[callee].Func, "/")+1:] + "]"
+		}
+		lines = append(lines, line)
+	}
+	if more := len(frames) - stackFrames; more > 0 {
+		lines = append(lines, indent+"and "+text.Counted(more, "more frame"))
+	}
+	return lines
+}
+
+// testingNoise matches what go test and testify print around a failure.
+var testingNoise = regexp.MustCompile(`^\s*(=== [A-Z]+ |--- (PASS|SKIP): |--- FAIL: [^/\s]+ \(|(PASS|FAIL)$|Test: +\t|$)`)
+
+var raceReport = regexp.MustCompile(`(?s)={18}\nWARNING: DATA RACE\n.*?\n={18}\n`)
+
+var elapsed = regexp.MustCompile(`^(\s*--- FAIL: \S+) \([\d.]+s\)$`)
+
+// output returns what the test printed, cut to the part around its first failure.
+func (s *story) output() []string {
+	var lines []string
+	margin := outputWidth
+	printed := s.result.Output
+	if s.kind() == runner.Assert { // a race that followed would crowd the failure out
+		printed = raceReport.ReplaceAllString(printed, "")
+	}
+	for line := range strings.Lines(printed) {
+		if line = strings.TrimRight(line, " \t\r\n"); !testingNoise.MatchString(line) {
+			lines = append(lines, line)
+		}
+	}
+	from := 0
+	// An example's message is all that it printed, which reads best from the start.
+	if len(lines) > outputLines && s.result.Fault.Message != strings.TrimSpace(s.result.Output) {
+		words, _, _ := strings.Cut(strings.TrimSpace(s.result.Fault.Message), "\n")
+		if from = slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, strings.TrimSpace(words)) }); from < 0 {
+			from = len(lines)
+		}
+		from = min(max(from-2, 0), len(lines)-outputLines)
+	}
+	kept := slices.Clone(lines[from:min(from+outputLines, len(lines))])
+	for i, line := range kept {
+		line = elapsed.ReplaceAllString(s.source.Relative(trace.Clip(line, 4*outputWidth)), "$1")
+		kept[i] = trace.Clip(strings.ReplaceAll(line, "\t", " "), outputWidth)
+		margin = min(margin, len(kept[i])-len(strings.TrimLeft(kept[i], " ")))
+	}
+	for i := range kept {
+		kept[i] = "  " + kept[i][margin:]
+	}
+	if more := len(lines) - len(kept); more > 0 {
+		kept = append(kept, "  ("+text.Counted(more, "more line")+" in the finding's "+outputFile+")")
+	}
+	return kept
+}

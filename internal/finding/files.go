@@ -1,0 +1,163 @@
+package finding
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/racehunt/racehunt/internal/text"
+
+	"github.com/racehunt/racehunt/internal/finding/replay"
+	"github.com/racehunt/racehunt/internal/finding/trace"
+	"github.com/racehunt/racehunt/internal/runfolder"
+	"github.com/racehunt/racehunt/internal/runfolder/summary"
+	"github.com/racehunt/racehunt/internal/runner"
+)
+
+// The files in a finding's directory, beside those that the test attached.
+const (
+	replayFile      = "replay.json"
+	traceFile       = "trace.json"
+	explanationFile = "explanation.txt"
+	outputFile      = "output.txt"
+)
+
+var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_.]+`)
+
+// fileName returns a name that suits any file system, and a finding alone.
+func fileName(t *runner.Target, kind, key string) string {
+	sum := sha256.Sum256([]byte(t.PackageName() + "\x00" + t.Name() + "\x00" + key))
+	return fmt.Sprintf("%s-%s-%x", nameStem(t), kind, sum[:4])
+}
+
+func nameStem(t *runner.Target) string {
+	name := unsafeInName.ReplaceAllString(t.Name(), "-")
+	return name[:min(len(name), 80)]
+}
+
+// publish writes the finding's files, unless there is no folder. Replayed names
+// the file that it came from, if it did.
+func (s *story) publish(folder *runfolder.Folder, scheduled, save bool, replayed string) (*Explained, error) {
+	fault, at := s.result.Fault, s.place
+	if !at.Own || len(s.run.Race) > 0 {
+		at = s.failedAt()
+	}
+	f := summary.Finding{Test: s.target.Name(), Package: s.target.PackageName(), Kind: string(fault.Kind), Rule: fault.Rule,
+		Message: s.message(), Schedule: 1, Repeats: 1, Preemptions: s.result.Preemptions, Steps: s.result.Steps, Replay: replayed,
+		Signature: fault.Signature(), Replayable: s.caveat == "", Caveat: s.caveat, Cause: strings.TrimSuffix(s.opening(), ".")}
+	if at.Own {
+		f.File, f.Line = at.File, at.Line
+	}
+	if folder == nil {
+		s.closing = append(s.closing, "Replay: "+replayCommand(s.target, replayed))
+		return &Explained{f, s.text()}, nil
+	}
+
+	dir := "findings/" + fileName(s.target, f.Kind, f.Signature) + "/"
+	files := map[string][]byte{}
+	if s.result.Output != "" {
+		files[outputFile] = []byte(s.result.Output)
+	}
+	var attached []string
+	for _, file := range s.result.Files {
+		name := attachmentName(file.Name, files)
+		files[name], f.Files, attached = file.Data, append(f.Files, dir+name), append(attached, name)
+	}
+	if len(attached) > 0 {
+		s.closing = append(s.closing, "Beside the replay file: "+list(attached, 5)+".")
+	}
+	// The directory may be moved, so nothing in it says where it is.
+	files[explanationFile] = []byte(text.Text(s.text()))
+	var err error
+	if files[traceFile], err = json.Marshal(s.traceFile()); err != nil {
+		return nil, err
+	}
+	if f.Trace, f.Replay = dir+traceFile, ""; scheduled {
+		f.Replay = dir + replayFile
+		files[replayFile] = replay.New(s.target, s.result.Schedule, fault, f.Message, s.run).Bytes()
+		if save {
+			s.closing = append(s.closing, s.save(files[replayFile]))
+		}
+		verb := "Replay: "
+		if !f.Replayable {
+			verb = "Try again: "
+		}
+		s.closing = append(s.closing, verb+replayCommand(s.target, folder.Path(f.Replay)))
+	}
+	for name, data := range files {
+		if err := folder.Write(dir+name, data); err != nil {
+			return nil, err
+		}
+	}
+	return &Explained{f, s.text()}, nil
+}
+
+// attachmentName keeps a test's own choice of name inside the finding's directory, and off its other files.
+func attachmentName(wanted string, taken map[string][]byte) string {
+	base := strings.Trim(unsafeInName.ReplaceAllString(path.Base(filepath.ToSlash(wanted)), "-"), ".-")
+	base = cmp.Or(base[max(len(base)-100, 0):], "attachment")
+	used := []string{replayFile, traceFile, explanationFile, outputFile}
+	for name := range taken {
+		used = append(used, strings.ToLower(name))
+	}
+	name := base
+	for n := 2; slices.Contains(used, strings.TrimSuffix(strings.ToLower(name), ".part")); n++ {
+		name = fmt.Sprint(n, "-", base)
+	}
+	return name
+}
+
+func (s *story) traceFile() *trace.File {
+	file := &trace.File{Version: trace.Version, Failing: s.run, Passing: s.passing, Decisive: s.decisive, Key: s.key,
+		Notes: s.allNotes(), Failure: s.failure(), FailedAt: s.run.AddStack(s.failedStack())}
+	if s.passing != nil {
+		file.Switch = s.contrast.Switch
+	}
+	if len(s.key) > 0 {
+		file.Window = []int{min(slices.Min(s.key), cmp.Or(file.Switch, s.key[0])), slices.Max(s.key)}
+	}
+	file.Sources = s.source.Excerpts(s.run, s.passing)
+	return file
+}
+
+// replayCommand returns the command that replays the file, with those of the
+// user's flags that a file may not carry.
+func replayCommand(t *runner.Target, file string) string {
+	words := []string{"racehunt", "replay"}
+	if t.Scenario == "" {
+		if !inCurrentModule(t) {
+			words = append(words, "-package", t.Package.ImportPath)
+		}
+		if t.Flags.Tags != "" {
+			words = append(words, "-tags", t.Flags.Tags)
+		}
+		if t.Flags.Short {
+			words = append(words, "-short")
+		}
+	}
+	if strings.HasPrefix(file, "-") {
+		file = "./" + file
+	}
+	if words = append(words, filepath.ToSlash(file)); len(t.Flags.Args) > 0 {
+		words = append(append(words, "-args"), t.Flags.Args...)
+	}
+	for i, word := range words {
+		words[i] = text.ShellWord(word)
+	}
+	return strings.Join(words, " ")
+}
+
+func inCurrentModule(t *runner.Target) bool {
+	dir, err := os.Getwd()
+	if err == nil {
+		dir, err = filepath.Rel(t.Package.Module.Dir, dir)
+	}
+	return err == nil && filepath.IsLocal(dir)
+}

@@ -1,0 +1,247 @@
+package finding_test
+
+import (
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/racehunt/racehunt/internal/finding"
+	"github.com/racehunt/racehunt/internal/finding/replay"
+	"github.com/racehunt/racehunt/internal/runfolder"
+	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/runner/build"
+	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/search"
+)
+
+func newBuilder(t testing.TB) *runner.Builder {
+	builder, err := runner.NewBuilder(runner.Flags{}, io.Discard)
+	require.NoError(t, err)
+	t.Cleanup(builder.Close)
+	return builder
+}
+
+// targets builds the tests of the package in dir.
+func targets(t testing.TB, dir string) map[string]*runner.Target {
+	toolchain, err := build.Find(t.Context(), dir)
+	require.NoError(t, err)
+	packages, err := toolchain.List(t.Context(), build.Options{}, ".")
+	require.NoError(t, err)
+	all, err := newBuilder(t).Tests(t.Context(), toolchain, packages[0])
+	require.NoError(t, err)
+	byName := map[string]*runner.Target{}
+	for _, test := range all {
+		byName[test.Name()] = test
+	}
+	return byName
+}
+
+func find(t testing.TB, test *runner.Target, seed uint64) *search.Finding {
+	s := &search.Search{Test: test.Test, Options: search.Options{Seed: seed, Runs: 20_000, Slack: 50 * time.Millisecond, Leaks: search.VaryingLeaks}}
+	if test.Scenario != "" {
+		s.Workload = &search.Workload{Subagents: 4}
+	}
+	defer s.Close()
+	require.NoError(t, s.Advance(t.Context(), search.Budget{Workers: 1, Alone: true}))
+	require.NotEmpty(t, s.Findings)
+	return s.Findings[0]
+}
+
+// stumble returns the first failure among short random schedules, unconfirmed.
+func stumble(t *testing.T, test *runner.Target) *search.Finding {
+	lab := &runner.Runner{Test: test.Test}
+	defer lab.Close()
+	s := runner.Schedule{Plan: runner.WarmUp(0)}
+	s.Plan.Cold, s.Plan.MaxSteps, s.Plan.Strategy = false, 5000, sched.Random
+	for s.Plan.Seed = 1; ; s.Plan.Seed++ {
+		require.Less(t, s.Plan.Seed, uint64(200), "no schedule failed")
+		r, err := lab.Run(t.Context(), s, runner.Steps)
+		if require.NoError(t, err); r.Fault != nil {
+			return &search.Finding{First: r}
+		}
+	}
+}
+
+func explained(t testing.TB, test *runner.Target, f *search.Finding) (*finding.Explained, *runfolder.Folder) {
+	folder := &runfolder.Folder{Dir: t.TempDir()}
+	e, err := finding.Explain(t.Context(), test, f, folder, false)
+	require.NoError(t, err)
+	return e, folder
+}
+
+// replays asserts that the finding's file brings the failure back in each of some new processes.
+func replays(t testing.TB, test *runner.Target, e *finding.Explained, folder *runfolder.Folder, processes int) {
+	file, err := replay.Load(folder.Path(e.Summary.Replay))
+	require.NoError(t, err)
+	for range processes {
+		outcome, err := file.Follow(t.Context(), test)
+		require.NoError(t, err)
+		require.Empty(t, outcome.Misfit)
+		require.True(t, file.Recurs(outcome.Fault), "got %+v", outcome.Fault)
+	}
+}
+
+var (
+	place  = regexp.MustCompile(`\w+\.go:\d+`)
+	number = regexp.MustCompile(`#\d+`)
+	spaces = regexp.MustCompile(` +`)
+)
+
+// placeless lets the expected text outlast edits that move lines, and a search
+// that picks other goroutines of a crowd.
+func placeless(text string) string {
+	return spaces.ReplaceAllString(place.ReplaceAllString(number.ReplaceAllString(text, "#"), "@"), " ")
+}
+
+func TestKinds(t *testing.T) {
+	tests := targets(t, "testdata/faults")
+	for _, c := range []struct {
+		test, kind  string
+		preemptions int
+		cause       string
+		shows       []string
+	}{
+		{"TestAssert", "assert", 2,
+			"TestAssert called Server.Has (@) after reload ran `s.tools = map[string]bool{}` (@) and before it called Server.Add (@)",
+			[]string{"decisive switch: reload is preempted at @", "Error: Should be true", "@ return s.tools[name] [under s.mu, from @]"}},
+		{"TestInvariant", "invariant", 1,
+			"Bob saw the seat free (@) after Ada saw the seat free (@) and before it booked the seat (@)",
+			[]string{"» booked the seat", "one-seat: the seat is sold twice", "seats.txt and 2-replay.json"}},
+		{"TestPanic", "panic", 2,
+			"TestPanic stored to conn (@) after describe loaded conn (@) and before it loaded conn again (@)",
+			[]string{"panic: runtime error: invalid memory address", "✗ @ println(*conn.Load())"}},
+		{"TestRace", "race", 0,
+			"func1 wrote memory in `s.calls++` (@) that TestRace had read in `t.Log(s.calls)` (@), with nothing to order the two",
+			[]string{"write by func1\n @ s.calls++\n @ s.Count()\n earlier read by TestRace", "No switch is decisive"}},
+		{"TestDeadlock", "deadlock", 1,
+			"find locked index (@) after save locked store (@) and before it could lock index (@)",
+			[]string{"save waits to lock index (@), held by find since @", "find waits to lock store (@), held by save since @"}},
+		{"TestLeak", "leak", 0,
+			"the timer set at @ fired, so TestLeak returned before fetch could send on result (@)",
+			[]string{"fetch, started at @, waits to send on result (@)", "It needs an early timer"}},
+		{"TestForgottenWait", "assert", 0,
+			"TestForgottenWait loaded saved (@) before save stored to saved (@)",
+			[]string{"if save runs first, the test passes", "not saved"}},
+		{"TestCrowd", "assert", 1,
+			"count# loaded total (@) after count# loaded total (@) and before it stored to total (@)",
+			[]string{"expected: int(1000)"}},
+		{"TestCrash", "panic", 0,
+			"the test's process died (@)",
+			[]string{"fatal error: stack overflow\n", "@ return descend(depth+1) + 1\n @ descend(0)"}},
+		{"TestSelect", "assert", 0,
+			"TestSelect took `case <-quit` (@) although `case <-work` was ready too",
+			[]string{"with `case <-work` the test passes"}},
+	} {
+		t.Run(c.test, func(t *testing.T) {
+			t.Parallel()
+			e, folder := explained(t, tests[c.test], find(t, tests[c.test], 1))
+			assert.Equal(t, c.kind, e.Summary.Kind)
+			assert.Equal(t, c.preemptions, e.Summary.Preemptions)
+			assert.Equal(t, c.cause, placeless(e.Summary.Cause))
+			assert.Equal(t, "internal/finding/testdata/faults/faults_test.go", e.Summary.File)
+			for _, text := range c.shows {
+				assert.Contains(t, placeless(e.Text), text)
+			}
+			assert.Equal(t, c.test == "TestLeak", strings.Contains(e.Text, "early timer"))
+			assert.LessOrEqual(t, strings.Count(e.Text, "\n"), 40)
+			replays(t, tests[c.test], e, folder, 2)
+			for _, name := range []string{e.Summary.Replay, e.Summary.Trace} {
+				data, err := os.ReadFile(folder.Path(name))
+				require.NoError(t, err)
+				assert.NotContains(t, string(data), filepath.ToSlash(tests[c.test].Package.Module.Dir)+"/")
+			}
+		})
+	}
+
+	t.Run("livelock", func(t *testing.T) {
+		t.Parallel()
+		// The search would first spend ten million steps on making sure.
+		e, _ := explained(t, tests["TestLivelock"], stumble(t, tests["TestLivelock"]))
+		assert.Contains(t, placeless(e.Text), "TestLivelock goes round `for !ready.Load()` for ever")
+		assert.Contains(t, e.Summary.Cause, "pulse stored to ready")
+		assert.LessOrEqual(t, strings.Count(e.Text, "\n"), 25)
+	})
+
+	t.Run("interrupted", func(t *testing.T) {
+		t.Parallel()
+		test, folder := tests["TestDeadlock"], &runfolder.Folder{Dir: t.TempDir()}
+		f := find(t, test, 1)
+		ctx, cancel := context.WithCancel(t.Context())
+		cancel()
+		e, err := finding.Explain(ctx, test, f, folder, false)
+		require.NoError(t, err)
+		assert.Contains(t, e.Text, "It was not shrunk")
+		assert.Equal(t, f.First.Preemptions, e.Summary.Preemptions)
+		replays(t, test, e, folder, 1)
+	})
+
+	t.Run("native", func(t *testing.T) {
+		f := &search.Finding{Fault: runner.Fault{Kind: runner.Assert, Message: "got 1"}, Output: "    x_test.go:3: got 1\n", Unreplayable: "-native was given"}
+		e, _ := explained(t, tests["TestAssert"], f)
+		assert.False(t, e.Summary.Replayable)
+		assert.Empty(t, e.Summary.Replay)
+		assert.Contains(t, e.Text, "x_test.go:3: got 1")
+		assert.NotContains(t, e.Text, "racehunt replay")
+	})
+
+	t.Run("flaky", func(t *testing.T) {
+		test := *tests["TestFlaky"]
+		test.Test.Args = append(test.Test.Args[:len(test.Test.Args):len(test.Test.Args)], "-mark="+filepath.Join(t.TempDir(), "mark"))
+		e, _ := explained(t, &test, stumble(t, &test))
+		assert.False(t, e.Summary.Replayable)
+		assert.Regexp(t, `first differ at step \d+: in the failing one TestFlaky stored to n`, e.Text)
+		assert.Contains(t, e.Text, "Likely source")
+	})
+}
+
+func TestSubagentShrinksToOneCall(t *testing.T) {
+	t.Parallel()
+	scenario, err := newBuilder(t).Scenarios(t.Context())
+	require.NoError(t, err)
+	test := scenario("subagent", "faulty")
+	var files []string
+	for seed := range uint64(3) {
+		e, folder := explained(t, test, find(t, test, seed))
+		file, err := replay.Load(folder.Path(e.Summary.Replay))
+		require.NoError(t, err)
+		assert.Equal(t, []int{1, 1}, []int{file.Workload["calls"], file.Workload["subagents"]})
+		assert.LessOrEqual(t, e.Summary.Preemptions, 2)
+		assert.LessOrEqual(t, strings.Count(e.Text, "\n"), 40)
+		assert.Equal(t, "parent looked up `read` (@) after subagent 1 cleared the registry (@) and before it refilled it (@)", placeless(e.Summary.Cause))
+		require.Len(t, e.Summary.Files, 1)
+		assert.FileExists(t, filepath.Join(filepath.Dir(folder.Path(e.Summary.Replay)), "request.json"))
+		files = append(files, e.Summary.Replay+string(file.Bytes()))
+	}
+	assert.Equal(t, files[0], files[1], "every seed ends at the same file")
+	assert.Equal(t, files[0], files[2])
+}
+
+// BenchmarkFinding confirms, shrinks and explains a small test's finding. The
+// ratio is to one run of that test in a new process.
+func BenchmarkFinding(b *testing.B) {
+	tests := targets(b, "testdata/faults")
+	for _, name := range []string{"TestAssert", "TestInvariant", "TestPanic", "TestRace", "TestDeadlock", "TestLeak", "TestLivelock"} {
+		b.Run(name, func(b *testing.B) {
+			f, lab := find(b, tests[name], 1), &runner.Runner{Test: tests[name].Test}
+			defer lab.Close()
+			var confirming time.Duration
+			for b.Loop() {
+				start := time.Now()
+				_, err := lab.Fresh(b.Context(), f.Schedule, runner.Steps)
+				require.NoError(b, err)
+				confirming += time.Since(start)
+				explained(b, tests[name], f)
+			}
+			b.ReportMetric(b.Elapsed().Seconds()/float64(b.N), "s/finding")
+			b.ReportMetric(float64(b.Elapsed())/float64(confirming), "x-one-process")
+		})
+	}
+}

@@ -1,0 +1,179 @@
+package finding
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/racehunt/racehunt/internal/finding/trace"
+	"github.com/racehunt/racehunt/internal/sched"
+)
+
+// A phrase says, in the past tense, what a goroutine did.
+type phrase struct {
+	text  string
+	event string // the same, if the program itself said so
+	at    trace.Frame
+	step  int
+}
+
+func (p phrase) String() string { return p.text + inParens(p.at) }
+
+// after shortens "refilled the registry" to "refilled it" if earlier has just named the registry.
+func (p phrase) after(earlier phrase) phrase {
+	verb, thing, ok := strings.Cut(p.event, " the ")
+	if p.text == earlier.text {
+		p.text += " again"
+	} else if ok && strings.HasSuffix(earlier.event, " the "+thing) {
+		p.text = verb + " it"
+	}
+	return p
+}
+
+func eventPhrase(run *trace.Trace, step *trace.Step, e trace.Event) phrase {
+	text := trace.Clip(oneLine(e.Text), 2*codeWidth)
+	return phrase{text: text, event: text, at: run.Stacks[e.Stack].Top(), step: step.N}
+}
+
+// verbs holds, for each operation, what a goroutine did and what it waits to do.
+var verbs = map[sched.Op]struct{ did, do string }{
+	sched.OpLock:       {"locked", "to lock"},
+	sched.OpTryLock:    {"tried to lock", ""},
+	sched.OpUnlock:     {"unlocked", ""},
+	sched.OpRLock:      {"read-locked", "to read-lock"},
+	sched.OpTryRLock:   {"tried to read-lock", ""},
+	sched.OpRUnlock:    {"read-unlocked", ""},
+	sched.OpSend:       {"sent on", "to send on"},
+	sched.OpTrySend:    {"tried to send on", ""},
+	sched.OpRecv:       {"received from", "to receive from"},
+	sched.OpTryRecv:    {"tried to receive from", ""},
+	sched.OpClose:      {"closed", ""},
+	sched.OpLen:        {"took the length of", ""},
+	sched.OpSelect:     {"", "in a select on"},
+	sched.OpLoad:       {"loaded", ""},
+	sched.OpStore:      {"stored to", ""},
+	sched.OpUpdate:     {"updated", ""},
+	sched.OpCAS:        {"compared and swapped", ""},
+	sched.OpGroupAdd:   {"added to", ""},
+	sched.OpGroupDone:  {"marked itself done in", ""},
+	sched.OpGroupWait:  {"waited for", "for"},
+	sched.OpCondWait:   {"waited on", "for a signal on"},
+	sched.OpSignal:     {"signalled", ""},
+	sched.OpMapRead:    {"read", ""},
+	sched.OpMapWrite:   {"wrote to", ""},
+	sched.OpTimerReset: {"reset", ""},
+	sched.OpTimerStop:  {"stopped", ""},
+	sched.OpNetRead:    {"", "to read from"},
+	sched.OpNetWrite:   {"", "to write to"},
+}
+
+// phrase words a step. The partner is the stack of the goroutine's step at the
+// other end of the window, if there is one.
+func (s *story) phrase(run *trace.Trace, step *trace.Step, partner trace.Stack) phrase {
+	p := phrase{at: run.Top(step), step: step.N}
+	// That a lock was taken says little; what it was taken for says more.
+	if step.Locks() && !step.Blocks && !s.waiting() && (step.Op == sched.OpLock || step.Op == sched.OpRLock) {
+		if caller, callee, ok := callOf(run.Stacks[step.Stack].Program(), partner.Program()); ok {
+			return phrase{text: "called " + trace.ShortFunc(callee.Func), at: caller, step: step.N}
+		}
+		if guarded, ok := s.source.Guarded(p.at); ok {
+			return s.ran(guarded, step.N)
+		}
+	}
+	verb, named := verbs[step.Op], nameable(run, step)
+	switch {
+	case step.Op == sched.OpReturn:
+		p.text = "returned"
+	case step.Op == sched.OpStart:
+		p.text = "ran"
+	case step.Op == sched.OpResume:
+		p.text = "woke"
+	case step.Op == sched.OpGo:
+		p.text = "went on from its go statement"
+	case step.Op == sched.OpGroupDone && !named:
+		p.text = "finished"
+	case step.Op == sched.OpChoose:
+		p.text = "chose " + step.Outcome
+	case step.Outcome != "":
+		p.text = "took `" + step.Outcome + "`"
+	case step.Op == sched.OpTrySelect:
+		p.text = "found no case of a select ready"
+	case step.Op == sched.OpSelect && run.Direct(step):
+		p.text = "began to wait in a select"
+	case named && step.Blocks && verb.do != "":
+		p.text = "began to wait " + verb.do + " " + step.Object
+	case named && verb.did != "":
+		p.text = verb.did + " " + step.Object
+	case p.at.File == "":
+		p.text, p.at = "ran", run.Stacks[run.Goroutines[step.Goroutine].Origin].Top()
+	default:
+		ran, stack := s.ran(p.at, step.N), run.Stacks[step.Stack]
+		// Of a line too long to quote, the call that matters says more.
+		if callee := slices.Index(stack, p.at) - 1; strings.HasSuffix(ran.text, "…`") && callee >= 0 && !run.Direct(step) {
+			ran.text = "called " + path.Base(stack[callee].Func)
+		}
+		return ran
+	}
+	return p
+}
+
+// nameable reports whether the source gave a name to a step's object.
+func nameable(run *trace.Trace, step *trace.Step) bool {
+	noun, _, numbered := strings.Cut(step.Object, "#")
+	return step.Object != "" && run.Direct(step) &&
+		(!numbered || !slices.Contains([]string{"channel", "atomic", "group", "map", "timer", "file", "connection", "object"}, noun))
+}
+
+// callOf returns the call that led to a step: the one at which its stack parts
+// from the partner's, or else the innermost.
+func callOf(stack, partner trace.Stack) (caller, callee trace.Frame, ok bool) {
+	at := 1
+	if len(partner) > 0 && !slices.Equal(stack, partner) {
+		at = len(stack) - 1
+		for other := len(partner) - 1; at > 0 && other >= 0 && stack[at] == partner[other]; other-- {
+			at--
+		}
+	}
+	if at < 1 || at >= len(stack) || strings.Contains(stack[at-1].Func, ".func") {
+		return caller, callee, false
+	}
+	return stack[at], stack[at-1], true
+}
+
+func (s *story) ran(at trace.Frame, step int) phrase {
+	if code := s.code(at); code != "" {
+		return phrase{text: "ran `" + code + "`", at: at, step: step}
+	}
+	return phrase{text: "ran " + trace.ShortFunc(at.Func), at: at, step: step}
+}
+
+// codeWidth is the most of a line of source that a sentence or a row quotes.
+const codeWidth = 64
+
+func (s *story) code(at trace.Frame) string {
+	code, known := s.codes[at]
+	if !known {
+		code = trace.Clip(strings.TrimSuffix(wholeFunc.ReplaceAllString(s.source.Line(at), "$1"), " {"), codeWidth)
+		s.codes[at] = code
+	}
+	return code
+}
+
+// wholeFunc matches a function that is written on one line, and its body.
+var wholeFunc = regexp.MustCompile(`^(?:func |\w+ :?= func\()[^{]* \{ (.*) \}$`)
+
+// subject names who took a step.
+func (s *story) subject(run *trace.Trace, step *trace.Step) string {
+	if step.Op == sched.OpClock {
+		return s.timer(run, step)
+	}
+	return run.Who(step)
+}
+
+func (s *story) timer(run *trace.Trace, step *trace.Step) string {
+	return cmp.Or(prefixed("the timer set at ", run.Top(step).Place()), "a library's timer")
+}
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

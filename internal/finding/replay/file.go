@@ -1,0 +1,206 @@
+// Package replay reads, writes and follows replay files.
+//
+// A file may come from a stranger. It selects a test and the choices of one
+// schedule; nothing in it becomes a flag, a variable, a command or a path.
+package replay
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/racehunt/racehunt/internal/finding/trace"
+	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/sched"
+)
+
+// What a replay file says it is.
+const (
+	Format  = "racehunt replay"
+	Version = 1
+)
+
+// A File is a replay file.
+type File struct {
+	Format  string `json:"format"`
+	Version int    `json:"version"`
+
+	Package string `json:"package,omitempty"`
+	Test    string `json:"test,omitempty"`
+	Run     string `json:"run,omitempty"` // kept only if it selects subtests, like Skip
+	Skip    string `json:"skip,omitempty"`
+
+	Scenario string         `json:"scenario,omitempty"`
+	Variant  string         `json:"variant,omitempty"`
+	Workload map[string]int `json:"workload,omitempty"`
+
+	Failure Failure  `json:"failure"`
+	Leaks   []string `json:"leaks,omitempty"`
+	Data    uint64   `json:"data,string"` // seeds the program's own randomness
+	Cold    bool     `json:"cold,omitempty"`
+	Limits  Limits   `json:"limits"`
+
+	Goroutines map[string]string `json:"goroutines"` // each one's key, in hexadecimal, by name
+	Choices    []Choice          `json:"choices"`
+	Steps      []Step            `json:"steps"`
+}
+
+// Failure is what the schedule led to.
+type Failure struct {
+	Kind     runner.Kind `json:"kind"`
+	Rule     string      `json:"rule,omitempty"`
+	Identity string      `json:"identity"`
+	Message  string      `json:"message"`
+}
+
+// Limits are [sched.Limits].
+type Limits struct {
+	Slack    int64 `json:"slack_ns"`
+	FairFrom int64 `json:"fair_from"`
+	MaxSteps int64 `json:"max_steps"`
+	Drain    int   `json:"drain"`
+	Hurry    int64 `json:"hurry_ns,omitempty"`
+}
+
+// A Choice is a [sched.Choice] with names for keys.
+type Choice struct {
+	After string `json:"after"`
+	Step  uint32 `json:"step"`
+	Run   string `json:"run,omitempty"`
+	Value int32  `json:"value,omitempty"`
+
+	// That step was the goroutine's Nth operation Op in the function In. This
+	// places the choice again once steps have come or gone.
+	Op  string `json:"op,omitempty"`
+	In  string `json:"in,omitempty"`
+	Nth int    `json:"nth,omitempty"`
+}
+
+// A Step is one that the schedule took. It shows whether the code still behaves the same.
+type Step struct {
+	N  int    `json:"n"`
+	By string `json:"by"`
+	Op string `json:"op"`
+	In string `json:"in,omitempty"`
+	At string `json:"at,omitempty"` // for the reader; lines may move
+}
+
+// A file keeps the steps at each end of a run, and evenly spaced ones between.
+const (
+	stepsAtEnds  = 100
+	stepsBetween = 100
+)
+
+// New returns the file for a schedule of t. The run, if there is a trace of it, supplies names and steps.
+func New(t *runner.Target, s runner.Schedule, fault *runner.Fault, message string, run *trace.Trace) *File {
+	f := &File{Format: Format, Version: Version, Scenario: t.Scenario, Variant: t.Variant,
+		Failure: Failure{fault.Kind, fault.Rule, fault.Identity(), withoutPaths(message)},
+		Leaks:   s.Leaks, Data: s.Plan.Data, Cold: s.Plan.Cold, Limits: Limits(s.Plan.Limits),
+		Goroutines: map[string]string{}, Choices: []Choice{}, Steps: []Step{}}
+	if t.Scenario == "" {
+		f.Package, f.Test, f.Run, f.Skip = t.Package.ImportPath, t.Test.Name, subtests(t.Flags.Run), subtests(t.Flags.Skip)
+	} else {
+		f.Workload = map[string]int{}
+		for _, p := range s.Params {
+			f.Workload[p.Name] = p.Value
+		}
+	}
+	names := map[uint64]string{}
+	for _, g := range run.Goroutines {
+		names[g.Key] = g.Name
+	}
+	name := func(key uint64) string {
+		hex := strconv.FormatUint(key, 16)
+		name := cmp.Or(names[key], "goroutine "+hex)
+		f.Goroutines[name] = hex
+		return name
+	}
+	anchors := anchorsOf(run)
+	for _, c := range s.Plan.Choices {
+		a := anchors[position{c.After, c.Step}]
+		choice := Choice{After: name(c.After), Step: c.Step, Value: c.Value, Op: a.op, In: a.in, Nth: a.nth}
+		if c.Run != 0 {
+			choice.Run = name(c.Run)
+		}
+		f.Choices = append(f.Choices, choice)
+	}
+	for i, total := 0, len(run.Steps); i < total; i++ {
+		if s := &run.Steps[i]; i < stepsAtEnds || i >= total-stepsAtEnds || i%(total/stepsBetween+1) == 0 {
+			name(run.Goroutines[s.Goroutine].Key)
+			f.Steps = append(f.Steps, stepOf(run, s))
+		}
+	}
+	return f
+}
+
+func stepOf(run *trace.Trace, s *trace.Step) Step {
+	top := run.Top(s)
+	return Step{N: s.N, By: run.Who(s), Op: s.OpName, In: trace.ShortFunc(top.Func), At: top.Place()}
+}
+
+func subtests(pattern string) string {
+	if strings.Contains(pattern, "/") {
+		return pattern
+	}
+	return ""
+}
+
+var absolutePath = regexp.MustCompile(`(^|[\s"'(=\[])(?:[A-Za-z]:)?(?:[/\\][^\s/\\"':]+)+[/\\]`)
+
+func withoutPaths(message string) string { return absolutePath.ReplaceAllString(message, "$1…/") }
+
+// Name returns the test's name, or "scenario/variant".
+func (f *File) Name() string {
+	if f.Scenario != "" {
+		return f.Scenario + "/" + f.Variant
+	}
+	return f.Test
+}
+
+// Schedule returns the schedule that f records.
+func (f *File) Schedule() runner.Schedule {
+	s := runner.Schedule{Leaks: f.Leaks, Plan: sched.Plan{Limits: sched.Limits(f.Limits), Data: f.Data, Cold: f.Cold}}
+	for _, name := range slices.Sorted(maps.Keys(f.Workload)) {
+		s.Params = append(s.Params, sched.Number{Name: name, Value: f.Workload[name]})
+	}
+	for _, c := range f.Choices {
+		s.Plan.Choices = append(s.Plan.Choices, sched.Choice{After: f.key(c.After), Step: c.Step, Run: f.key(c.Run), Value: c.Value})
+	}
+	return s
+}
+
+// key returns 0 for a name that is not listed properly.
+func (f *File) key(name string) uint64 {
+	key, err := strconv.ParseUint(f.Goroutines[name], 16, 64)
+	if err != nil || name == "" {
+		return 0
+	}
+	return key
+}
+
+// Bytes returns f as JSON, with a line for each choice and step.
+func (f *File) Bytes() []byte {
+	head := *f
+	head.Choices, head.Steps = nil, nil
+	data, _ := json.MarshalIndent(head, "", "  ") // it holds nothing that JSON cannot
+	data = data[:bytes.LastIndex(data, []byte(`  "choices": null`))]
+	return fmt.Appendf(data, "  \"choices\": %s,\n  \"steps\": %s\n}\n", lineEach(f.Choices), lineEach(f.Steps))
+}
+
+func lineEach[T any](items []T) string {
+	if len(items) == 0 {
+		return "[]"
+	}
+	var lines []string
+	for _, item := range items {
+		line, _ := json.Marshal(item) // plain structs
+		lines = append(lines, string(line))
+	}
+	return "[\n    " + strings.Join(lines, ",\n    ") + "\n  ]"
+}

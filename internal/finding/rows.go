@@ -1,0 +1,236 @@
+package finding
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/racehunt/racehunt/internal/finding/trace"
+	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/sched"
+)
+
+// rows returns the run up to its failure, without the steps that only Go's own code took.
+func (s *story) rows() (rows []row) {
+	weights := s.weights()
+	end, failed := len(s.run.Steps), s.failedStep()
+	if failed != nil {
+		end = max(failed.N, slices.Max(append(s.key, 0)))
+	} else if s.repeatsFrom > 0 {
+		end = min(end, max(s.repeatsFrom-1+roundShown*count(s.kind() == runner.Livelock), s.contrast.Pivot))
+	}
+	s.earlier = s.earlierAccess()
+	for n := 1; n <= end; n++ {
+		step := s.run.Step(n)
+		r, ok := s.row(step, weights[n])
+		ok = ok && (failed == nil || n <= failed.N || weights[n] == essential)
+		if previous := len(rows) - 1; ok && previous >= 0 && s.merge(&rows[previous], r) {
+			ok = false
+		} else if !ok && previous >= 0 && rows[previous].goroutine == step.Goroutine && len(step.Starts) == 0 {
+			rows[previous].last = n
+		}
+		if ok {
+			rows = append(rows, r)
+		}
+		rows = s.starts(rows, step)
+		for _, e := range step.Events[:min(len(step.Events), maxRows)] {
+			p := eventPhrase(s.run, step, e)
+			rows = append(rows, row{first: n, last: n, goroutine: step.Goroutine, code: "» " + p.String(), weight: max(weights[n], narrated)})
+		}
+		if n == s.earlier {
+			rows = s.flag(rows, step, s.run.Stacks[s.run.Race[1].Stack].Top(), s.run.Race[1].Kind)
+		}
+		if step.Fails && len(s.run.Race) > 0 {
+			rows = s.flag(rows, step, s.failedAt(), s.run.Race[0].Kind+": data race")
+		} else if step.Fails {
+			rows = s.flag(rows, step, s.failedAt(), cmp.Or(s.result.Fault.Rule, map[runner.Kind]string{runner.Panic: "panics"}[s.kind()], "fails"))
+		}
+	}
+	return rows
+}
+
+// starts adds the go statements that ran in a step.
+func (s *story) starts(rows []row, step *trace.Step) []row {
+	for _, g := range step.Starts {
+		if g >= len(s.run.Goroutines) || s.run.Goroutines[g].Folded {
+			continue
+		}
+		at := s.run.Stacks[s.run.Goroutines[g].Origin].Top()
+		r := row{first: step.N, last: step.N, goroutine: step.Goroutine, at: at, code: s.code(at), remarks: []string{"starts " + s.run.Goroutines[g].Name}}
+		if last := len(rows) - 1; at.File != "" && (last < 0 || !s.merge(&rows[last], r)) {
+			rows = append(rows, r)
+		}
+	}
+	return rows
+}
+
+// flag marks a line as the failure's. It takes a row of its own unless it is the latest one.
+func (s *story) flag(rows []row, step *trace.Step, at trace.Frame, remark string) []row {
+	if last := len(rows) - 1; last < 0 || rows[last].at != at || at.File == "" || rows[last].goroutine != step.Goroutine {
+		rows = append(rows, row{first: step.N, last: step.N, goroutine: step.Goroutine, at: at, code: s.code(at)})
+	}
+	r := &rows[len(rows)-1]
+	r.failing, r.weight, r.remarks = true, essential+1, append(r.remarks[:min(len(r.remarks), 2)], remark)
+	return rows
+}
+
+// earlierAccess returns the step in which the first access of a race most likely
+// was: its goroutine's latest that lies before it in the code.
+func (s *story) earlierAccess() (n int) {
+	failed := s.failedStep()
+	if len(s.run.Race) < 2 || failed == nil {
+		return 0
+	}
+	access := s.run.Stacks[s.run.Race[1].Stack].Program()
+	for _, step := range stepsOf(s.run, s.run.Race[1].Goroutine, failed.N, -1) {
+		n = step.N
+		for _, f := range s.run.Stacks[step.Stack].Program() {
+			if i := slices.IndexFunc(access, func(a trace.Frame) bool { return a.Func == f.Func }); i >= 0 {
+				if f.Line < access[i].Line || f.Line == access[i].Line && (step.Locks() || i > 0) {
+					return n
+				}
+				break
+			}
+		}
+	}
+	return n
+}
+
+func count(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// merge folds r into the row before it, if that is the same line with no switch between.
+func (s *story) merge(previous *row, r row) bool {
+	if previous.failing || previous.goroutine != r.goroutine || previous.at != r.at || previous.code != r.code || r.first == s.contrast.Switch && previous.first < r.first {
+		return false
+	}
+	for _, remark := range r.remarks {
+		if !slices.Contains(previous.remarks, remark) {
+			previous.remarks = append(previous.remarks, remark)
+		}
+	}
+	previous.last, previous.weight = r.last, max(previous.weight, r.weight)
+	return true
+}
+
+func (s *story) weights() map[int]int {
+	weights, key := map[int]int{}, slices.Clone(s.key)
+	for _, w := range s.waits() {
+		key = append(key, w.steps...)
+	}
+	for n := range roundShown * count(s.repeatsFrom > 0) {
+		key = append(key, s.repeatsFrom+n)
+	}
+	about := &trace.Step{}
+	for _, n := range key[:min(len(key), maxRows)] {
+		if step := s.run.Step(n); step != nil && step.Operation() != sched.OpGroupWait {
+			about.Objects = append(about.Objects, step.Objects...)
+		}
+	}
+	for i := range s.run.Steps {
+		switch step := &s.run.Steps[i]; {
+		case step.Preempts || step.Early:
+			weights[step.N] = switched
+		case step.Shares(about):
+			weights[step.N] = related
+		}
+	}
+	for _, n := range key {
+		weights[n] = essential
+	}
+	return weights
+}
+
+// row words one step, and reports whether it deserves a line.
+func (s *story) row(step *trace.Step, weight int) (row, bool) {
+	at := s.run.Top(step)
+	r := row{first: step.N, last: step.N, goroutine: step.Goroutine, at: at, code: s.code(at), weight: weight}
+	before, next := s.run.Step(step.N-1), s.run.Step(step.N+1)
+	continues := next != nil && next.Goroutine == step.Goroutine
+	speaks := len(step.Events) > 0 || step.Fails || step.N == s.earlier
+	remark := func(text string) { r.remarks = append(r.remarks, strings.TrimSpace(text)) }
+	switch op := step.Op; {
+	case s.run.Goroutines[step.Goroutine].Folded && op != sched.OpClock:
+		return r, false
+	case op == sched.OpReturn:
+		r.at, r.code = trace.Frame{}, "returns"
+		return r, s.failedStep() == nil || !step.Fails && step.N < s.failedStep().N || weight == essential
+	case op == sched.OpClock:
+		remark(map[bool]string{false: "the timer fires", true: "the timer fires early"}[step.Early])
+	case op == sched.OpStart:
+		r.at, r.code = trace.Frame{}, "starts"
+		return r, !speaks && len(step.Starts) == 0 && (!continues || next.N == s.contrast.Switch || weight == essential)
+	case at.File == "" || op == sched.OpGroupDone && !at.Own:
+		r.at, r.code = trace.Frame{}, map[bool]string{false: "runs on", true: "finishes"}[step.Exits || op == sched.OpGroupDone]
+		return r, !speaks && (weight == essential || weight == switched && (step.Exits || !continues))
+	case op == sched.OpGo:
+		return r, false
+	case op == sched.OpResume:
+		if (continues || speaks) && (weight < essential || !step.Blocks) || step.Resumes == sched.OpGroupWait {
+			return r, false
+		}
+		remark("wakes")
+	case op == sched.OpChoose:
+		if remark("chooses " + step.Outcome); !step.Chosen && weight < essential {
+			return r, false
+		}
+	case !s.run.Direct(step): // how a library does it is its own affair
+	case step.Unlocks() && before != nil && before.Goroutine == step.Goroutine && before.Locks() && before.Object == step.Object:
+		return r, false
+	case step.Locks() && !step.Blocks && continues && next.Unlocks() && next.Object == step.Object:
+		s.section(&r, step, len(step.Events)+len(next.Events) > 0)
+	case step.Outcome != "":
+		remark(step.Outcome)
+	case op == sched.OpGroupAdd && len(step.Starts) > 0: // the go statement says it all
+		return r, false
+	case !nameable(s.run, step):
+		remark(step.OpName)
+	default:
+		remark(step.OpName + " " + step.Object)
+	}
+	if op := step.Op; op == sched.OpGroupDone && r.code == "}" || op == sched.OpYield || op == sched.OpTimerNew {
+		r.remarks = nil
+		if r.code == "}" {
+			r.code = "returns"
+		}
+	}
+	if len(r.remarks) == 1 && evident(r.code, step) {
+		r.remarks = nil
+	}
+	if step.Blocks && (step.Operation().Waits() || step.Unlocks()) {
+		remark("blocks")
+	}
+	return r, true
+}
+
+// section words a whole critical section by what it is for.
+func (s *story) section(r *row, lock *trace.Step, narrated bool) {
+	caller, _, called := callOf(s.run.Stacks[lock.Stack].Program(), nil)
+	guarded, known := s.source.Guarded(r.at)
+	remark := "under " + lock.Object
+	switch {
+	case called && (narrated || !known):
+		r.at, remark = caller, "locks "+lock.Object+" at "+r.at.Place()
+	case called:
+		r.at, remark = guarded, remark+", from "+caller.Place()
+	case known:
+		r.at = guarded
+	}
+	r.code, r.remarks = s.code(r.at), append(r.remarks, remark)
+}
+
+// operations matches what a line of source may do that is a step.
+var operations = regexp.MustCompile(`<-|\w\(|^select$`)
+
+// evident reports whether a line does one thing only, to an object that it names.
+func evident(code string, step *trace.Step) bool {
+	return step.Op != sched.OpResume && step.Op != sched.OpClock && step.Op != sched.OpChoose && step.Outcome == "" &&
+		len(operations.FindAllString(code, 2)) == 1 && !strings.Contains(code, "…") &&
+		(step.Op == sched.OpSelect || step.Op == sched.OpSleep || step.Object != "" && strings.Contains(code, step.Object) && !step.Locks() ||
+			strings.HasPrefix(strings.TrimPrefix(code, "defer "), step.Object+"."))
+}

@@ -1,0 +1,139 @@
+// Package shrink makes a failing schedule as small as it can, and finds by
+// experiment the switch on which the failure hangs.
+//
+// Effort is counted in estimated work, not by the clock, so the result is the
+// same on any machine unless the context ends first.
+package shrink
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/search/profile"
+	"github.com/racehunt/racehunt/internal/worker/wire"
+)
+
+// Work is counted in steps, which take about a microsecond each.
+const (
+	runWork     = 400
+	batchedWork = 100
+	processWork = 30_000
+	second      = 1_000_000
+)
+
+// A lab runs experiments on one fault.
+type lab struct {
+	ctx    context.Context
+	runner *runner.Runner
+	fault  *runner.Fault
+	early  []uint32 // the only timers that may fire early; any other may be a deadline
+	crash  bool     // the fault kills the process
+
+	runs        int
+	work, limit int64
+	least       int64 // the allowance that lets a long test have a few dozen runs
+	broken      bool
+	tried       map[string]bool
+}
+
+func newLab(ctx context.Context, test runner.Test, failed *runner.Result) *lab {
+	l := &lab{ctx: ctx, fault: failed.Fault, early: failed.EarlySites, crash: failed.Crashed, tried: map[string]bool{}}
+	if failed.End != sched.OutOfSteps {
+		l.least = min(40*failed.Steps, 3*second)
+	}
+	l.runner = &runner.Runner{Test: test, Started: func(int) { l.work += processWork }}
+	return l
+}
+
+// allow sets how much more work the experiments that follow may do.
+func (l *lab) allow(work int64) { l.limit = l.work + max(work, l.least) }
+
+func (l *lab) spent() bool { return l.broken || l.work >= l.limit || l.ctx.Err() != nil }
+
+// run returns nil if s could not be run. That only ends the experiments: what
+// is known already still stands.
+func (l *lab) run(s runner.Schedule, detail runner.Detail) *runner.Result {
+	if l.broken || l.ctx.Err() != nil {
+		return nil
+	}
+	s.Plan.Journal = l.crash
+	result, err := l.runner.Run(l.ctx, s, detail)
+	if err != nil {
+		l.broken = !errors.Is(err, runner.ErrWarmUp)
+		return nil
+	}
+	l.runs++
+	l.work += runWork + result.Steps
+	return result
+}
+
+// once is run for a schedule that is of no use a second time.
+func (l *lab) once(s runner.Schedule, detail runner.Detail) *runner.Result {
+	key := fmt.Sprint(detail, s.Params, s.Plan.Data, s.Plan.Choices)
+	if l.tried[key] {
+		return nil
+	}
+	l.tried[key] = true
+	return l.run(s, detail)
+}
+
+func (l *lab) fails(r *runner.Result) bool {
+	return r != nil && r.Fault.Same(l.fault) &&
+		!slices.ContainsFunc(r.EarlySites, func(site uint32) bool { return !slices.Contains(l.early, site) })
+}
+
+func passes(r *runner.Result) bool {
+	return r != nil && r.Fault == nil && r.End == sched.Finished && r.Totals.Skipped == 0
+}
+
+// search tries up to count random schedules of s's workload for the fault.
+func (l *lab) search(s runner.Schedule, seed uint64, count int) *runner.Result {
+	usual := l.run(s.With(nil), runner.Steps)
+	if usual == nil || l.fails(usual) {
+		return usual
+	}
+	var profiler profile.Builder
+	profiler.Add(&usual.Run)
+	plan := sched.Plan{Limits: s.Plan.Limits, Cold: s.Plan.Cold, Profile: profiler.Profile()}
+	for next := 1; next <= count && !l.spent(); {
+		request := &wire.Request{Test: l.runner.Name, Plan: plan, Search: &sched.Search{Seed: seed},
+			Expect: wire.Expect{AnyLeaks: len(s.Leaks) == 0, Leaks: usual.Leaks, Solo: true}}
+		size := min(count-next+1, 1+int(second/20/(usual.Steps+batchedWork)))
+		if plan.Cold || l.crash {
+			size = 1
+		}
+		for i := range size {
+			request.Indexes = append(request.Indexes, next+i)
+		}
+		for _, p := range s.Params {
+			request.Params = append(request.Params, wire.Column{Name: p.Name, Values: slices.Repeat([]int{p.Value}, size)})
+		}
+		reply, result, err := l.runner.Search(l.ctx, request)
+		if err != nil {
+			return nil
+		}
+		next += reply.Passed.Schedules
+		l.work += runWork + reply.Passed.Steps + batchedWork*int64(reply.Passed.Schedules)
+		if result == nil {
+			continue
+		}
+		next++
+		l.work += result.Steps
+		if len(s.Leaks) > 0 { // a batch does not know which leaks count
+			result.Schedule.Leaks = s.Leaks
+			result = l.run(result.Schedule, runner.Verdict)
+		}
+		if l.fails(result) {
+			return result
+		}
+	}
+	return nil
+}
+
+func without(choices []sched.Choice, from, count int) []sched.Choice {
+	return slices.Concat(choices[:from], choices[min(from+count, len(choices)):])
+}

@@ -1,0 +1,234 @@
+package finding
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/racehunt/racehunt/internal/text"
+
+	"github.com/racehunt/racehunt/internal/finding/shrink"
+	"github.com/racehunt/racehunt/internal/finding/trace"
+	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/sched"
+)
+
+// A story is all that is known about one failing run.
+type story struct {
+	target *runner.Target
+	source *trace.Source
+	result *runner.Result
+	run    *trace.Trace
+	codes  map[trace.Frame]string // lines of source, as they are quoted
+
+	contrast shrink.Contrast
+	passing  *trace.Trace // nil if no passing run is known
+
+	cause       string
+	place       trace.Frame // of the decisive switch
+	decisive    string
+	key         []int // the steps that the cause names
+	loop        []spinner
+	repeatsFrom int          // the step from which the run only goes round, or 0
+	earlier     int          // the step of a race's first access, or 0
+	cycling     map[int]bool // the goroutines that never stop running
+
+	caveat         string // why it cannot be replayed
+	notes, closing []string
+}
+
+func newStory(t *runner.Target, result *runner.Result) *story {
+	s := &story{target: t, source: trace.NewSource(t.Package), result: result, codes: map[trace.Frame]string{}}
+	s.run = trace.New(result, s.source, nil)
+	if s.kind() == runner.Livelock || result.End == sched.Stuck {
+		s.findLoop()
+	}
+	return s
+}
+
+func (s *story) kind() runner.Kind { return s.result.Fault.Kind }
+
+// experiment looks for the nearest passing run, and reads the cause from the difference.
+func (s *story) experiment(ctx context.Context) {
+	if s.result.Crashed {
+		return
+	}
+	limited, cancel := context.WithTimeout(ctx, experimentTime)
+	defer cancel()
+	s.contrast = shrink.Decisive(limited, s.target.Test, s.result)
+	switch {
+	case s.contrast.Passing != nil:
+		s.passing = trace.New(s.contrast.Passing, s.source, s.run)
+		s.compare()
+		if len(s.result.Choices) == 0 {
+			s.notes = append(s.notes, "This is the plainest order there is: each goroutine runs until it blocks.")
+		}
+	case ctx.Err() != nil:
+	case s.result.Decisions == 0:
+		s.notes = append(s.notes, "No switch is decisive: the test offers no other order.")
+	case s.contrast.Tried > 0:
+		s.notes = append(s.notes, "No switch is decisive: none of "+text.Counted(s.contrast.Tried, "other schedule")+" passed.")
+	}
+}
+
+// earlyTimers names the timers that had to fire while goroutines could still run.
+func (s *story) earlyTimers() string {
+	var timers []string
+	for i := range s.run.Steps {
+		if step := &s.run.Steps[i]; step.Early {
+			if timer := s.timer(s.run, step); !slices.Contains(timers, timer) {
+				timers = append(timers, timer)
+			}
+		}
+	}
+	if len(timers) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("It needs an early timer: %s fired while goroutines still had work to do, as on a busy machine. -slack 0 rules that out.",
+		list(timers, 3))
+}
+
+// allNotes returns what qualifies the cause.
+func (s *story) allNotes() (notes []string) {
+	if s.caveat != "" {
+		notes = append(notes, "NOT REPLAYABLE: "+s.caveat+".")
+	}
+	if early := s.earlyTimers(); early != "" {
+		notes = append(notes, early)
+	}
+	if s.contrast.Chance {
+		notes = append(notes, "It hangs on chance too: with other luck in math/rand, map order or timer ties, this schedule passes.")
+	}
+	return append(notes, s.notes...)
+}
+
+// text returns the explanation. Its parts stand a blank line apart.
+func (s *story) text() string {
+	parts := []string{s.opening(), s.table(), s.failure(), strings.Join(slices.Concat(s.allNotes(), s.closing), "\n")}
+	for i := range parts {
+		parts[i] = strings.TrimRight(parts[i], "\n")
+	}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n") + "\n"
+}
+
+// opening returns the sentence that the explanation starts with.
+func (s *story) opening() string {
+	switch {
+	case len(s.run.Race) == 2:
+		return s.raceSentence()
+	case s.cause != "":
+		return s.cause + "."
+	}
+	return s.outcome() + "."
+}
+
+// outcome says what went wrong, for want of knowing why.
+func (s *story) outcome() string {
+	who := "the test"
+	if step := s.failedStep(); step != nil && !s.run.Goroutines[step.Goroutine].Folded {
+		who = s.run.Who(step)
+	}
+	switch s.kind() {
+	case runner.Assert:
+		return s.lastEvents() + who + " failed a check" + inParens(s.failedAt())
+	case runner.Invariant:
+		return s.lastEvents() + who + " broke the invariant " + s.result.Fault.Rule + inParens(s.failedAt())
+	case runner.Panic:
+		if s.result.Crashed {
+			return "the test's process died" + inParens(s.failedAt())
+		}
+		return who + " panicked" + inParens(s.failedAt())
+	case runner.Deadlock, runner.Leak:
+		if waits := s.waits(); len(waits) > 0 {
+			return principal(waits).sentence
+		}
+	case runner.Livelock:
+		if len(s.loop) > 0 {
+			return s.loop[0].sentence
+		}
+	}
+	return s.message()
+}
+
+// lastEvents returns "after ..., " with the latest things that the program said it did.
+func (s *story) lastEvents() string {
+	var events []string
+	for i := range s.run.Steps {
+		step := &s.run.Steps[i]
+		for _, e := range step.Events {
+			events = append(events, s.run.Who(step)+" "+eventPhrase(s.run, step, e).String())
+		}
+		if step.Fails {
+			break
+		}
+	}
+	if len(events) == 0 {
+		return ""
+	}
+	return "after " + list(events[max(len(events)-2, 0):], 2) + ", "
+}
+
+func (s *story) failedStep() *trace.Step {
+	return s.run.Step(1 + slices.IndexFunc(s.run.Steps, func(step trace.Step) bool { return step.Fails }))
+}
+
+// failedAt returns the place in the program where the failure showed.
+func (s *story) failedAt() trace.Frame {
+	if len(s.run.Race) > 0 {
+		return s.run.Stacks[s.run.Race[0].Stack].Top()
+	}
+	if waits := s.waits(); len(waits) > 0 {
+		return principal(waits).at
+	}
+	if len(s.loop) > 0 {
+		return s.loop[0].at
+	}
+	if s.target.Scenario != "" && s.kind() == runner.Invariant {
+		return trace.Frame{} // it is always the one line that reports them all
+	}
+	stack := s.failedStack().Program()
+	// A helper's failure is its caller's, and the test's output says which that is.
+	if i := slices.IndexFunc(stack, func(f trace.Frame) bool { return strings.Contains(s.result.Output, " "+f.Place()+": ") }); i >= 0 {
+		return stack[i]
+	}
+	return stack.Top()
+}
+
+func (s *story) failedStack() trace.Stack {
+	if s.result.Crashed {
+		return s.source.Stack(runner.ReadTraceback(s.result.Output, s.result.Std))
+	}
+	if id := int(s.result.Failure.Stack); id < len(s.result.Stacks) {
+		return s.source.Stack(s.result.Stacks[id])
+	}
+	return nil
+}
+
+// meaningful reports whether a step is an operation that the program chose to do.
+func meaningful(run *trace.Trace, step *trace.Step) bool {
+	switch step.Op {
+	case sched.OpStart, sched.OpResume, sched.OpGo, sched.OpReturn, sched.OpYield, sched.OpUnlock, sched.OpRUnlock:
+		return false
+	}
+	// A library's goroutine says goodbye to its group.
+	return run.Top(step).File != "" && (step.Op != sched.OpGroupDone || run.Top(step).Own)
+}
+
+func inParens(at trace.Frame) string {
+	if at.File == "" {
+		return ""
+	}
+	return " (" + at.Place() + ")"
+}
+
+// list joins up to most items, as in "a, b and c".
+func list(items []string, most int) string {
+	if len(items) > most {
+		items = append(slices.Clone(items[:most]), fmt.Sprint(len(items)-most, " more"))
+	}
+	if len(items) < 2 {
+		return strings.Join(items, "")
+	}
+	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
+}

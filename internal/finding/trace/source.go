@@ -1,0 +1,141 @@
+package trace
+
+import (
+	"cmp"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/racehunt/racehunt"
+	"github.com/racehunt/racehunt/internal/runner/build"
+	"github.com/racehunt/racehunt/internal/worker/wire"
+)
+
+// A Source reads the files that a package's stacks refer to.
+type Source struct {
+	root   string
+	paths  map[string]string // by Frame.File
+	lines  map[string][]string
+	syntax map[string]*syntax
+}
+
+// NewSource returns the source of pkg's module.
+func NewSource(pkg build.Package) *Source {
+	return &Source{root: filepath.ToSlash(cmp.Or(pkg.Module.Dir, pkg.Dir)) + "/",
+		paths: map[string]string{}, lines: map[string][]string{}, syntax: map[string]*syntax{}}
+}
+
+// Stack returns frames without the paths of this machine.
+func (s *Source) Stack(frames []wire.Frame) Stack {
+	stack := Stack{}
+	for _, f := range frames {
+		ours := strings.HasPrefix(f.Func, racehunt.Module+"/harness.") || strings.HasPrefix(f.Func, racehunt.Module+"/internal/engine.")
+		file, own := strings.CutPrefix(f.File, s.root)
+		if own = own && !ours && !strings.HasPrefix(file, "vendor/") && !strings.Contains(file, "@v"); !own {
+			file = path.Join(packageOf(f.Func), path.Base(f.File))
+		}
+		// The compiler's wrappers repeat the line of the go or defer statement.
+		if wrapper.MatchString(f.Func) && (len(stack) > 0 && !stack[len(stack)-1].Std || !own) {
+			continue
+		}
+		s.paths[file] = f.File
+		stack = append(stack, Frame{Func: f.Func, File: file, Line: f.Line, Own: own, Std: !own && (f.Std || ours)})
+	}
+	return stack
+}
+
+var (
+	wrapper      = regexp.MustCompile(`\.(gowrap|deferwrap)\d+$`)
+	absolutePath = regexp.MustCompile(`(^|[\s"'(=\[])(?:[A-Za-z]:)?(?:[/\\][^\s/\\"':]+)+[/\\]([^\s/\\"':]+\.(?:go|s):\d+)`)
+)
+
+// Relative takes this machine's paths of source files out of text.
+func (s *Source) Relative(text string) string {
+	return absolutePath.ReplaceAllString(strings.ReplaceAll(text, s.root, ""), "$1$2")
+}
+
+func (s *Source) file(name string) []string {
+	lines, ok := s.lines[name]
+	if !ok && strings.HasSuffix(name, ".go") {
+		if data, err := os.ReadFile(s.paths[name]); err == nil { // without it, places are still shown
+			lines = strings.Split(strings.ReplaceAll(string(data), "\r\n", "\n"), "\n")
+		}
+		s.lines[name] = lines
+	}
+	return lines
+}
+
+// maxLine keeps generated code from flooding a report.
+const maxLine = 240
+
+func (s *Source) raw(file string, line int) (string, bool) {
+	lines := s.file(file)
+	if line < 1 || line > len(lines) {
+		return "", false
+	}
+	return Clip(lines[line-1], maxLine), true
+}
+
+var trailingComment = regexp.MustCompile(`(^|\s)//[^"` + "`" + `]*$`)
+
+// Line returns the code on f's line, or "".
+func (s *Source) Line(f Frame) string {
+	text, _ := s.raw(f.File, f.Line)
+	return strings.Join(strings.Fields(trailingComment.ReplaceAllString(text, "")), " ")
+}
+
+var (
+	lockAlone  = regexp.MustCompile(`^[\w.\[\]]+\.R?Lock\(\)$`)
+	noContents = regexp.MustCompile(`^$|^defer |^var `)
+)
+
+// Guarded returns the first statement after a line that only takes a lock: it
+// says more about a critical section than the lock does.
+func (s *Source) Guarded(f Frame) (Frame, bool) {
+	if lockAlone.MatchString(s.Line(f)) {
+		for next := f; next.Line < f.Line+8; {
+			next.Line++
+			if text := s.Line(next); !noContents.MatchString(text) {
+				return next, !strings.Contains(text, "Unlock()") && text != "}"
+			}
+		}
+	}
+	return f, false
+}
+
+// excerptLines is how many lines an excerpt has on each side of its own.
+const excerptLines = 4
+
+// Excerpts returns, by file and line, the code around the program's frames in the traces.
+func (s *Source) Excerpts(traces ...*Trace) map[string]map[int]string {
+	excerpts := map[string]map[int]string{}
+	for _, t := range traces {
+		if t == nil {
+			continue
+		}
+		for _, f := range slices.Concat(t.Stacks...) {
+			for line := f.Line - excerptLines; line <= f.Line+excerptLines && !f.Std; line++ {
+				if text, ok := s.raw(f.File, line); ok {
+					if excerpts[f.File] == nil {
+						excerpts[f.File] = map[int]string{}
+					}
+					excerpts[f.File][line] = text
+				}
+			}
+		}
+	}
+	return excerpts
+}
+
+// Clip shortens text to at most width characters.
+func Clip(text string, width int) string {
+	if len(text) > width {
+		if runes := []rune(text); len(runes) > width {
+			return string(runes[:width-1]) + "…"
+		}
+	}
+	return text
+}

@@ -1,0 +1,14 @@
+package probe
+
+// ScenarioTest is the one test of the package that the scenarios run in.
+const ScenarioTest = "TestScenario"
+
+// The parameters that size a scenario's conversation; see [Worker.Param].
+const (
+	Schedule  = "schedule"
+	FirstIter = "first_iter"
+	Calls     = "calls"
+	Subagents = "subagents"
+	Batch     = "batch"
+	Minimal   = "minimal"
+)

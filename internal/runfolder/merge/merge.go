@@ -1,0 +1,137 @@
+// Package merge joins the folders of a sharded run into that of a whole one.
+package merge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/racehunt/racehunt/internal/runfolder"
+	"github.com/racehunt/racehunt/internal/runfolder/report"
+	"github.com/racehunt/racehunt/internal/runfolder/summary"
+)
+
+type merger struct {
+	out      *runfolder.Folder
+	shards   []*shard // in order, each once
+	problems []string
+	copied   map[string]bool // the directories that findings have in out
+}
+
+func (m *merger) problem(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(m.problems, text) {
+		m.problems = append(m.problems, text)
+	}
+}
+
+// Folders joins dirs into the new folder out. Whatever is wrong with some of
+// them makes the summary incomplete; it is an error only if none can be used.
+func Folders(ctx context.Context, out string, dirs []string) (*summary.Summary, error) {
+	m := &merger{copied: map[string]bool{}}
+	if m.choose(dirs); len(m.shards) == 0 {
+		return nil, errors.New("there is no shard to merge: " + strings.Join(m.problems, "; "))
+	}
+	var err error
+	if m.out, err = runfolder.Claim(out); err != nil {
+		return nil, err
+	}
+	s := m.totals()
+	s.Tests = m.tests()
+	s.Findings = m.findings(s.Tests)
+	if s.Settings["-scenario"] != "" {
+		if s.Misses, err = m.joinLogs(ctx); err != nil {
+			m.problem("%v", err)
+		}
+	}
+	s.Reason = strings.Join(m.problems, "; ")
+	s.Conclude()
+	return s, report.WriteFiles(m.out, s)
+}
+
+var shardFlag = regexp.MustCompile(` --?shard[ =]\d+/\d+`)
+
+func (m *merger) totals() *summary.Summary {
+	first := m.shards[0]
+	s := &summary.Summary{Version: summary.Version, Seed: first.Seed, Race: first.Race, Native: first.Native,
+		Identity: first.Identity, Command: shardFlag.ReplaceAllString(first.Command, "")}
+	var digest uint64
+	for _, part := range m.shards {
+		digest += part.digest
+		s.Schedules += part.Schedules
+		s.Steps += part.Steps
+		s.Iters += part.Iters
+		s.Windows += part.Windows
+		s.Transients += part.Transients
+		s.Seconds = max(s.Seconds, part.Seconds)
+	}
+	s.Digest = fmt.Sprintf("%016x", digest)
+	return s
+}
+
+type testKey struct{ pkg, name string }
+
+// precedence lists the verdicts that shards may give one test, weakest first.
+var precedence = []summary.Verdict{summary.Skip, summary.Pass, summary.Uncontrolled, summary.Incomplete, summary.Fail}
+
+func (m *merger) tests() []summary.Test {
+	var keys []testKey
+	parts := map[testKey][]summary.Test{}
+	for _, part := range m.shards {
+		for _, t := range part.Tests {
+			key := testKey{t.Package, t.Name}
+			if parts[key] == nil {
+				keys = append(keys, key)
+			}
+			parts[key] = append(parts[key], t)
+		}
+	}
+	tests := []summary.Test{}
+	for _, key := range keys {
+		t := join(parts[key])
+		t.Orders = max(t.Orders, m.orders(key))
+		lacking := len(parts[key]) < max(m.shards[0].Shard.Of, 1)
+		if lacking && t.Verdict == summary.Pass || t.Reason == summary.Elsewhere {
+			t.Verdict, t.Reason = summary.Incomplete, "some shard has no result for it"
+		}
+		tests = append(tests, t)
+	}
+	return tests
+}
+
+// join adds up what each shard did for one test.
+func join(parts []summary.Test) summary.Test {
+	decisive := slices.MaxFunc(parts, func(a, b summary.Test) int {
+		return cmp.Or(cmp.Compare(slices.Index(precedence, a.Verdict), slices.Index(precedence, b.Verdict)),
+			cmp.Compare(min(a.Schedules, 1), min(b.Schedules, 1)))
+	})
+	t := summary.Test{Package: decisive.Package, Name: decisive.Name, Verdict: decisive.Verdict, Reason: decisive.Reason,
+		Expect: decisive.Expect, Exhausted: decisive.Exhausted, Saturated: true}
+	for _, part := range parts {
+		t.Schedules += part.Schedules
+		t.Iters += part.Iters
+		t.Seconds += part.Seconds
+		t.Orders = max(t.Orders, part.Orders)
+		t.Saturated = t.Saturated && part.Saturated
+		for _, note := range part.Notes {
+			if !slices.Contains(t.Notes, note) {
+				t.Notes = append(t.Notes, note)
+			}
+		}
+	}
+	return t
+}
+
+// orders counts the distinct orders that the shards saw in one test.
+func (m *merger) orders(key testKey) int {
+	seen := map[uint64]bool{}
+	for _, part := range m.shards {
+		for _, order := range part.orders[key.pkg][key.name] {
+			seen[order] = true
+		}
+	}
+	return len(seen)
+}

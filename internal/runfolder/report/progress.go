@@ -1,0 +1,105 @@
+// Package report shows a run to people: in the terminal, and in files.
+package report
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/racehunt/racehunt/internal/text"
+
+	"golang.org/x/term"
+)
+
+const (
+	barEvery  = 200 * time.Millisecond
+	lineEvery = 10 * time.Second
+	barWidth  = 20
+)
+
+// Status is how far a run has come.
+type Status struct {
+	Count int64   // of units done
+	Unit  string  // such as "iterations"
+	Share float64 // of the whole; 0 if that is unknown
+	Extra string
+}
+
+// Progress shows a bar on a terminal, and elsewhere an occasional line. All
+// other output goes through Print, so that the two do not mix.
+type Progress struct {
+	mu      sync.Mutex
+	w       io.Writer
+	columns int // 0 if w is no terminal
+	drawn   bool
+	stop    chan struct{}
+	stopped sync.WaitGroup
+}
+
+// NewProgress starts showing status on w.
+func NewProgress(w io.Writer, status func() Status) *Progress {
+	p := &Progress{w: w, stop: make(chan struct{})}
+	every := lineEvery
+	if f, ok := w.(*os.File); ok && os.Getenv("TERM") != "dumb" {
+		if columns, _, err := term.GetSize(int(f.Fd())); err == nil {
+			p.columns, every = max(columns, 40), barEvery
+		}
+	}
+	start, resumed := time.Now(), status()
+	p.stopped.Go(func() {
+		ticks := time.NewTicker(every)
+		defer ticks.Stop()
+		for {
+			select {
+			case <-ticks.C:
+				p.show(status(), resumed, time.Since(start))
+			case <-p.stop:
+				return
+			}
+		}
+	})
+	return p
+}
+
+func (p *Progress) show(now, before Status, elapsed time.Duration) {
+	words := fmt.Sprintf("%s %s, %s/s", text.Count(now.Count), now.Unit, text.Count(int64(float64(now.Count-before.Count)/elapsed.Seconds())))
+	share := min(now.Share, 1)
+	if share > before.Share {
+		left := time.Duration(float64(elapsed) * (1 - share) / (share - before.Share))
+		words = fmt.Sprintf("%3.0f%%  %s, %s left", 100*share, words, left.Round(time.Second))
+	}
+	if now.Extra != "" {
+		words += ", " + now.Extra
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.columns == 0 {
+		fmt.Fprintln(p.w, "racehunt:", words)
+		return
+	}
+	filled := int(share * barWidth)
+	words = "[" + strings.Repeat("=", filled) + strings.Repeat(" ", barWidth-filled) + "] " + words
+	fmt.Fprint(p.w, "\r\x1b[K", words[:min(len(words), p.columns-1)])
+	p.drawn = true
+}
+
+// Print writes text to w, clear of the bar.
+func (p *Progress) Print(w io.Writer, text string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.drawn {
+		fmt.Fprint(p.w, "\r\x1b[K")
+		p.drawn = false
+	}
+	fmt.Fprint(w, text)
+}
+
+// Stop ends the display.
+func (p *Progress) Stop() {
+	close(p.stop)
+	p.stopped.Wait()
+	p.Print(p.w, "")
+}

@@ -1,0 +1,162 @@
+// Package summary defines summary.json, the result of a run.
+package summary
+
+import "slices"
+
+// Version is the format's version.
+const Version = 1
+
+// Verdict is the result of a run or of one test.
+type Verdict string
+
+// The verdicts. Skip and Uncontrolled are for tests only.
+const (
+	Pass         Verdict = "pass"
+	Fail         Verdict = "fail"
+	Incomplete   Verdict = "incomplete"
+	Skip         Verdict = "skip"
+	Uncontrolled Verdict = "uncontrolled"
+)
+
+// Summary is summary.json.
+type Summary struct {
+	Version int     `json:"version"`
+	Verdict Verdict `json:"verdict"`
+	Reason  string  `json:"reason,omitempty"` // why it did not do all that was asked
+	Seed    uint64  `json:"seed"`
+	Race    bool    `json:"race"`
+	Native  bool    `json:"native,omitempty"`
+	// Digest is the sum, in hexadecimal, of a hash of each schedule's choices.
+	Digest     string `json:"digest"`
+	Schedules  int    `json:"schedules"`
+	Steps      int64  `json:"steps"`
+	Iters      int64  `json:"iters"`
+	Windows    int64  `json:"windows"`
+	Transients int64  `json:"transients"`
+
+	Tests    []Test    `json:"tests"`
+	Findings []Finding `json:"findings"`
+	Misses   *Misses   `json:"misses,omitempty"`
+
+	Seconds float64 `json:"seconds"`
+	Command string  `json:"command"` // that repeats the run
+
+	Identity
+	Shard Shard `json:"shard,omitzero"`
+	// Unfinished is set while -resume would have more to do.
+	Unfinished bool `json:"unfinished,omitempty"`
+}
+
+// Test is one top-level test, or one variant of a scenario.
+type Test struct {
+	Package   string  `json:"package"`
+	Name      string  `json:"name"`
+	Verdict   Verdict `json:"verdict"`
+	Reason    string  `json:"reason"`
+	Schedules int     `json:"schedules"`
+	Exhausted bool    `json:"exhausted"`
+
+	Expect    Verdict  `json:"expect,omitempty"` // in a run of all scenarios
+	Iters     int64    `json:"iters,omitempty"`
+	Orders    int      `json:"orders"`    // distinct cross-goroutine orders seen
+	Saturated bool     `json:"saturated"` // the latter half of the schedules added none
+	Notes     []string `json:"notes,omitempty"`
+	Seconds   float64  `json:"seconds"`
+}
+
+// Finding is one fault. Its paths are relative to the run's folder.
+type Finding struct {
+	Test        string `json:"test"`
+	Package     string `json:"package"`
+	Kind        string `json:"kind"`
+	Rule        string `json:"rule,omitempty"`
+	Message     string `json:"message"`
+	Schedule    int    `json:"schedule"`
+	Repeats     int    `json:"repeats"`
+	Preemptions int    `json:"preemptions"`
+	Steps       int64  `json:"steps"`
+	Replay      string `json:"replay"`
+	Trace       string `json:"trace,omitempty"`
+
+	// Signature is equal for repeats of one fault in one build.
+	Signature string `json:"signature"`
+	// Replayable is false if it ran natively or did not fail again; Caveat says which.
+	Replayable bool   `json:"replayable"`
+	Caveat     string `json:"caveat,omitempty"`
+	// Cause is the sentence that opens the explanation.
+	Cause string `json:"cause,omitempty"`
+	// File and Line are where the decisive switch is, or else the failure.
+	// File is relative to the module's root.
+	File string `json:"file,omitempty"`
+	Line int    `json:"line,omitempty"`
+	// RepoFile is File relative to the root of its Git checkout, if it is in one.
+	RepoFile string `json:"repo_file,omitempty"`
+	// Files are those that the test attached.
+	Files []string `json:"files,omitempty"`
+}
+
+// Misses breaks the transient log down. Each map counts lookups.
+type Misses struct {
+	ByTool    map[string]int64 `json:"by_tool"`
+	ByRemover map[string]int64 `json:"by_remover"`
+	ByPlace   map[string]int64 `json:"by_place"`
+	ByLength  map[int]int64    `json:"by_length"` // the window's, in registry operations
+}
+
+// Surprise reports whether t went otherwise than expected. A variant that
+// should fail must do so by breaking an invariant, though not in every shard.
+func (s *Summary) Surprise(t Test) bool {
+	if t.Expect == Fail && t.Verdict == Pass && s.Shard.Of > 1 {
+		return false
+	}
+	if t.Expect != Fail || t.Verdict == Pass {
+		return t.Verdict == Fail || t.Expect == Fail
+	}
+	return slices.ContainsFunc(s.Findings, func(f Finding) bool { return f.Test == t.Name && f.Kind != "invariant" })
+}
+
+// Conclude sets the verdict from the tests, the findings and any Reason.
+func (s *Summary) Conclude() {
+	for i, t := range s.Tests {
+		if t.Verdict == Pass && s.Surprise(t) && !t.Saturated && !t.Exhausted && s.Settings["-time"] != "" {
+			s.Tests[i].Verdict, s.Tests[i].Reason = Incomplete, "the time ran out before its fault showed"
+		}
+	}
+	has := func(verdicts ...Verdict) bool {
+		return slices.ContainsFunc(s.Tests, func(t Test) bool { return slices.Contains(verdicts, t.Verdict) })
+	}
+	switch {
+	case s.Reason != "":
+	case has(Incomplete):
+		s.Reason = "some tests were not explored"
+	case !has(Pass, Fail) && !slices.ContainsFunc(s.Tests, func(t Test) bool { return t.Reason == Elsewhere }):
+		s.Reason = "no test could be explored"
+	}
+	switch {
+	case slices.ContainsFunc(s.Tests, s.Surprise):
+		s.Verdict = Fail
+	case s.Reason != "":
+		s.Verdict = Incomplete
+	default:
+		s.Verdict = Pass
+	}
+}
+
+// ExitStatus returns racehunt's exit status for the run.
+func (s *Summary) ExitStatus() int {
+	switch s.Verdict {
+	case Pass:
+		return 0
+	case Fail:
+		return 1
+	}
+	return 2
+}
+
+// Expectation returns the verdict that a scenario's variant should get.
+func Expectation(fails bool) Verdict {
+	if fails {
+		return Fail
+	}
+	return Pass
+}

@@ -1,0 +1,62 @@
+package runner
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/racehunt/racehunt/internal/worker/wire"
+)
+
+// This file reads what Go itself prints: race reports and tracebacks.
+
+// An Access is one side of a data race.
+type Access struct {
+	Kind  string // such as "read" or "atomic write"
+	Stack []wire.Frame
+	// Of its goroutine:
+	Created  []wire.Frame
+	Finished bool
+}
+
+var (
+	raceAccess  = regexp.MustCompile(`(?m)^(?:Previous )?((?i:(?:atomic )?(?:read|write))) at \S+ by (?:goroutine (\d+))?.*\n((?:  .*\n)*)`)
+	raceCreated = regexp.MustCompile(`(?m)^Goroutine (\d+) \((\w+)\) created at:\n((?:  .*\n)*)`)
+	raceFrame   = regexp.MustCompile(`(?m)^  (\S.*)\(\)\n +(.*):(\d+)`)
+
+	runningGoroutine = regexp.MustCompile(`(?m)^goroutine \d+ .*\[running.*\n((?:.+\n)*)`)
+	tracebackFrame   = regexp.MustCompile(`(?m)^(\S+)\(.*\)\n\t(.+):(\d+)`)
+)
+
+// ReadRace returns the accesses of the first race report in output, the later one first.
+func ReadRace(output, std string) (accesses []Access) {
+	origins := raceCreated.FindAllStringSubmatch(output, 2)
+	for _, m := range raceAccess.FindAllStringSubmatch(output, 2) {
+		access := Access{Kind: strings.ToLower(m[1]), Stack: readFrames(raceFrame, m[3], std)}
+		for _, origin := range origins {
+			if origin[1] == m[2] {
+				access.Created, access.Finished = readFrames(raceFrame, origin[3], std), origin[2] == "finished"
+			}
+		}
+		accesses = append(accesses, access)
+	}
+	return accesses
+}
+
+// ReadTraceback returns the stack of the goroutine that was running when a process died.
+func ReadTraceback(output, std string) []wire.Frame {
+	running := runningGoroutine.FindStringSubmatch(output)
+	if running == nil {
+		return nil
+	}
+	return slices.Compact(readFrames(tracebackFrame, running[1], std))
+}
+
+func readFrames(frame *regexp.Regexp, text, std string) (frames []wire.Frame) {
+	for _, m := range frame.FindAllStringSubmatch(text, -1) {
+		line, _ := strconv.Atoi(m[3]) // the pattern matched digits
+		frames = append(frames, wire.NewFrame(m[1], m[2], line, std))
+	}
+	return frames
+}

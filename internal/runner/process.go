@@ -1,0 +1,276 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/racehunt/racehunt/internal/worker/wire"
+)
+
+const (
+	// A worker beats four times a second. Silence is counted in checks, not by
+	// the clock, so that a suspended machine is no hang.
+	silentChecks = 30
+	checkEvery   = time.Second
+
+	// teardownTime is how long TestMain may take to clean up.
+	teardownTime = 5 * time.Second
+)
+
+// ErrTimeout is returned when a worker takes longer than its program's Timeout.
+var ErrTimeout = errors.New("timed out")
+
+// A Program says how to start a worker.
+type Program struct {
+	Binary     string
+	Dir        string
+	ImportPath string
+	Args       []string
+	Mode       wire.Mode
+	only       string        // see RunPlainly
+	Scratch    string        // a folder in which each worker gets its own
+	Timeout    time.Duration // for starting, and for each request; 0 for none
+}
+
+// A Crash is the error for a worker that ended without being asked to.
+type Crash struct {
+	Cause  string // such as "exit status 2"
+	Output string
+	Std    string // as in wire.Hello
+}
+
+func (c *Crash) Error() string { return "the worker ended unexpectedly: " + c.Cause }
+
+// Clean reports whether the worker exited with status 0.
+func (c *Crash) Clean() bool { return c.Cause == cleanExit }
+
+// GaveUp returns why init or TestMain could not be controlled, if that is what happened.
+func (c *Crash) GaveUp() (why string, ok bool) {
+	_, why, ok = strings.Cut(c.Output, "\n"+wire.GaveUp)
+	return strings.TrimSpace(why), ok
+}
+
+// Stopped is the error for a worker that had to be killed. Unlike a Crash, it
+// says nothing about the test.
+type Stopped struct{ why string }
+
+func (s *Stopped) Error() string { return "a worker " + s.why + ", and was killed" }
+
+// A Worker is one running process. It is for one goroutine at a time.
+type Worker struct {
+	wire.Hello
+	// Stacks are those that replies have referred to so far, by id.
+	Stacks [][]wire.Frame
+
+	program  Program
+	cmd      *exec.Cmd
+	dir      string
+	conn     *wire.Conn
+	pipes    [3]*os.File // our ends of requests, replies and beats
+	beats    chan struct{}
+	exited   chan struct{}
+	exitWith error
+}
+
+// Start starts a worker and waits until it is ready.
+func Start(ctx context.Context, p Program) (*Worker, error) {
+	w := &Worker{program: p, Stacks: [][]wire.Frame{nil}, beats: make(chan struct{}, 1), exited: make(chan struct{})}
+	if err := w.launch(); err != nil {
+		w.release()
+		return nil, fmt.Errorf("starting a worker: %w", err)
+	}
+	if err := w.await(ctx, func() error { return w.conn.Receive(&w.Hello) }); err != nil {
+		w.Close()
+		return nil, err
+	}
+	return w, nil
+}
+
+// RunPlainly runs one test of p once, as go test -race -v would.
+func RunPlainly(ctx context.Context, p Program, test string) (output string, passed bool, err error) {
+	p.Mode, p.only = wire.Native, test
+	p.Args = append([]string{"-test.v=true"}, p.Args...)
+	w, err := Start(ctx, p)
+	if err == nil {
+		w.Close()
+		return "", false, errors.New("the test binary did not run its test")
+	}
+	if end, ok := errors.AsType[*Crash](err); ok { // it ends instead of saying hello
+		return end.Output, end.Clean(), nil
+	}
+	return "", false, err
+}
+
+const cleanExit = "exit status 0"
+
+func (w *Worker) launch() (err error) {
+	if w.dir, err = os.MkdirTemp(w.program.Scratch, ""); err != nil {
+		return err
+	}
+	temp := filepath.Join(w.dir, "t")
+	if err := os.Mkdir(temp, 0o700); err != nil {
+		return err
+	}
+	output, err := os.OpenFile(w.outputPath(), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	defer output.Close()
+	var theirs [3]*os.File
+	for i := range theirs {
+		if w.pipes[i], theirs[i], err = os.Pipe(); err != nil {
+			return err
+		}
+		if i == 0 { // requests flow the other way
+			w.pipes[i], theirs[i] = theirs[i], w.pipes[i]
+		}
+		defer theirs[i].Close()
+	}
+
+	w.cmd = exec.Command(w.program.Binary, w.program.Args...)
+	w.cmd.Dir, w.cmd.Stdout, w.cmd.Stderr = w.program.Dir, output, output
+	fds, err := inherit(w.cmd, theirs)
+	if err != nil {
+		return err
+	}
+	w.cmd.Env = append(w.cmd.Environ(),
+		wire.Env(w.program.Mode, fds[0], fds[1], fds[2], w.program.ImportPath),
+		"GORACE="+os.Getenv("GORACE")+" atexit_sleep_ms=0 halt_on_error=0 log_path=stderr",
+		wire.OnlyEnv+"="+w.program.only)
+	// Controlled workers draw the same random names. Native ones need paths short enough for a socket.
+	if w.program.Mode != wire.Native {
+		w.cmd.Env = append(w.cmd.Env, "TMPDIR="+temp, "TMP="+temp, "GOTMPDIR="+temp)
+	}
+	if err := w.cmd.Start(); err != nil {
+		return err
+	}
+	w.conn = wire.NewConn(w.pipes[1], w.pipes[0])
+	go func() {
+		w.exitWith = w.cmd.Wait()
+		close(w.exited)
+	}()
+	go w.listen()
+	return nil
+}
+
+func (w *Worker) listen() {
+	for buffer := make([]byte, 64); ; {
+		if _, err := w.pipes[2].Read(buffer); err != nil {
+			return
+		}
+		select {
+		case w.beats <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// Do sends one request. After an error the worker is gone, but must still be closed.
+func (w *Worker) Do(ctx context.Context, request *wire.Request) (*wire.Reply, error) {
+	reply := &wire.Reply{}
+	err := w.await(ctx, func() error {
+		if err := w.conn.Send(request); err != nil {
+			return err
+		}
+		return w.conn.Receive(reply)
+	})
+	w.Stacks = append(w.Stacks, reply.Stacks...)
+	return reply, err
+}
+
+// await runs exchange while watching the worker.
+func (w *Worker) await(ctx context.Context, exchange func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- exchange() }()
+	stop := func(err error) error {
+		w.kill()
+		w.closePipes()
+		<-done //nolint:errcheck // it only says that the pipe is closed
+		return err
+	}
+	checks := time.NewTicker(checkEvery)
+	defer checks.Stop()
+	for silent, waited := 0, time.Duration(0); ; {
+		select {
+		case err := <-done:
+			if err == nil {
+				return nil
+			}
+			w.waitOrKill(teardownTime)
+			return w.crash()
+		case <-w.exited:
+			return stop(w.crash())
+		case <-ctx.Done():
+			return stop(ctx.Err())
+		case <-w.beats:
+			silent = 0
+		case <-checks.C:
+			silent, waited = silent+1, waited+checkEvery
+			switch {
+			case w.program.Mode == wire.Debug:
+			case silent > silentChecks:
+				return stop(&Stopped{"stopped responding"})
+			case w.program.Timeout > 0 && waited >= w.program.Timeout:
+				return stop(ErrTimeout)
+			case overMemory(w.PID()):
+				return stop(&Stopped{"took more than half of this machine's memory"})
+			}
+		}
+	}
+}
+
+func (w *Worker) crash() *Crash {
+	cause := cleanExit
+	if w.exitWith != nil {
+		cause = w.exitWith.Error()
+	}
+	return &Crash{Cause: cause, Output: w.Output(), Std: w.Std}
+}
+
+// PID returns the worker's process id.
+func (w *Worker) PID() int { return w.cmd.Process.Pid }
+
+// Close lets TestMain clean up, ends the worker and whatever it started, and
+// removes its temporary files.
+func (w *Worker) Close() {
+	w.Finish()
+	w.release()
+}
+
+// Finish is the part of Close after which Output holds the worker's last words.
+func (w *Worker) Finish() {
+	_ = w.pipes[0].Close() // closed already if the worker was stopped
+	w.waitOrKill(teardownTime)
+}
+
+func (w *Worker) waitOrKill(patience time.Duration) {
+	select {
+	case <-w.exited:
+	case <-time.After(patience):
+	}
+	w.kill()
+}
+
+func (w *Worker) kill() {
+	killTree(w.cmd.Process)
+	<-w.exited
+}
+
+func (w *Worker) closePipes() {
+	for _, pipe := range w.pipes {
+		_ = pipe.Close() // some are nil or closed
+	}
+}
+
+func (w *Worker) release() {
+	w.closePipes()
+	if w.dir != "" {
+		_ = os.RemoveAll(w.dir) // the scratch folder's removal tries again
+	}
+}

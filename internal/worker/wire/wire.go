@@ -1,0 +1,175 @@
+// Package wire is the protocol between racehunt and its workers. Both ends are
+// always built from the same source, so it has no versions.
+//
+// The overlay compiles this package into the worker's standard library, so it
+// may import only that library and package sched.
+package wire
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/racehunt/racehunt/internal/sched"
+)
+
+// Mode is how a worker runs its tests.
+type Mode string
+
+// The modes.
+const (
+	Controlled Mode = "controlled"
+	Late       Mode = "late"  // controlled once init and TestMain have run natively
+	Debug      Mode = "debug" // controlled, with no watchdog
+	Native     Mode = "native"
+)
+
+// Env returns the variable that makes a test binary a worker. The three pipes
+// carry requests, replies and a heartbeat; tested is the package's import path.
+func Env(mode Mode, requests, replies, beats uintptr, tested string) string {
+	return fmt.Sprintf("%s=%s,%d,%d,%d,%s", EnvName, mode, requests, replies, beats, tested)
+}
+
+// EnvName is the name of that variable.
+const EnvName = "RACEHUNT_WORKER"
+
+// OnlyEnv names a variable that makes a native worker take no requests: it runs
+// the one test named there, or all for "*", exactly as go test would, and exits.
+const OnlyEnv = "RACEHUNT_ONLY"
+
+// RanAgain is printed by a worker whose TestMain calls m.Run a second time.
+const RanAgain = "racehunt-ran-again"
+
+// GaveUp starts the last line of a worker whose init or TestMain cannot be controlled.
+const GaveUp = "racehunt-gave-up: "
+
+// Hello is a worker's first message.
+type Hello struct {
+	Tests  []string
+	Std    string // the prefix of the standard library's file names
+	Solo   bool   // init or TestMain uses something that all workers share
+	Strays int    // goroutines outside control
+}
+
+// A Request asks for one schedule, or for a batch of a search.
+type Request struct {
+	Test   string
+	Plan   sched.Plan
+	Params []Column `json:",omitempty"`
+
+	// With Search, each of Indexes is run with its own variation of Plan, until
+	// one needs attention.
+	Search  *sched.Search `json:",omitempty"`
+	Indexes []int         `json:",omitempty"`
+	Expect  Expect
+
+	Trace bool `json:",omitempty"` // return the records even of a schedule that passes
+	Adopt bool `json:",omitempty"` // afterwards, make what survives the baseline
+}
+
+// Expect says what needs no attention in a batch.
+type Expect struct {
+	Leaks    []string `json:",omitempty"`
+	Ignored  []string `json:",omitempty"` // leaks that may come and go
+	AnyLeaks bool     `json:",omitempty"`
+	Solo     bool     `json:",omitempty"`
+}
+
+// A Column is one parameter's value for each schedule of a request.
+type Column struct {
+	Name   string
+	Values []int
+}
+
+// A Reply answers a Request.
+type Reply struct {
+	Passed Totals    // of the schedules that needed no attention
+	Run    *Run      `json:",omitempty"` // the one after those, if any
+	Orders []uint64  `json:",omitempty"` // the distinct cross-goroutine orders seen
+	SeenAt []int     `json:",omitempty"` // and the index at which each first was
+	Stacks [][]Frame `json:",omitempty"` // continues this worker's list, whose ids start at 1
+	Retire bool      `json:",omitempty"` // the worker is unfit for more
+
+	Log []byte `json:"-"` // what the passed schedules recorded
+}
+
+// Totals add up over schedules, in any order.
+type Totals struct {
+	Schedules  int
+	Skipped    int
+	Steps      int64
+	Digest     uint64
+	Iters      int64
+	Windows    int64
+	Transients int64
+}
+
+// Add adds other to t.
+func (t *Totals) Add(other Totals) {
+	t.Schedules += other.Schedules
+	t.Skipped += other.Skipped
+	t.Steps += other.Steps
+	t.Digest += other.Digest
+	t.Iters += other.Iters
+	t.Windows += other.Windows
+	t.Transients += other.Transients
+}
+
+// A Run is one schedule in detail. Each Stack in it is an id in the worker's list.
+type Run struct {
+	sched.Measures
+	Totals    Totals
+	Failure   Failure
+	Leaks     []string // the kinds of goroutine left behind, sorted
+	Choices   []sched.Choice
+	Files     []sched.File
+	LateRace  bool // a race that does not count has used up the detector's one report of it
+	Unmatched bool // -run and -skip left none of its subtests
+
+	// With a trace only. Goroutines[r.Task] took the record r; the first is the clock.
+	Goroutines []Goroutine
+	Events     []string
+	Records    []sched.Record `json:"-"`
+
+	Log []byte `json:"-"`
+}
+
+// A Failure is the first thing that went wrong while a schedule ran.
+type Failure struct {
+	Fault     sched.Fault
+	Rule      string
+	Message   string
+	Goroutine int32
+	Step      int64
+	Stack     uint32
+}
+
+// A Goroutine is one that took part in a schedule.
+type Goroutine struct {
+	Key      uint64
+	Parent   int32
+	Name     string `json:",omitempty"` // from harness.Name
+	Func     string // that it started in
+	Origin   uint32 // the stack of its go statement
+	Baseline bool   `json:",omitempty"` // it was alive before the search
+
+	// Of those that had not exited at the end:
+	Alive    bool   `json:",omitempty"`
+	Stack    uint32 `json:",omitempty"`
+	WaitsFor string `json:",omitempty"` // in the runtime's words; empty if it could run
+	Leak     string `json:",omitempty"` // its entry in Run.Leaks
+}
+
+// A Frame is one function of a stack, innermost first.
+type Frame struct {
+	Func string
+	File string
+	Line int
+	Std  bool `json:",omitempty"` // in the standard library, and not one of its tests
+}
+
+// NewFrame returns the frame at a line of a file. The names of the standard
+// library's files start with std.
+func NewFrame(function, file string, line int, std string) Frame {
+	generated := file == "_testmain.go" || file == "<autogenerated>"
+	return Frame{function, file, line, generated || strings.HasPrefix(file, std) && !strings.HasSuffix(file, "_test.go")}
+}
