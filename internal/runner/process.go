@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/racehunt/racehunt/internal/runner/host"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
@@ -67,6 +68,7 @@ type Worker struct {
 	wire.Hello
 	// Stacks are those that replies have referred to so far, by id.
 	Stacks [][]wire.Frame
+	Memory *host.Meter
 
 	program  Program
 	cmd      *exec.Cmd
@@ -135,6 +137,7 @@ func (w *Worker) launch() (err error) {
 
 	w.cmd = exec.Command(w.program.Binary, w.program.Args...)
 	w.cmd.Dir, w.cmd.Stdout, w.cmd.Stderr = w.program.Dir, output, output
+	host.Isolate(w.cmd)
 	fds, err := inherit(w.cmd, theirs)
 	if err != nil {
 		return err
@@ -150,9 +153,10 @@ func (w *Worker) launch() (err error) {
 	if err := w.cmd.Start(); err != nil {
 		return err
 	}
-	w.conn = wire.NewConn(w.pipes[1], w.pipes[0])
+	w.conn, w.Memory = wire.NewConn(w.pipes[1], w.pipes[0]), host.NewMeter(w.PID())
 	go func() {
 		w.exitWith = w.cmd.Wait()
+		w.Memory.Close()
 		close(w.exited)
 	}()
 	go w.listen()
@@ -212,14 +216,14 @@ func (w *Worker) await(ctx context.Context, exchange func() error) error {
 			silent = 0
 		case <-checks.C:
 			silent, waited = silent+1, waited+checkEvery
-			switch {
+			switch excess := w.Memory.Excess(); {
 			case w.program.Mode == wire.Debug:
 			case silent > silentChecks:
 				return stop(&Stopped{"stopped responding"})
 			case w.program.Timeout > 0 && waited >= w.program.Timeout:
 				return stop(ErrTimeout)
-			case overMemory(w.PID()):
-				return stop(&Stopped{"took more than half of this machine's memory"})
+			case excess != "":
+				return stop(&Stopped{excess})
 			}
 		}
 	}
@@ -258,7 +262,7 @@ func (w *Worker) waitOrKill(patience time.Duration) {
 }
 
 func (w *Worker) kill() {
-	killTree(w.cmd.Process)
+	host.KillTree(w.cmd.Process)
 	<-w.exited
 }
 

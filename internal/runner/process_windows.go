@@ -7,7 +7,6 @@ import (
 )
 
 func inherit(cmd *exec.Cmd, pipes [3]*os.File) (fds [3]uintptr, err error) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
 	for i, pipe := range pipes {
 		fds[i] = pipe.Fd()
 		handle := syscall.Handle(fds[i])
@@ -17,16 +16,4 @@ func inherit(cmd *exec.Cmd, pipes [3]*os.File) (fds [3]uintptr, err error) {
 		cmd.SysProcAttr.AdditionalInheritedHandles = append(cmd.SysProcAttr.AdditionalInheritedHandles, handle)
 	}
 	return fds, nil
-}
-
-func killTree(p *os.Process) {
-	_ = p.Kill() // it fails if the worker has ended
-}
-
-func ended(pid int) bool {
-	p, err := os.FindProcess(pid)
-	if err == nil {
-		_ = p.Release()
-	}
-	return err != nil
 }

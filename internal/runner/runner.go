@@ -193,8 +193,10 @@ func (r *Runner) send(ctx context.Context, request *wire.Request) (*wire.Reply, 
 // process then, which also returns what the race detector keeps of each goroutine.
 const maxHistory = 64
 
-// Worn reports whether the process has run as much as History can hold.
-func (r *Runner) Worn() bool { return len(r.history) >= maxHistory }
+// Worn reports whether the process has run as much as History can hold, or has grown too large.
+func (r *Runner) Worn() bool {
+	return len(r.history) >= maxHistory || r.worker != nil && r.worker.Memory.Bloated()
+}
 
 // History is all that a process was asked, in order.
 type History []*wire.Request

@@ -11,6 +11,7 @@ import (
 
 	"github.com/racehunt/racehunt/internal/probe"
 	"github.com/racehunt/racehunt/internal/runner/build"
+	"github.com/racehunt/racehunt/internal/runner/host"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
@@ -56,21 +57,21 @@ type Flags struct {
 type Builder struct {
 	Flags
 	Progress io.Writer
-	scratch  string
+	scratch  *host.Scratch
 }
 
 // NewBuilder returns a Builder that reports slow builds to progress.
 func NewBuilder(flags Flags, progress io.Writer) (*Builder, error) {
-	scratch, err := NewScratch()
+	scratch, err := host.NewScratch()
 	return &Builder{Flags: flags, Progress: progress, scratch: scratch}, err
 }
 
 // Close removes the binaries and whatever their workers left behind.
-func (b *Builder) Close() { _ = os.RemoveAll(b.scratch) } // the next run tries again
+func (b *Builder) Close() { b.scratch.Close() }
 
 func (b *Builder) program(pkg build.Package, binary string, args ...string) Program {
 	p := Program{Binary: binary, Dir: pkg.Dir, ImportPath: pkg.ImportPath,
-		Mode: wire.Controlled, Scratch: b.scratch, Timeout: b.Timeout, Args: args}
+		Mode: wire.Controlled, Scratch: b.scratch.Dir, Timeout: b.Timeout, Args: args}
 	if b.Native {
 		p.Mode = wire.Native
 	} else if b.Debug {
@@ -100,7 +101,7 @@ const slowBuild = 3 * time.Second
 
 // Tests builds a package and returns the tests that the flags select.
 func (b *Builder) Tests(ctx context.Context, toolchain *build.Toolchain, pkg build.Package) ([]*Target, error) {
-	dir, err := os.MkdirTemp(b.scratch, "bin")
+	dir, err := os.MkdirTemp(b.scratch.Dir, "bin")
 	if err != nil {
 		return nil, err
 	}

@@ -1,10 +1,10 @@
 //go:build !linux
 
-package runner
+package host
 
 import "syscall"
 
 // Elsewhere a worker exits when its next heartbeat finds the pipe closed.
 func dieWithParent(*syscall.SysProcAttr) {}
 
-func overMemory(int) bool { return false }
+func resident(int) uint64 { return 0 }
