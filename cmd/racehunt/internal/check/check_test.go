@@ -57,7 +57,7 @@ func TestManyFindingsStayReadable(t *testing.T) {
 	}
 	input := `[{"role":"assistant","tool_calls":[` + strings.Join(calls, ",") + `]}]`
 	out := printed(input)
-	assert.Contains(t, out, "4980 more findings not shown")
+	assert.Contains(t, out, "4,980 more findings not shown")
 	assert.Less(t, strings.Count(out, "\n"), 300)
 	assert.Len(t, Run([]string{"-"}, "", strings.NewReader(input)).Files[0].Findings, 5000)
 }
