@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
+	"maps"
 	"time"
 
 	"github.com/racehunt/racehunt/internal/runfolder"
@@ -29,13 +29,13 @@ func (r *run) openFolder() (*earlier, error) {
 	}
 	r.folder = folder
 	folder.Reserve()
-	s, err := folder.Summary()
-	if !r.Resume && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s %w: choose another -out, or add -resume to continue it", r.Out, runfolder.ErrTaken)
-	}
 	if !r.Resume {
-		return nil, folder.Begin()
+		if err = folder.Begin(); errors.Is(err, runfolder.ErrTaken) {
+			err = fmt.Errorf("%w: choose another -out, or add -resume to continue it", err)
+		}
+		return nil, err
 	}
+	s, err := folder.Summary()
 	before := &earlier{summary: s}
 	if err != nil || s.Unfinished {
 		c := new(checkpoint)
@@ -44,10 +44,12 @@ func (r *run) openFolder() (*earlier, error) {
 			before = &earlier{&summary.Summary{Seed: c.Seed, Identity: c.Identity, Shard: c.Shard, Command: c.Command}, c}
 		case !errors.Is(unread, fs.ErrNotExist):
 			return nil, r.cannotResume(unread)
-		case err != nil && !errors.Is(err, fs.ErrNotExist):
-			return nil, r.cannotResume(err)
-		default:
+		case errors.Is(err, fs.ErrNotExist):
 			return nil, folder.Begin()
+		case err != nil:
+			return nil, r.cannotResume(err)
+		default: // it was stopped before its first checkpoint, so it starts afresh
+			return nil, nil
 		}
 	}
 	if !r.Seeded {
@@ -69,6 +71,9 @@ func (r *run) sameRun(before *earlier) (err error) {
 	if difference != "" {
 		return fmt.Errorf("it has %s", difference)
 	}
+	if before.checkpoint == nil && before.summary.Code == "" {
+		return errors.New("it is done, and began without -out, so it has no record of its code")
+	}
 	if before.checkpoint == nil {
 		return nil
 	}
@@ -77,7 +82,7 @@ func (r *run) sameRun(before *earlier) (err error) {
 	}
 	for pkg, hash := range before.checkpoint.Workers {
 		if r.workerHashes[pkg] != hash {
-			return fmt.Errorf("it has another build of %s (the code, its folder, the cache's folder, Go or racehunt differs)", pkg)
+			return fmt.Errorf("it has another build of %s (the code, its testdata, its folder, the cache's folder, Go or racehunt differs)", pkg)
 		}
 	}
 	return nil
@@ -127,9 +132,10 @@ func (j *job) retrace(ctx context.Context, f *search.Finding) error {
 	return ctx.Err()
 }
 
-// dropCheckpoint is for a run that is done.
+// dropCheckpoint is for a run that is done. Someone may since have put a file of their own there.
 func (r *run) dropCheckpoint() {
-	for _, name := range []string{runfolder.CheckpointFile, runfolder.CheckpointFile + ".part"} {
-		_ = os.Remove(r.folder.Path(name)) // the summary says that it is not to be used
+	var c struct{ summary.Identity }
+	if r.folder.ReadJSON(runfolder.CheckpointFile, checkpointVersion, &c) == nil && maps.Equal(c.Settings, r.identity.Settings) {
+		r.folder.Remove(runfolder.CheckpointFile)
 	}
 }

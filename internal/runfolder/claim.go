@@ -1,11 +1,13 @@
 package runfolder
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -36,10 +38,12 @@ func Claim(dir string) (*Folder, error) {
 		return nil, err
 	}
 	defer f.Close()
-	if _, err := os.Lstat(f.Path(SummaryFile)); !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s %w: choose another -out", dir, ErrTaken)
+	if err := f.Begin(); errors.Is(err, ErrTaken) {
+		return nil, fmt.Errorf("%w: choose another -out", err)
+	} else if err != nil {
+		return nil, err
 	}
-	return f, f.Begin()
+	return f, nil
 }
 
 // ClaimNew takes a folder under parent, named for the time and the run.
@@ -56,8 +60,15 @@ func ClaimNew(parent, name string) (*Folder, error) {
 // The system lets go of it if the process is killed.
 func Hold(dir string) (*Folder, error) {
 	f := &Folder{Dir: dir}
+	_, err := os.Lstat(dir)
+	f.made = errors.Is(err, fs.ErrNotExist)
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, unwritable(err)
+	}
+	for _, name := range []string{lockFile, reserveFile} {
+		if !f.blank(name) {
+			return nil, f.foreign(name)
+		}
 	}
 	for {
 		f.lock = flock.New(f.Path(lockFile), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
@@ -79,8 +90,34 @@ func unwritable(err error) error {
 	return fmt.Errorf("cannot write the run's folder; choose another with -out (%w)", err)
 }
 
-// Begin marks the folder as that of a run with no results yet.
+// blank reports whether a file is absent, or holds only zeros as a lock or a reserve does.
+func (f *Folder) blank(name string) bool {
+	if !f.has(name) {
+		return true
+	}
+	data, err := f.read(name, reserveSize)
+	return errors.Is(err, fs.ErrNotExist) || err == nil && len(bytes.Trim(data, "\x00")) == 0
+}
+
+func (f *Folder) has(name string) bool {
+	_, err := os.Lstat(f.Path(name))
+	return err == nil
+}
+
+func (f *Folder) foreign(name string) error {
+	return fmt.Errorf("%s is in the way, and nothing shows that racehunt wrote it: move it, or choose another -out", f.Path(name))
+}
+
+// Begin marks the folder as that of a run with no results yet. Every run does
+// so first, so a file with one of a run's names and no summary beside it is someone else's.
 func (f *Folder) Begin() error {
+	if s, err := f.Summary(); err == nil && s.Verdict != "" {
+		return fmt.Errorf("%s %w", f.Dir, ErrTaken)
+	}
+	if i := slices.IndexFunc(runFiles, f.has); i >= 0 {
+		return f.foreign(runFiles[i])
+	}
+	f.begun = true
 	err := f.WriteJSON(SummaryFile, summary.Summary{Version: summary.Version, Verdict: summary.Incomplete,
 		Reason: NotFinished, Unfinished: true, Race: true, Tests: []summary.Test{}, Findings: []summary.Finding{}})
 	if err != nil {
@@ -112,11 +149,13 @@ func (f *Folder) Close() {
 	}
 }
 
-// Release gives up a folder whose run never began.
+// Release gives up a folder whose run never got under way, and leaves it as it was found.
 func (f *Folder) Release() {
-	for _, name := range []string{SummaryFile, TransientsFile} {
-		_ = os.Remove(f.Path(name))
+	if f.begun {
+		f.Remove(TransientsFile)
+		f.Remove(SummaryFile)
 	}
-	f.Close()
-	_ = os.Remove(f.Dir) // only if it is empty
+	if f.Close(); f.made {
+		_ = os.Remove(f.Dir) // only if it is empty
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -25,6 +26,34 @@ func TestOneHolderAtATime(t *testing.T) {
 	require.NoError(t, err)
 	_, err = Claim(dir)
 	require.ErrorIs(t, err, ErrTaken)
+}
+
+func TestOthersFilesAreLeftAlone(t *testing.T) {
+	for _, name := range append([]string{lockFile, reserveFile}, runFiles...) {
+		const mine = `{"version": 1}`
+		f := &Folder{Dir: t.TempDir()}
+		require.NoError(t, f.Write(name, []byte(mine)))
+		_, err := Claim(f.Dir)
+		require.ErrorContains(t, err, name+" is in the way")
+		left, err := os.ReadDir(f.Dir)
+		require.NoError(t, err)
+		require.Len(t, left, 1)
+		text, err := f.Read(name)
+		require.NoError(t, err)
+		require.Equal(t, mine, string(text))
+	}
+}
+
+func TestReleaseLeavesWhatItFound(t *testing.T) {
+	empty := t.TempDir()
+	for _, dir := range []string{filepath.Join(empty, "new"), empty} {
+		f, err := Claim(dir)
+		require.NoError(t, err)
+		f.Release()
+		left, err := os.ReadDir(empty)
+		require.NoError(t, err)
+		require.Empty(t, left)
+	}
 }
 
 func TestSummaryOfAnotherVersion(t *testing.T) {

@@ -19,7 +19,7 @@ import (
 )
 
 // File is the page's name in a run's folder.
-const File = "report.html"
+const File = runfolder.PageFile
 
 var (
 	//go:embed page.html
