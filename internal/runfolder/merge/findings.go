@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/racehunt/racehunt/internal/runfolder"
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
 )
 
@@ -94,14 +95,14 @@ func (m *merger) copyFiles(s sighting) (summary.Finding, error) {
 	for n := 2; m.copied[strings.ToLower(to)]; n++ { // some file systems ignore case
 		to = fmt.Sprint(from, "-", n)
 	}
-	root, err := os.OpenRoot(s.from.dir)
+	root, err := os.OpenRoot(s.from.folder.Dir)
 	if err != nil {
 		return f, err
 	}
 	defer root.Close()
 	for _, p := range paths {
 		below, inside := strings.CutPrefix(*p, from+"/")
-		if !inside || !fs.ValidPath(*p) {
+		if !inside || !fs.ValidPath(*p) || !strings.HasPrefix(from, runfolder.FindingsDir+"/") {
 			return f, fmt.Errorf("%q is not in a directory of the finding's own", *p)
 		}
 		if _, err := root.Stat(*p); err != nil {
@@ -117,7 +118,7 @@ func (m *merger) copyFiles(s sighting) (summary.Finding, error) {
 		if !entry.Type().IsRegular() {
 			return fmt.Errorf("%s is not a plain file", name)
 		}
-		data, err := root.ReadFile(name)
+		data, err := s.from.folder.Read(name)
 		if err != nil {
 			return err
 		}

@@ -49,6 +49,11 @@ func Folders(ctx context.Context, out string, dirs []string) (*summary.Summary, 
 	}
 	s.Reason = strings.Join(m.problems, "; ")
 	s.Conclude()
+	failed := slices.IndexFunc(m.shards, func(part *shard) bool { return part.Verdict == summary.Fail })
+	if failed >= 0 && s.Verdict == summary.Pass {
+		s.Reason = fmt.Sprintf("%s failed, but the shards disagree about what is expected", m.shards[failed])
+		s.Conclude()
+	}
 	return s, report.WriteFiles(m.out, s)
 }
 
@@ -80,20 +85,21 @@ var precedence = []summary.Verdict{summary.Skip, summary.Pass, summary.Uncontrol
 func (m *merger) tests() []summary.Test {
 	var keys []testKey
 	parts := map[testKey][]summary.Test{}
+	reporting := map[testKey]map[*shard]bool{}
 	for _, part := range m.shards {
 		for _, t := range part.Tests {
 			key := testKey{t.Package, t.Name}
 			if parts[key] == nil {
-				keys = append(keys, key)
+				keys, reporting[key] = append(keys, key), map[*shard]bool{}
 			}
-			parts[key] = append(parts[key], t)
+			parts[key], reporting[key][part] = append(parts[key], t), true
 		}
 	}
 	tests := []summary.Test{}
 	for _, key := range keys {
 		t := join(parts[key])
 		t.Orders = max(t.Orders, m.orders(key))
-		lacking := len(parts[key]) < max(m.shards[0].Shard.Of, 1)
+		lacking := len(reporting[key]) < max(m.shards[0].Shard.Of, 1)
 		if lacking && t.Verdict == summary.Pass || t.Reason == summary.Elsewhere {
 			t.Verdict, t.Reason = summary.Incomplete, "some shard has no result for it"
 		}

@@ -99,6 +99,42 @@ func TestBadShardIsNamedAndNeverPasses(t *testing.T) {
 	}
 }
 
+func TestNoSummaryIsTakenAtItsWord(t *testing.T) {
+	for reason, edit := range map[string]func(*summary.Summary){
+		"its verdict is fail, but its tests make it pass": func(s *summary.Summary) { s.Verdict = summary.Fail },
+		"its verdict is pass, but its tests make it fail": func(s *summary.Summary) { s.Tests[0].Verdict = summary.Fail },
+		"its tests make it incomplete":                    func(s *summary.Summary) { s.Tests = nil },
+		"the result of TestA makes no sense":              func(s *summary.Summary) { s.Tests[0].Verdict = "FAIL" },
+		"a count is below zero":                           func(s *summary.Summary) { s.Schedules = -20 },
+		"no code instead of code abc":                     func(s *summary.Summary) { s.Code = "" },
+		"which it does not count as failed":               func(s *summary.Summary) { s.Findings = []summary.Finding{{Package: "p", Test: "TestA"}} },
+	} {
+		edited := &runfolder.Folder{Dir: write(t, 2)}
+		s, err := edited.Summary()
+		require.NoError(t, err)
+		edit(s)
+		require.NoError(t, edited.WriteJSON(runfolder.SummaryFile, s))
+		s, _ = merged(t, write(t, 0), write(t, 1), edited.Dir)
+		require.NotEqual(t, summary.Pass, s.Verdict, reason)
+		require.Contains(t, s.Reason, reason)
+	}
+}
+
+func TestFailedShardNeverMergesToPass(t *testing.T) {
+	faulty := func(s *summary.Summary, _ *runfolder.Folder) { s.Tests[0].Expect = summary.Fail }
+	s, _ := merged(t, write(t, 0, faulty, finds(t, "x", 3, 1)), write(t, 1, finds(t, "x", 4, 1)), write(t, 2))
+	require.NotEqual(t, summary.Pass, s.Verdict)
+}
+
+func TestHugeFilesAreNotRead(t *testing.T) {
+	for _, name := range []string{runfolder.SummaryFile, "findings/a/replay.json"} {
+		dir := write(t, 2, finds(t, "x", 1, 1))
+		require.NoError(t, os.Truncate(filepath.Join(dir, name), 2<<30))
+		s, _ := merged(t, write(t, 0), write(t, 1), dir)
+		require.Contains(t, s.Reason, "is too large: it has 2048 MiB")
+	}
+}
+
 func TestFaultyVariantMustFailInSomeShard(t *testing.T) {
 	faulty := func(s *summary.Summary, _ *runfolder.Folder) { s.Tests[0].Expect = summary.Fail }
 	missed := []string{write(t, 0, faulty), write(t, 1, faulty)}
@@ -151,6 +187,8 @@ func TestLogMustAgreeWithItsSummary(t *testing.T) {
 	require.Equal(t, summary.Incomplete, s.Verdict)
 	require.Contains(t, s.Reason, "holds 2 lookups, but its summary counts 5")
 	require.EqualValues(t, 6, s.Misses.ByTool["read"])
+	s, _ = merged(t, write(t, 0, logs(2)), write(t, 1, logs(2)), write(t, 2, logs(1)))
+	require.Contains(t, s.Reason, "lines that its summary does not count")
 }
 
 func TestNoRunIsOverwritten(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,29 +17,27 @@ import (
 // A shard is one folder to be merged. That of a whole run counts as the only shard of one.
 type shard struct {
 	*summary.Summary
-	dir    string
+	folder *runfolder.Folder
 	digest uint64
 	orders runfolder.Orders
 }
 
 func (s *shard) String() string {
 	if s.Shard.Of == 0 {
-		return s.dir
+		return s.folder.Dir
 	}
-	return fmt.Sprintf("shard %s (%s)", s.Shard, s.dir)
+	return fmt.Sprintf("shard %s (%s)", s.Shard, s.folder.Dir)
 }
 
-// open opens one of the shard's files. No name, and no link, leads out of its folder.
-func (s *shard) open(name string) (*os.File, error) { return os.OpenInRoot(s.dir, name) }
-
 func read(dir string) (*shard, error) {
-	whole, err := (&runfolder.Folder{Dir: dir}).Summary()
+	folder := &runfolder.Folder{Dir: dir}
+	whole, err := folder.Summary()
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s holds no run: it has no %s", dir, runfolder.SummaryFile)
 	} else if err != nil {
 		return nil, err
 	}
-	s := &shard{Summary: whole, dir: dir}
+	s := &shard{Summary: whole, folder: folder}
 	if s.Unfinished && s.Digest == "" {
 		return nil, fmt.Errorf("the run in %s ended before it had any result", dir)
 	}
@@ -50,11 +47,37 @@ func read(dir string) (*shard, error) {
 		return nil, fmt.Errorf("the %s in %s is damaged: its verdict, digest or shard makes no sense", runfolder.SummaryFile, dir)
 	}
 	// Without this file, the largest count of any shard stands for all.
-	if file, err := s.open(runfolder.OrdersFile); err == nil {
-		defer file.Close()
-		_ = json.NewDecoder(file).Decode(&s.orders)
+	if data, err := folder.Read(runfolder.OrdersFile); err == nil {
+		_ = json.Unmarshal(data, &s.orders)
 	}
 	return s, nil
+}
+
+// contradiction says how the summary disagrees with itself, or returns "".
+func (s *shard) contradiction() string {
+	failed := map[testKey]bool{}
+	for _, t := range s.Tests {
+		if !slices.Contains(precedence, t.Verdict) || t.Schedules < 0 {
+			return fmt.Sprintf("the result of %s makes no sense", t.Name)
+		}
+		if t.Verdict == summary.Fail {
+			failed[testKey{t.Package, t.Name}] = true
+		}
+	}
+	for _, f := range s.Findings {
+		if s.Verdict != summary.Fail && !failed[testKey{f.Package, f.Test}] {
+			return fmt.Sprintf("it has a finding in %s, which it does not count as failed", f.Test)
+		}
+	}
+	again := *s.Summary
+	again.Tests = slices.Clone(s.Tests)
+	switch again.Conclude(); {
+	case again.Verdict != s.Verdict:
+		return fmt.Sprintf("its verdict is %s, but its tests make it %s", s.Verdict, again.Verdict)
+	case min(int64(s.Schedules), s.Steps, s.Iters, s.Windows, s.Transients) < 0:
+		return "a count is below zero"
+	}
+	return ""
 }
 
 // difference says how s is not a part of the same run as other, or returns "".
@@ -62,6 +85,9 @@ func (s *shard) difference(other *shard) string {
 	if s.Shard.Of != other.Shard.Of {
 		count := func(s *shard) string { return strings.TrimPrefix(fmt.Sprint("I/", s.Shard.Of), "I/0") }
 		return summary.Differs("-shard", count(s), count(other))
+	}
+	if (s.Code == "") != (other.Code == "") {
+		return summary.Differs("code", s.Code, other.Code)
 	}
 	return s.Difference(other.Summary)
 }
@@ -94,11 +120,15 @@ func (m *merger) choose(dirs []string) {
 	})
 	for _, s := range run {
 		if n := len(m.shards); n > 0 && m.shards[n-1].Shard == s.Shard {
-			m.problem("%s is repeated in %s, and counts once", m.shards[n-1], s.dir)
+			m.problem("%s is repeated in %s, and counts once", m.shards[n-1], s.folder.Dir)
 			continue
 		}
 		if m.shards = append(m.shards, s); s.Unfinished || s.Reason != "" || s.Verdict == summary.Incomplete {
 			m.problem("%s is incomplete: %s", s, cmp.Or(s.Reason, runfolder.NotFinished))
+		}
+		// It still counts, so that no finding is lost.
+		if why := s.contradiction(); why != "" {
+			m.problem("the %s of %s is damaged: %s", runfolder.SummaryFile, s, why)
 		}
 	}
 	m.nameMissing()

@@ -36,7 +36,7 @@ func (m *merger) joinLogs(ctx context.Context) (*summary.Misses, error) {
 		cursors = slices.Insert(cursors, i, c)
 	}
 	for _, part := range m.shards {
-		file, err := part.open(runfolder.TransientsFile)
+		file, err := part.folder.Open(runfolder.TransientsFile)
 		if err != nil {
 			m.unreadable(part, err)
 			continue
@@ -84,7 +84,11 @@ func (m *merger) advance(c *cursor) bool {
 	if err != nil {
 		m.unreadable(c.from, err)
 	}
-	c.lookups += c.window.Lookups
+	// So the summary bounds the work, however much text the log unpacks to.
+	if c.lookups += c.window.Lookups; err == nil && (c.window.Lookups < 1 || c.lookups > c.from.Transients && !c.from.Unfinished) {
+		m.problem("the transient log of %s holds lines that its summary does not count", c.from)
+		return false
+	}
 	return err == nil
 }
 
