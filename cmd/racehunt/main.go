@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -67,6 +68,10 @@ func run(args []string) int {
 	case strings.TrimLeft(args[0], "-") == "version":
 		fmt.Println(versionLine())
 		return 0
+	case args[0] == "-C" && len(args) > 2 && verbs[args[2]] != nil: // where the go command has it
+		return verbs[args[2]](ctx, slices.Concat(args[:2], args[3:]))
+	case strings.HasPrefix(args[0], "-C=") && len(args) > 1 && verbs[args[1]] != nil:
+		return verbs[args[1]](ctx, slices.Concat(args[:1], args[2:]))
 	case strings.HasPrefix(args[0], "-"):
 		return runScenario(ctx, args)
 	case verbs[args[0]] == nil:

@@ -9,14 +9,15 @@ import (
 
 	"github.com/racehunt/racehunt/internal/campaign"
 	"github.com/racehunt/racehunt/internal/finding/replay"
+	"github.com/racehunt/racehunt/internal/runner/build"
 )
 
-const replayUsage = `usage: racehunt replay [flags] FILE [-args ...]
+const replayUsage = `usage: racehunt replay [flags] FILE [.go files] [the test's own flags]
 
 Runs the schedule in a replay file again, and explains its failure. Run it
 anywhere in the module that the test belongs to; a scenario's, anywhere at all.
 
-  -tags T, -short, -args   as in go test; a replay file never carries these
+  -short, -args, build flags   as in go test; a replay file never carries these
   -package P      the test's package, if it has moved or is outside this module
   -timeout D      the longest that one run of the test may take (default 10m)
   -step N         wait for Delve to attach, then stop just before step N
@@ -34,17 +35,16 @@ func runReplay(ctx context.Context, args []string) int {
 	cfg := campaign.ReplayConfig{Stdout: os.Stdout, Stderr: os.Stderr, Command: commandLine(append([]string{"replay"}, args...))}
 	cfg.Flags.Timeout = campaign.DefaultTimeout
 	flags := flag.NewFlagSet("replay", flag.ContinueOnError)
-	flags.StringVar(&cfg.Flags.Tags, "tags", "", "")
 	flags.BoolVar(&cfg.Flags.Short, "short", false, "")
 	flags.StringVar(&cfg.Package, "package", "", "")
 	flags.Func("timeout", "", duration(&cfg.Flags.Timeout, 0))
 	flags.Func("step", "", count(&cfg.Step, 1<<40))
 	flags.StringVar(&cfg.Out, "out", "", "")
 	asJSON := flags.Bool("json", false, "")
-	if i := slices.IndexFunc(args, func(arg string) bool { return arg == "-args" || arg == "--args" }); i >= 0 {
-		args, cfg.Flags.Args = args[:i], args[i+1:]
+	files, err := newGoFlags(flags, &cfg.Flags).parse(ctx, args)
+	if len(files) > 1 && slices.ContainsFunc(files[1:], isGoFile) {
+		files, cfg.Flags.Files, cfg.Package = files[:1], files[1:], build.Loose
 	}
-	files, err := parseAmongOperands(flags, args)
 	switch {
 	case err != nil:
 		return usageStatus(err, "replay", replayUsage)

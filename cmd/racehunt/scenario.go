@@ -35,6 +35,11 @@ func runScenario(ctx context.Context, args []string) int {
 	if f.Variants, err = selectVariants(*name, *variant); err != nil {
 		return refuse("%v", err)
 	}
+	if len(packages) > 0 {
+		if err := f.addTestFlags().parseGOFLAGS(ctx); err != nil {
+			return refuse("%v", err)
+		}
+	}
 	f.Search.Workload, f.Matrix, f.Packages = workload, *name == "all", packages
 	return f.hunt(ctx, nil, args)
 }

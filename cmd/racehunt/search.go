@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -46,7 +47,8 @@ const maxWorkers = 1024
 type searchFlags struct {
 	*flag.FlagSet
 	campaign.Config
-	json bool
+	json    bool
+	goFlags *goFlags // nil without packages
 }
 
 func newSearchFlags(verb string) *searchFlags {
@@ -118,6 +120,12 @@ func (f *searchFlags) hunt(ctx context.Context, verb, words []string) int {
 	f.Stdout, f.Stderr = os.Stdout, os.Stderr
 	if f.json {
 		f.Stdout = io.Discard
+	}
+	if f.goFlags != nil {
+		f.Workers = cmp.Or(f.Workers, f.goFlags.programs())
+		if f.goFlags.wantsCoverage() {
+			f.Problems = f.goFlags.measureCoverage(ctx, f.Packages, f.Stdout)
+		}
 	}
 	result, err := campaign.Run(ctx, f.Config)
 	if err != nil {

@@ -10,12 +10,13 @@ import (
 	"github.com/racehunt/racehunt/internal/search"
 )
 
-const testUsage = `usage: racehunt test [flags] [packages] [-args ...]
+const testUsage = `usage: racehunt test [flags] [packages or .go files] [the tests' own flags]
 
 Runs each Go test under many schedules, with the race detector on. With no count
 or time, a test gets up to 1,000 schedules, and all of them about two minutes.
 
-  -run RE, -skip RE, -short, -tags T, -v, -args   as in go test
+  -run RE, -skip RE, -short, -v, -list RE, -args   as in go test
+  -tags, -ldflags, -C, -p, -cover, ...   go test's build flags, and GOFLAGS too
   -timeout D      the longest that one run of a test may take (default 10m)
   -leaks L        which goroutine leaks are findings: varying, all or none
                   (default varying: those that only some schedules have)
@@ -32,9 +33,22 @@ Exit status: 0 nothing found, 1 a finding, 2 racehunt could not do the job.
 
 func runTest(ctx context.Context, args []string) int {
 	f := newSearchFlags("test")
+	g := f.addTestFlags()
+	operands, err := g.parse(ctx, args)
+	if err != nil {
+		return usageStatus(err, "test", testUsage)
+	}
+	f.Packages = g.packages(operands)
+	if g.last("list") != "" {
+		return g.listTests(ctx, f.Packages)
+	}
+	return f.hunt(ctx, []string{"test"}, args)
+}
+
+// addTestFlags defines the flags that only packages have.
+func (f *searchFlags) addTestFlags() *goFlags {
 	f.Func("run", "", pattern(&f.Flags.Run))
 	f.Func("skip", "", pattern(&f.Flags.Skip))
-	f.StringVar(&f.Flags.Tags, "tags", "", "")
 	f.BoolVar(&f.Flags.Short, "short", false, "")
 	f.BoolVar(&f.Flags.Verbose, "v", false, "")
 	f.Func("timeout", "", duration(&f.Flags.Timeout, 0))
@@ -46,26 +60,16 @@ func runTest(ctx context.Context, args []string) int {
 		}
 		return nil
 	})
-	// What fingers add to go test, and racehunt does anyway.
-	f.Bool("race", true, "")
 	f.Func("count", "", func(n string) error {
 		if n != "1" {
 			return errors.New("use -runs for the number of schedules")
 		}
 		return nil
 	})
-	own := args
-	if i := slices.IndexFunc(args, func(arg string) bool { return arg == "-args" || arg == "--args" }); i >= 0 {
-		own, f.Flags.Args = args[:i], args[i+1:]
-	}
-	var err error
-	if f.Packages, err = parseAmongOperands(f.FlagSet, own); err != nil {
-		return usageStatus(err, "test", testUsage)
-	}
-	if len(f.Packages) == 0 {
-		f.Packages = []string{"."}
-	}
-	return f.hunt(ctx, []string{"test"}, args)
+	f.goFlags = newGoFlags(f.FlagSet, &f.Flags)
+	f.goFlags.addPlainFlags()
+	f.goFlags.refusePointless()
+	return f.goFlags
 }
 
 // pattern refuses a bad -run before anything is built. Whether slashes split

@@ -53,6 +53,8 @@ type Config struct {
 	Resume  bool   // go on with the run in Out
 	Seeded  bool   // the seed was asked for, so it is not for Resume to replace
 
+	Problems []string // known beforehand, which keep the run from being a pass
+
 	Stdout, Stderr io.Writer
 }
 
@@ -89,7 +91,7 @@ type run struct {
 // Run hunts, and prints what it finds as it goes. It returns an error only if
 // it could not begin; later trouble makes the summary incomplete.
 func Run(ctx context.Context, cfg Config) (*summary.Summary, error) {
-	r := &run{Config: cfg, news: make(chan struct{}, 1)}
+	r := &run{Config: cfg, problems: cfg.Problems, news: make(chan struct{}, 1)}
 	r.Workers = cmp.Or(r.Workers, runtime.GOMAXPROCS(0))
 	var err error
 	if r.builder, err = runner.NewBuilder(r.Flags, r.Stderr); err != nil {

@@ -1,11 +1,9 @@
 package campaign
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
-	"debug/buildinfo"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -13,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/racehunt/racehunt"
+	"github.com/racehunt/racehunt/internal"
+	"github.com/racehunt/racehunt/internal/runner/build"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/search"
 )
@@ -61,41 +61,48 @@ func (r *run) settings() map[string]string {
 	set("-skip", r.Flags.Skip, "")
 	set("-short", r.Flags.Short, false)
 	set("-v", r.Flags.Verbose, false)
-	set("-tags", r.Flags.Tags, "")
+	for _, flag := range r.Flags.Shaping() {
+		settings["-"+flag.Name] = strings.TrimSpace(settings["-"+flag.Name] + " " + flag.Value)
+	}
+	set("GODEBUG", os.Getenv("GODEBUG"), "")
 	set("-args", fmt.Sprintf("%q", r.Flags.Args), "[]")
+	set("files", strings.Join(r.Flags.Files, " "), "")
 	set("packages", strings.Join(r.imports, " "), "")
 	return settings
 }
 
-// sourceHash identifies the code under test. Unlike a worker's hash it is the
-// same in any folder, as it must be for shards on different machines.
+// sourceHash identifies the code under test, and racehunt's own. Unlike a worker's
+// hash it is the same in any folder, as it must be for shards on different machines.
 func (r *run) sourceHash(ctx context.Context) (string, error) {
-	h := sha256.New()
-	add := func(name string, text []byte) { fmt.Fprintf(h, "%q %d\n%s", name, len(text), text) }
-	err := fs.WalkDir(racehunt.Source, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		text, err := racehunt.Source.ReadFile(name)
-		add(name, text)
-		return err
-	})
-	if err != nil {
-		return "", err
-	}
-	versions := map[string]bool{}
-	for _, binary := range r.binaries() {
-		info, err := buildinfo.ReadFile(binary)
-		if err != nil {
+	sum := build.NewSum()
+	for _, own := range []fs.FS{racehunt.Source, internal.Source} {
+		if err := sum.AddProgram(own); err != nil {
 			return "", err
 		}
-		versions[info.GoVersion] = true
 	}
-	fmt.Fprintln(h, slices.Sorted(maps.Keys(versions)))
+	binaries := r.binaries()
+	for _, pkg := range slices.Sorted(maps.Keys(binaries)) {
+		if err := sum.AddTarget(binaries[pkg]); err != nil {
+			return "", err
+		}
+	}
 	if len(r.imports) > 0 {
-		err = r.toolchain.EachSource(ctx, r.Flags.Options, r.imports, add)
+		if err := r.toolchain.AddSources(ctx, sum, r.Flags.Options, r.imports); err != nil {
+			return "", err
+		}
 	}
-	return fmt.Sprintf("%x", h.Sum(nil)[:10]), err
+	for _, pkg := range r.packages() {
+		sum.AddTestdata(pkg)
+	}
+	return sum.String(), ctx.Err()
+}
+
+// packages returns those that have jobs, in order.
+func (r *run) packages() (packages []build.Package) {
+	for _, j := range r.jobs {
+		packages = append(packages, j.target.Package)
+	}
+	return slices.CompactFunc(packages, func(a, b build.Package) bool { return a.ImportPath == b.ImportPath })
 }
 
 // binaries returns the path of each package's worker.
@@ -107,20 +114,20 @@ func (r *run) binaries() map[string]string {
 	return binaries
 }
 
-// hashWorkers identifies each package's worker, into which a search's state holds offsets.
+// hashWorkers identifies each package's worker, into which a search's state holds
+// offsets. It covers the rest too, for a run that began with no folder and no sourceHash.
 func (r *run) hashWorkers() (map[string]string, error) {
 	hashes := map[string]string{}
-	for pkg, binary := range r.binaries() {
-		file, err := os.Open(binary)
-		if err != nil {
+	for _, j := range r.jobs {
+		if hashes[j.target.PackageName()] != "" {
+			continue
+		}
+		sum := build.NewSum()
+		sum.AddTestdata(j.target.Package)
+		if err := cmp.Or(sum.AddFile("worker", j.target.Test.Binary), sum.AddProgram(internal.Source)); err != nil {
 			return nil, err
 		}
-		h := sha256.New()
-		_, err = io.Copy(h, file)
-		if file.Close(); err != nil {
-			return nil, err
-		}
-		hashes[pkg] = fmt.Sprintf("%x", h.Sum(nil))
+		hashes[j.target.PackageName()] = sum.String()
 	}
 	return hashes, nil
 }

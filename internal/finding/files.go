@@ -52,6 +52,7 @@ func (s *story) publish(folder *runfolder.Folder, scheduled, save bool, replayed
 	f := summary.Finding{Test: s.target.Name(), Package: s.target.PackageName(), Kind: string(fault.Kind), Rule: fault.Rule,
 		Message: s.message(), Schedule: 1, Repeats: 1, Preemptions: s.result.Preemptions, Steps: s.result.Steps, Replay: replayed,
 		Signature: fault.Signature(), Replayable: s.caveat == "", Caveat: s.caveat, Cause: strings.TrimSuffix(s.opening(), ".")}
+	f.ReplayWith = replayWith(s.target)
 	if at.Own {
 		f.File, f.Line = at.File, at.Line
 	}
@@ -108,7 +109,7 @@ func attachmentName(wanted string, taken map[string][]byte) string {
 		used = append(used, strings.ToLower(name))
 	}
 	name := base
-	for n := 2; slices.Contains(used, strings.TrimSuffix(strings.ToLower(name), ".part")); n++ {
+	for n := 2; slices.Contains(used, strings.ToLower(name)); n++ {
 		name = fmt.Sprint(n, "-", base)
 	}
 	return name
@@ -127,31 +128,34 @@ func (s *story) traceFile() *trace.File {
 	return file
 }
 
-// replayCommand returns the command that replays the file, with those of the
-// user's flags that a file may not carry.
+// replayCommand returns the command that replays the file from where the user stands.
 func replayCommand(t *runner.Target, file string) string {
-	words := []string{"racehunt", "replay"}
-	if t.Scenario == "" {
-		if !inCurrentModule(t) {
-			words = append(words, "-package", t.Package.ImportPath)
-		}
-		if t.Flags.Tags != "" {
-			words = append(words, "-tags", t.Flags.Tags)
-		}
-		if t.Flags.Short {
-			words = append(words, "-short")
-		}
+	var words []string
+	if t.Flags.Chdir != "" {
+		words = append(words, "-C", t.Flags.Chdir)
 	}
-	if strings.HasPrefix(file, "-") {
-		file = "./" + file
+	if t.Scenario == "" && len(t.Flags.Files) == 0 && !inCurrentModule(t) {
+		words = append(words, "-package", t.Package.ImportPath)
 	}
-	if words = append(words, filepath.ToSlash(file)); len(t.Flags.Args) > 0 {
+	return summary.Finding{ReplayWith: replayWith(t)}.ReplayCommand(file, words...)
+}
+
+// replayWith returns those of the user's words that a replay needs, and a file may not carry.
+func replayWith(t *runner.Target) []string {
+	if t.Scenario != "" {
+		return nil
+	}
+	words := slices.Clone(t.Flags.Files)
+	for _, flag := range t.Flags.Shaping() {
+		words = append(words, flag.String())
+	}
+	if t.Flags.Short {
+		words = append(words, "-short")
+	}
+	if len(t.Flags.Args) > 0 {
 		words = append(append(words, "-args"), t.Flags.Args...)
 	}
-	for i, word := range words {
-		words[i] = text.ShellWord(word)
-	}
-	return strings.Join(words, " ")
+	return words
 }
 
 func inCurrentModule(t *runner.Target) bool {

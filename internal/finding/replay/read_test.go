@@ -132,7 +132,7 @@ func TestPackageStaysInTheModule(t *testing.T) {
 	require.NoError(t, os.Mkdir(filepath.Join(module, "cache"), 0o777))
 	toolchain, err := build.Find(t.Context(), module)
 	require.NoError(t, err)
-	folder := func(pkg string) (string, error) { return (&File{Package: pkg}).folder(t.Context(), toolchain) }
+	folder := func(pkg string) (string, error) { return (&File{Package: pkg}).folder(t.Context(), toolchain, build.Options{}) }
 
 	dir, err := folder("example.com/m/cache")
 	require.NoError(t, err)

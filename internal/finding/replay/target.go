@@ -28,7 +28,7 @@ func (f *File) Target(ctx context.Context, b *runner.Builder, dir, pkg string) (
 		err = toolchain.NeedCompiler()
 	}
 	if err == nil && pkg == "" {
-		pkg, err = f.folder(ctx, toolchain)
+		pkg, err = f.folder(ctx, toolchain, b.Options)
 	}
 	if err != nil {
 		return nil, err
@@ -59,8 +59,8 @@ func (f *File) Target(ctx context.Context, b *runner.Builder, dir, pkg string) (
 
 // folder finds f's package among the main modules. The go command never sees
 // the file's own words, so that they cannot make it fetch anything.
-func (f *File) folder(ctx context.Context, toolchain *build.Toolchain) (string, error) {
-	modules, _ := toolchain.MainModules(ctx) // outside a module there are none, which is said below
+func (f *File) folder(ctx context.Context, toolchain *build.Toolchain, opts build.Options) (string, error) {
+	modules, _ := toolchain.MainModules(ctx, opts) // outside a module there are none, which is said below
 	inModule := false
 	for _, module := range modules {
 		rest, ok := strings.CutPrefix(f.Package+"/", module.Path+"/")

@@ -2,7 +2,6 @@ package trace
 
 import (
 	"cmp"
-	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -17,6 +16,7 @@ import (
 // A Source reads the files that a package's stacks refer to.
 type Source struct {
 	root   string
+	read   func(path string) ([]byte, error)
 	paths  map[string]string // by Frame.File
 	lines  map[string][]string
 	syntax map[string]*syntax
@@ -24,7 +24,7 @@ type Source struct {
 
 // NewSource returns the source of pkg's module.
 func NewSource(pkg build.Package) *Source {
-	return &Source{root: filepath.ToSlash(cmp.Or(pkg.Module.Dir, pkg.Dir)) + "/",
+	return &Source{root: filepath.ToSlash(cmp.Or(pkg.Module.Dir, pkg.Dir)) + "/", read: pkg.ReadFile,
 		paths: map[string]string{}, lines: map[string][]string{}, syntax: map[string]*syntax{}}
 }
 
@@ -60,7 +60,7 @@ func (s *Source) Relative(text string) string {
 func (s *Source) file(name string) []string {
 	lines, ok := s.lines[name]
 	if !ok && strings.HasSuffix(name, ".go") {
-		if data, err := os.ReadFile(s.paths[name]); err == nil { // without it, places are still shown
+		if data, err := s.read(s.paths[name]); err == nil { // without it, places are still shown
 			lines = strings.Split(strings.ReplaceAll(string(data), "\r\n", "\n"), "\n")
 		}
 		s.lines[name] = lines

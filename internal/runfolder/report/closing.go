@@ -83,7 +83,7 @@ func describe(f summary.Finding, folder string) string {
 		seen = fmt.Sprintf("at %s:%d; %s", f.File, f.Line, seen)
 	}
 	if lines = append(lines, seen); f.Replay != "" {
-		lines = append(lines, "racehunt replay "+text.ShellWord(filepath.Join(folder, f.Replay)))
+		lines = append(lines, f.ReplayCommand(filepath.Join(folder, f.Replay)))
 	}
 	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n") + "\n"
 }

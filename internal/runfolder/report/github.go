@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/racehunt/racehunt/internal/text"
@@ -22,15 +23,21 @@ var (
 	commandProperty = strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
 )
 
+// maxAnnotations is how many errors GitHub keeps of one step.
+const maxAnnotations = 10
+
 // Annotations returns the workflow commands that make GitHub Actions show each
-// finding at its decisive line.
+// finding at its decisive line. If there are too many, the last says so.
 func Annotations(s *summary.Summary) string {
-	var b strings.Builder
+	var lines []string
 	annotate := func(place, title, message string) {
-		fmt.Fprintf(&b, "::error %stitle=%s::%s\n", place, commandProperty.Replace(text.Line("racehunt: "+title)),
-			commandData.Replace(text.Text(strings.TrimSpace(message))))
+		lines = append(lines, fmt.Sprintf("::error %stitle=%s::%s\n", place, commandProperty.Replace(text.Line("racehunt: "+title)),
+			commandData.Replace(text.Text(strings.TrimSpace(message)))))
 	}
-	for _, f := range unexpected(s) {
+	if s.Reason != "" { // first, since nothing else says that findings may be missing
+		annotate("", "incomplete", clip(s.Reason, maxMessage))
+	}
+	for _, f := range byImportance(unexpected(s)) {
 		place := ""
 		if f.File != "" {
 			place = fmt.Sprintf("file=%s,line=%d,", commandProperty.Replace(text.Line(cmp.Or(f.RepoFile, f.File))), max(f.Line, 1))
@@ -42,10 +49,28 @@ func Annotations(s *summary.Summary) string {
 			annotate("", t.Name, neverFailed)
 		}
 	}
-	if s.Reason != "" {
-		annotate("", "incomplete", clip(s.Reason, maxMessage))
+	if all := len(lines); all > maxAnnotations {
+		lines = lines[:maxAnnotations-1]
+		annotate("", "more", fmt.Sprintf("%d more are in the log and in summary.json.", all-len(lines)))
 	}
-	return b.String()
+	return strings.Join(lines, "")
+}
+
+// byImportance puts first the findings that need no stall, which any machine can
+// have. Among equals, one that replays comes first, and then the more frequent.
+func byImportance(findings []summary.Finding) []summary.Finding {
+	doubt := func(f summary.Finding) (points int) {
+		if slices.Contains(f.Needs, "stall") {
+			points += 2
+		}
+		if !f.Replayable {
+			points++
+		}
+		return points
+	}
+	return slices.SortedStableFunc(slices.Values(findings), func(a, b summary.Finding) int {
+		return cmp.Or(cmp.Compare(doubt(a), doubt(b)), cmp.Compare(b.Repeats, a.Repeats))
+	})
 }
 
 // brief describes f to someone who has the run's folder as an artifact.
@@ -75,7 +100,7 @@ func stepSummary(s *summary.Summary) string {
 	if s.Reason != "" {
 		b.WriteString("The run is incomplete:\n\n" + codeBlock(clip(s.Reason, maxMessage)))
 	}
-	findings := unexpected(s)
+	findings := byImportance(unexpected(s))
 	for _, f := range findings[:min(len(findings), maxListed)] {
 		fmt.Fprintf(&b, "### %s\n\n%s", codeSpan(f.Package+" "+f.Test), codeBlock(brief(f)))
 	}

@@ -11,12 +11,13 @@ import (
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
 )
 
+// The elements have only the attributes that Jenkins' schema allows.
+
 type junitCounts struct {
 	Name     string `xml:"name,attr"`
 	Tests    int    `xml:"tests,attr"`
 	Failures int    `xml:"failures,attr"`
 	Errors   int    `xml:"errors,attr"`
-	Skipped  int    `xml:"skipped,attr"`
 	Time     string `xml:"time,attr"`
 }
 
@@ -28,15 +29,14 @@ type junitSuites struct {
 
 type junitSuite struct {
 	junitCounts
-	Cases []junitCase `xml:"testcase"`
+	Skipped int         `xml:"skipped,attr"`
+	Cases   []junitCase `xml:"testcase"`
 }
 
 type junitCase struct {
 	Name    string        `xml:"name,attr"`
 	Class   string        `xml:"classname,attr"`
 	Time    string        `xml:"time,attr"`
-	File    string        `xml:"file,attr,omitempty"`
-	Line    int           `xml:"line,attr,omitempty"`
 	Failure *junitProblem `xml:"failure"`
 	Error   *junitProblem `xml:"error"`
 	Skipped *junitProblem `xml:"skipped"`
@@ -54,10 +54,13 @@ type junitProblem struct {
 func JUnit(s *summary.Summary, folder string) []byte {
 	all := junitSuites{junitCounts: junitCounts{Name: "racehunt", Time: junitTime(s.Seconds)}}
 	add := func(name string, seconds float64, cases ...junitCase) {
-		suite := junitSuite{junitCounts{Name: name, Time: junitTime(seconds)}, cases}
+		suite := junitSuite{junitCounts: junitCounts{Name: name, Time: junitTime(seconds)}, Cases: cases}
 		for _, c := range cases {
 			suite.count(c)
 			all.count(c)
+			if c.Skipped != nil {
+				suite.Skipped++
+			}
 		}
 		all.Suites = append(all.Suites, suite)
 	}
@@ -82,8 +85,6 @@ func (n *junitCounts) count(c junitCase) {
 		n.Failures++
 	case c.Error != nil:
 		n.Errors++
-	case c.Skipped != nil:
-		n.Skipped++
 	}
 }
 
@@ -98,7 +99,6 @@ func junitCaseOf(s *summary.Summary, t summary.Test, folder string) junitCase {
 	switch {
 	case s.Surprise(t) && len(findings) > 0:
 		f := findings[0]
-		c.File, c.Line = text.Line(cmp.Or(f.RepoFile, f.File)), f.Line
 		c.Failure = problem(f.Kind, f.Message, strings.Join(descriptions, "\n"))
 	case s.Surprise(t):
 		c.Failure = problem("surprise", neverFailed, neverFailed)

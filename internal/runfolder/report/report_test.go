@@ -1,7 +1,10 @@
 package report
 
 import (
+	"bytes"
 	"encoding/xml"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -67,9 +70,39 @@ func TestJUnitVerdicts(t *testing.T) {
 	}}
 	var parsed junitSuites
 	require.NoError(t, xml.Unmarshal(JUnit(s, ""), &parsed))
-	require.Equal(t, junitCounts{Name: "racehunt", Tests: 7, Failures: 1, Errors: 2, Skipped: 2, Time: "0.000"}, parsed.junitCounts)
+	require.Equal(t, junitCounts{Name: "racehunt", Tests: 7, Failures: 1, Errors: 2, Time: "0.000"}, parsed.junitCounts)
+	require.Equal(t, 2, parsed.Suites[0].Skipped)
 	require.NotNil(t, parsed.Suites[0].Cases[2].Failure)
 	require.NotContains(t, Annotations(s), "expected")
+}
+
+func TestJUnitFitsJenkinsSchema(t *testing.T) {
+	allowed := map[string]string{"testsuites": "name time tests failures errors", "testsuite": "name time tests failures errors skipped",
+		"testcase": "name time classname", "failure": "type message", "error": "type message", "skipped": "type message", "system-out": ""}
+	s := failing("x")
+	s.Reason, s.Tests = "interrupted", append(s.Tests, summary.Test{Name: "skipped", Verdict: summary.Skip})
+	seen, d := map[string]bool{}, xml.NewDecoder(bytes.NewReader(JUnit(s, "")))
+	for token, err := d.Token(); err == nil; token, err = d.Token() {
+		if element, ok := token.(xml.StartElement); ok {
+			seen[element.Name.Local] = true
+			for _, attribute := range element.Attr {
+				require.Contains(t, strings.Fields(allowed[element.Name.Local]), attribute.Name.Local, element.Name.Local)
+			}
+		}
+	}
+	require.ElementsMatch(t, slices.Collect(maps.Keys(allowed)), slices.Collect(maps.Keys(seen)))
+}
+
+func TestImportantAnnotationsAreKept(t *testing.T) {
+	s := failing("x")
+	plain, stalled := s.Findings[0], s.Findings[0]
+	plain.Kind, stalled.Needs, s.Reason = "race", []string{"stall"}, "interrupted"
+	s.Findings = append(slices.Repeat([]summary.Finding{stalled}, 12), plain)
+	lines := slices.Collect(strings.Lines(Annotations(s)))
+	require.Len(t, lines, maxAnnotations)
+	require.Contains(t, lines[0], "interrupted")
+	require.Contains(t, lines[1], "race in x")
+	require.Contains(t, lines[9], "5 more")
 }
 
 func TestStepSummaryFitsGitHub(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 type Identity struct {
 	// Settings holds the flags that bear on the result, by name, and "packages".
 	Settings map[string]string `json:"settings,omitempty"`
-	// Code is a hash of the sources and the version of Go, wherever they lie.
+	// Code is a hash of the sources, their testdata, Go and racehunt, wherever they lie.
 	Code string `json:"code,omitempty"`
 }
 
@@ -49,7 +49,7 @@ func (s *Summary) Difference(other *Summary) string {
 		compare(name, s.Settings[name], other.Settings[name])
 	}
 	if len(differences) == 0 && s.Code != other.Code && s.Code != "" && other.Code != "" {
-		return "other code (a source file, Go or racehunt differs)"
+		return "other code (a source file, testdata, Go or racehunt differs)"
 	}
 	return strings.Join(differences, " and ")
 }

@@ -93,6 +93,10 @@ type Finding struct {
 	RepoFile string `json:"repo_file,omitempty"`
 	// Files are those that the test attached.
 	Files []string `json:"files,omitempty"`
+	// ReplayWith are the words that follow the file in the command that replays it.
+	ReplayWith []string `json:"replay_with,omitempty"`
+	// Needs are its conditions beyond an order of goroutines, such as "stall".
+	Needs []string `json:"needs,omitempty"`
 }
 
 // Misses breaks the transient log down. Each map counts lookups.

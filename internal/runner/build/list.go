@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 )
 
@@ -18,51 +17,46 @@ type Package struct {
 
 	TestGoFiles, XTestGoFiles []string
 	Error                     *struct{ Err string }
+
+	overlay replacements
 }
 
 // HasTests reports whether p has test files.
 func (p Package) HasTests() bool { return len(p.TestGoFiles)+len(p.XTestGoFiles) > 0 }
 
+// ReadFile reads a source file as the build saw it.
+func (p Package) ReadFile(path string) ([]byte, error) { return os.ReadFile(p.overlay.actual(path)) }
+
 // List returns the packages that the patterns name, as go test would.
 func (t *Toolchain) List(ctx context.Context, opts Options, patterns ...string) ([]Package, error) {
-	return list[Package](ctx, t, patterns, "-e", "-race", t.tags(opts), "-json=ImportPath,Dir,Module,TestGoFiles,XTestGoFiles,Error")
+	replaced, err := t.usersOverlay(opts)
+	if err != nil {
+		return nil, err
+	}
+	packages, err := list[Package](ctx, t, opts, patterns, "-e", "-json=ImportPath,Dir,Module,TestGoFiles,XTestGoFiles,Error")
+	for i, p := range packages {
+		packages[i].overlay = replaced
+		if p.ImportPath == Loose { // go gives files no module, but their folder has one
+			if folders, _ := t.List(ctx, opts, p.Dir); len(folders) == 1 {
+				packages[i].Module = folders[0].Module
+			}
+		}
+	}
+	return packages, err
 }
 
 // A Module is one in the build.
 type Module struct{ Path, Dir string }
 
 // MainModules returns the module of the toolchain's folder, or those of its workspace.
-func (t *Toolchain) MainModules(ctx context.Context) ([]Module, error) {
-	return list[Module](ctx, t, nil, "-m", "-json=Path,Dir")
-}
-
-// EachSource visits the files, other than Go's own, that the packages' tests are built from.
-func (t *Toolchain) EachSource(ctx context.Context, opts Options, packages []string, visit func(name string, text []byte)) error {
-	type sources struct {
-		ImportPath, Dir                               string
-		Standard                                      bool
-		GoFiles, CgoFiles, IgnoredGoFiles, EmbedFiles []string
-	}
-	all, err := list[sources](ctx, t, packages, "-e", "-deps", "-test", t.tags(opts),
-		"-json=ImportPath,Dir,Standard,GoFiles,CgoFiles,IgnoredGoFiles,EmbedFiles")
-	if err != nil {
-		return fmt.Errorf("listing the packages' sources: %w", err)
-	}
-	for _, p := range all {
-		for _, name := range slices.Concat(p.GoFiles, p.CgoFiles, p.IgnoredGoFiles, p.EmbedFiles) {
-			if p.Standard || filepath.IsAbs(name) { // the latter is a generated main
-				continue
-			}
-			text, _ := os.ReadFile(filepath.Join(p.Dir, name)) // if it matters, the build has said so
-			visit(p.ImportPath+"/"+name, text)
-		}
-	}
-	return nil
+func (t *Toolchain) MainModules(ctx context.Context, opts Options) ([]Module, error) {
+	return list[Module](ctx, t, opts, nil, "-m", "-json=Path,Dir")
 }
 
 // list runs go list, whose flags must ask for JSON.
-func list[T any](ctx context.Context, t *Toolchain, patterns []string, flags ...string) (items []T, err error) {
-	out, err := t.run(ctx, slices.Concat([]string{"list"}, flags, []string{"--"}, patterns)...)
+func list[T any](ctx context.Context, t *Toolchain, opts Options, patterns []string, flags ...string) (items []T, err error) {
+	opts.GoFlags = slices.DeleteFunc(slices.Clone(opts.GoFlags), func(f Flag) bool { return f.Name == "vet" }) // go test alone has it
+	out, err := t.run(ctx, slices.Concat([]string{"list"}, t.workerFlags(opts), flags, []string{"--"}, opts.operands(patterns...))...)
 	if err != nil {
 		return nil, err
 	}

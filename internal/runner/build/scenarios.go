@@ -30,20 +30,21 @@ func Scenarios(ctx context.Context, opts Options, building func(goVersion string
 	}
 	pkg.Dir, pkg.Module.Path, pkg.Module.Dir = filepath.Join(module, scenarioDir), racehunt.Module, module
 	// The user's workspace and flags are meant for the user's own module.
+	opts = Options{Debug: opts.Debug}
 	t, err := Find(ctx, module, "GOWORK=off", "GOFLAGS=-buildvcs=false", "GO111MODULE=on")
 	if err != nil {
 		return pkg, "", err
 	}
-	spec, err := t.overlayFile()
+	std, _, err := t.hookedStd()
 	if err != nil {
 		return pkg, "", err
 	}
-	entry, err := cached("worker", digest(nil, module, spec, t.goEnv, fmt.Sprint(opts)), func(dir string) error {
+	entry, err := cached("worker", digest(nil, module, std, t.goEnv, fmt.Sprint(opts.Debug)), func(dir string) error {
 		if err := t.NeedCompiler(); err != nil {
 			return err
 		}
 		// This fetches any modules, so that a failure to is the only line printed.
-		if _, err := t.run(ctx, "list", "-deps", "-test", t.tags(opts), pkg.ImportPath); err != nil {
+		if _, err := t.run(ctx, "list", "-deps", "-test", "-tags="+Tag, pkg.ImportPath); err != nil {
 			if cause := downloadFailure.FindString(err.Error()); cause != "" {
 				return fmt.Errorf("cannot download the Go modules that the scenarios need; check the network and GOPROXY (%s)", cause)
 			}

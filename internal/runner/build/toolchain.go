@@ -13,10 +13,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/racehunt/racehunt/internal/overlay"
+	"github.com/racehunt/racehunt/internal/runner/host"
 )
 
 // Supported names the versions of Go that racehunt can build workers with.
@@ -28,6 +31,7 @@ type Toolchain struct {
 	command string
 	env     []string
 	goEnv   goEnv
+	goFlags []Flag
 	minor   int
 	hooks   []overlay.Hook
 }
@@ -58,6 +62,9 @@ func Find(ctx context.Context, dir string, env ...string) (*Toolchain, error) {
 	if t.minor < overlay.OldestGo || t.minor > overlay.NewestGo {
 		return nil, fmt.Errorf("%s is not supported: install %s, or set GOTOOLCHAIN=go1.%d.0",
 			cmp.Or(t.goEnv.GOVERSION, "this version of Go"), Supported, overlay.NewestGo)
+	}
+	if t.goFlags, err = splitGOFLAGS(t.goEnv.GOFLAGS); err != nil {
+		return nil, err
 	}
 	return t, t.leaveModuleCache()
 }
@@ -116,18 +123,28 @@ func (t *Toolchain) NeedCompiler() error {
 	return nil
 }
 
-// run returns the go command's output, or its complaint as the error.
+// run returns the go command's output, or its complaint as the error. When ctx
+// ends, so do the compilers that it started, and their files are removed.
 func (t *Toolchain) run(ctx context.Context, args ...string) ([]byte, error) {
+	scratch, err := host.NewScratch()
+	if err != nil {
+		return nil, err
+	}
+	defer scratch.Close()
 	cmd := exec.CommandContext(ctx, t.command, args...)
 	cmd.Dir = t.dir
-	cmd.Env = append(cmd.Environ(), t.env...)
+	cmd.Env = slices.Concat(cmd.Environ(), t.env, []string{"GOTMPDIR=" + scratch.Dir, "TMPDIR=" + scratch.Dir, "TMP=" + scratch.Dir})
+	host.Isolate(cmd)
+	cmd.Cancel = func() error { host.KillTree(cmd.Process); return nil }
+	cmd.WaitDelay = time.Second // for a child that has left the tree, and holds the pipes
 	var complaint bytes.Buffer
 	cmd.Stderr = &complaint
 	out, err := cmd.Output()
 	switch text := strings.TrimSpace(complaint.String()); {
-	case err == nil:
 	case ctx.Err() != nil:
 		err = ctx.Err()
+	case err == nil || errors.Is(err, exec.ErrWaitDelay):
+		err = nil
 	case text != "":
 		err = errors.New(text)
 	}
