@@ -9,6 +9,8 @@ FROM scratch AS project
 FROM golang:1.26
 COPY --chmod=755 deploy/racehunt-soak /usr/local/bin/
 ENV HOME=/go/home
+# The base image sets "local", and your go.mod may ask for a later Go.
+ENV GOTOOLCHAIN=auto
 USER 65532:65532
 
 COPY --chown=65532:65532 . /go/src/racehunt
@@ -19,5 +21,6 @@ RUN racehunt -scenario subagent -iters 1k -out "$(mktemp -d)"
 
 COPY --from=project --chown=65532:65532 / /go/src/project
 WORKDIR /go/src/project
+# This fetches that Go too, so that pods need no network.
 RUN if [ -f go.mod ]; then go mod download; fi
 CMD ["racehunt-soak"]

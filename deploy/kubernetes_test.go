@@ -29,12 +29,25 @@ func TestCronJobRunsTheJob(t *testing.T) {
 	readYAML(t, "kubernetes/cronjob.yaml", &cron)
 	require.Equal(t, "Indexed", job.Spec["completionMode"])
 	require.Equal(t, job.Spec, cron.Spec.Template.Spec)
+	require.Less(t, job.Spec["activeDeadlineSeconds"], 24*60*60, "a stuck Job would block the next night's")
+}
+
+func TestUnwritableVolumeFailsAtOnce(t *testing.T) {
+	m := newMachine(t)
+	results := filepath.Join(m.dir, "results")
+	require.NoError(t, os.WriteFile(results, nil, 0o666)) // not even root can make a folder in a file
+	cmd := m.command([]string{"RESULTS=" + results, "JOB_UID=1", "JOB_NAME=soak", "JOB_COMPLETION_INDEX=4", "SHARDS=4", "MERGE_WAIT_SECONDS=7200"},
+		"sh", filepath.Join(repository(t), "deploy", "racehunt-soak"))
+	out, _ := cmd.CombinedOutput() // the status is checked below
+	require.Equal(t, 2, cmd.ProcessState.ExitCode())
+	require.Contains(t, string(out), "permissions.yaml")
 }
 
 // The real Job controller makes the pods, and the test plays their node.
 func TestKubernetes(t *testing.T) {
 	image, c, manifests := buildImage(t), startCluster(t), filepath.Join(repository(t), "deploy", "kubernetes")
 	c.kubectl("apply", "--validate=strict", "--warnings-as-errors", "-f", manifests+"/settings.yaml", "-f", manifests+"/cronjob.yaml")
+	c.kubectl("create", "--namespace=default", "--dry-run=server", "--validate=strict", "--warnings-as-errors", "-f", manifests+"/permissions.yaml")
 	results := t.TempDir()
 	set := func(hunt string) {
 		c.kubectl("patch", "configmap", "racehunt-soak", "-p", fmt.Sprintf(`{"data": {"HUNT": %q, "RESULTS": %q}}`, hunt, results))
@@ -62,6 +75,14 @@ func TestKubernetes(t *testing.T) {
 	s = merged("nightly")
 	require.Empty(t, s.Reason)
 	require.Len(t, s.Findings, 1)
+
+	// No shard can start, and the merge does not wait its two hours for them.
+	set("-scenario mistyped")
+	c.kubectl("create", "job", "broken", "--from=cronjob/racehunt-soak")
+	condition, log = c.playNode(image, "broken", "")
+	require.Equal(t, "Failed", condition)
+	require.Equal(t, 4, strings.Count(log, "unknown scenario"), "none is retried")
+	require.Contains(t, log, "there is no shard to merge")
 }
 
 // buildImage follows the Dockerfile, with a folder for the image's root.
@@ -73,6 +94,10 @@ func buildImage(t *testing.T) machine {
 	for line := range strings.Lines(string(text)) {
 		verb, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
 		switch words := strings.Fields(rest); {
+		case verb == "FROM":
+			m.env = []string{"GOTOOLCHAIN=local"} // as Go's image has it
+		case verb == "ENV" && !strings.HasPrefix(rest, "HOME="): // this machine's home has the caches
+			m.env = append(m.env, rest)
 		case verb == "WORKDIR":
 			m.dir = filepath.Join(root, rest)
 		case verb == "RUN":

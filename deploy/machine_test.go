@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,6 +21,7 @@ import (
 type machine struct {
 	*testing.T
 	dir, bin string
+	env      []string
 }
 
 func newMachine(t *testing.T, tools ...string) machine {
@@ -27,7 +29,7 @@ func newMachine(t *testing.T, tools ...string) machine {
 		_, err := exec.LookPath(tool)
 		require.NoError(t, err, "run make deploy-tools")
 	}
-	return machine{t, t.TempDir(), t.TempDir()}
+	return machine{T: t, dir: t.TempDir(), bin: t.TempDir()}
 }
 
 func (m machine) command(env []string, args ...string) *exec.Cmd {
@@ -35,7 +37,7 @@ func (m machine) command(env []string, args ...string) *exec.Cmd {
 	cmd.Dir = m.dir
 	cmd.Env = append(os.Environ(), "GOBIN="+m.bin, "PATH="+m.bin+string(filepath.ListSeparator)+os.Getenv("PATH"),
 		"GITHUB_ACTIONS=", "GITHUB_STEP_SUMMARY=")
-	cmd.Env = append(cmd.Env, env...)
+	cmd.Env = slices.Concat(cmd.Env, m.env, env)
 	return cmd
 }
 
@@ -64,7 +66,7 @@ func checkOut(t *testing.T, dir string) {
 	}
 }
 
-// checkOutProject puts a user's module, which loses an update, into dir.
+// checkOutProject puts a user's module, which loses an update and asks for a later Go than the examples install, into dir.
 func checkOutProject(t *testing.T, dir string) {
 	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/project")))
 	require.NoError(t, os.MkdirAll(filepath.Join(dir, ".git"), 0o777))

@@ -17,12 +17,13 @@ import (
 const (
 	ownWorkflow   = "../.github/workflows/soak.yml"
 	usersWorkflow = "github/racehunt.yml"
+	pullRequest   = "github/pull-request.yml"
 )
 
 func TestWorkflowsLint(t *testing.T) {
 	m := newMachine(t, "actionlint", "shellcheck")
 	m.dir = filepath.Join(repository(t), "deploy")
-	m.must("actionlint", "../.github/workflows/ci.yml", ownWorkflow, usersWorkflow)
+	m.must("actionlint", "../.github/workflows/ci.yml", ownWorkflow, usersWorkflow, pullRequest)
 	m.must("shellcheck", "racehunt-soak")
 }
 
@@ -52,6 +53,14 @@ func TestUsersWorkflowFinds(t *testing.T) {
 	require.Empty(t, s.Reason)
 	require.Len(t, s.Findings, 1)
 	require.FileExists(t, filepath.Join(w.artifact("racehunt"), s.Findings[0].Replay))
+}
+
+func TestPullRequestFailsOnlyOnNewFindings(t *testing.T) {
+	w := newWorkflow(t, pullRequest, "", checkOutProject)
+	hunt := w.run("hunt")
+	require.True(t, hunt.failed)
+	require.Contains(t, hunt.log, "::error file=counter_test.go,line=")
+	require.Len(t, readSummary(t, w.artifact("racehunt")).Findings, 1)
 }
 
 // A workflow runs the "run" steps of a file as they stand, each job in an empty
@@ -110,7 +119,9 @@ func (w *workflow) run(name string) (o outcome) {
 		failed := false
 		for _, s := range job.Steps {
 			switch {
-			case failed && s.If != "always()":
+			case failed && s.If == "", !failed && s.If == "failure()":
+			case strings.HasPrefix(s.Uses, "actions/setup-go@"): // this machine's Go stands in
+				env = append(env, "GOTOOLCHAIN=local")
 			case s.Run == "":
 				w.imitate(s, m.dir, expand(s.With["name"]))
 			default:
@@ -144,7 +155,7 @@ func (w *workflow) imitate(s step, workspace, artifact string) {
 		for _, match := range matches {
 			require.NoError(w.t, os.CopyFS(dir, os.DirFS(match)))
 		}
-	case "actions/setup-go", "actions/cache", "actions/cache/restore": // this machine's Go and caches stand in
+	case "actions/cache", "actions/cache/restore": // this machine's caches stand in
 	default:
 		w.t.Fatalf("cannot imitate %s", s.Uses)
 	}

@@ -17,6 +17,7 @@ env:
 jobs:
   shard:
     runs-on: ubuntu-latest
+    timeout-minutes: 120 # above TIME
     strategy:
       fail-fast: false
       matrix:
@@ -31,7 +32,8 @@ jobs:
       - uses: actions/setup-go@v6 # its cache keeps the worker's standard library
         with: { go-version: "1.26", cache-dependency-path: "**/go.sum" }
       - run: GOWORK=off go -C .racehunt install ./cmd/racehunt
-      - run: racehunt test -time "$TIME" -seed "$SEED" -shard "$SHARD/$SHARDS" -out "shards/$SHARD" ./...
+      # setup-go sets GOTOOLCHAIN=local, and your go.mod may ask for a later Go.
+      - run: GOTOOLCHAIN=auto racehunt test -time "$TIME" -seed "$SEED" -shard "$SHARD/$SHARDS" -out "shards/$SHARD" ./...
       - if: always()
         uses: actions/upload-artifact@v7
         with: { name: "shard-${{ strategy.job-index }}", path: shards, overwrite: true }

@@ -8,20 +8,21 @@ spec:
   parallelism: 4 # the shards; for more, raise this, completions and SHARDS
   completions: 5 # one more, for the merge
   backoffLimitPerIndex: 3
+  activeDeadlineSeconds: 14400 # so that a stuck Job ends; above the hunt's time plus MERGE_WAIT_SECONDS
   ttlSecondsAfterFinished: 604800
   podFailurePolicy:
     rules:
       - action: Ignore # an evicted pod is replaced, and resumes
         onPodConditions: [{ type: DisruptionTarget }]
-      - action: FailIndex # a finding fails the Job, once the others have ended
-        onExitCodes: { operator: In, values: [1] }
+      - action: FailIndex # a finding or an error fails the Job, once the others have ended
+        onExitCodes: { operator: In, values: [1, 2] }
   template:
     spec:
       restartPolicy: Never
       automountServiceAccountToken: false
       securityContext:
         runAsNonRoot: true
-        fsGroup: 65532
+        fsGroup: 65532 # not every driver applies it: see permissions.yaml
         fsGroupChangePolicy: OnRootMismatch
         seccompProfile: { type: RuntimeDefault }
       containers:

@@ -6,7 +6,7 @@ metadata:
 data:
   # The command's words. For the module in the image: test -time 1h ./...
   HUNT: -scenario all -time 1h
-  # How long the merge waits for the slowest shard before it calls it missing.
+  # How long the merge waits for a shard that has not ended, before it goes on without.
   MERGE_WAIT_SECONDS: "7200"
   RESULTS: /results
 ---

@@ -1,3 +1,3 @@
 module project
 
-go 1.26
+go 1.27
