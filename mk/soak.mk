@@ -1,4 +1,4 @@
-.PHONY: soak test-soak deploy-tools test-deploy
+.PHONY: soak test-soak deploy-tools test-deploy fuzz-goflags
 
 # make soak TIME=8h DIR=../app PACKAGES=./... FLAGS='-out /data/soak -resume'
 TIME = 1h
@@ -20,3 +20,6 @@ deploy-tools: ## Install what test-deploy needs into bin/deploy-tools, from cond
 
 test-deploy: ## Check the workflows, manifests and Dockerfile, and run their commands (needs deploy-tools)
 	PATH="$(DEPLOY_TOOLS)/bin:$$PATH" go test -tags deploy -count 1 -timeout 30m -v ./deploy
+
+fuzz-goflags: ## Fuzz the reader of GOFLAGS for a minute
+	go test ./internal/runner/build -run '^$$' -fuzz FuzzSplitGOFLAGS -fuzztime 1m

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/racehunt/racehunt/internal/runner/build"
 )
@@ -53,12 +54,16 @@ var verbs = map[string]func(context.Context, []string) int{
 	"serve":  runServe,
 }
 
+// signalEcho is how long a signal counts as the first one again. Under go tool, Ctrl-C
+// comes twice: from the terminal, and passed on by the go command.
+const signalEcho = 500 * time.Millisecond
+
 func main() { os.Exit(run(os.Args[1:])) }
 
 func run(args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
+	context.AfterFunc(ctx, func() { time.AfterFunc(signalEcho, stop) }) // a second Ctrl-C ends the process at once
 	switch {
 	case len(args) == 0:
 		fmt.Fprint(os.Stderr, usage)

@@ -27,19 +27,14 @@ func (g *goFlags) addPlainFlags() {
 	}
 }
 
-// goTest runs plain go test -race with the build flags, and those that are named.
+// goTest runs plain go test with the build flags, any -race, and those that are named.
 func (g *goFlags) goTest(ctx context.Context, packages []string, names ...string) (string, error) {
 	toolchain, err := build.Find(ctx, "")
-	if err == nil {
-		err = toolchain.NeedCompiler()
-	}
 	if err != nil {
 		return "", err
 	}
-	flags := g.among(names...)
-	if g.last("vet") == "" {
-		flags = append(flags, build.Flag{Name: "vet", Value: "off"})
-	}
+	flags := g.among(append(names, "race")...)
+	flags = append(flags, build.Flag{Name: "vet", Value: "off"}) // any checks are part of the worker's build
 	out, err := toolchain.GoTest(ctx, g.into.Options, flags, packages, g.into.Args)
 	return string(out), err
 }

@@ -15,19 +15,18 @@ const Tag = "racehunt"
 // Compile builds the worker for one package into dir and returns its path.
 // If the package does not compile, the error is the compiler's message.
 func (t *Toolchain) Compile(ctx context.Context, opts Options, pkg Package, dir string) (string, error) {
+	if err := t.vet(ctx, opts, pkg); err != nil {
+		return "", err
+	}
 	spec := filepath.Join(dir, "overlay.json")
 	if err := t.writeOverlay(opts, spec); err != nil {
 		return "", err
 	}
 	defer os.Remove(spec)
 	binary := t.binaryIn(dir)
-	args := []string{"test", "-c", "-o", binary}
-	if t.flag(opts, "vet") == "" {
-		args = append(args, "-vet=off")
-	}
-	// The last flag counts. Steps and explanations go by the paths that -trimpath
-	// drops, and coverage counters would be steps.
-	args = append(append(args, t.workerFlags(opts)...), "-overlay", spec, "-trimpath=false", "-cover=false", "-json=false")
+	// The last flag counts. Steps and explanations go by the paths that -trimpath drops.
+	args := slices.Concat([]string{"test", "-c", "-o", binary}, t.workerFlags(opts),
+		[]string{"-overlay", spec, "-vet=off", "-trimpath=false", "-json=false"})
 	if opts.Debug {
 		args = append(args, "-gcflags=-N -l")
 	} else if t.flag(opts, "ldflags") == "" {
@@ -38,13 +37,23 @@ func (t *Toolchain) Compile(ctx context.Context, opts Options, pkg Package, dir 
 	return binary, err
 }
 
+// vet runs the checks that -vet asks for, in a build of its own: vet cannot read
+// the packages that exist only in racehunt's overlay.
+func (t *Toolchain) vet(ctx context.Context, opts Options, pkg Package) error {
+	if checks := t.flag(opts, "vet"); checks == "" || checks == "off" {
+		return nil
+	}
+	_, err := t.GoTest(ctx, opts, []Flag{{"c", "true"}, {"o", os.DevNull}}, []string{pkg.ImportPath}, nil)
+	return err
+}
+
 func (t *Toolchain) binaryIn(dir string) string {
 	return filepath.Join(dir, "worker.test"+t.goEnv.GOEXE)
 }
 
-// GoTest runs plain go test -race, with nothing hooked, and returns what it prints.
+// GoTest runs plain go test, with nothing hooked, and returns what it prints.
 // The flags come before the packages, and args go to the tests.
 func (t *Toolchain) GoTest(ctx context.Context, opts Options, flags []Flag, packages, args []string) ([]byte, error) {
-	return t.run(ctx, slices.Concat([]string{"test"}, words(opts.GoFlags), words(flags), []string{"-race", "-json=false"},
+	return t.run(ctx, slices.Concat([]string{"test"}, words(opts.GoFlags), words(flags), []string{"-json=false"},
 		opts.operands(packages...), []string{"-args"}, args)...)
 }

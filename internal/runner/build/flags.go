@@ -89,10 +89,11 @@ func (t *Toolchain) flag(opts Options, name string) (value string) {
 	return value
 }
 
-// workerFlags returns the flags that select a worker's files.
+// workerFlags returns the flags that select a worker's files. Coverage is turned
+// off, whatever GOFLAGS says, since its counters would be steps.
 func (t *Toolchain) workerFlags(opts Options) []string {
 	tags := strings.FieldsFunc(t.flag(opts, "tags"), func(r rune) bool { return strings.ContainsRune(`, '"`, r) })
-	return append(words(opts.GoFlags), "-race", "-tags="+strings.Join(append(tags, Tag), ","))
+	return append(words(opts.GoFlags), "-race", "-covermode=atomic", "-cover=false", "-tags="+strings.Join(append(tags, Tag), ","))
 }
 
 // GOFLAGS returns the flags that the environment, or go env -w, gives every go command.

@@ -39,6 +39,7 @@ type extra struct {
 	Trace        json.RawMessage `json:"trace,omitempty"`
 	Conversation []message       `json:"conversation,omitempty"`
 	Missing      []string        `json:"missing,omitempty"` // files that could not be read
+	Replay       string          `json:"replay,omitempty"`  // the command
 }
 
 // Write makes the page from the summary and the other files in the folder.
@@ -73,6 +74,9 @@ func read(root *os.Root, f summary.Finding) (e extra) {
 			return nil
 		}
 		return data
+	}
+	if f.Replay != "" {
+		e.Replay = f.ReplayCommand(f.Replay)
 	}
 	if f.Trace != "" {
 		e.Trace = load(f.Trace)

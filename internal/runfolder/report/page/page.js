@@ -7,7 +7,7 @@
  * @typedef {{verdict: string, reason?: string, schedules: number, steps: number, iters: number, windows: number, transients: number,
  *   seconds: number, command: string, tests: Test[], findings: Finding[], misses?: Record<string, Record<string, number>>}} Summary
  * @typedef {{role: string, blocks: {kind: string, id?: string, tool?: string, text?: string, fault?: string}[]}} Message
- * @typedef {{trace?: TraceFile, conversation?: Message[], missing?: string[]}} Extra
+ * @typedef {{trace?: TraceFile, conversation?: Message[], missing?: string[], replay?: string}} Extra
  */
 
 const MAX_BARS = 12;
@@ -45,7 +45,7 @@ function conversationView(messages) {
  * @param {Finding} finding
  * @param {Extra} extra
  */
-function showFinding(section, finding, { trace, conversation, missing }) {
+function showFinding(section, finding, { trace, conversation, missing, replay }) {
   const facts = [`found in schedule ${number(finding.schedule)}`];
   if (finding.repeats > 1) facts.push(`seen ${number(finding.repeats)} times`);
   if (finding.steps) facts.push(counted(finding.preemptions, 'preemption'), counted(finding.steps, 'step'));
@@ -60,7 +60,7 @@ function showFinding(section, finding, { trace, conversation, missing }) {
   const files = [finding.replay, finding.trace, ...(finding.files ?? [])].flatMap((path) => (path ? [fileLink(path), ' '] : []));
   section.append(el('div.columns',
     el('div', el('h3', 'The failure'), el('pre.failure', trace?.failure ?? finding.message),
-      finding.replay && el('p', el('code', `racehunt replay ${finding.replay}`), el('span.soft', ' (the path starts at this page\'s folder)')),
+      replay && el('p', el('code', replay), el('span.soft', ' (the path starts at this page\'s folder)')),
       el('p', ...files)),
     conversation && conversationView(conversation)));
   const unpaired = section.querySelector('.unpaired');
