@@ -55,7 +55,7 @@ func TestUsersWorkflowFinds(t *testing.T) {
 	require.FileExists(t, filepath.Join(w.artifact("racehunt"), s.Findings[0].Replay))
 }
 
-func TestPullRequestFailsOnlyOnNewFindings(t *testing.T) {
+func TestPullRequestFailsOnAFinding(t *testing.T) {
 	w := newWorkflow(t, pullRequest, "", checkOutProject)
 	hunt := w.run("hunt")
 	require.True(t, hunt.failed)
