@@ -29,24 +29,31 @@ func anthropicError(p problem, id *ids) object {
 
 func anthropicContent(t *turn) []object {
 	content := []object{}
-	for _, pending := range t.req.pendingHosted() {
+	for _, pending := range t.req.pending {
 		content = append(content, hostedResult(pending.ID, pending.Tool))
 	}
 	if t.Text != "" {
 		content = append(content, object{"type": "text", "text": t.Text})
 	}
-	for _, call := range t.Calls {
+	for i, call := range t.Calls {
 		block := object{"type": "tool_use", "id": call.ID, "name": call.Name, "input": call.Input}
+		if t.truncated(i) {
+			block["input"] = object{}
+		}
 		content = append(content, block)
 		if call.Hosted {
 			block["type"] = "server_tool_use"
-			if !t.Pause && !t.hasLocalCall() {
+			if !t.leavesHostedPending() {
 				content = append(content, hostedResult(call.ID, call.Name))
 			}
 		}
 	}
 	return content
 }
+
+func (t *turn) leavesHostedPending() bool { return t.Pause || t.hasLocalCall() }
+
+func anthropicCount(tokens int) object { return object{"input_tokens": tokens} }
 
 // hostedResult finds nothing for a search, and is "unavailable" otherwise.
 func hostedResult(id, tool string) object {
@@ -66,6 +73,8 @@ func hostedResult(id, tool string) object {
 func anthropicMessage(t *turn) object {
 	stop := "end_turn"
 	switch {
+	case t.Stop != "":
+		stop = string(t.Stop)
 	case t.Pause:
 		stop = "pause_turn"
 	case t.hasLocalCall():
@@ -85,6 +94,7 @@ func anthropicEvents(t *turn) []event {
 		typed("message_start", object{"message": with(message, object{"content": []any{}, "stop_reason": nil})}),
 		typed("ping", object{}),
 	}
+	calls := 0
 	for i, block := range message["content"].([]object) {
 		start := block
 		var deltas []object
@@ -96,9 +106,10 @@ func anthropicEvents(t *turn) []event {
 			}
 		case "tool_use", "server_tool_use":
 			start = with(block, object{"input": object{}})
-			for _, piece := range pieces(string(encode(block["input"]))) {
+			for _, piece := range pieces(t.arguments(calls)) {
 				deltas = append(deltas, object{"type": "input_json_delta", "partial_json": piece})
 			}
+			calls++
 		}
 		events = append(events, typed("content_block_start", object{"index": i, "content_block": start}))
 		for _, delta := range deltas {

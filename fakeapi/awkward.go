@@ -20,21 +20,24 @@ const (
 	PauseTurn   Kind = "pause-turn"   // Anthropic: a hosted call, then pause_turn
 	CutStream   Kind = "cut"          // a stream that drops after a call
 	RateLimit   Kind = "429"
-	Overloaded  Kind = "529" // OpenAI says 503
+	Overloaded  Kind = "529"          // OpenAI says 503
+	MaxTokens   Kind = "max-tokens"   // the reply runs out of tokens in mid-call
+	Refusal     Kind = "refusal"      // the model refuses, having begun a call
+	StreamError Kind = "stream-error" // an error event follows a call
 )
 
 // Kinds lists every kind, plainest first.
 func Kinds() []Kind {
-	return []Kind{OneCall, Parallel, UnknownTool, Hosted, PauseTurn, CutStream, RateLimit, Overloaded}
+	return []Kind{OneCall, Parallel, UnknownTool, Hosted, PauseTurn, CutStream, RateLimit, Overloaded, MaxTokens, Refusal, StreamError}
 }
 
-func (k Kind) isFault() bool { return k == CutStream || k == RateLimit || k == Overloaded }
+func (k Kind) isFault() bool {
+	return slices.Contains([]Kind{CutStream, RateLimit, Overloaded, MaxTokens, Refusal, StreamError}, k)
+}
 
 // maxRounds bounds the replies with calls after one prompt, so that a loop that
 // runs until the model stops does stop.
 const maxRounds = 4
-
-var closing = Reply{Text: "All done."}
 
 func (s *Server) nextReply(req *request, id *ids) Reply {
 	s.mu.Lock()
@@ -50,7 +53,7 @@ func (s *Server) nextReply(req *request, id *ids) Reply {
 	case nth <= len(s.Script):
 		return s.Script[nth-1]
 	case len(s.Script) > 0:
-		return closing
+		return req.closing()
 	}
 	g := generator{req: req, choice: req.choice(), choose: s.Choose}
 	if g.choose == nil {
@@ -84,15 +87,21 @@ func (g *generator) pick(allowed []Kind, mayFault bool) Kind {
 	g.hosted, hasHosted = g.req.hostedCall(g.choice)
 	mayCall := g.req.rounds < maxRounds || g.choice.required
 	mayCallLocal := mayCall && len(g.local) > 0
+	// A client that wants data back rightly throws when it gets none, so it is
+	// spared these unless they were asked for.
+	mayStop := mayFault && (len(allowed) > 0 || mayCallLocal && g.req.answerFormat() == nil && !g.choice.required)
 	suits := map[Kind]bool{
 		OneCall:     mayCallLocal,
 		Parallel:    mayCallLocal && !g.choice.single,
-		UnknownTool: mayCallLocal && g.choice.name == "",
+		UnknownTool: mayCallLocal && g.choice.only == nil,
 		Hosted:      mayCallLocal && hasHosted && !g.choice.single,
 		PauseTurn:   mayCall && hasHosted && g.req.history.Format == pairing.Anthropic,
 		CutStream:   mayCallLocal && g.req.Stream && mayFault,
 		RateLimit:   mayFault,
 		Overloaded:  mayFault,
+		MaxTokens:   mayStop && mayCallLocal,
+		Refusal:     mayStop,
+		StreamError: mayCallLocal && g.req.Stream && mayFault,
 	}
 	var calls, faults []Kind
 	for _, kind := range Kinds() {
@@ -116,7 +125,10 @@ func (g *generator) pick(allowed []Kind, mayFault bool) Kind {
 }
 
 func (g *generator) reply(kind Kind) Reply {
-	const working = "Let me check."
+	working := "Let me check."
+	if g.req.answerFormat() != nil {
+		working = "" // clients parse every text as JSON
+	}
 	switch kind {
 	case OneCall:
 		return Reply{Calls: g.calls(1)}
@@ -140,23 +152,25 @@ func (g *generator) reply(kind Kind) Reply {
 	case RateLimit:
 		return Reply{Status: http.StatusTooManyRequests}
 	case Overloaded:
-		if g.req.history.Format != pairing.Anthropic {
-			return Reply{Status: http.StatusServiceUnavailable}
-		}
-		return Reply{Status: statusOverloaded}
+		return Reply{Status: g.req.overloadedStatus()}
+	case MaxTokens:
+		return Reply{Text: working, Calls: g.calls(1 + g.choose(2)), Stop: StopMaxTokens}
+	case Refusal:
+		return Reply{Calls: g.calls(min(len(g.local), 1)), Stop: StopRefusal}
+	case StreamError:
+		return Reply{Text: working, Calls: g.calls(2), Stop: StopError}
 	}
-	return closing
+	return g.req.closing()
 }
 
 func (g *generator) calls(n int) []Call {
+	if g.choice.single {
+		n = min(n, 1)
+	}
 	calls := make([]Call, n)
 	for i := range calls {
 		t := g.local[g.choose(len(g.local))]
-		schema := t.InputSchema
-		if schema == nil {
-			schema = t.Parameters
-		}
-		calls[i] = Call{Name: t.Name, Input: sampleInput(schema)}
+		calls[i] = Call{Name: t.Name, Namespace: t.namespace, Input: t.sampleInput()}
 	}
 	return calls
 }

@@ -21,7 +21,12 @@ func orNull(s string) any {
 }
 
 func chatFinish(t *turn) string {
-	if len(t.Calls) > 0 {
+	switch {
+	case t.Stop == StopMaxTokens:
+		return "length"
+	case t.Stop == StopRefusal && !t.refusesInWords():
+		return "content_filter"
+	case len(t.Calls) > 0:
 		return "tool_calls"
 	}
 	return "stop"
@@ -32,15 +37,32 @@ func chatUsage(t *turn) object {
 	return object{"prompt_tokens": in, "completion_tokens": out, "total_tokens": in + out}
 }
 
-func chatCall(call Call, arguments string) object {
-	return object{"id": call.ID, "type": "function", "function": object{"name": call.Name, "arguments": arguments}}
+func chatTextMember(t *turn) string {
+	if t.refusesInWords() {
+		return "refusal"
+	}
+	return "content"
+}
+
+// chatCallMembers names a call's type, and the member with its input.
+func chatCallMembers(t *turn, call Call) (kind, input string) {
+	if t.req.toolOf(call).takesText() {
+		return "custom", "input"
+	}
+	return "function", "arguments"
+}
+
+func chatCall(t *turn, call Call, arguments string) object {
+	kind, member := chatCallMembers(t, call)
+	return object{"id": call.ID, "type": kind, kind: object{"name": call.Name, member: arguments}}
 }
 
 func chatCompletion(t *turn) object {
-	message := object{"role": "assistant", "content": orNull(t.Text), "refusal": nil}
+	message := object{"role": "assistant", "content": nil, "refusal": nil}
+	message[chatTextMember(t)] = orNull(t.Text)
 	var calls []object
-	for _, call := range t.Calls {
-		calls = append(calls, chatCall(call, string(encode(call.Input))))
+	for i, call := range t.Calls {
+		calls = append(calls, chatCall(t, call, t.arguments(i)))
 	}
 	if len(calls) > 0 {
 		message["tool_calls"] = calls
@@ -60,12 +82,13 @@ func chatEvents(t *turn) []event {
 	}
 	add(object{"role": "assistant", "content": ""}, nil)
 	for _, piece := range pieces(t.Text) {
-		add(object{"content": piece}, nil)
+		add(object{chatTextMember(t): piece}, nil)
 	}
 	for i, call := range t.Calls {
-		add(object{"tool_calls": []object{with(chatCall(call, ""), object{"index": i})}}, nil)
-		for _, piece := range pieces(string(encode(call.Input))) {
-			add(object{"tool_calls": []object{{"index": i, "function": object{"arguments": piece}}}}, nil)
+		add(object{"tool_calls": []object{with(chatCall(t, call, ""), object{"index": i})}}, nil)
+		kind, member := chatCallMembers(t, call)
+		for _, piece := range pieces(t.arguments(i)) {
+			add(object{"tool_calls": []object{{"index": i, kind: object{member: piece}}}}, nil)
 		}
 		events[len(events)-1].endsCall = true
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -23,41 +24,77 @@ type request struct {
 	ToolChoice         any    `json:"tool_choice"`
 	ParallelToolCalls  *bool  `json:"parallel_tool_calls"`
 	PreviousResponseID string `json:"previous_response_id"`
+	Thread             *struct {
+		PreviousMessageID string `json:"previous_message_id"`
+	} `json:"thread"`
+
+	// Each of these can ask for an answer in JSON.
+	ResponseFormat *outputFormat `json:"response_format"`
+	OutputFormat   *outputFormat `json:"output_format"`
+	OutputConfig   formatHolder  `json:"output_config"`
+	Text           formatHolder  `json:"text"`
 
 	history *pairing.Conversation
 	size    int
 	hash    uint64
-	rounds  int // turns of calls since the last prompt
+	rounds  int             // turns of calls since the last prompt
+	pending []pairing.Block // hosted calls whose results the reply must open with
 }
 
-type tool struct {
-	Type        string `json:"type"`
-	Name        string `json:"name"`
-	InputSchema any    `json:"input_schema"`
-	Parameters  any    `json:"parameters"`
-	Function    *tool  `json:"function"`
+type formatHolder struct {
+	Format *outputFormat `json:"format"`
 }
 
-func parseRequest(body []byte, format pairing.Format) (*request, error) {
-	history, err := pairing.ReadRequest(body, format)
-	if err != nil {
-		return nil, err
-	}
+type outputFormat struct {
+	Type       string        `json:"type"`
+	Schema     any           `json:"schema"`
+	JSONSchema *outputFormat `json:"json_schema"`
+}
+
+// parseRequest reads all but the history.
+func parseRequest(body []byte) (*request, error) {
 	hash := fnv.New64a()
 	_, _ = hash.Write(body)
-	req := &request{history: history, size: len(body), hash: hash.Sum64(), rounds: rounds(history.Messages)}
+	req := &request{size: len(body), hash: hash.Sum64()}
 	if err := json.Unmarshal(body, req); err != nil {
 		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 			err = fmt.Errorf("%s cannot be a JSON %s", wrong.Field, wrong.Value)
 		}
 		return nil, err
 	}
-	for i, t := range req.Tools {
-		if t.Function != nil {
-			req.Tools[i].Name, req.Tools[i].Parameters = t.Function.Name, t.Function.Parameters
-		}
-	}
+	req.Tools = flatten(req.Tools, "")
 	return req, nil
+}
+
+// tokens is a rough count, for clients that keep a budget.
+func (r *request) tokens() int { return r.size/4 + 1 }
+
+func (r *request) overloadedStatus() int {
+	if r.history.Format == pairing.Anthropic {
+		return statusOverloaded
+	}
+	return http.StatusServiceUnavailable
+}
+
+// answerFormat returns nil unless the request wants its answer in JSON.
+func (r *request) answerFormat() *outputFormat {
+	format := cmp.Or(r.ResponseFormat, r.OutputConfig.Format, r.OutputFormat, r.Text.Format)
+	if format == nil || !strings.HasPrefix(format.Type, "json") {
+		return nil
+	}
+	return cmp.Or(format.JSONSchema, format)
+}
+
+// closing is the reply with which the model ends its turn.
+func (r *request) closing() Reply {
+	switch format := r.answerFormat(); {
+	case format == nil:
+		return Reply{Text: "All done."}
+	case format.Schema == nil:
+		return Reply{Text: "{}"}
+	default:
+		return Reply{Text: string(encode(sample(format.Schema)))}
+	}
 }
 
 func has(m pairing.Message, kinds ...pairing.Kind) bool {
@@ -82,11 +119,11 @@ func rounds(messages []pairing.Message) int {
 	return n
 }
 
-// pendingHosted returns the hosted calls whose results the reply must open with.
-func (r *request) pendingHosted() []pairing.Block {
+// pendingHosted returns the hosted calls, earlier ones first, that have no result.
+func pendingHosted(earlier []pairing.Block, messages []pairing.Message) []pairing.Block {
 	var calls []pairing.Block
 	unanswered := map[string]int{}
-	for _, m := range r.history.Messages {
+	for _, m := range slices.Concat([]pairing.Message{{Blocks: earlier}}, messages) {
 		for _, b := range m.Blocks {
 			switch b.Kind {
 			case pairing.HostedCall:
@@ -103,53 +140,7 @@ func (r *request) pendingHosted() []pairing.Block {
 	})
 }
 
-// choice is the request's tool_choice.
-type choice struct {
-	none, required, single bool
-	name                   string // the one tool to call
-}
-
-func (r *request) choice() choice {
-	mode, _ := r.ToolChoice.(string)
-	fields, _ := r.ToolChoice.(object)
-	function, _ := fields["function"].(object)
-	mode = cmp.Or(mode, text(fields["type"]))
-	name := cmp.Or(text(fields["name"]), text(function["name"]))
-	return choice{
-		none:     mode == "none",
-		required: mode == "required" || mode == "any" || name != "",
-		single:   fields["disable_parallel_tool_use"] == true || r.ParallelToolCalls != nil && !*r.ParallelToolCalls,
-		name:     name,
-	}
-}
-
 func text(v any) string {
 	s, _ := v.(string)
 	return s
-}
-
-// localTools returns those that the client runs, and that take JSON.
-func (r *request) localTools(c choice) []tool {
-	return slices.DeleteFunc(slices.Clone(r.Tools), func(t tool) bool {
-		takesJSON := t.Type == "" || t.Type == "function" || t.Type == "custom" && t.InputSchema != nil
-		return !takesJSON || t.Name == "" || c.none || c.name != "" && c.name != t.Name
-	})
-}
-
-// hostedCall returns a call to the first hosted tool that the request offers.
-func (r *request) hostedCall(c choice) (Call, bool) {
-	if c.none || c.name != "" || r.history.Format == pairing.OpenAIChat {
-		return Call{}, false
-	}
-	for _, t := range r.Tools {
-		switch {
-		case strings.HasPrefix(t.Type, "web_search"):
-			return Call{Name: cmp.Or(t.Name, "web_search"), Hosted: true, Input: object{"query": "example"}}, true
-		case strings.HasPrefix(t.Type, "web_fetch"):
-			return Call{Name: cmp.Or(t.Name, "web_fetch"), Hosted: true, Input: object{"url": "https://example.com/"}}, true
-		case strings.HasPrefix(t.Type, "code_execution"):
-			return Call{Name: cmp.Or(t.Name, "code_execution"), Hosted: true, Input: object{"code": "print(1)"}}, true
-		}
-	}
-	return Call{}, false
 }

@@ -1,92 +1,73 @@
 package fakeapi
 
-import (
-	"slices"
+import "fmt"
 
-	"github.com/racehunt/racehunt/pairing"
-)
-
-// responseStore remembers replies for previous_response_id. With it the server
-// demands outputs for calls that the request's own body does not show.
-type responseStore struct {
-	byID   map[string]storedResponse
-	issued map[string]bool // every call id handed out
-}
-
-type storedResponse struct {
-	calls  []pairing.Block
-	rounds int
-}
-
-func (s *responseStore) remember(t *turn) {
-	if s.byID == nil {
-		s.byID, s.issued = map[string]storedResponse{}, map[string]bool{}
-	}
-	stored := storedResponse{rounds: t.req.rounds + 1}
-	for _, call := range t.Calls {
-		if !call.Hosted {
-			stored.calls = append(stored.calls, pairing.Block{Kind: pairing.Call, ID: call.ID, Tool: call.Name})
-			s.issued[call.ID] = true
-		}
-	}
-	s.byID[t.id] = stored
-}
-
-// check judges req as the sequel of its previous response, and carries over the
-// count of rounds. A response from elsewhere is taken on trust.
-func (s *responseStore) check(req *request) []pairing.Finding {
-	previous, ok := s.byID[req.PreviousResponseID]
-	if !ok {
-		return nil
-	}
-	if !slices.ContainsFunc(req.history.Messages, isPrompt) {
-		req.rounds += previous.rounds
-	}
-	checker := pairing.Checker{Format: pairing.OpenAIResponses}
-	checker.Add(pairing.Message{Role: pairing.Assistant, Blocks: previous.calls})
-	checker.Add(req.history.Messages...)
-	found := slices.DeleteFunc(errorsOf(checker.Findings()), func(f pairing.Finding) bool {
-		return f.Rule == pairing.OrphanResult && s.issued[f.CallID]
-	})
-	for i := range found {
-		found[i].Index = max(found[i].Index-1, 0)
-	}
-	return found
+func responsesCount(tokens int) object {
+	return object{"object": "response.input_tokens", "input_tokens": tokens}
 }
 
 func responseItems(t *turn) []object {
 	items := []object{}
+	// The same each time, since the reply is written for the memory and the stream.
+	itemID := func(prefix string) string { return t.ids.hash(prefix, fmt.Sprint("item ", len(items))) }
 	if t.Text != "" {
 		items = append(items, object{
-			"type": "message", "id": t.ids.next("msg_"), "role": "assistant", "status": "completed",
-			"content": []object{outputText(t.Text)},
+			"type": "message", "id": itemID("msg_"), "role": "assistant", "status": "completed",
+			"content": []object{textPart(t, t.Text)},
 		})
 	}
-	for _, call := range t.Calls {
-		item := object{
-			"type": "function_call", "id": t.ids.next("fc_"), "status": "completed",
-			"call_id": call.ID, "name": call.Name, "arguments": string(encode(call.Input)),
-		}
-		if call.Hosted {
-			item = object{
-				"type": "web_search_call", "id": call.ID, "status": "completed",
-				"action": with(call.Input, object{"type": "search"}),
-			}
-		}
-		items = append(items, item)
+	for i := range t.Calls {
+		items = append(items, callItem(t, i, itemID))
 	}
 	return items
 }
 
-func outputText(text string) object {
+func callItem(t *turn, i int, itemID func(prefix string) string) object {
+	call := t.Calls[i]
+	if call.Hosted {
+		return object{"type": "web_search_call", "id": call.ID, "status": "completed", "action": with(call.Input, object{"type": "search"})}
+	}
+	item := object{"call_id": call.ID, "status": "completed"}
+	if t.truncated(i) {
+		item["status"] = "incomplete"
+	}
+	offered := t.req.toolOf(call)
+	if form, ok := itemForms[offered.Type]; ok {
+		return with(with(item, form.fixed), object{"id": itemID(form.prefix), form.member: call.Input})
+	}
+	if item["name"] = call.Name; offered.namespace != "" {
+		item["namespace"] = offered.namespace
+	}
+	if offered.takesText() {
+		return with(item, object{"type": "custom_tool_call", "id": itemID("ctc_"), "input": t.arguments(i)})
+	}
+	return with(item, object{"type": "function_call", "id": itemID("fc_"), "arguments": t.arguments(i)})
+}
+
+func textPart(t *turn, text string) object {
+	if t.refusesInWords() {
+		return object{"type": "refusal", "refusal": text}
+	}
 	return object{"type": "output_text", "text": text, "annotations": []any{}}
+}
+
+// responseStatus also returns the details of an incomplete response.
+func responseStatus(t *turn) (status string, details any) {
+	switch {
+	case t.Stop == StopMaxTokens:
+		return "incomplete", object{"reason": "max_output_tokens"}
+	case t.Stop == StopRefusal && !t.refusesInWords():
+		return "incomplete", object{"reason": "content_filter"}
+	}
+	return "completed", nil
 }
 
 func response(t *turn) object {
 	in, out := t.tokens()
+	status, details := responseStatus(t)
 	return object{
-		"id": t.id, "object": "response", "created_at": created, "status": "completed", "model": t.req.Model,
-		"output": responseItems(t), "error": nil, "incomplete_details": nil,
+		"id": t.id, "object": "response", "created_at": created, "status": status, "model": t.req.Model,
+		"output": responseItems(t), "error": nil, "incomplete_details": details,
 		"previous_response_id": orNull(t.req.PreviousResponseID),
 		"parallel_tool_calls":  !t.req.choice().single, "tool_choice": "auto", "tools": []any{},
 		"usage": object{
@@ -102,7 +83,7 @@ func responseEvents(t *turn) []event {
 		events = append(events, typed("response."+name, with(data, object{"sequence_number": len(events)})))
 	}
 	whole := response(t)
-	started := object{"response": with(whole, object{"status": "in_progress", "output": []any{}, "usage": nil})}
+	started := object{"response": with(whole, object{"status": "in_progress", "output": []any{}, "usage": nil, "incomplete_details": nil})}
 	add("created", started)
 	add("in_progress", started)
 	for i, item := range whole["output"].([]object) {
@@ -114,25 +95,35 @@ func responseEvents(t *turn) []event {
 		case "message":
 			begin(object{"content": []any{}})
 			at["content_index"] = 0
-			add("content_part.added", with(at, object{"part": outputText("")}))
-			for _, piece := range pieces(t.Text) {
-				add("output_text.delta", with(at, object{"delta": piece, "logprobs": []any{}}))
+			add("content_part.added", with(at, object{"part": textPart(t, "")}))
+			name, member := "output_text", "text"
+			if t.refusesInWords() {
+				name, member = "refusal", "refusal"
 			}
-			add("output_text.done", with(at, object{"text": t.Text, "logprobs": []any{}}))
-			add("content_part.done", with(at, object{"part": outputText(t.Text)}))
+			for _, piece := range pieces(t.Text) {
+				add(name+".delta", with(at, object{"delta": piece, "logprobs": []any{}}))
+			}
+			add(name+".done", with(at, object{member: t.Text, "logprobs": []any{}}))
+			add("content_part.done", with(at, object{"part": textPart(t, t.Text)}))
 		case "function_call":
 			begin(object{"arguments": ""})
 			for _, piece := range pieces(text(item["arguments"])) {
 				add("function_call_arguments.delta", with(at, object{"delta": piece}))
 			}
 			add("function_call_arguments.done", with(at, object{"name": item["name"], "arguments": item["arguments"]}))
+		case "custom_tool_call":
+			begin(object{"input": ""})
+			for _, piece := range pieces(text(item["input"])) {
+				add("custom_tool_call_input.delta", with(at, object{"delta": piece}))
+			}
+			add("custom_tool_call_input.done", with(at, object{"input": item["input"]}))
 		default:
 			begin(nil)
 		}
 		add("output_item.done", object{"output_index": i, "item": item})
-		events[len(events)-1].endsCall = item["type"] == "function_call"
+		events[len(events)-1].endsCall = item["call_id"] != nil
 	}
-	add("completed", object{"response": whole})
+	add(text(whole["status"]), object{"response": whole})
 	events[len(events)-1].closes = true
 	return events
 }

@@ -20,11 +20,30 @@ type Reply struct {
 	// Status, if set, makes the reply an error with this HTTP status, such as
 	// 429 or 529, and Text its message.
 	Status int `json:"status,omitempty"`
+	// Stop, if set, ends the reply before the model is done.
+	Stop Stop `json:"stop,omitempty"`
 }
+
+// Stop is a way for a reply to end early.
+type Stop string
+
+// The ways.
+const (
+	StopMaxTokens Stop = "max_tokens" // the last call has only part of its arguments
+	StopRefusal   Stop = "refusal"
+	// StopError is an error event where Cut would drop the connection. A plain
+	// reply becomes the error "overloaded".
+	StopError Stop = "error"
+)
 
 // Call is a tool call in a [Reply].
 type Call struct {
-	Name  string         `json:"name"`
+	// Name picks a tool of the request, and with it the form of the call. A tool
+	// with no name, such as shell or apply_patch, goes by its type.
+	Name string `json:"name"`
+	// Namespace is needed only where several have a tool of that name.
+	Namespace string `json:"namespace,omitempty"`
+	// Input holds the arguments. A custom tool gets the member "input" as its text.
 	Input map[string]any `json:"input,omitempty"`
 	ID    string         `json:"id,omitempty"` // made up if empty
 	// Hosted makes it a call that the provider runs. With Anthropic it stays
@@ -76,15 +95,19 @@ func explainScriptError(data []byte, err error) error {
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
 		return fmt.Errorf("%s cannot be a JSON %s", wrong.Field, wrong.Value)
 	}
-	return fmt.Errorf("%w; a reply is an object with text, calls (name, input, id, hosted), pause, cut or status", err)
+	return fmt.Errorf("%w; a reply is an object with text, calls (name, namespace, input, id, hosted), pause, cut, stop or status", err)
 }
 
 func (r Reply) validate() error {
 	switch {
 	case r.Status != 0 && (r.Status < 400 || r.Status > 599):
 		return fmt.Errorf("status %d is not an error status; leave it out for a normal reply", r.Status)
-	case r.Status != 0 && (len(r.Calls) > 0 || r.Cut || r.Pause):
+	case r.Status != 0 && (len(r.Calls) > 0 || r.Cut || r.Pause || r.Stop != ""):
 		return errors.New("a reply with a status can have only text beside it")
+	case r.Stop != "" && r.Stop != StopMaxTokens && r.Stop != StopRefusal && r.Stop != StopError:
+		return fmt.Errorf("stop is %q, not max_tokens, refusal or error", r.Stop)
+	case r.Stop != "" && (r.Cut || r.Pause):
+		return errors.New("a reply can end in only one way: stop, cut or pause")
 	}
 	for _, call := range r.Calls {
 		if call.Name == "" {

@@ -46,7 +46,8 @@ type Server struct {
 	accepted   int
 	rejections []Rejection
 	faulted    map[uint64]bool // hashes of the bodies whose last reply was a fault
-	responses  responseStore
+	trusted    int
+	memory     memory
 }
 
 // Rejection is a request that the API refused for a fault of the client's.
@@ -82,6 +83,14 @@ func (s *Server) Rejections() []Rejection {
 	return slices.Clone(s.rejections)
 }
 
+// Trusted returns how many accepted requests could be checked only in part: they
+// continue a reply or a conversation, or refer to an item, from somewhere else.
+func (s *Server) Trusted() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.trusted
+}
+
 // Err returns the first [Rejection], or nil.
 func (s *Server) Err() error {
 	s.mu.Lock()
@@ -98,12 +107,16 @@ type dialect struct {
 	envelope func(problem, *ids) object
 	whole    func(*turn) object
 	events   func(*turn) []event
+	count    func(tokens int) object // set if the endpoint only counts tokens
 }
 
 var dialects = map[string]*dialect{
-	"/v1/messages":         {pairing.Anthropic, anthropicError, anthropicMessage, anthropicEvents},
-	"/v1/chat/completions": {pairing.OpenAIChat, openAIError, chatCompletion, chatEvents},
-	"/v1/responses":        {pairing.OpenAIResponses, openAIError, response, responseEvents},
+	"/v1/messages":         {format: pairing.Anthropic, envelope: anthropicError, whole: anthropicMessage, events: anthropicEvents},
+	"/v1/chat/completions": {format: pairing.OpenAIChat, envelope: openAIError, whole: chatCompletion, events: chatEvents},
+	"/v1/responses":        {format: pairing.OpenAIResponses, envelope: openAIError, whole: response, events: responseEvents},
+
+	"/v1/messages/count_tokens":  {format: pairing.Anthropic, envelope: anthropicError, count: anthropicCount},
+	"/v1/responses/input_tokens": {format: pairing.OpenAIResponses, envelope: openAIError, count: responsesCount},
 }
 
 // problem is an error reply, before it is put in an envelope.
@@ -170,21 +183,20 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 
 // admit returns the request, or else why it is refused.
 func (s *Server) admit(body []byte, format pairing.Format) (*request, *problem) {
-	req, err := parseRequest(body, format)
+	req, err := s.memory.read(body, format)
 	if err != nil {
 		return nil, &problem{status: http.StatusBadRequest, message: "Invalid request body: " + err.Error()}
 	}
-	found := errorsOf(req.history.Check())
-	if len(found) == 0 {
+	if found := errorsOf(req.history.Check()); len(found) > 0 {
+		first := found[0]
+		return nil, &problem{http.StatusBadRequest, first.Message, first.Param, first.Code, found}
+	}
+	if len(req.history.Unchecked) > 0 {
 		s.mu.Lock()
-		found = s.responses.check(req)
+		s.trusted++
 		s.mu.Unlock()
 	}
-	if len(found) == 0 {
-		return req, nil
-	}
-	first := found[0]
-	return nil, &problem{http.StatusBadRequest, first.Message, first.Param, first.Code, found}
+	return req, nil
 }
 
 func errorsOf(found []pairing.Finding) []pairing.Finding {
@@ -201,27 +213,30 @@ func (s *Server) reject(r Rejection, body []byte) {
 }
 
 func (s *Server) answer(w http.ResponseWriter, r *http.Request, d *dialect, req *request, id *ids) {
+	w.Header().Set("Request-Id", id.requestID())
+	if d.count != nil {
+		writeJSON(w, http.StatusOK, d.count(req.tokens()))
+		return
+	}
 	reply := s.nextReply(req, id)
+	if reply.Stop == StopError && !req.Stream {
+		reply = Reply{Status: req.overloadedStatus()}
+	}
 	if reply.Status != 0 {
 		writeProblem(w, d, problem{status: reply.Status, message: faultText(reply)}, id)
 		return
 	}
 	t := newTurn(req, reply, id)
-	if d.format == pairing.OpenAIResponses {
-		s.mu.Lock()
-		s.responses.remember(t)
-		s.mu.Unlock()
-	}
-	w.Header().Set("Request-Id", id.requestID())
-	switch {
-	case req.Stream:
-		writeEvents(w, d.events(t), reply.Cut)
-	case reply.Cut:
+	whole := encode(d.whole(t))
+	s.memory.remember(t, whole)
+	if req.Stream {
+		writeEvents(w, t.breakOff(d.events(t)))
+	} else {
 		w.Header().Set("Content-Type", "application/json")
-		whole := encode(d.whole(t))
-		_, _ = w.Write(whole[:len(whole)/2])
-	default:
-		writeJSON(w, http.StatusOK, d.whole(t))
+		if reply.Cut {
+			whole = whole[:len(whole)/2]
+		}
+		_, _ = w.Write(whole)
 	}
 	if reply.Cut {
 		dropConnection(w, r)

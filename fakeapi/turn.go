@@ -24,7 +24,7 @@ func (i *ids) next(prefix string) string {
 
 func (i *ids) requestID() string { return i.hash("req_", 0) }
 
-func (i *ids) hash(prefix string, n int) string {
+func (i *ids) hash(prefix string, n any) string {
 	sum := sha256.Sum256(fmt.Append(nil, i.seed, i.request, n))
 	return prefix + hex.EncodeToString(sum[:12])
 }
@@ -63,6 +63,9 @@ func newTurn(req *request, reply Reply, id *ids) *turn {
 			call.Input = object{}
 		}
 	}
+	if reply.Stop == StopRefusal && reply.Text == "" && len(reply.Calls) == 0 {
+		reply.Text = "I cannot help with that."
+	}
 	return &turn{Reply: reply, req: req, id: id.next(replyPrefix), ids: id}
 }
 
@@ -70,9 +73,27 @@ func (t *turn) hasLocalCall() bool {
 	return slices.ContainsFunc(t.Calls, func(c Call) bool { return !c.Hosted })
 }
 
+// truncated reports whether the ith call is the one that max_tokens cuts short.
+func (t *turn) truncated(i int) bool { return t.Stop == StopMaxTokens && i == len(t.Calls)-1 }
+
+// arguments returns the ith call's input as text, as far as the model got.
+func (t *turn) arguments(i int) string {
+	arguments := string(encode(t.Calls[i].Input))
+	if t.req.toolOf(t.Calls[i]).takesText() {
+		arguments = text(t.Calls[i].Input["input"])
+	}
+	if t.truncated(i) && arguments != "" {
+		return pieces(arguments)[0]
+	}
+	return arguments
+}
+
+// refusesInWords reports whether the text is a refusal, and not content.
+func (t *turn) refusesInWords() bool { return t.Stop == StopRefusal && len(t.Calls) == 0 }
+
 // tokens gives rough counts, for clients that keep a budget.
 func (t *turn) tokens() (in, out int) {
-	return t.req.size/4 + 1, len(t.Text)/4 + 10*len(t.Calls) + 1
+	return t.req.tokens(), len(t.Text)/4 + 10*len(t.Calls) + 1
 }
 
 // pieces splits text for streaming, so that a client has to join deltas.
@@ -100,13 +121,39 @@ func typed(name string, data object) event {
 	return event{name: name, data: encode(data)}
 }
 
-func writeEvents(w http.ResponseWriter, events []event, cut bool) {
+// breakOff ends a stream that is cut or fails: after its first call, or else just
+// before its ending.
+func (t *turn) breakOff(events []event) []event {
+	if !t.Cut && t.Stop != StopError {
+		return events
+	}
+	end := slices.IndexFunc(events, func(e event) bool { return e.endsCall || e.closes })
+	if events[end].endsCall {
+		end++
+	}
+	if t.Cut {
+		return events[:end]
+	}
+	return append(events[:end], t.errorEvent(end))
+}
+
+func (t *turn) errorEvent(sequence int) event {
+	status := t.req.overloadedStatus()
+	p := problem{status: status, message: faultText(Reply{Status: status})}
+	switch t.req.history.Format {
+	case pairing.Anthropic:
+		return typed("error", anthropicError(p, t.ids))
+	case pairing.OpenAIChat:
+		return event{data: encode(openAIError(p, t.ids))}
+	}
+	// The documented members, and the envelope that the SDKs look for.
+	return typed("error", with(openAIError(p, t.ids), object{"code": "server_error", "message": p.message, "param": nil, "sequence_number": sequence}))
+}
+
+func writeEvents(w http.ResponseWriter, events []event) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("Cache-Control", "no-cache")
 	for _, e := range events {
-		if cut && e.closes {
-			return
-		}
 		head := ""
 		if e.name != "" {
 			head = "event: " + e.name + "\n"
@@ -115,8 +162,5 @@ func writeEvents(w http.ResponseWriter, events []event, cut bool) {
 			return
 		}
 		_ = http.NewResponseController(w).Flush()
-		if cut && e.endsCall {
-			return
-		}
 	}
 }

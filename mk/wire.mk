@@ -11,8 +11,9 @@ test-agent-example: ## Find the cancellation race in examples/agent, and none in
 	{ "$$tmp/racehunt" test -seed 1 -run TestRacy -out "$$tmp/racy" .; test $$? -eq 1; } && \
 	grep -q missing-result "$$tmp/racy/summary.json"
 
-fuzz-check: ## Fuzz the transcript readers for a minute
+fuzz-check: ## Fuzz the transcript readers and the repair for a minute each
 	go test ./pairing -run '^$$' -fuzz FuzzRead -fuzztime 1m -fuzzminimizetime 1x
+	go test ./pairing -run '^$$' -fuzz FuzzRepair -fuzztime 1m -fuzzminimizetime 1x
 
 bench-check: ## Time racehunt check on 500 MB logs against jq (needs jq)
 	go test ./cmd/racehunt/internal/check -run '^$$' -bench LargeLog -benchtime 1x

@@ -29,15 +29,18 @@ type anthropicTools struct {
 
 func offeredTools(h history) anthropicTools {
 	r := h.request
-	if r == nil || stored(r) || !r.Has("tools") && !r.Has("model") && !r.Has("max_tokens") {
-		return anthropicTools{}
-	}
 	for i := range h.messages {
 		for _, b := range h.messages[i].Get("content").List() {
 			if b.Str("type") == "tool_addition" {
 				return anthropicTools{}
 			}
 		}
+	}
+	if h.earlier != nil {
+		return h.earlier.tools
+	}
+	if r == nil || stored(r) || !r.Has("tools") && !r.Has("model") && !r.Has("max_tokens") {
+		return anthropicTools{}
 	}
 	t := anthropicTools{known: true, custom: map[string]bool{}, server: map[string]bool{}, mcp: r.Has("mcp_servers")}
 	for _, tool := range r.Get("tools").List() {
@@ -70,19 +73,19 @@ func (t anthropicTools) offersHosted(blockType, name string) bool {
 
 func (t anthropicTools) message(n *node) (Message, error) {
 	m, err := newMessage(n)
-	for _, b := range n.Get("content").List() {
+	for b := range n.Get("content").Each() {
 		blockType, name := b.Str("type"), b.Str("name")
 		switch kind := anthropicKind(blockType); kind {
 		case Call:
-			m.add(&b, Block{Kind: kind, ID: b.Str("id"), Tool: name, Async: !t.known || t.wait && t.custom[name]})
+			m.add(b, Block{Kind: kind, ID: b.Str("id"), Tool: name, Async: !t.known || t.wait && t.custom[name]})
 		case Result:
-			m.add(&b, Block{Kind: kind, ID: b.Str("tool_use_id"), Running: b.Str("status") == "running"})
+			m.add(b, Block{Kind: kind, ID: b.Str("tool_use_id"), Running: b.Str("status") == "running"})
 		case HostedCall:
-			m.add(&b, Block{Kind: kind, ID: b.Str("id"), Tool: name, Undeclared: !t.offersHosted(blockType, name)})
+			m.add(b, Block{Kind: kind, ID: b.Str("id"), Tool: name, Undeclared: !t.offersHosted(blockType, name)})
 		case HostedResult:
-			m.add(&b, Block{Kind: kind, ID: b.Str("tool_use_id"), Tool: strings.TrimSuffix(blockType, "_tool_result")})
+			m.add(b, Block{Kind: kind, ID: b.Str("tool_use_id"), Tool: strings.TrimSuffix(blockType, "_tool_result")})
 		default:
-			m.addText(&b)
+			m.addText(b)
 		}
 	}
 	return m, err

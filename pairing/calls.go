@@ -4,7 +4,7 @@ package pairing
 type site struct {
 	id, tool           string
 	index, block, line int
-	custom             bool
+	family             family
 }
 
 func (s site) before(other site) bool {
@@ -31,31 +31,28 @@ type call struct {
 
 // key is what a result is matched on.
 type key struct {
-	by   matchBy
-	text string
+	by     matchBy
+	family family // with byID
+	text   string
 }
 
 type matchBy uint8
 
 const (
 	byID matchBy = iota
-	byCustomID
 	byItem
 	byTool
 	byToolWithoutID
 )
 
-func idKey(id string, custom bool) key {
-	if custom {
-		return key{byCustomID, id}
-	}
-	return key{byID, id}
-}
+func (by matchBy) key(text string) key { return key{by: by, text: text} }
+
+func idKey(id string, f family) key { return key{byID, f, id} }
 
 func (c *call) has(k key) bool {
 	switch k.by {
-	case byID, byCustomID:
-		return c.id == k.text && c.custom == (k.by == byCustomID)
+	case byID:
+		return c.id == k.text && c.family == k.family
 	case byItem:
 		return c.item == k.text
 	case byTool:
@@ -93,6 +90,18 @@ func (s *callSet) reset() {
 	*s = callSet{calls: s.calls[:0]}
 }
 
+// unsettled returns a copy of the open calls, as calls that the server holds.
+func (s *callSet) unsettled() callSet {
+	var held callSet
+	for _, c := range s.calls {
+		if !c.settled {
+			c.index, c.block, c.line = 0, HeldByServer, 0
+			held.add(&c)
+		}
+	}
+	return held
+}
+
 // find returns the earliest open call with the key, else the latest settled
 // one, else nil.
 func (s *callSet) find(k key) *call {
@@ -127,7 +136,7 @@ func (s *callSet) findIndexed(k key) *call {
 	}
 	for ; s.indexed < len(s.calls); s.indexed++ {
 		c := &s.calls[s.indexed]
-		for _, own := range [...]key{idKey(c.id, c.custom), {byItem, c.item}, {byTool, c.tool}, {byToolWithoutID, c.tool}} {
+		for _, own := range [...]key{idKey(c.id, c.family), byItem.key(c.item), byTool.key(c.tool), byToolWithoutID.key(c.tool)} {
 			if c.has(own) {
 				s.index[own] = append(s.index[own], s.indexed)
 			}

@@ -32,6 +32,8 @@ type Checker struct {
 	early    callSet // if flat: results that came before any call of theirs
 	reply    reply   // what has followed the latest assistant turn
 
+	lateResults map[position]position // where each late call has its result
+
 	spoken     bool // a message other than the assistant's has been seen
 	lastPrompt int  // index of the latest User message
 }
@@ -41,6 +43,16 @@ func (c *Checker) Reset() {
 	*c = Checker{
 		Format: c.Format, Stored: c.Stored,
 		turn: callSet{calls: c.turn.calls[:0]}, hosted: callSet{calls: c.hosted.calls[:0]},
+	}
+}
+
+// sequel returns a Checker for a request that continues this history on the
+// server. It takes over only the open calls, so a chain costs no more than its
+// requests.
+func (c *Checker) sequel() *Checker {
+	return &Checker{
+		Format: c.Format, rules: c.rules, last: c.last, turns: c.turns, spoken: true,
+		turn: c.turn.unsettled(), carried: c.carried.unsettled(), hosted: c.hosted.unsettled(),
 	}
 }
 
@@ -105,7 +117,7 @@ func (c *Checker) addAssistant(m *Message) {
 			return
 		}
 	}
-	again := c.count > 0 && c.last == Assistant
+	again := c.last == Assistant
 	if again && c.rules.sameRole != "" {
 		c.report(SameRoleTwice, c.rules.sameRole, c.messageSite(m), situation{})
 	}
@@ -141,7 +153,7 @@ func (c *Checker) addLeadingAnswers(m *Message) int {
 		switch b := &m.Blocks[i]; {
 		case b.Kind == Result:
 			c.addResult(b, c.site(m, i))
-		case b.Kind == ApprovalRequest && c.turn.findOpen(key{byID, b.ID}) != nil:
+		case b.Kind == ApprovalRequest && c.turn.findOpen(byID.key(b.ID)) != nil:
 			c.addApproval(b, c.site(m, i))
 		default:
 			return i
@@ -173,19 +185,19 @@ func (c *Checker) startTurn() {
 
 // addCall takes the nth call of its message.
 func (c *Checker) addCall(b *Block, at site, nth int) {
-	if severity := c.rules.judgeID(b.ID); severity != "" {
+	if severity := c.rules.judgeID(b.ID); severity != "" && b.family != approvalFamily {
 		c.report(BadID, severity, at, situation{nth: nth})
 	}
 	if !c.spoken && !c.Stored && c.rules.callAfterUser != "" && len(c.turn.calls) == 0 {
 		c.report(CallNotAfterUser, c.rules.callAfterUser, at, situation{})
 	}
-	repeatsItem := c.rules.flat && b.Item != "" && c.turn.find(key{byItem, b.Item}) != nil
+	repeatsItem := c.rules.flat && b.Item != "" && c.turn.find(byItem.key(b.Item)) != nil
 	if repeatsItem {
 		c.report(DuplicateCall, Error, at, situation{item: b.Item})
 	}
 	next := call{site: at, item: b.Item, turn: c.turns, async: b.Async, doubtful: b.Doubtful, doubled: repeatsItem}
 	next.excused = c.rules.flat && (b.Async || repeatsItem)
-	if twin := c.turn.find(idKey(b.ID, b.Custom)); twin != nil && twin.turn == c.turns && b.ID != "" {
+	if twin := c.turn.find(idKey(b.ID, b.kin())); twin != nil && twin.turn == c.turns && b.ID != "" {
 		if !twin.doubled && !repeatsItem {
 			severity := c.rules.duplicateCall
 			if twin.doubtful || b.Doubtful {
@@ -199,7 +211,7 @@ func (c *Checker) addCall(b *Block, at site, nth int) {
 			return
 		}
 	}
-	if result := c.early.findOpen(idKey(b.ID, b.Custom)); result != nil {
+	if result := c.early.findOpen(idKey(b.ID, b.kin())); result != nil {
 		c.early.settle(result)
 		result.tool = b.Tool
 		c.report(OrphanResult, Warning, result.site, situation{})
@@ -213,7 +225,7 @@ func (c *Checker) addHostedCall(b *Block, at site) {
 		c.hosted.reset()
 	}
 	if !c.rules.looseHosted {
-		if twin := c.hosted.findOpen(key{byID, b.ID}); twin != nil && twin.turn == c.turns {
+		if twin := c.hosted.findOpen(byID.key(b.ID)); twin != nil && twin.turn == c.turns {
 			c.report(DuplicateCall, c.rules.duplicateCall, at, situation{})
 			twin.doubled = true
 			return
@@ -223,10 +235,10 @@ func (c *Checker) addHostedCall(b *Block, at site) {
 }
 
 func (c *Checker) addHostedResult(b *Block, at site) {
-	switch pending := c.hosted.find(key{byID, b.ID}); {
+	switch pending := c.hosted.find(byID.key(b.ID)); {
 	case pending != nil && !pending.settled:
 		c.hosted.settle(pending)
-	case pending != nil && pending.doubled, c.stranded.find(key{byID, b.ID}) != nil:
+	case pending != nil && pending.doubled, c.stranded.find(byID.key(b.ID)) != nil:
 		// One fault, one finding: the call has been reported.
 	case c.Stored && c.turns == 1:
 	default:
@@ -236,7 +248,7 @@ func (c *Checker) addHostedResult(b *Block, at site) {
 
 // addApproval excuses a call for as long as it waits for consent.
 func (c *Checker) addApproval(b *Block, at site) {
-	k := key{byID, b.ID}
+	k := byID.key(b.ID)
 	if waiting := c.turn.findOpen(k); waiting != nil {
 		waiting.excused = b.Kind == ApprovalRequest
 		return
@@ -276,7 +288,7 @@ func isAlphanumeric(b byte) bool {
 
 func (c *Checker) site(m *Message, i int) site {
 	b := &m.Blocks[i]
-	return site{id: b.ID, tool: b.Tool, index: c.count, block: i, line: cmp.Or(b.Line, m.Line), custom: b.Custom}
+	return site{id: b.ID, tool: b.Tool, index: c.count, block: i, line: cmp.Or(b.Line, m.Line), family: b.kin()}
 }
 
 func (c *Checker) messageSite(m *Message) site { return site{index: c.count, line: m.Line} }
@@ -287,7 +299,7 @@ func (c *Checker) report(rule Rule, severity Severity, at site, s situation) {
 
 func (c *Checker) finding(rule Rule, severity Severity, at site, s situation) Finding {
 	f := Finding{Rule: rule, Severity: severity, CallID: at.id, Tool: at.tool, Index: at.index, Block: at.block, Line: at.line}
-	s.custom = at.custom
+	s.family = at.family
 	if f.Message = explanations[rule]; f.Message == "" {
 		c.rules.words(&f, s)
 	}

@@ -30,6 +30,9 @@ type claudeLine struct {
 	boundary   bool // a compaction
 	preserves  bool // which keeps some older lines in context
 
+	afterGap bool // its parent is not in the file
+	strays   []stray
+
 	parent   *claudeLine
 	children []*claudeLine
 	thread   *claudeThread
@@ -39,9 +42,8 @@ type claudeLine struct {
 	taken    bool
 }
 
-func (l *claudeLine) isResult() bool {
-	return l.isMessage && l.Role == User && slices.ContainsFunc(l.Blocks, func(b Block) bool { return b.Kind == Result })
-}
+func (l *claudeLine) isResult() bool { return l.isMessage && l.Role == User && l.has(Result) }
+func (l *claudeLine) hasCall() bool  { return l.has(Call) }
 
 // claudeLog gathers the lines of a file.
 type claudeLog struct {
@@ -49,7 +51,7 @@ type claudeLog struct {
 	byUUID map[string]*claudeLine
 }
 
-func (c *claudeLog) add(n *node) error {
+func (c *claudeLog) add(n *node) {
 	compaction := n.Get("compactMetadata")
 	line := &claudeLine{
 		parentUUID: n.Str("parentUuid"),
@@ -63,14 +65,18 @@ func (c *claudeLog) add(n *node) error {
 	}
 	if isClaudeMessage(n) && !n.Is("isApiErrorMessage") {
 		message := n.Get("message")
-		if err := refuseForeignCalls(message); err != nil {
-			return err
-		}
 		line.Message, _ = anthropicTools{}.message(message) // the line's type is the role
 		if line.Role = User; n.Str("type") == "assistant" {
 			line.Role, line.messageID = Assistant, message.Str("id")
 		}
 		line.isMessage = true
+	}
+	switch n.Str("type") {
+	case "user", "assistant":
+		line.strays = straysIn(n.Get("message"))
+	case "progress", "attachment", "system": // these only speak of calls
+	default:
+		line.strays = straysIn(n)
 	}
 	line.Line = int(n.Line)
 	c.lines = append(c.lines, line)
@@ -83,7 +89,6 @@ func (c *claudeLog) add(n *node) error {
 		}
 		c.byUUID[uuid] = line
 	}
-	return nil
 }
 
 // claudeThread is the main conversation, or that of one subagent.
@@ -93,20 +98,25 @@ type claudeThread struct {
 	responses map[string][]*claudeLine // the assistant lines of each message.id
 }
 
-func (c *claudeLog) conversations() []*Conversation {
+// conversations also returns the strays of lines that are part of none.
+func (c *claudeLog) conversations() (all []*Conversation, outside []stray) {
 	c.lines = slices.DeleteFunc(c.lines, func(l *claudeLine) bool { return l.replaced })
 	for _, line := range c.lines {
 		if !line.boundary {
 			line.parent = c.byUUID[line.parentUUID]
+			line.afterGap = line.parent == nil && line.parentUUID != ""
 		}
 	}
-	var all []*Conversation
 	for _, thread := range c.threads() {
 		if conversation := thread.conversation(); conversation != nil {
 			all = append(all, conversation)
+			continue
+		}
+		for _, line := range thread.lines {
+			outside = append(outside, line.strays...)
 		}
 	}
-	return all
+	return all, outside
 }
 
 // threads sorts the lines into conversations, the main one first.
@@ -151,7 +161,8 @@ func (c *claudeLog) threads() []*claudeThread {
 func (t *claudeThread) link() (leaf *claudeLine) {
 	t.responses = map[string][]*claudeLine{}
 	for i, line := range t.lines {
-		if line.unlinked && i > 0 {
+		// The line before a lost one is the best guess at where the chain went.
+		if (line.unlinked || line.afterGap) && i > 0 {
 			line.parent = t.lines[i-1]
 		}
 		if line.parent != nil && line.parent.thread != t && line.sidechain {
@@ -180,12 +191,22 @@ func (t *claudeThread) conversation() *Conversation {
 	if len(path) == 0 {
 		return nil
 	}
-	c := &Conversation{Format: ClaudeCode, Name: t.name, doubt: t.compactionDoubt(path[0])}
+	c := &Conversation{Format: ClaudeCode, Name: t.name}
+	compaction := t.lastCompaction(path[0])
+	doubted := t.perhapsPreserved(compaction)
 	// Such text follows one result while others are awaited. It is no new prompt.
 	for len(path) > 1 && (path[0].meta && !path[0].isResult() || !path[0].isMessage) {
 		path = path[1:]
 	}
+	beforeGap := map[string]bool{} // calls whose results may have been in a lost line
+	var response []*claudeLine     // the latest
+	overdue := 0                   // blocks of the latest turn that came in earlier responses
+	gap := false
 	for _, line := range slices.Backward(path) {
+		if line.afterGap {
+			gap = true
+			addIDs(beforeGap, response)
+		}
 		if !line.isMessage || line.taken || line.thread != t {
 			continue
 		}
@@ -194,6 +215,14 @@ func (t *claudeThread) conversation() *Conversation {
 			if line.messageID != "" {
 				lines = t.responses[line.messageID]
 			}
+			if gap && slices.ContainsFunc(response, (*claudeLine).hasCall) {
+				c.join(Message{Role: User, Line: line.Line})
+			}
+			overdue = 0
+			if n := len(c.Messages); n > 0 && c.Messages[n-1].Role == Assistant && line.messageID != "" {
+				overdue = len(c.Messages[n-1].Blocks)
+			}
+			response, gap = lines, false
 			lines = slices.Concat(lines, resultsUnder(lines))
 		}
 		for _, line := range lines {
@@ -201,7 +230,48 @@ func (t *claudeThread) conversation() *Conversation {
 			c.join(line.Message)
 		}
 	}
+	c.doubt = func(f *Finding) bool { return doubted[f.CallID] || f.Rule == MissingResult && beforeGap[f.CallID] }
+	c.noteOverdue(overdue)
+	t.account(c, compaction)
 	return c
+}
+
+// noteOverdue looks at the first blocks of the last turn. A log may end on calls
+// that are still running, but hardly on ones that the model has since talked past.
+func (c *Conversation) noteOverdue(blocks int) {
+	if blocks == 0 {
+		return
+	}
+	turn, answered := len(c.Messages)-1, map[string]bool{}
+	if reply := &c.Messages[turn]; reply.Role != Assistant {
+		if reply.has(Text) {
+			return // the checker reports these
+		}
+		reply.addIDs(answered)
+		turn--
+	}
+	for j, b := range c.Messages[turn].Blocks[:blocks] {
+		if b.Kind == Call && !answered[b.ID] {
+			c.notes = append(c.notes, c.warning(MissingResult, turn, j, "The model has replied again, and this call still has no result."))
+		}
+	}
+}
+
+// account lists the gaps in the chain, and the calls that c does not hold.
+func (t *claudeThread) account(c *Conversation, compaction *claudeLine) {
+	for _, line := range t.lines {
+		if line.afterGap {
+			c.list(Unchecked{What: "a lost line: the chain is broken where parentUuid names a line that is not in the file", Line: line.Line, IDs: []string{line.parentUUID}})
+		}
+		c.noteUnread(line.strays)
+		switch {
+		case line.taken:
+		case compaction != nil && line.position < compaction.position:
+			c.leaveOut(&line.Message, beforeCompaction)
+		default:
+			c.leaveOut(&line.Message, "a call or result on a branch that does not lead to the last message")
+		}
+	}
 }
 
 // resultsUnder finds the results of one response, which parallel calls put on
@@ -233,25 +303,28 @@ func (c *Conversation) join(m Message) {
 	c.Messages = append(c.Messages, m)
 }
 
-// compactionDoubt allows for a compaction that kept older lines in context. How
-// they are spliced in is unsettled, so what involves them is only a warning.
-func (t *claudeThread) compactionDoubt(leaf *claudeLine) func(*Finding) bool {
-	var boundary *claudeLine
-	for _, line := range t.lines {
+// lastCompaction returns the latest boundary before leaf, or nil.
+func (t *claudeThread) lastCompaction(leaf *claudeLine) *claudeLine {
+	for _, line := range slices.Backward(t.lines) {
 		if line.boundary && line.position < leaf.position {
-			boundary = line
+			return line
 		}
 	}
-	if boundary == nil || !boundary.preserves {
-		return nil
+	return nil
+}
+
+// perhapsPreserved returns the ids in lines that a compaction may have kept in
+// context. How they are spliced in is unsettled, so their faults are warnings.
+func (t *claudeThread) perhapsPreserved(compaction *claudeLine) map[string]bool {
+	ids := map[string]bool{}
+	if compaction != nil && compaction.preserves {
+		addIDs(ids, t.lines[:slices.Index(t.lines, compaction)])
 	}
-	older := map[string]bool{}
-	for _, line := range t.lines {
-		for _, b := range line.Blocks {
-			if line.position < boundary.position && b.ID != "" {
-				older[b.ID] = true
-			}
-		}
+	return ids
+}
+
+func addIDs(ids map[string]bool, lines []*claudeLine) {
+	for _, line := range lines {
+		line.addIDs(ids)
 	}
-	return func(f *Finding) bool { return older[f.CallID] }
 }

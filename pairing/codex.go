@@ -4,45 +4,43 @@ import "github.com/racehunt/racehunt/pairing/internal/outline"
 
 func isCodexLine(n *node) bool {
 	kind := n.Str("type")
-	return (kind == "response_item" || kind == "compacted") && n.Get("payload").Kind == outline.Object
+	return (kind == "response_item" || kind == "compacted" || kind == "event_msg") && n.Get("payload").Kind == outline.Object
 }
 
-// codexLog is the history that a Codex rollout has built so far.
-type codexLog struct {
-	messages []Message
-	seen     bool
-}
+// codexLog is the history that a Codex rollout has built so far. Its zero value
+// is that of a file with no such lines.
+type codexLog struct{ history *Conversation }
 
 func (l *codexLog) add(line *node) error {
-	l.seen = true
-	items := []node{*line.Get("payload")}
-	if line.Str("type") == "compacted" {
-		l.messages, items = nil, items[0].Get("replacement_history").List()
+	if line.Str("type") == "event_msg" {
+		return nil // it repeats an item, for display
 	}
-	for _, item := range items {
-		kind := item.Str("type")
-		if kind == "" && !item.Has("role") {
-			continue
+	if l.history == nil {
+		l.history = &Conversation{Format: Codex}
+	}
+	c, items := l.history, line.Get("payload")
+	if line.Str("type") == "compacted" {
+		for i := range c.Messages {
+			c.leaveOut(&c.Messages[i], beforeCompaction)
 		}
-		m, err := responsesMessage(&item)
-		if err != nil {
-			return err
-		}
-		if kind == "local_shell_call" {
-			// Codex always answers it, by the item's id if it has no call id.
-			b := &m.Blocks[0]
-			if b.Async = false; b.ID == "" {
-				b.ID = b.Item
+		c.Messages, items = nil, items.Get("replacement_history")
+	}
+	for item := range items.Each() {
+		if item.Has("type") || item.Has("role") {
+			m, err := responsesMessage(item)
+			if err != nil {
+				return err
 			}
+			c.Messages = append(c.Messages, m)
 		}
-		l.messages = append(l.messages, m)
+		c.noteUnread(straysIn(item))
 	}
 	return nil
 }
 
 func (l *codexLog) conversations() []*Conversation {
-	if !l.seen {
+	if l.history == nil {
 		return nil
 	}
-	return []*Conversation{{Format: Codex, Messages: l.messages}}
+	return []*Conversation{l.history}
 }

@@ -11,24 +11,42 @@ type Conversation struct {
 	// Name tells the conversations of one file apart, such as "request 3" or
 	// "subagent a1b2". It is empty for a file's only or main conversation.
 	Name string
+	// Unchecked lists what belongs to the conversation, and Check does not judge.
+	Unchecked []Unchecked
 
-	notes []Finding           // warnings that only the reader can see
-	doubt func(*Finding) bool // picks errors that the input does not prove
+	line    int                 // where its request starts
+	tools   anthropicTools      // what its request offers
+	earlier *heldReply          // the reply that it continues, if that is known
+	notes   []Finding           // warnings that only the reader can see
+	doubt   func(*Finding) bool // picks errors that the input does not prove
+	unread  map[string]bool     // ids of calls and results that were not understood
 }
 
 // Check returns every error and warning, in order of position.
 func (c *Conversation) Check() []Finding {
-	checker := Checker{Format: c.Format, Stored: c.Stored}
-	checker.Add(c.Messages...)
-	found := append(checker.Findings(), c.notes...)
+	found := slices.DeleteFunc(c.checker().Findings(), c.mayBeUnread)
+	found = append(c.excuseReferenced(found), c.notes...)
 	found = append(found, c.reusedIDs(found)...)
 	for i := range found {
 		if c.doubt != nil && c.doubt(&found[i]) {
 			found[i].Severity = Warning
 		}
+		if found[i].Block == HeldByServer {
+			found[i].Line = c.line
+		}
 	}
 	sortFindings(found)
 	return found
+}
+
+// checker returns one that has been given the whole conversation.
+func (c *Conversation) checker() *Checker {
+	checker := &Checker{Format: c.Format, Stored: c.Stored}
+	if c.earlier != nil {
+		checker = c.earlier.state.sequel()
+	}
+	checker.Add(c.Messages...)
+	return checker
 }
 
 // Count returns the number of blocks of a kind.
@@ -49,7 +67,7 @@ func (c *Conversation) Count(kind Kind) int {
 func (c *Conversation) mayBeRunning() func(*Finding) bool {
 	start := len(c.Messages)
 	for start > 0 && c.Messages[start-1].Role != Assistant {
-		if start--; slices.ContainsFunc(c.Messages[start].Blocks, func(b Block) bool { return b.Kind == Text }) {
+		if start--; c.Messages[start].has(Text) {
 			return nil
 		}
 	}

@@ -12,39 +12,47 @@ import (
 // history is a list of messages whose format is still to be settled.
 type history struct {
 	messages []node
-	request  *node    // the body around them; nil if they are bare
-	formats  []Format // those that their container allows
-	log      bool     // they were lines of a file, which may still be growing
+	request  *node      // the body around them; nil if they are bare
+	formats  []Format   // those that their container allows
+	member   string     // of the request, that holds them
+	earlier  *heldReply // the reply that the request continues, if it is known
+	strays   []stray    // calls and results that stood between them, in no known spelling
+	log      bool       // they were lines of a file, which may still be growing
 }
 
 // requestHistory finds the messages of a request body.
 func requestHistory(record *node) (history, bool) {
 	h := history{request: record}
-	messages, input, contents := record.Get("messages").List(), record.Get("input"), record.Get("contents").List()
+	messages, input, contents := record.Get("messages").List(), record.Get("input").List(), record.Get("contents").List()
 	switch {
+	case record.Get("thread").Has("previous_message_id"):
+		// It may have no messages: that resumes a paused turn.
+		h.member, h.formats = "messages", []Format{Anthropic}
 	case containsMessage(messages), len(messages) > 0 && record.Has("model"):
 		// Without a model, it may be any list that someone saved under this name.
-		h.messages, h.formats = messages, []Format{Anthropic, OpenAIChat, Bedrock, AgentFramework}
+		h.member, h.formats = "messages", []Format{Anthropic, OpenAIChat, Bedrock, AgentFramework}
 		if !record.Has("model") {
 			h.formats = Formats()
 		}
-	case containsMessage(input.List()), len(input.List()) > 0 && record.Has("model"):
-		h.messages, h.formats = input.List(), []Format{OpenAIResponses}
+	case containsMessage(input), len(input) > 0 && input[0].Kind != outline.Number && input[0].Kind != outline.Array && record.Has("model"),
+		continuesResponse(record), record.Get("prompt").Has("id"):
+		h.member, h.formats = "input", []Format{OpenAIResponses}
 	case containsMessage(contents) && !record.Has("role"):
-		h.messages, h.formats = contents, []Format{Gemini}
+		h.member, h.formats = "contents", []Format{Gemini}
 	default:
 		return h, false
 	}
+	h.messages = record.Get(h.member).List()
 	return h, true
 }
 
-// findRequest is requestHistory, but also looks inside an envelope.
-func findRequest(record *node) (history, bool) {
-	h, ok := requestHistory(record)
-	for i := 0; !ok && i < len(envelopes); i++ {
-		h, ok = requestHistory(record.Get(envelopes[i]))
-	}
-	return h, ok
+// continuesResponse tells a request from a response, which has the same members.
+func continuesResponse(record *node) bool {
+	return !record.Has("output") && (record.Has("previous_response_id") || namesConversation(record) && (record.Has("model") || record.Has("input")))
+}
+
+func namesConversation(request *node) bool {
+	return request.Get("conversation").Kind == outline.String || request.Get("conversation").Has("id")
 }
 
 func containsMessage(nodes []node) bool {
@@ -85,7 +93,8 @@ func (h history) marks() map[Format]int {
 }
 
 // read converts the history. An empty format means "recognise it".
-func (h history) read(format Format) (*Conversation, error) {
+func (h history) read(format Format, memory *Memory) (*Conversation, error) {
+	h.earlier = memory.continuedBy(h.request)
 	marks := h.marks()
 	marked := slices.DeleteFunc(Formats(), func(f Format) bool { return marks[f] == 0 })
 	slices.SortStableFunc(marked, func(a, b Format) int { return cmp.Compare(marks[b], marks[a]) })
@@ -112,6 +121,9 @@ func (h history) read(format Format) (*Conversation, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Before another reader takes what this one left.
+	best.account(h)
+	memory.follow(best, h)
 	for _, other := range candidates[1:] {
 		c, err := h.as(other)
 		if err == nil && (FirstError(c.Check()) == nil) != (FirstError(best.Check()) == nil) {
@@ -128,7 +140,7 @@ func (h history) guesses() []Format {
 		return h.formats
 	}
 	guess := OpenAIChat
-	if r := h.request; r != nil && (r.Has("system") || r.Has("anthropic_version") || strings.HasPrefix(r.Str("model"), "claude")) {
+	if r := h.request; r != nil && (r.Has("system") || r.Has("anthropic_version") || r.Has("thread") || strings.HasPrefix(r.Str("model"), "claude")) {
 		guess = Anthropic
 	}
 	stamped, textCalls := true, false
@@ -159,11 +171,11 @@ func (h history) as(format Format) (*Conversation, error) {
 	var convert func(*node) (Message, error)
 	switch format {
 	case Anthropic:
-		convert = offeredTools(h).message
+		c.tools = offeredTools(h)
+		convert = c.tools.message
 	case OpenAIChat:
 		convert = chatMessage
 	case OpenAIResponses:
-		c.Stored = c.Stored || slices.ContainsFunc(h.messages, func(n node) bool { return isItemReference(&n) })
 		convert = responsesMessage
 	case Gemini:
 		convert = geminiMessage
@@ -181,9 +193,6 @@ func (h history) as(format Format) (*Conversation, error) {
 			continue
 		}
 		m, err := convert(n)
-		if err == nil {
-			err = refuseForeignCalls(n)
-		}
 		if err != nil {
 			return nil, err
 		}
@@ -200,34 +209,9 @@ func (h history) as(format Format) (*Conversation, error) {
 
 // stored reports whether the request continues turns that the server holds.
 func stored(request *node) bool {
-	return request.Has("previous_response_id") || request.Has("conversation") ||
+	return request.Has("previous_response_id") || namesConversation(request) ||
 		request.Has("cachedContent") || request.Has("cached_content") ||
 		request.Get("thread").Has("previous_message_id")
-}
-
-// refuseForeignCalls stops at a call or result in a spelling that no reader
-// knows, such as another framework's "tool-call".
-func refuseForeignCalls(m *node) error {
-	for _, b := range m.Get("content").List() {
-		if name := b.Str("type"); anthropicKind(name) == Text && looksLikeTool(name) {
-			return badInput(&b, "a block of type %.40q belongs to no supported format", name)
-		}
-	}
-	return nil
-}
-
-func looksLikeTool(name string) bool {
-	letters := strings.Map(func(r rune) rune {
-		if r < 'a' || r > 'z' {
-			return -1
-		}
-		return r
-	}, strings.ToLower(name))
-	switch letters {
-	case "tooluse", "toolcall", "toolresult", "servertooluse", "functioncall", "functionresult", "functioncalloutput":
-		return true
-	}
-	return false
 }
 
 // newMessage reads the role, which all formats spell much alike.
@@ -250,8 +234,14 @@ func newMessage(n *node) (Message, error) {
 	return m, nil
 }
 
-// add appends a block that was read from n.
+// add appends a block that was read from n, and ticks n off as understood.
 func (m *Message) add(n *node, b Block) {
+	n.Taken = true
+	m.place(n, b)
+}
+
+// place appends a block for n, which may yet hold calls in an unknown spelling.
+func (m *Message) place(n *node, b Block) {
 	b.Line = int(n.Line)
 	m.Blocks = append(m.Blocks, b)
 }
@@ -263,7 +253,7 @@ func (m *Message) addText(n *node) {
 	if m.Role != System {
 		b.Excerpt = cmp.Or(n.Text, n.Str("text"))
 	}
-	m.add(n, b)
+	m.place(n, b)
 }
 
 // addContent appends a string, or a list of parts, as one block of text.

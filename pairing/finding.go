@@ -1,7 +1,5 @@
 package pairing
 
-import "fmt"
-
 // Rule names a way to break pairing.
 type Rule string
 
@@ -16,16 +14,18 @@ const (
 	ServerToolMismatch Rule = "server-tool-mismatch" // a hosted call or result lost its other half
 	CallNotAfterUser   Rule = "call-not-after-user"  // Gemini: no user turn precedes a call turn
 	RunningNotAllowed  Rule = "running-not-allowed"  // Anthropic: progress from a tool that is not async
+	SplitResults       Rule = "split-results"        // Gemini: one turn's results span several messages
+	WrongRole          Rule = "wrong-role"           // a call stands in a message that is not the assistant's
 )
 
 // Rules on which providers or models differ. They are only ever warnings.
 const (
 	IDReuse           Rule = "id-reuse"            // a call id of an earlier turn comes again
 	ResultOrder       Rule = "result-order"        // results are not in the order of their calls
-	SplitResults      Rule = "split-results"       // one turn's results span several messages
 	TextBesideResults Rule = "text-beside-results" // a message mixes results and other content
 	SameRoleTwice     Rule = "same-role-twice"     // two messages in a row have one role
 	CallInCodeBlock   Rule = "call-in-code-block"  // gptme: a call is quoted, yet may be sent
+	DanglingReasoning Rule = "dangling-reasoning"  // Responses: nothing of the model's follows a reasoning item
 )
 
 // Severity says whether a finding gets the request rejected.
@@ -37,6 +37,10 @@ const (
 	Warning Severity = "warning" // some providers, models or clients do
 )
 
+// HeldByServer is the Block of a finding about a call that is not in the request,
+// but in a reply that it continues. Only a [Memory] knows of such calls.
+const HeldByServer = -1
+
 // Finding is one breach of a rule. It is an error value.
 type Finding struct {
 	Rule     Rule
@@ -44,7 +48,7 @@ type Finding struct {
 	CallID   string // empty if the call has none
 	Tool     string // empty if unknown, as for most orphan results
 	Index    int    // of the message, from 0
-	Block    int    // within that message, from 0
+	Block    int    // within that message, from 0; or HeldByServer
 	Line     int    // in the file, from 1; 0 if the history was not read from one
 	// Message is the provider's own error text. For a warning, it is the text
 	// of those who do reject the request, or else an explanation.
@@ -53,15 +57,17 @@ type Finding struct {
 	Param, Code string
 }
 
-func (f Finding) Error() string {
-	subject := ""
-	if f.CallID != "" {
-		subject = " " + f.CallID
+func (f Finding) Error() string { return subject(f.Rule, f.CallID, f.Tool) + ": " + f.Message }
+
+func subject(rule Rule, id, tool string) string {
+	s := string(rule)
+	if id != "" {
+		s += " " + id
 	}
-	if f.Tool != "" {
-		subject += " (" + f.Tool + ")"
+	if tool != "" {
+		s += " (" + tool + ")"
 	}
-	return fmt.Sprintf("%s%s: %s", f.Rule, subject, f.Message)
+	return s
 }
 
 // FirstError returns the first finding that is not a warning, or nil.

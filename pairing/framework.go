@@ -3,7 +3,7 @@ package pairing
 // frameworkMessage reads a Message of Microsoft's agent-framework.
 func frameworkMessage(n *node) (Message, error) {
 	m, err := newMessage(n)
-	for _, b := range n.Get("contents").List() {
+	for b := range n.Get("contents").Each() {
 		block := Block{ID: b.Str("call_id"), Tool: b.Str("name"), Item: b.Str("id")}
 		nested := b.Get("function_call")
 		switch kind := b.Str("type"); kind {
@@ -18,17 +18,14 @@ func frameworkMessage(n *node) (Message, error) {
 			block = Block{Kind: ApprovalRequest, ID: nested.Str("call_id"), Tool: nested.Str("name"), Item: nested.Str("id")}
 		case "function_approval_response":
 			block = Block{Kind: ApprovalReply, ID: nested.Str("call_id"), Tool: nested.Str("name"), Item: nested.Str("id")}
-		case "mcp_server_tool_call", "search_tool_call", "code_interpreter_tool_call",
-			"mcp_server_tool_result", "search_tool_result", "code_interpreter_tool_result":
+		case "mcp_server_tool_call", "search_tool_call", "code_interpreter_tool_call", "image_generation_tool_call",
+			"mcp_server_tool_result", "search_tool_result", "code_interpreter_tool_result", "image_generation_tool_result":
 			block = Block{Kind: Marker, Tool: kind}
 		default:
-			if looksLikeTool(kind) {
-				return m, badInput(&b, "content of type %.40q belongs to no supported format", kind)
-			}
-			m.addText(&b)
+			m.addText(b)
 			continue
 		}
-		m.add(&b, block)
+		m.add(b, block)
 	}
 	return m, err
 }

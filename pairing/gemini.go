@@ -1,6 +1,7 @@
 package pairing
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/racehunt/racehunt/pairing/internal/outline"
@@ -20,6 +21,12 @@ func either(n *node, a, b string) *node {
 	return &node{}
 }
 
+// isGeminiHosted recognises the parts of a tool that Google runs. Other programs
+// use the same names, but give no tool type.
+func isGeminiHosted(part *node) bool {
+	return slices.ContainsFunc(part.Kids, func(kid node) bool { return kid.Has("toolType") || kid.Has("tool_type") })
+}
+
 func geminiMessage(n *node) (Message, error) {
 	m := Message{Line: int(n.Line)}
 	switch role := n.Str("role"); strings.ToLower(role) {
@@ -31,15 +38,15 @@ func geminiMessage(n *node) (Message, error) {
 	default:
 		return m, badInput(n, "a content has the unknown role %.40q", role)
 	}
-	for _, part := range n.Get("parts").List() {
-		if call := geminiCall(&part); call.Kind != outline.Absent {
-			m.add(&part, Block{Kind: Call, ID: call.Str("id"), Tool: call.Str("name")})
-		} else if response := geminiResponse(&part); response.Kind != outline.Absent {
-			m.add(&part, Block{Kind: Result, ID: response.Str("id"), Tool: response.Str("name")})
-		} else if kind := part.Str("type"); strings.HasPrefix(kind, "tool-") || looksLikeTool(kind) {
-			return m, badInput(&part, "a part of type %.40q belongs to no supported format", kind)
+	for part := range n.Get("parts").Each() {
+		if call := geminiCall(part); call.Kind != outline.Absent {
+			m.add(part, Block{Kind: Call, ID: call.Str("id"), Tool: call.Str("name")})
+		} else if response := geminiResponse(part); response.Kind != outline.Absent {
+			m.add(part, Block{Kind: Result, ID: response.Str("id"), Tool: response.Str("name")})
+		} else if isGeminiHosted(part) {
+			m.add(part, Block{Kind: Marker, Tool: "hosted tool"})
 		} else {
-			m.addText(&part)
+			m.addText(part)
 		}
 	}
 	return m, nil

@@ -4,7 +4,10 @@
 //
 // [Check] judges a request body or a saved log. A [Checker] judges a history
 // of [Message] values as it grows, at a cost that follows the new messages.
+// [Repair] mends a request.
 package pairing
+
+import "slices"
 
 // Role says who wrote a message.
 type Role uint8
@@ -58,6 +61,7 @@ type Block struct {
 	Undeclared bool
 	// Doubtful marks a call that may never be sent, so its faults are warnings.
 	Doubtful bool
+	family   family
 
 	ID   string // the call id
 	Tool string // the tool's name
@@ -72,6 +76,19 @@ type Message struct {
 	Role   Role
 	Blocks []Block
 	Line   int // where the message starts in its file, from 1; 0 if it was not read from one
+}
+
+func (m *Message) has(kind Kind) bool {
+	return slices.ContainsFunc(m.Blocks, func(b Block) bool { return b.Kind == kind })
+}
+
+// addIDs puts the message's call ids in a set.
+func (m *Message) addIDs(ids map[string]bool) {
+	for i := range m.Blocks {
+		if id := m.Blocks[i].ID; id != "" {
+			ids[id] = true
+		}
+	}
 }
 
 // Format names a request body or saved log, and with it the rules that apply.

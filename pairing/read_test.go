@@ -139,7 +139,7 @@ func TestRefusals(t *testing.T) {
 		{`{"a":` + strings.Repeat("[", pairing.MaxNesting), "nested deeper than the limit"},
 		{strings.Repeat("[", 2*pairing.MaxNesting), "nested deeper than the limit"},
 		{"[" + prompt + ",\n" + `{"role":"human","content":"hi"}]`, `line 2: a message has the unknown role "human"`},
-		{`[{"role":"assistant","content":[{"type":"tool-call","toolCallId":"a"}]}]`, `"tool-call" belongs to no supported format`},
+		{`[{"role":"assistant","content":[{"type":"tool-call","toolCallId":"a"}]}]`, `"tool-call", which belongs to no supported format`},
 		{`{"model":"m","input":[` + callA + `]}`, "looks like anthropic"},
 		{`[{"role":"assistant","content":"@shell(a): {}"},` + prompt + `]`, "could be openai-chat or gptme"},
 		{`[` + callA + `,` + resultA + `,{"role":"tool","tool_call_id":"b"}]`, "could be anthropic or openai-chat"},

@@ -1,6 +1,9 @@
 package pairing
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // reply sums up the messages since the latest assistant turn.
 type reply struct {
@@ -12,7 +15,6 @@ type reply struct {
 	breakAt  int  // index of the first message with either
 
 	lastResult site // the call answered last, and so the order of results
-	resultsIn  int  // index of the message with the latest result
 }
 
 func (c *Checker) addReply(m *Message) {
@@ -37,9 +39,11 @@ func (c *Checker) addReply(m *Message) {
 		case ApprovalRequest, ApprovalReply:
 			c.addApproval(b, c.site(m, i))
 		case Marker:
+		case Call, HostedCall:
+			c.report(WrongRole, c.rules.wrongRole(), c.site(m, i), situation{})
 		case HostedResult:
 			c.report(ServerToolMismatch, Error, c.site(m, i), situation{shape: hostedOrphan})
-			if pending := c.hosted.findOpen(key{byID, b.ID}); pending != nil {
+			if pending := c.hosted.findOpen(byID.key(b.ID)); pending != nil {
 				c.hosted.settle(pending)
 			}
 		default:
@@ -81,18 +85,21 @@ func (c *Checker) strandHosted() {
 // match finds the call that a result answers, and the set that holds it. The
 // call is settled already if the result is a repeat.
 func (c *Checker) match(b *Block) (*call, *callSet) {
-	k := idKey(b.ID, b.Custom)
+	k := idKey(b.ID, b.kin())
 	if c.rules.optionalIDs {
 		if b.ID == "" {
-			k = key{byTool, b.Tool}
+			k = byTool.key(b.Tool)
 		} else if c.turn.find(k) == nil {
-			k = key{byToolWithoutID, b.Tool}
+			k = byToolWithoutID.key(b.Tool)
 		}
 	}
 	if c.rules.looseHosted {
 		return c.matchOccurrence(b, k)
 	}
 	own := c.turn.find(k)
+	if own == nil && c.rules.flat {
+		own = c.matchOtherFamily(b)
+	}
 	if own == nil || own.settled {
 		if earlier := c.carried.find(k); earlier != nil && (!earlier.settled || earlier.answeredIn == c.turns) {
 			return earlier, &c.carried
@@ -101,13 +108,28 @@ func (c *Checker) match(b *Block) (*call, *callSet) {
 	return own, &c.turn
 }
 
+// matchOtherFamily allows for the Responses outputs that do not mirror their
+// call: a function's output answers a tool search or a local shell call too,
+// and a local shell's may give the id of the call's item.
+func (c *Checker) matchOtherFamily(b *Block) *call {
+	switch b.kin() {
+	case functionFamily:
+		return cmp.Or(c.turn.find(idKey(b.ID, searchFamily)), c.turn.find(idKey(b.ID, localShellFamily)))
+	case localShellFamily:
+		if named := c.turn.find(byItem.key(b.ID)); named != nil && named.family == localShellFamily {
+			return named
+		}
+	}
+	return nil
+}
+
 // matchOccurrence takes the open call that the result names, else the earliest
 // open one with its id. A call left waiting for approval comes last.
 func (c *Checker) matchOccurrence(b *Block, k key) (*call, *callSet) {
 	sets := [...]*callSet{&c.turn, &c.carried, &c.hosted}
 	if b.Item != "" {
 		for _, set := range sets {
-			if named := set.findOpen(key{byItem, b.Item}); named != nil && named.id == b.ID {
+			if named := set.findOpen(byItem.key(b.Item)); named != nil && named.id == b.ID {
 				return named, set
 			}
 		}
@@ -143,7 +165,7 @@ func (c *Checker) addResult(b *Block, at site) {
 			c.report(DuplicateResult, Warning, at, situation{})
 		}
 		r.results++
-		r.lastResult, r.resultsIn = call.site, c.count
+		r.lastResult = call.site
 	}
 	switch {
 	case b.Running && (call.async || c.rules.looseHosted):
@@ -174,17 +196,21 @@ func (c *Checker) judgePlace(call *call, at site) {
 	r, rules := &c.reply, c.rules
 	switch {
 	case call.excused:
-	case rules.oneReply && r.messages > 1,
+	case rules.splitResults != "" && r.messages > 1 && r.results > r.late:
+		c.report(SplitResults, rules.splitResults, at, situation{})
+	case (rules.oneReply || rules.splitResults != "") && r.messages > 1,
 		r.text && rules.afterText == Error,
 		r.system && rules.afterSystem == Error:
 		call.late = true
 		r.late++
-	case r.text && rules.afterText != "" && (rules.textBeside == "" || r.breakAt < c.count),
+		if c.lateResults == nil {
+			c.lateResults = map[position]position{}
+		}
+		c.lateResults[position{call.index, call.block}] = position{at.index, at.block}
+	case r.text && rules.afterText != "",
 		r.system && rules.afterSystem != "":
 		c.report(ResultNotFirst, Warning, call.site, situation{ids: call.id, next: r.breakAt})
 	case r.results == 0:
-	case rules.splitResults != "" && r.resultsIn != c.count:
-		c.report(SplitResults, rules.splitResults, at, situation{})
 	case rules.resultOrder != "" && call.block < r.lastResult.block:
 		c.report(ResultOrder, rules.resultOrder, at, situation{})
 	}

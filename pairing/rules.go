@@ -24,7 +24,7 @@ type rules struct {
 	afterText       Severity // a result after other content of the reply turn
 	afterSystem     Severity // a result after a System message
 	textBeside      Severity // other content in a message with results
-	splitResults    Severity
+	splitResults    Severity // results beyond the first message of the reply
 	resultOrder     Severity
 	sameRole        Severity
 	callAfterUser   Severity
@@ -38,6 +38,15 @@ type rules struct {
 	idDoubt  int // longer ids than this draw a warning; 0 for none
 
 	words func(*Finding, situation) // fills in the provider's text
+}
+
+// wrongRole judges a call outside an assistant message. A history that may have
+// results in assistant messages is sorted out before it is sent.
+func (r *rules) wrongRole() Severity {
+	if r.looseHosted {
+		return Warning
+	}
+	return Error
 }
 
 var (
@@ -63,8 +72,8 @@ var (
 	geminiRules = rules{
 		mergeAssistant: true, optionalIDs: true,
 		duplicateCall: Error, duplicateResult: Error, callAfterUser: Error,
-		afterText: Warning, textBeside: Warning, splitResults: Warning, sameRole: Warning,
-		ignored: Warning, unanswered: Warning,
+		textBeside: Warning, sameRole: Warning,
+		splitResults: Error, ignored: Error, unanswered: Error,
 		words: geminiWords,
 	}
 	bedrockRules = rules{

@@ -2,6 +2,7 @@ package pairing
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -10,50 +11,65 @@ import (
 
 type node = outline.Node
 
-// recordSchema names every member that any format's reader looks at. The
-// format is not known until they are read, so one schema serves all.
-var recordSchema = newRecordSchema()
+// plan names every member that any format's reader looks at. The format is not
+// known until they are read, so one plan serves all.
+var plan = outline.Plan{Record: newRecordField(), Sieve: sieve}
 
-func newRecordSchema() outline.Schema {
+func newRecordField() *outline.Field {
 	excerpt := outline.Field{Digest: digestExcerpt}
 	placeholder := outline.Field{Digest: digestPlaceholder, Raw: true}
 	present := outline.Field{Digest: func([]byte) node { return node{} }}
 
-	ref := schema(outline.Field{}, "id name call_id toolUseId type")
+	ref := schema(outline.Field{}, "id name call_id toolUseId type toolType tool_type")
 	block := schema(outline.Field{}, "type id name tool_use_id call_id status hosted informational_only")
 	add(block, excerpt, "text")
 	add(block, placeholder, "result items")
 	add(block, present, "cachePoint")
+	add(block, outline.Field{Drop: true}, "input")
 	add(block, outline.Field{Inner: ref}, "toolUse toolResult functionCall functionResponse function_call function_response function custom")
+	add(block, outline.Field{Inner: ref}, "toolCall toolResponse tool_call tool_response")
 
-	message := schema(outline.Field{}, "type id name call_id tool_call_id async")
+	message := schema(outline.Field{}, "type id name call_id tool_call_id async execution approval_request_id")
 	add(message, outline.Field{Inner: schema(outline.Field{}, "value"), Digest: digestExcerpt}, "role")
 	add(message, outline.Field{Inner: block, Digest: digestContent}, "content")
 	add(message, outline.Field{Inner: block, Digest: digestExcerpt}, "parts tool_calls")
+	add(message, outline.Field{Inner: ref}, "function_call environment")
 	add(message, present, "timestamp")
 	// Gemini's contents are messages; agent-framework's are blocks.
 	add(message, outline.Field{Inner: union(block, message), Digest: digestExcerpt}, "contents")
 
-	request := schema(outline.Field{}, "model")
-	add(request, present, "system max_tokens anthropic_version mcp_servers previous_response_id conversation cachedContent cached_content")
+	request := schema(outline.Field{}, "model previous_response_id")
+	add(request, present, "system max_tokens anthropic_version mcp_servers cachedContent cached_content")
 	add(request, outline.Field{Inner: message, Digest: digestExcerpt}, "messages input")
-	add(request, outline.Field{Inner: ref}, "tools")
-	add(request, outline.Field{Inner: schema(present, "previous_message_id")}, "thread")
-	request["contents"] = message["contents"]
+	add(request, outline.Field{Inner: ref}, "tools prompt conversation")
+	add(request, outline.Field{Inner: schema(outline.Field{}, "previous_message_id")}, "thread")
+
+	reply := schema(outline.Field{}, "object")
+	add(reply, present, "choices candidates")
+	add(reply, outline.Field{Inner: union(message, schema(present, "message"))}, "output")
+	add(reply, outline.Field{Inner: block}, "content_block")
 
 	log := schema(outline.Field{}, "uuid parentUuid isSidechain isMeta agentId subtype isApiErrorMessage parent_tool_use_id")
+	add(log, present, "session_id")
 	add(log, outline.Field{Inner: message}, "message")
 	add(log, outline.Field{Inner: schema(present, "preservedSegment preservedMessages")}, "compactMetadata")
 	add(log, outline.Field{Inner: union(message, schema(outline.Field{Inner: message}, "replacement_history"))}, "payload")
 	add(log, outline.Field{Inner: outline.Schema{"*": {Inner: schema(outline.Field{Inner: message}, "messages")}}}, "state")
 
-	record := union(message, request, log)
-	add(record, outline.Field{Inner: request}, strings.Join(envelopes, " "))
-	return record
+	record := union(message, request, reply, log, schema(outline.Field{}, "url uri method"))
+	body := outline.Field{Inner: record, Embedded: true}
+	for _, name := range slices.Concat(envelopes, replyEnvelopes, collections) {
+		// These two mean something else in a message or a request.
+		if name != "text" && name != "content" {
+			add(record, body, name)
+		}
+	}
+	add(record, outline.Field{Inner: schema(body, "text")}, "postData")
+	response := union(record)
+	add(response, outline.Field{Inner: union(record, block, schema(body, "text")), Embedded: true}, "content")
+	record["response"].Inner = response
+	return &body
 }
-
-// envelopes are the members in which batch files and proxies wrap a request.
-var envelopes = []string{"body", "params", "request"}
 
 func schema(field outline.Field, names string) outline.Schema {
 	s := outline.Schema{}

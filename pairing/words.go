@@ -16,7 +16,7 @@ type situation struct {
 	afterCalls bool   // the result stands in the run that follows a call turn
 	nth        int    // position among the calls of the message
 	item       string // the repeated item id
-	custom     bool
+	family     family
 	shape      hostedShape
 }
 
@@ -33,7 +33,7 @@ const (
 var explanations = map[Rule]string{
 	IDReuse:           "An earlier call has this id. Most APIs accept that; Anthropic is reported to answer \"`tool_use` ids must be unique\".",
 	ResultOrder:       "The results are not in the order of their calls, which some models refuse.",
-	SplitResults:      "The responses to one turn span several contents. Vertex AI refuses that; the Gemini Developer API accepts it.",
+	WrongRole:         "A tool call can only be in a message of the assistant's.",
 	TextBesideResults: "The message holds other content beside its tool results, which some models refuse.",
 	SameRoleTwice:     "Two messages in a row have the same role, which some models refuse.",
 	CallInCodeBlock:   "gptme does not run a call inside a code block, but may still send it as one, with no result.",
@@ -93,14 +93,15 @@ func tooLong(f *Finding, param string, limit int) {
 }
 
 func responsesWords(f *Finding, s situation) {
-	kind := "function call"
-	if s.custom {
-		kind = "custom tool call"
-	}
+	kind := strings.ReplaceAll(families[s.family].call, "_", " ")
 	f.Param = "input"
 	switch {
 	case f.Rule == BadID:
 		tooLong(f, fmt.Sprintf("input[%d].call_id", f.Index), 64)
+	case f.Rule == MissingResult && s.family == approvalFamily:
+		f.Message = "The following MCP approval requests do not have an approval: " + f.CallID
+	case f.Rule == OrphanResult && s.family == approvalFamily:
+		f.Message = "The following MCP approval requests have approval responses but weren't passed as input: " + f.CallID
 	case f.Rule == MissingResult:
 		f.Message = fmt.Sprintf("No tool output found for %s %s.", kind, f.CallID)
 	case f.Rule == OrphanResult:

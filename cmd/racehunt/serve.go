@@ -23,7 +23,8 @@ Any API key will do. Stop it with Ctrl-C to see what it rejected.
                      [{"calls": [{"name": "read", "input": {"path": "a"}}]}, {"status": 529}, {"text": "Done."}]
   -seed N          fixes the awkward replies that are given with no script (default 1)
   -replies KINDS   only these awkward replies, separated by commas:
-                     call, parallel, unknown-tool, hosted, pause-turn, cut, 429, 529
+                     call, parallel, unknown-tool, hosted, pause-turn, cut, 429, 529,
+                     max-tokens, refusal, stream-error
 
 Examples:
   racehunt serve -addr 127.0.0.1:8080

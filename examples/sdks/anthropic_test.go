@@ -1,8 +1,6 @@
 package sdks
 
 import (
-	"errors"
-	"io"
 	"testing"
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
@@ -12,7 +10,7 @@ import (
 )
 
 func TestAnthropicGo(t *testing.T) {
-	expected := []string{"read", "no_such_tool", "server_tool_use", "web_search_tool_result", "pause_turn"}
+	expected := []string{"read", "no_such_tool", "server_tool_use", "web_search_tool_result", "pause_turn", "max_tokens", "refusal"}
 	exercise(t, anthropicLoop, expected, func(t *testing.T, err error) {
 		var apiErr *anthropic.Error
 		require.ErrorAs(t, err, &apiErr)
@@ -37,14 +35,16 @@ func anthropicLoop(t *testing.T, url string, stream, drop bool, seen map[string]
 	}
 	for {
 		reply, err := anthropicReply(t, client, params, stream)
-		if errors.Is(err, io.ErrUnexpectedEOF) {
-			seen["cut"] = true
+		if brokeOff(seen, err) {
 			continue
 		}
 		if err != nil || reply.StopReason == anthropic.StopReasonEndTurn {
 			return err
 		}
 		seen[string(reply.StopReason)] = true
+		if reply.StopReason == anthropic.StopReasonMaxTokens || reply.StopReason == anthropic.StopReasonRefusal {
+			continue // its calls are not to be run, so the reply is not kept
+		}
 		params.Messages = append(params.Messages, reply.ToParam())
 		for _, block := range reply.Content {
 			if seen[block.Type] = true; block.Type != "tool_use" {

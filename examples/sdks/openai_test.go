@@ -1,8 +1,6 @@
 package sdks
 
 import (
-	"errors"
-	"io"
 	"testing"
 
 	"github.com/openai/openai-go/v3"
@@ -27,7 +25,7 @@ func isOpenAI400(text string) func(*testing.T, error) {
 }
 
 func TestOpenAIChat(t *testing.T) {
-	exercise(t, chatLoop, []string{"read", "no_such_tool"}, isOpenAI400("did not have response messages: call_"))
+	exercise(t, chatLoop, []string{"read", "no_such_tool", "length", "content_filter"}, isOpenAI400("did not have response messages: call_"))
 }
 
 func chatLoop(t *testing.T, url string, stream, drop bool, seen map[string]bool) error {
@@ -38,12 +36,15 @@ func chatLoop(t *testing.T, url string, stream, drop bool, seen map[string]bool)
 	}
 	for {
 		completion, err := chatReply(t, openAIClient(url), params, stream)
-		if errors.Is(err, io.ErrUnexpectedEOF) {
-			seen["cut"] = true
+		if brokeOff(seen, err) {
 			continue
 		}
 		if err != nil || completion.Choices[0].FinishReason == "stop" {
 			return err
+		}
+		if reason := completion.Choices[0].FinishReason; reason != "tool_calls" {
+			seen[reason] = true
+			continue
 		}
 		assert.Positive(t, completion.Usage.TotalTokens)
 		reply := completion.Choices[0].Message
@@ -73,7 +74,7 @@ func chatReply(t *testing.T, client openai.Client, params openai.ChatCompletionN
 }
 
 func TestOpenAIResponses(t *testing.T) {
-	exercise(t, responsesLoop, []string{"read", "no_such_tool", "web_search_call"}, isOpenAI400("No tool output found for function call call_"))
+	exercise(t, responsesLoop, []string{"read", "no_such_tool", "web_search_call", "max_output_tokens", "content_filter"}, isOpenAI400("No tool output found for function call call_"))
 }
 
 // responsesLoop leaves the history on the server, so only the server's memory
@@ -89,12 +90,15 @@ func responsesLoop(t *testing.T, url string, stream, drop bool, seen map[string]
 	}
 	for {
 		reply, err := responsesReply(t, openAIClient(url), params, stream)
-		if errors.Is(err, io.ErrUnexpectedEOF) {
-			seen["cut"] = true
+		if brokeOff(seen, err) {
 			continue
 		}
 		if err != nil || reply.OutputText() == "All done." {
 			return err
+		}
+		if reply.Status == responses.ResponseStatusIncomplete {
+			seen[reply.IncompleteDetails.Reason] = true
+			continue
 		}
 		outputs := responses.ResponseInputParam{}
 		for _, item := range reply.Output {
@@ -127,6 +131,8 @@ func responsesReply(t *testing.T, client openai.Client, params responses.Respons
 		switch event := events.Current().AsAny().(type) {
 		case responses.ResponseTextDeltaEvent:
 			text += event.Delta
+		case responses.ResponseIncompleteEvent:
+			reply = event.Response
 		case responses.ResponseCompletedEvent:
 			reply = event.Response
 			assert.Equal(t, reply.OutputText(), text)

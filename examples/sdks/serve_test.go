@@ -2,6 +2,7 @@ package sdks
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -42,6 +43,7 @@ func serve(t *testing.T, rejected int) string {
 		summary, _ := io.ReadAll(out)
 		_ = cmd.Wait()
 		assert.Contains(t, string(summary), fmt.Sprintf("rejected: %d\n", rejected))
+		assert.NotContains(t, string(summary), "not checked")
 		assert.Equal(t, min(rejected, 1), cmd.ProcessState.ExitCode())
 	})
 	first, err := out.ReadString('\n')
@@ -69,11 +71,25 @@ func exercise(t *testing.T, converse loop, expected []string, checkError func(*t
 				assert.Contains(t, seen, what)
 			}
 			assert.Equal(t, stream, seen["cut"])
+			assert.Equal(t, stream, seen["error event"])
 		})
 		t.Run(name+", result dropped", func(t *testing.T) {
 			checkError(t, converse(t, serve(t, 1), stream, true, map[string]bool{}))
 		})
 	}
+}
+
+// brokeOff reports whether a stream ended early, so that its request is to be sent again.
+func brokeOff(seen map[string]bool, err error) bool {
+	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		seen["cut"] = true
+	case err != nil && (strings.Contains(err.Error(), "overloaded_error") || strings.Contains(err.Error(), "server_error")):
+		seen["error event"] = true
+	default:
+		return false
+	}
+	return true
 }
 
 var readSchema = map[string]any{
@@ -89,8 +105,23 @@ func noteCall(t *testing.T, seen map[string]bool, name, arguments string) {
 	}
 }
 
-func TestAnthropicTypeScript(t *testing.T) {
+func TestTypeScript(t *testing.T) {
 	require.DirExists(t, "node/node_modules", "run npm install in examples/sdks/node, or use make test-sdks")
-	out, err := exec.Command("node", "node/converse.mjs", serve(t, 1)).CombinedOutput()
-	require.NoError(t, err, "%s", out)
+	for _, c := range []struct {
+		script   string
+		args     []string
+		rejected int
+	}{
+		{"converse.mjs", nil, 1},
+		{"runner.mjs", []string{"plain"}, 0},
+		{"runner.mjs", []string{"streamed"}, 0},
+		{"runner.mjs", []string{"drop"}, 1},
+		{"parse.mjs", nil, 0},
+	} {
+		t.Run(fmt.Sprint(c.script, c.args), func(t *testing.T) {
+			out, err := exec.Command("node", append([]string{"node/" + c.script, serve(t, c.rejected)}, c.args...)...).CombinedOutput()
+			require.NoError(t, err, "%s", out)
+			t.Logf("%s", out)
+		})
+	}
 }

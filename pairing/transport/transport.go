@@ -25,6 +25,12 @@ type Checked struct {
 	// Judge, if set, is given the findings of each request that has any,
 	// warnings included. The request is sent unless Judge returns an error.
 	Judge func(*http.Request, []pairing.Finding) error
+	// Mend sends a broken request as [pairing.Repair] leaves it. One that cannot
+	// be mended is judged as it came, and so is one that is signed for AWS, since
+	// the signature covers the body.
+	Mend bool
+	// OnMend, if set, is told what Mend changed.
+	OnMend func(*http.Request, []pairing.Change)
 }
 
 // RoundTrip implements [http.RoundTripper].
@@ -33,7 +39,7 @@ func (c *Checked) RoundTrip(req *http.Request) (*http.Response, error) {
 	if base == nil {
 		base = http.DefaultTransport
 	}
-	format := formatOf(req.URL.Path)
+	format := pairing.FormatOfPath(req.URL.Path)
 	if format == "" || req.Method != http.MethodPost || req.Body == nil || req.Body == http.NoBody {
 		return base.RoundTrip(req)
 	}
@@ -42,13 +48,30 @@ func (c *Checked) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the request body: %w", err)
 	}
+	body = c.mend(req, body, format)
 	if err := c.judge(req, body, format); err != nil {
 		return nil, fmt.Errorf("request not sent: %w", err)
 	}
 	out := req.Clone(req.Context())
 	out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 	out.Body, _ = out.GetBody()
+	out.ContentLength = int64(len(body))
+	out.Header.Del("Content-Length")
 	return base.RoundTrip(out)
+}
+
+func (c *Checked) mend(req *http.Request, body []byte, format pairing.Format) []byte {
+	if !c.Mend || strings.HasPrefix(req.Header.Get("Authorization"), "AWS4-") {
+		return body
+	}
+	mended, changes, err := pairing.Repair(body, format)
+	if err != nil {
+		return body
+	}
+	if len(changes) > 0 && c.OnMend != nil {
+		c.OnMend(req, changes)
+	}
+	return mended
 }
 
 func (c *Checked) judge(req *http.Request, body []byte, format pairing.Format) error {
@@ -60,24 +83,4 @@ func (c *Checked) judge(req *http.Request, body []byte, format pairing.Format) e
 		return c.Judge(req, found)
 	}
 	return pairing.FirstError(found)
-}
-
-// endpoints are matched as suffixes, since gateways and clouds add prefixes.
-var endpoints = map[pairing.Format][]string{
-	pairing.Anthropic:       {"/messages", ":rawPredict", ":streamRawPredict", "/invoke", "/invoke-with-response-stream"},
-	pairing.OpenAIChat:      {"/chat/completions"},
-	pairing.OpenAIResponses: {"/responses"},
-	pairing.Gemini:          {":generateContent", ":streamGenerateContent"},
-	pairing.Bedrock:         {"/converse", "/converse-stream"},
-}
-
-func formatOf(path string) pairing.Format {
-	for _, format := range pairing.Formats() {
-		for _, suffix := range endpoints[format] {
-			if strings.HasSuffix(path, suffix) {
-				return format
-			}
-		}
-	}
-	return ""
 }

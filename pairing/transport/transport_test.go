@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/racehunt/racehunt/fakeapi"
 	"github.com/racehunt/racehunt/pairing"
 	"github.com/racehunt/racehunt/pairing/transport"
 )
@@ -68,4 +69,23 @@ func TestJudgeDecides(t *testing.T) {
 	assert.NoError(t, post(t, logOnly, "/v1/messages", "anthropic/window-starts-at-result.json"))
 	require.Len(t, seen, 1)
 	assert.Equal(t, pairing.OrphanResult, seen[0].Rule)
+}
+
+func TestMendSendsTheRepairedRequest(t *testing.T) {
+	broken, err := os.ReadFile("../testdata/cases/anthropic/parallel-one-cancelled.json")
+	require.NoError(t, err)
+	api := &fakeapi.Server{}
+	server := httptest.NewServer(api)
+	defer server.Close()
+	var changes []pairing.Change
+	client := &http.Client{Transport: &transport.Checked{
+		Base: server.Client().Transport, Mend: true,
+		OnMend: func(_ *http.Request, made []pairing.Change) { changes = made },
+	}}
+	reply, err := client.Post(server.URL+"/v1/messages", "application/json", bytes.NewReader(broken))
+	require.NoError(t, err)
+	defer reply.Body.Close()
+	assert.Equal(t, http.StatusOK, reply.StatusCode)
+	require.Len(t, changes, 1)
+	assert.Equal(t, pairing.MissingResult, changes[0].Rule)
 }

@@ -35,6 +35,8 @@ async function converse(tools, drop) {
     }
     if (reply.stop_reason === "end_turn") return;
     seen.add(String(reply.stop_reason));
+    // Its calls are not to be run, so the reply is not kept.
+    if (reply.stop_reason === "max_tokens" || reply.stop_reason === "refusal") continue;
     messages.push({ role: "assistant", content: reply.content });
     for (const block of reply.content) {
       seen.add(block.type);
@@ -50,7 +52,7 @@ async function converse(tools, drop) {
 for (let i = 0; i < 40; i++) {
   await converse([read, { type: "web_search_20250305", name: "web_search" }], false);
 }
-for (const what of ["read", "no_such_tool", "server_tool_use", "web_search_tool_result", "pause_turn", "cut"]) {
+for (const what of ["read", "no_such_tool", "server_tool_use", "web_search_tool_result", "pause_turn", "cut", "max_tokens", "refusal"]) {
   assert.ok(seen.has(what), `never met ${what}`);
 }
 

@@ -16,14 +16,25 @@ type Schema map[string]*Field
 // Field says how a member is kept.
 type Field struct {
 	Name string // the Key of its node; "" keeps the name as written
-	// Inner applies to an object, or the objects of an array. Without it they
-	// are kept as empty.
+	// Inner applies to an object, or the objects of an array.
 	Inner Schema
 	// Digest, if set, is given a string in its JSON form, quotes and all, and
 	// makes the node. The bytes last only for the call.
 	Digest func(quoted []byte) Node
 	// Raw gives Digest a value of any kind.
 	Raw bool
+	// Embedded reads a string that holds JSON, or an event stream of it, as that
+	// JSON. A stream becomes an array.
+	Embedded bool
+	// Sparse leaves out a value of which nothing is kept, and Drop any value.
+	Sparse, Drop bool
+}
+
+// Plan says what is kept of each record.
+type Plan struct {
+	Record *Field
+	// Sieve gives the field of a member that its schema does not name.
+	Sieve func(name []byte) *Field
 }
 
 // Decoder reads a sequence of JSON values: one document, JSON Lines, or
@@ -31,22 +42,25 @@ type Field struct {
 type Decoder struct {
 	json    *jsontext.Decoder
 	source  *source
-	record  Field
+	plan    Plan
 	stack   []Node // kids of the values being read
 	scratch []byte
+	onLine  int // if set, the line of every node: the input is part of one line
 
 	startLine, endLine int // of the top-level value being read, and of the one before
 	// Unfinished is the number of a last line that stops short, or 0.
 	Unfinished int
 }
 
-// NewDecoder returns a Decoder of UTF-8 that keeps what schema names.
-func NewDecoder(r io.Reader, schema Schema) *Decoder {
+// Logs hold whatever tools printed, lone surrogates and all.
+var lenient = []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
+
+// NewDecoder returns a Decoder of UTF-8 that keeps what plan says.
+func NewDecoder(r io.Reader, plan Plan) *Decoder {
 	s := &source{r: r}
-	// Logs hold whatever tools printed, lone surrogates and all.
-	json := jsontext.NewDecoder(s, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	json := jsontext.NewDecoder(s, lenient...)
 	s.consumed = json.InputOffset
-	return &Decoder{json: json, source: s, record: Field{Inner: schema}}
+	return &Decoder{json: json, source: s, plan: plan}
 }
 
 // Place says where a record stands in its input.
@@ -78,7 +92,7 @@ func (d *Decoder) next() (Node, Place, error) {
 		d.startLine = 0
 		kind := d.json.PeekKind()
 		if kind != '{' && kind != '[' {
-			node, err := d.value(&d.record)
+			node, err := d.value(d.plan.Record)
 			return node, TopLevel, err
 		}
 		if _, err := d.json.ReadToken(); err != nil {
@@ -86,7 +100,7 @@ func (d *Decoder) next() (Node, Place, error) {
 		}
 		d.startLine = d.line()
 		if kind == '{' {
-			node, err := d.rest(Object, &d.record)
+			node, err := d.rest(Object, d.plan.Record)
 			return node, TopLevel, err
 		}
 	}
@@ -94,12 +108,15 @@ func (d *Decoder) next() (Node, Place, error) {
 		_, err := d.json.ReadToken()
 		return Node{}, ArrayEnd, err
 	}
-	node, err := d.value(&d.record)
+	node, err := d.value(d.plan.Record)
 	return node, Element, err
 }
 
 // line is that of the token just read.
 func (d *Decoder) line() int {
+	if d.onLine > 0 {
+		return d.onLine
+	}
 	line, _ := d.source.position(d.json.InputOffset() - 1)
 	return line
 }
@@ -109,10 +126,6 @@ var kinds = [256]Kind{'n': Null, 'f': False, 't': True, '0': Number, '"': String
 func (d *Decoder) value(f *Field) (Node, error) {
 	kind := kinds[d.json.PeekKind()]
 	if kind >= Object && !f.Raw {
-		if f.Inner == nil {
-			err := d.json.SkipValue()
-			return Node{Kind: kind, Line: int32(d.line())}, err
-		}
 		if _, err := d.json.ReadToken(); err != nil {
 			return Node{}, err
 		}
@@ -124,6 +137,8 @@ func (d *Decoder) value(f *Field) (Node, error) {
 	}
 	var node Node
 	switch {
+	case kind == String && f.Embedded && holdsJSON(raw):
+		return d.embedded(raw, f), nil
 	case f.Raw, kind == String && f.Digest != nil:
 		node = f.Digest(raw)
 	case kind == String && f.Inner == nil:
@@ -135,55 +150,68 @@ func (d *Decoder) value(f *Field) (Node, error) {
 	return node, nil
 }
 
-// rest reads an object or array whose opening bracket has been read.
+// rest reads an object or array whose opening bracket has been read. With an
+// error, it returns what it had got.
 func (d *Decoder) rest(kind Kind, f *Field) (Node, error) {
 	node := Node{Kind: kind, Line: int32(d.line())}
 	base := len(d.stack)
-	for {
+	var err error
+	for err == nil {
 		if next := d.json.PeekKind(); next == '}' || next == ']' {
+			_, err = d.json.ReadToken()
 			break
 		}
-		field, key := f, ""
 		if kind == Object {
-			var err error
-			if field, key, err = d.member(f.Inner); err != nil {
-				return node, err
-			}
-			if field == nil {
-				continue
-			}
+			err = d.member(f.Inner)
+		} else {
+			_, err = d.push(f)
 		}
-		kid, err := d.value(field)
-		if err != nil {
-			return node, err
-		}
-		kid.Key = key
-		d.stack = append(d.stack, kid)
 	}
 	node.Kids = append(node.Kids, d.stack[base:]...)
 	d.stack = d.stack[:base]
-	_, err := d.json.ReadToken()
 	return node, err
 }
 
-// member reads a name. If the schema lacks it, it skips the value too.
-func (d *Decoder) member(schema Schema) (*Field, string, error) {
+// push reads a value onto the stack, and returns it if it is kept.
+func (d *Decoder) push(f *Field) (*Node, error) {
+	if f.Drop {
+		return nil, d.json.SkipValue()
+	}
+	kid, err := d.value(f)
+	if f.Sparse && kid.Text == "" && len(kid.Kids) == 0 {
+		return nil, err
+	}
+	d.stack = append(d.stack, kid)
+	return &d.stack[len(d.stack)-1], err
+}
+
+// maxName is as much of a name as is kept, if the schema does not supply it.
+const maxName = 64
+
+// member reads a name and its value.
+func (d *Decoder) member(schema Schema) error {
 	raw, err := d.json.ReadValue()
 	if err != nil {
-		return nil, "", err
+		return err
 	}
 	name := d.unquote(raw)
 	field := schema[string(name)]
 	if field == nil {
 		field = schema["*"]
 	}
-	switch {
-	case field == nil:
-		return nil, "", d.json.SkipValue()
-	case field.Name == "":
-		return field, string(name), nil
+	sifted := field == nil
+	if sifted {
+		field = d.plan.Sieve(name)
 	}
-	return field, field.Name, nil
+	var written [maxName]byte // reading on overwrites name
+	length := copy(written[:], name)
+	kid, err := d.push(field)
+	if kid != nil {
+		if kid.Key, kid.Sifted = field.Name, sifted; kid.Key == "" {
+			kid.Key = string(written[:length])
+		}
+	}
+	return err
 }
 
 func (d *Decoder) unquote(quoted []byte) []byte {
@@ -215,17 +243,17 @@ func (d *Decoder) explain(err error) error {
 	s := d.source
 	line, column := s.position(syntax.ByteOffset)
 	if d.json.StackDepth() >= MaxDepth {
-		return &Error{line, column, fmt.Sprintf("nested deeper than the limit of %d levels", MaxDepth)}
+		return &Error{line, column, fmt.Sprintf("nested deeper than the limit of %d levels", MaxDepth), nil}
 	}
 	// A cut inside a string shows as a stray newline if an editor added one.
 	if !errors.Is(err, io.ErrUnexpectedEOF) && !s.blankFrom(d.pastCutEscape(syntax.ByteOffset)) {
-		return &Error{line, column, "broken JSON: " + syntax.Err.Error()}
+		return &Error{line, column, "broken JSON: " + syntax.Err.Error(), ErrSyntax}
 	}
 	if d.endLine > 0 && d.startLine > d.endLine && d.startLine == s.inkLine {
 		d.Unfinished = d.startLine
 		return io.EOF
 	}
-	return &Error{s.inkLine, s.inkColumn, "broken JSON: the input ends in the middle of a value"}
+	return &Error{s.inkLine, s.inkColumn, "broken JSON: the input ends in the middle of a value", ErrSyntax}
 }
 
 // pastCutEscape moves an error's offset from the start of an escape sequence to

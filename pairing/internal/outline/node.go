@@ -1,7 +1,9 @@
 // Package outline reads JSON into a tree of only the members that a caller
-// names, each with its line. Everything else is validated and dropped, so
-// memory does not follow the size of the text.
+// names or sifts out, each with its line. Everything else is validated and
+// dropped, so memory does not follow the size of the text.
 package outline
+
+import "iter"
 
 // Kind is the type of a JSON value.
 type Kind uint8
@@ -16,6 +18,7 @@ const (
 	String
 	Object
 	Array
+	Broken // a string that holds broken JSON; its one kid is what could be read
 )
 
 // Node is a JSON value, less the members that were dropped.
@@ -25,6 +28,10 @@ type Node struct {
 	Kids []Node // of an object or array
 	Line int32
 	Kind Kind
+	// Sifted marks a member that the schema does not name. Get passes it over.
+	Sifted bool
+	// Taken is for the caller, to tick off what it has dealt with.
+	Taken bool
 }
 
 var absent Node
@@ -34,7 +41,7 @@ var absent Node
 func (n *Node) Get(key string) *Node {
 	if n.Kind == Object {
 		for i := len(n.Kids) - 1; i >= 0; i-- {
-			if n.Kids[i].Key == key {
+			if n.Kids[i].Key == key && !n.Kids[i].Sifted {
 				return &n.Kids[i]
 			}
 		}
@@ -50,6 +57,21 @@ func (n *Node) Str(key string) string { return n.Get(key).Text }
 
 // Is reports whether the member is true.
 func (n *Node) Is(key string) bool { return n.Get(key).Kind == True }
+
+// Each yields the nodes of [Node.List] in place.
+func (n *Node) Each() iter.Seq[*Node] {
+	return func(yield func(*Node) bool) {
+		if n.Kind > Null && n.Kind != Array {
+			yield(n)
+			return
+		}
+		for i := range n.Kids {
+			if !yield(&n.Kids[i]) {
+				return
+			}
+		}
+	}
+}
 
 // List returns an array's elements. Any other value is a list of one, and null
 // a list of none.

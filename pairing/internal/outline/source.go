@@ -19,7 +19,13 @@ type Error struct {
 	Line   int
 	Column int // in bytes, from 1; 0 if unknown
 	Reason string
+	Cause  error // ErrSyntax, or nil
 }
+
+// ErrSyntax is the cause of an [Error] that is not about a limit.
+var ErrSyntax = errors.New("broken JSON")
+
+func (e *Error) Unwrap() error { return e.Cause }
 
 func (e *Error) Error() string {
 	if e.Column == 0 {

@@ -3,7 +3,6 @@
 package check
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -13,18 +12,13 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
-	"github.com/racehunt/racehunt/internal/text"
 	"github.com/racehunt/racehunt/pairing"
-	"github.com/racehunt/racehunt/scenarios"
 )
 
 // Report is the result for all files, and the document that -json prints.
 type Report struct {
 	Files []*File `json:"files"`
-	// Skipped lists the JSON files of a folder that hold no conversation.
+	// Skipped lists the files of a folder that hold no conversation.
 	Skipped []string `json:"skipped,omitempty"`
 }
 
@@ -40,8 +34,20 @@ type File struct {
 	Calls         int       `json:"calls"`
 	Notes         []string  `json:"notes,omitempty"`
 	Findings      []Finding `json:"findings"`
+	// Unchecked lists what the file holds that was not judged. Notes says the
+	// same in sentences.
+	Unchecked []Unchecked `json:"unchecked"`
 
 	shown display
+}
+
+// Unchecked is a [pairing.Unchecked], with the names that it has in JSON.
+type Unchecked struct {
+	What    string   `json:"what"`
+	Count   int      `json:"count"`
+	Line    int      `json:"line"`
+	IDs     []string `json:"ids,omitempty"`
+	Unknown bool     `json:"not_understood"`
 }
 
 // Finding is a breach of pairing, with its place in the file.
@@ -90,7 +96,7 @@ func (r *Report) ExitStatus() int {
 	return status
 }
 
-var extensions = []string{".json", ".jsonl", ".ndjson"}
+var extensions = []string{".json", ".jsonl", ".ndjson", ".har", ".yaml", ".yml"}
 
 func (r *Report) addFolder(folder string, format pairing.Format) {
 	before := len(r.Files)
@@ -115,7 +121,7 @@ func (r *Report) addFolder(folder string, format pairing.Format) {
 		return nil
 	})
 	if len(r.Files) == before {
-		r.Files = append(r.Files, newFile(folder).fail(errors.New("no conversation recognised in any .json, .jsonl or .ndjson file of this folder")))
+		r.Files = append(r.Files, newFile(folder).fail(errors.New("no conversation recognised in any file of this folder that ends in "+strings.Join(extensions, ", "))))
 	}
 }
 
@@ -128,25 +134,8 @@ func checkFile(path string, format pairing.Format) (*File, error) {
 	return checkStream(path, in, format)
 }
 
-func checkStream(name string, in io.Reader, format pairing.Format) (*File, error) {
-	f := newFile(name)
-	decoded := transform.NewReader(bufio.NewReaderSize(in, 256<<10), unicode.BOMOverride(transform.Nop))
-	summary, err := pairing.Read(decoded, format, f.add)
-	f.Format = summary.Format
-	if summary.UnfinishedLine > 0 {
-		f.Notes = append(f.Notes, fmt.Sprintf("line %d is half written and was left out", summary.UnfinishedLine))
-	}
-	if summary.Skipped > 0 {
-		f.Notes = append(f.Notes, "left out "+text.Counted(summary.Skipped, "record")+" with no request in it")
-	}
-	if err != nil {
-		f.fail(err)
-	}
-	return f, err
-}
-
 func newFile(name string) *File {
-	return &File{Name: name, Verdict: "pass", Findings: []Finding{}}
+	return &File{Name: name, Verdict: "pass", Findings: []Finding{}, Unchecked: []Unchecked{}}
 }
 
 func (f *File) fail(err error) *File {
@@ -167,6 +156,7 @@ func (f *File) add(c *pairing.Conversation) {
 	f.Conversations++
 	f.Messages += len(c.Messages)
 	f.Calls += c.Count(pairing.Call) + c.Count(pairing.HostedCall)
+	shapes := evidence{Conversation: c}
 	for _, found := range c.Check() {
 		where := fmt.Sprintf("line %d, message %d", found.Line, found.Index)
 		if c.Name != "" {
@@ -177,7 +167,7 @@ func (f *File) add(c *pairing.Conversation) {
 			Where: where, Line: found.Line, Index: found.Index, Conversation: c.Name, Message: found.Message,
 		}
 		if found.Severity == pairing.Error {
-			f.Verdict, finding.Scenarios = "fail", leads[found.Rule]
+			f.Verdict, finding.Scenarios = "fail", shapes.leads(found)
 		}
 		f.Findings = append(f.Findings, finding)
 		f.shown.add(finding, c, found.Block)
@@ -193,19 +183,3 @@ func (f *File) count(severity pairing.Severity) int {
 	}
 	return n
 }
-
-// leads names, for each rule, the scenarios whose faulty variant breaks it.
-var leads = func() map[pairing.Rule][]string {
-	byRule := map[pairing.Rule][]string{}
-	for _, scenario := range scenarios.All() {
-		for _, variant := range scenario.Variants {
-			if variant.Name != "faulty" {
-				continue
-			}
-			for _, rule := range variant.Rules {
-				byRule[pairing.Rule(rule)] = append(byRule[pairing.Rule(rule)], scenario.Name)
-			}
-		}
-	}
-	return byRule
-}()

@@ -4,11 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 
 	"github.com/racehunt/racehunt/internal/text"
-
 	"github.com/racehunt/racehunt/pairing"
 )
 
@@ -65,84 +63,25 @@ func (d *display) add(f Finding, c *pairing.Conversation, block int) {
 		d.omitted++
 		return
 	}
-	e.turns = drawTurns(c, f.Index, block)
+	e.turns = drawTurns(c, f, block)
 	d.entries = append(d.entries, e)
 	d.byFault[key] = e
-}
-
-// drawTurns shows the message at fault, one before it and two after.
-func drawTurns(c *pairing.Conversation, index, block int) []string {
-	first, last := max(index-1, 0), min(index+2, len(c.Messages)-1)
-	width := len(strconv.Itoa(last))
-	var lines []string
-	for i := first; i <= last; i++ {
-		m := c.Messages[i]
-		label := fmt.Sprintf("%*d %-9s", width, i, m.Role)
-		row := func(marked bool, text string) {
-			mark := " "
-			if marked {
-				mark = ">"
-			}
-			lines = append(lines, fmt.Sprintf("%s %s  %s", mark, label, text))
-			label = strings.Repeat(" ", len(label))
-		}
-		from := 0
-		if i == index {
-			from = max(min(block-maxBlocksShown/2, len(m.Blocks)-maxBlocksShown), 0)
-		}
-		to := min(from+maxBlocksShown, len(m.Blocks))
-		if from > 0 {
-			row(false, "("+text.Counted(from, "earlier block")+")")
-		}
-		for j := from; j < to; j++ {
-			row(i == index && j == block, describe(m.Blocks[j]))
-		}
-		if to < len(m.Blocks) {
-			row(false, "("+text.Counted(len(m.Blocks)-to, "more block")+")")
-		}
-		if len(m.Blocks) == 0 {
-			row(i == index, "(empty)")
-		}
-	}
-	if last < index+2 {
-		lines = append(lines, "  (end)")
-	}
-	return lines
-}
-
-func describe(b pairing.Block) string {
-	switch {
-	case b.Kind == pairing.Text && b.Excerpt != "":
-		return `"` + text.Line(b.Excerpt) + `"`
-	case b.Kind == pairing.Text:
-		return "(other content)"
-	case b.Kind == pairing.Marker:
-		return "(" + text.ClipLine(b.Tool, maxNameRunes) + ")"
-	case b.Running:
-		return "running result" + subject(b.ID, b.Tool)
-	}
-	return b.Kind.String() + subject(b.ID, b.Tool)
-}
-
-func subject(id, tool string) string {
-	s := ""
-	if id != "" {
-		s += " " + text.ClipLine(id, maxNameRunes)
-	}
-	if tool != "" {
-		s += " (" + text.ClipLine(tool, maxNameRunes) + ")"
-	}
-	return s
 }
 
 // WriteText prints findings and verdicts to out, and to problems one line for
 // each file that could not be checked.
 func (r *Report) WriteText(out, problems io.Writer) {
-	failed := 0
+	failed, sound, partly := 0, 0, 0
 	for _, f := range r.Files {
 		f.writeText(out)
-		if f.count(pairing.Error) > 0 {
+		switch {
+		case f.count(pairing.Error) > 0:
 			failed++
+		case f.Error != "":
+		case len(f.Unchecked) > 0:
+			partly++
+		default:
+			sound++
 		}
 	}
 	for _, name := range r.Skipped {
@@ -150,22 +89,15 @@ func (r *Report) WriteText(out, problems io.Writer) {
 	}
 	unchecked := r.WriteProblems(problems)
 	if len(r.Files) > 1 {
-		fmt.Fprintf(out, "%s: %d sound, %d with errors", text.Counted(len(r.Files), "file"), r.passed(), failed)
+		fmt.Fprintf(out, "%s: %d sound, %d with errors", text.Counted(len(r.Files), "file"), sound, failed)
+		if partly > 0 {
+			fmt.Fprintf(out, ", %d checked in part", partly)
+		}
 		if unchecked > 0 {
 			fmt.Fprintf(out, ", %d not checked", unchecked)
 		}
 		fmt.Fprintln(out)
 	}
-}
-
-func (r *Report) passed() int {
-	n := 0
-	for _, f := range r.Files {
-		if f.Verdict == "pass" {
-			n++
-		}
-	}
-	return n
 }
 
 // WriteProblems prints a line for each file that could not be checked, and
@@ -196,7 +128,7 @@ func (f *File) label() string {
 }
 
 func (f *File) writeText(w io.Writer) {
-	led := map[pairing.Rule]bool{}
+	led := map[string]bool{}
 	for _, e := range f.shown.entries {
 		fmt.Fprintf(w, "%s:%d: %s: %s%s, in message %d", f.label(), e.Line, e.Severity, e.Rule, subject(e.CallID, e.Tool), e.Index)
 		if e.Conversation != "" {
@@ -209,9 +141,9 @@ func (f *File) writeText(w io.Writer) {
 		for _, line := range e.turns {
 			fmt.Fprintf(w, "  %s\n", line)
 		}
-		if len(e.Scenarios) > 0 && !led[e.Rule] {
-			led[e.Rule] = true
-			fmt.Fprintf(w, "\n  Scenarios that produce this shape: %s\n", strings.Join(e.Scenarios, ", "))
+		if leads := strings.Join(e.Scenarios, ", "); leads != "" && !led[leads] {
+			led[leads] = true
+			fmt.Fprintf(w, "\n  Scenarios that produce this shape: %s\n", leads)
 			fmt.Fprintf(w, "  Try: racehunt -scenario %s -variant faulty\n", e.Scenarios[0])
 		}
 		fmt.Fprintln(w)
@@ -219,21 +151,35 @@ func (f *File) writeText(w io.Writer) {
 	if f.shown.omitted > 0 {
 		fmt.Fprintf(w, "%s: %s not shown; -json lists them all\n", f.label(), text.Counted(f.shown.omitted, "more finding"))
 	}
-	for _, note := range f.Notes {
-		fmt.Fprintf(w, "%s: note: %s\n", f.label(), note)
-	}
+	f.writeNotes(w)
 	if f.Error == "" {
 		fmt.Fprintf(w, "%s: %s\n", f.label(), f.summary())
 	}
 }
 
+func (f *File) writeNotes(w io.Writer) {
+	for _, note := range f.Notes {
+		fmt.Fprintf(w, "%s: note: %s\n", f.label(), text.ClipLine(note, maxMessageRunes))
+	}
+}
+
 func (f *File) summary() string {
 	verdict := "ok"
+	if len(f.Unchecked) > 0 {
+		verdict = "no errors"
+	}
 	if n := f.count(pairing.Error); n > 0 {
 		verdict = text.Counted(n, "error")
 	}
 	if n := f.count(pairing.Warning); n > 0 {
 		verdict += ", " + text.Counted(n, "warning")
+	}
+	if len(f.Unchecked) > 0 {
+		n := 0
+		for _, u := range f.Unchecked {
+			n += u.Count
+		}
+		verdict += fmt.Sprintf(", %d not checked", n)
 	}
 	size := text.Counted(f.Messages, "message") + ", " + text.Counted(f.Calls, "call")
 	if f.Conversations > 1 {

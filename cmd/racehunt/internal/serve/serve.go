@@ -88,6 +88,9 @@ func Run(ctx context.Context, listener net.Listener, api *fakeapi.Server, out, l
 	for _, r := range rejections {
 		fmt.Fprintf(out, "  %s\n", describe(r))
 	}
+	if n := api.Trusted(); n > 0 {
+		fmt.Fprintf(out, "not checked in full: %s that relied on a reply, conversation or item from elsewhere\n", text.Counted(n, "request"))
+	}
 	return err
 }
 
