@@ -56,7 +56,7 @@ func (f *File) mend(format pairing.Format, in io.Reader) ([]byte, []pairing.Chan
 		return nil, nil, fmt.Errorf("-fix takes one request, and this holds %d conversations", before.Conversations)
 	}
 	mended, changes, err := pairing.Repair(data, format)
-	if errors.Is(err, pairing.ErrNotOneValue) || errors.Is(err, pairing.ErrNoConversation) {
+	if errors.Is(err, pairing.ErrNotOneValue) || errors.Is(err, pairing.ErrNoConversation) || errors.Is(err, pairing.ErrBrokenJSON) {
 		err = errors.New("-fix takes one request, and this is a log")
 	}
 	return mended, changes, err
