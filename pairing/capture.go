@@ -48,7 +48,10 @@ func lostRequest(record *node) bool {
 		return ok || record.Kids[0].Has("model")
 	case outline.Object:
 		path, _, _ := strings.Cut(record.Str("url")+record.Str("uri"), "?")
-		posted := strings.EqualFold(record.Str("method"), "POST") && FormatOfPath(path) != ""
+		// Anthropic's other suffixes are common in APIs of any kind.
+		format := FormatOfPath(path)
+		toModel := format != "" && format != Anthropic || strings.HasSuffix(path, "/v1/messages")
+		posted := toModel && strings.EqualFold(record.Str("method"), "POST")
 		return posted || slices.ContainsFunc(envelopes, func(name string) bool { return lostRequest(record.Get(name)) })
 	}
 	return false

@@ -47,8 +47,9 @@ func (l *claudeLine) hasCall() bool  { return l.has(Call) }
 
 // claudeLog gathers the lines of a file.
 type claudeLog struct {
-	lines  []*claudeLine
-	byUUID map[string]*claudeLine
+	lines   []*claudeLine
+	byUUID  map[string]*claudeLine
+	outside []stray // in lines that are no message
 }
 
 func (c *claudeLog) add(n *node) {
@@ -71,12 +72,11 @@ func (c *claudeLog) add(n *node) {
 		}
 		line.isMessage = true
 	}
-	switch n.Str("type") {
-	case "user", "assistant":
+	switch kind := n.Str("type"); {
+	case line.isMessage:
 		line.strays = straysIn(n.Get("message"))
-	case "progress", "attachment", "system": // these only speak of calls
-	default:
-		line.strays = straysIn(n)
+	case kind != "progress" && kind != "attachment" && kind != "system": // these only speak of calls
+		c.outside = appendStrays(c.outside, n)
 	}
 	line.Line = int(n.Line)
 	c.lines = append(c.lines, line)
@@ -98,8 +98,7 @@ type claudeThread struct {
 	responses map[string][]*claudeLine // the assistant lines of each message.id
 }
 
-// conversations also returns the strays of lines that are part of none.
-func (c *claudeLog) conversations() (all []*Conversation, outside []stray) {
+func (c *claudeLog) conversations() (all []*Conversation) {
 	c.lines = slices.DeleteFunc(c.lines, func(l *claudeLine) bool { return l.replaced })
 	for _, line := range c.lines {
 		if !line.boundary {
@@ -110,13 +109,9 @@ func (c *claudeLog) conversations() (all []*Conversation, outside []stray) {
 	for _, thread := range c.threads() {
 		if conversation := thread.conversation(); conversation != nil {
 			all = append(all, conversation)
-			continue
-		}
-		for _, line := range thread.lines {
-			outside = append(outside, line.strays...)
 		}
 	}
-	return all, outside
+	return all
 }
 
 // threads sorts the lines into conversations, the main one first.

@@ -34,8 +34,7 @@ func requestHistory(record *node) (history, bool) {
 		if !record.Has("model") {
 			h.formats = Formats()
 		}
-	case containsMessage(input), len(input) > 0 && input[0].Kind != outline.Number && input[0].Kind != outline.Array && record.Has("model"),
-		continuesResponse(record), record.Get("prompt").Has("id"):
+	case containsMessage(input), len(input) > 0 && !isTokens(&input[0]) && record.Has("model"), reliesOnStored(record):
 		h.member, h.formats = "input", []Format{OpenAIResponses}
 	case containsMessage(contents) && !record.Has("role"):
 		h.member, h.formats = "contents", []Format{Gemini}
@@ -46,10 +45,15 @@ func requestHistory(record *node) (history, bool) {
 	return h, true
 }
 
-// continuesResponse tells a request from a response, which has the same members.
-func continuesResponse(record *node) bool {
-	return !record.Has("output") && (record.Has("previous_response_id") || namesConversation(record) && (record.Has("model") || record.Has("input")))
+// reliesOnStored recognises a request to the Responses API that needs neither a
+// model nor input. A response has the same members, and its output.
+func reliesOnStored(record *node) bool {
+	inConversation := namesConversation(record) && (record.Has("model") || record.Has("input"))
+	return !record.Has("output") && (record.Has("previous_response_id") || record.Get("prompt").Has("id") || inConversation)
 }
+
+// isTokens recognises the input of a request for embeddings.
+func isTokens(n *node) bool { return n.Kind == outline.Number || n.Kind == outline.Array }
 
 func namesConversation(request *node) bool {
 	return request.Get("conversation").Kind == outline.String || request.Get("conversation").Has("id")

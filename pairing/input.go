@@ -21,9 +21,9 @@ type input struct {
 	lines  []node // messages that are top-level values
 
 	memory  Memory
-	latest  *Conversation // the latest request
-	waiting int           // requests since the latest reply
-	known   map[string]bool
+	latest  *Conversation   // the latest request
+	waiting int             // requests since the latest reply
+	known   map[string]bool // ids of the calls that were judged
 
 	requests int
 	emitted  int
@@ -92,11 +92,8 @@ func (in *input) addCollection(record *node) {
 func (in *input) addExchange(record *node, h history) {
 	in.addRequest(h)
 	for i := range record.Kids {
-		// The reply's calls are not yet due, and metadata is the user's own.
-		if member := &record.Kids[i]; member.Key == "metadata" || member.Key == "choices" {
-			member.Taken = true
-		} else if slices.Contains(replyEnvelopes, member.Key) && !slices.Contains(envelopes, member.Key) {
-			member.Taken = true
+		if member := &record.Kids[i]; slices.Contains(replyEnvelopes, member.Key) && !slices.Contains(envelopes, member.Key) {
+			member.Taken = true // a reply's calls are not yet due
 			if reply := findReply(member); reply != nil {
 				in.memory.remember(in.latest, reply)
 				in.waiting = 0
@@ -104,10 +101,20 @@ func (in *input) addExchange(record *node, h history) {
 		}
 	}
 	if h.request != nil {
-		if h.request.Has(h.member) {
-			h.request.Get(h.member).Taken = true
+		// Beside the messages, these hold a reply, a choice of tool and the user's own data.
+		for _, holder := range []*node{record, h.request} {
+			take(holder, "choices", "output", "function_call", "metadata")
 		}
+		take(h.request, h.member)
 		in.strays = appendStraysBelow(in.strays, record)
+	}
+}
+
+func take(object *node, members ...string) {
+	for i := range object.Kids {
+		if kid := &object.Kids[i]; slices.Contains(members, kid.Key) {
+			kid.Taken = true
+		}
 	}
 }
 
@@ -116,7 +123,10 @@ func (in *input) addRequest(h history) {
 	in.waiting++
 	c, err := h.read(in.format, &in.memory)
 	if in.latest = c; err != nil {
-		in.refuse(cmp.Or(h.request, firstOf(h.messages)), err)
+		if h.request == nil {
+			h.request = &h.messages[0]
+		}
+		in.refuse(h.request, err)
 		return
 	}
 	if in.requests > 1 {
@@ -124,13 +134,6 @@ func (in *input) addRequest(h history) {
 	}
 	in.emit(c)
 	c.addIDs(in.known)
-}
-
-func firstOf(nodes []node) *node {
-	if len(nodes) == 0 {
-		return nil
-	}
-	return &nodes[0]
 }
 
 // addReply remembers a reply that is a record of its own, if record is one.
@@ -143,8 +146,7 @@ func (in *input) addReply(record *node) bool {
 		in.latest = nil // it may answer any of several
 	}
 	in.memory.remember(in.latest, reply)
-	in.waiting = max(in.waiting-1, 0)
-	in.latest = nil
+	in.latest, in.waiting = nil, max(in.waiting-1, 0)
 	return true
 }
 
@@ -210,9 +212,11 @@ func (in *input) endArray() {
 func (in *input) finish() (Summary, error) {
 	in.finishLogs()
 	in.finishLines()
+	hasMessages := in.emitted > 0 || in.talkLine > 0
 	for _, s := range in.strays {
-		if !in.known[s.id] { // else it only repeats a call that was judged
-			in.unchecked.add(s.unchecked())
+		repeatsAJudgedCall := in.known[s.id]
+		if !repeatsAJudgedCall && (hasMessages || !s.mention) {
+			in.unchecked.add(s.unchecked("outside any conversation in a supported format"))
 		}
 	}
 	if in.requests > 0 && in.others.Count > 0 {
@@ -235,9 +239,8 @@ func (in *input) finish() (Summary, error) {
 }
 
 func (in *input) finishLogs() {
-	logs, strays := in.claude.conversations()
-	logs = append(logs, in.codex.conversations()...)
-	in.strays = append(in.strays, strays...)
+	logs := append(in.claude.conversations(), in.codex.conversations()...)
+	in.strays = append(in.strays, in.claude.outside...)
 	for _, c := range logs {
 		if in.format != "" && in.format != c.Format {
 			in.refusal = wrongFormat(in.format, c.Format)

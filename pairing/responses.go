@@ -94,7 +94,11 @@ func isHostedItem(n *node) bool {
 	case "program", "program_output", "multi_agent_call", "multi_agent_call_output", "mcp_list_tools":
 		return true
 	}
-	return strings.HasSuffix(itemType, "_call") && spelling(n) == ""
+	if !strings.HasSuffix(itemType, "_call") {
+		return false
+	}
+	_, mayWantOutput := asStray(n)
+	return !mayWantOutput
 }
 
 // responsesMessage makes a message of each item, so indexes are those of input.

@@ -19,6 +19,7 @@ type stray struct {
 	spelling string // what gave it away
 	id       string // "" if none was found
 	line     int
+	mention  bool // it only names a call, as a file of metadata may
 }
 
 // meaning is what a member's name says, whatever its case and punctuation.
@@ -54,7 +55,7 @@ func meaningOf[W string | []byte](name W) meaning {
 		return tellsType
 	case "id":
 		return tellsID
-	case "callid", "toolcallid", "tooluseid", "functioncallid", "toolinvocationid", "toolid":
+	case "callid", "toolcallid", "tooluseid", "functioncallid", "toolinvocationid":
 		return namesCall
 	case "toolcall", "toolcalls", "tooluse", "tooluses", "toolresult", "toolresults", "toolcallresult", "toolcallresults",
 		"functioncall", "functioncalls", "functionresponse", "functionresponses", "functionresult", "functionresults",
@@ -62,7 +63,7 @@ func meaningOf[W string | []byte](name W) meaning {
 		"tooloutput", "tooloutputs", "toolreturn", "toolexecutionrequests":
 		return holdsCall
 	case "tools", "toolchoice", "toolconfig", "functions", "properties", "parameters", "arguments", "args",
-		"usage", "headers", "tooluseresult":
+		"schema", "inputschema", "responseformat", "generationconfig", "contextmanagement", "usage", "headers", "tooluseresult":
 		return opaque
 	}
 	return nothing
@@ -109,25 +110,30 @@ var callWords = []string{
 func isCallType(value string) bool {
 	var buf [maxWord]byte
 	word := string(letters(buf[:0], value))
-	return word == "tool" || len(word) > len("tool") && slices.ContainsFunc(callWords, func(w string) bool { return strings.Contains(word, w) })
+	return word == "tool" || slices.ContainsFunc(callWords, func(w string) bool {
+		return strings.HasPrefix(word, w) || strings.HasSuffix(word, w)
+	})
 }
 
-// spelling returns what shows an object to be a call or result, or "".
-func spelling(object *node) string {
+// asStray reports whether an object's own members show it to be a call or result.
+func asStray(object *node) (s stray, ok bool) {
 	for i := range object.Kids {
 		switch member := &object.Kids[i]; meaningOf(member.Key) {
 		case namesCall:
-			if member.Text != "" {
-				return fmt.Sprintf("%.40q", member.Key)
+			if member.Text != "" && !ok {
+				s, ok = stray{spelling: fmt.Sprintf("%.40q", member.Key), mention: true}, true
 			}
 		case tellsType:
 			// A tool's message may be no more than a wrapper around its results.
 			if isCallType(member.Text) && (member.Key != "role" || member.Sifted) {
-				return fmt.Sprintf("%.40q: %.40q", member.Key, member.Text)
+				s, ok = stray{spelling: fmt.Sprintf("%.40q: %.40q", member.Key, member.Text)}, true
 			}
 		}
 	}
-	return ""
+	if ok {
+		s.id, s.line = callID(object, true), int(object.Line)
+	}
+	return s, ok
 }
 
 // callID returns the id of the call that an object names, or else, if asked,
@@ -156,8 +162,8 @@ func appendStrays(found []stray, n *node) []stray {
 	if n.Taken || n.Kind < outline.Object {
 		return found
 	}
-	if s := spelling(n); s != "" {
-		return append(found, stray{s, callID(n, true), int(n.Line)})
+	if s, ok := asStray(n); ok {
+		return append(found, s)
 	}
 	return appendStraysBelow(found, n)
 }
@@ -169,7 +175,7 @@ func appendStraysBelow(found []stray, n *node) []stray {
 		case meaningOf(kid.Key) == holdsCall:
 			for call := range kid.Each() {
 				if !call.Taken && (call.Kind >= outline.Object || strings.Contains(call.Text, `{"`)) {
-					found = append(found, stray{fmt.Sprintf("%.40q", kid.Key), callID(call, true), int(call.Line)})
+					found = append(found, stray{spelling: fmt.Sprintf("%.40q", kid.Key), id: callID(call, true), line: int(call.Line)})
 				}
 			}
 		default:
@@ -188,9 +194,9 @@ func holdsTalk(n *node) bool {
 	return n.Text == quotedTalk || slices.ContainsFunc(n.Kids, func(kid node) bool { return holdsTalk(&kid) })
 }
 
-func (s stray) unchecked() Unchecked {
+func (s stray) unchecked(why string) Unchecked {
 	return Unchecked{
-		What: "a call or result with " + s.spelling + ", which belongs to no supported format",
+		What: "a call or result with " + s.spelling + ", " + why,
 		Line: s.line, IDs: []string{s.id}, Unknown: true,
 	}
 }
@@ -228,7 +234,7 @@ func (c *Conversation) noteUnread(strays []stray) {
 			c.unread = map[string]bool{}
 		}
 		c.unread[s.id] = true
-		c.list(s.unchecked())
+		c.list(s.unchecked("which belongs to no supported format"))
 	}
 }
 

@@ -44,6 +44,8 @@ func TestCallsInUnknownSpellingsAreRefused(t *testing.T) {
 func TestWhatOnlyMentionsACallIsSilent(t *testing.T) {
 	for _, text := range []string{
 		`{"model":"m","tool_choice":{"type":"tool"},"parallel_tool_calls":true,"metadata":{"call_id":"x"},"tools":[{"input_schema":{"properties":{"call_id":{"type":"string"}}}}],"messages":[` + prompt + `]}`,
+		`{"body":{"model":"m","function_call":{"name":"f"},"metadata":{"call_id":"x"},"context_management":{"edits":[{"keep":{"type":"tool_uses"}}]},"messages":[` + prompt + `]}}`,
+		lines(claude("m", "A[c:a]"), claude("h<m", "", object{"type": "hook", "toolUseID": "a"}), claude("r<h", "U[r:a]")),
 		`[{"role":"assistant","content":"","tool_calls":null,"function_call":null,"toolCalls":[],"tool_call_id":""}]`,
 		`[{"role":"assistant","content":[{"type":"tool_use","id":"a"}],"raw":{"toolCalls":[{"id":"a"}]}},` + resultA + `]`,
 		`{"contents":[{"parts":[{"text":"hi"}]},{"role":"model","parts":[{"toolCall":{"toolType":"GOOGLE_SEARCH_WEB","id":"a"}},{"toolResponse":{"toolType":"GOOGLE_SEARCH_WEB","id":"a"}}]}]}`,
@@ -57,6 +59,11 @@ func TestWhatOnlyMentionsACallIsSilent(t *testing.T) {
 		assert.Empty(t, unchecked, text)
 		assert.Empty(t, found, text)
 	}
+}
+
+func TestAFileThatOnlyNamesACallHoldsNoConversation(t *testing.T) {
+	_, _, err := said(`{"agentType":"Explore","toolUseId":"a"}`)
+	assert.ErrorIs(t, err, pairing.ErrNoConversation)
 }
 
 func lines(records ...any) string {
