@@ -62,6 +62,17 @@ func TestReferencesToItsOwnItems(t *testing.T) {
 	assert.Contains(t, refer("fc", output), "All done.")
 }
 
+func TestUnknownSpellingsAreReadAsTheAPIWould(t *testing.T) {
+	api := &fakeapi.Server{}
+	const foreignCall = `{"messages":[{"role":"assistant","content":"","toolCalls":[{"id":"a"}]}`
+	accepted(t, api, chat, foreignCall+`]}`)
+	assert.Equal(t, 1, api.Trusted())
+	_, body := post(t, api, chat, foreignCall+`,{"role":"tool","toolCallId":"a","content":""}]}`)
+	assert.Contains(t, body, "must be a response to")
+	_, body = post(t, api, messages, `{"messages":[{"role":"assistant","content":[{"type":"tool-call"}]}]}`)
+	assert.Contains(t, body, "no supported format")
+}
+
 func TestOrdinaryRequests(t *testing.T) {
 	const schema = `{"type":"object","required":["n"],"properties":{"n":{"type":"integer"}}}`
 	const twoTools = `,"tools":[{"type":"function","name":"f"},{"type":"function","name":"g"}]`

@@ -84,7 +84,8 @@ func (s *Server) Rejections() []Rejection {
 }
 
 // Trusted returns how many accepted requests could be checked only in part: they
-// continue a reply or a conversation, or refer to an item, from somewhere else.
+// rely on a reply, conversation or item from elsewhere, or hold calls that the API
+// would pass over.
 func (s *Server) Trusted() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()

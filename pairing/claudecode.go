@@ -154,7 +154,7 @@ func (c *claudeLog) threads() []*claudeThread {
 
 // link completes the tree and returns the line at which the conversation ends.
 func (t *claudeThread) link() (leaf *claudeLine) {
-	t.responses = map[string][]*claudeLine{}
+	t.responses = make(map[string][]*claudeLine, len(t.lines)/2) // about every other line is the assistant's
 	for i, line := range t.lines {
 		// The line before a lost one is the best guess at where the chain went.
 		if (line.unlinked || line.afterGap) && i > 0 {
@@ -197,6 +197,7 @@ func (t *claudeThread) conversation() *Conversation {
 	var response []*claudeLine     // the latest
 	overdue := 0                   // blocks of the latest turn that came in earlier responses
 	gap := false
+	c.Messages = make([]Message, 0, len(path))
 	for _, line := range slices.Backward(path) {
 		if line.afterGap {
 			gap = true

@@ -49,9 +49,13 @@ func (c *Conversation) checker() *Checker {
 	return checker
 }
 
-// Count returns the number of blocks of a kind.
+// Count returns the number of blocks of a kind. Calls include the open ones of
+// the reply that the conversation continues.
 func (c *Conversation) Count(kind Kind) int {
 	n := 0
+	if kind == Call && c.earlier != nil {
+		n = c.earlier.state.turn.open
+	}
 	for _, m := range c.Messages {
 		for i := range m.Blocks {
 			if m.Blocks[i].Kind == kind {
@@ -89,7 +93,7 @@ func (c *Conversation) reusedIDs(found []Finding) []Finding {
 		}
 	}
 	var reused []Finding
-	seen := map[string]bool{}
+	seen := make(map[string]bool, c.Count(Call))
 	for i, m := range c.Messages {
 		for j, b := range m.Blocks {
 			if b.Kind != Call && b.Kind != HostedCall || b.ID == "" || b.Doubtful {

@@ -43,7 +43,10 @@ func newDraft(text []byte, path []string, format Format) (*draft, error) {
 	if !ok {
 		return nil, errNoMessages
 	}
-	c, err := h.readWhole(format, new(Memory))
+	c, err := h.read(format, new(Memory))
+	if err == nil {
+		err = tally(c.Unchecked).err()
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -43,21 +43,29 @@ func (m *Memory) ReadRequest(body []byte, format Format) (*Conversation, error) 
 	if !ok {
 		return nil, errNoMessages
 	}
-	return h.readWhole(format, m)
+	c, err := h.read(format, m)
+	if err != nil {
+		return nil, err
+	}
+	// An API refuses a block or item of an unknown type. Other members it passes
+	// over, so they cannot be the other half of anything.
+	if slices.ContainsFunc(h.messages, func(n node) bool { return isUnknownPart(&n) }) {
+		return nil, cmp.Or(tally(c.Unchecked).err(), ErrNotUnderstood)
+	}
+	c.unread = nil
+	return c, nil
 }
 
 var errNoMessages = fmt.Errorf("%w: the body has no messages", ErrNoConversation)
 
-// readWhole is read, but refuses a history that it understands only in part.
-func (h history) readWhole(format Format, memory *Memory) (*Conversation, error) {
-	c, err := h.read(format, memory)
-	if err == nil {
-		err = tally(c.Unchecked).err()
+// isUnknownPart reports whether n, or a block of its content, has the type of a
+// call or result and was not taken.
+func isUnknownPart(n *node) bool {
+	if n.Taken {
+		return false
 	}
-	if err != nil {
-		return nil, err
-	}
-	return c, nil
+	_, isStray := asStray(n)
+	return isStray && n.Has("type") || slices.ContainsFunc(n.Get("content").List(), func(b node) bool { return isUnknownPart(&b) })
 }
 
 // Remember keeps the body of the reply to a request. Only Anthropic's messages

@@ -138,7 +138,7 @@ func allowedAsTurns(format pairing.Format, history []pairing.Message) bool {
 	var open, latest []string
 	for i, m := range history {
 		if m.Role == pairing.Assistant {
-			if again := history[i-1].Role == pairing.Assistant; again && strict || len(open) > 0 && !(again && merges) {
+			if again := history[i-1].Role == pairing.Assistant; again && strict || len(open) > 0 && (!again || !merges) {
 				return false
 			}
 			latest = idsOf(m.Blocks, pairing.Call)

@@ -51,6 +51,8 @@ func newRecordField() *outline.Field {
 
 	log := schema(outline.Field{}, "uuid parentUuid isSidechain isMeta agentId subtype isApiErrorMessage parent_tool_use_id")
 	add(log, present, "session_id")
+	// On every line of Claude Code's, and not worth sifting.
+	add(log, outline.Field{Drop: true}, "cwd gitBranch requestId sessionId sourceToolAssistantUUID userType version")
 	add(log, outline.Field{Inner: message}, "message")
 	add(log, outline.Field{Inner: schema(present, "preservedSegment preservedMessages")}, "compactMetadata")
 	add(log, outline.Field{Inner: union(message, schema(outline.Field{Inner: message}, "replacement_history"))}, "payload")

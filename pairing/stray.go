@@ -170,11 +170,15 @@ func appendStrays(found []stray, n *node) []stray {
 
 func appendStraysBelow(found []stray, n *node) []stray {
 	for i := range n.Kids {
-		switch kid := &n.Kids[i]; {
-		case kid.Taken, kid.Kind < outline.String, meaningOf(kid.Key) == opaque:
-		case meaningOf(kid.Key) == holdsCall:
+		kid := &n.Kids[i]
+		if kid.Taken || kid.Kind < outline.Object && !holdsQuotedObject(kid) {
+			continue
+		}
+		switch meaningOf(kid.Key) {
+		case opaque:
+		case holdsCall:
 			for call := range kid.Each() {
-				if !call.Taken && (call.Kind >= outline.Object || strings.Contains(call.Text, `{"`)) {
+				if !call.Taken && (call.Kind >= outline.Object || holdsQuotedObject(call)) {
 					found = append(found, stray{spelling: fmt.Sprintf("%.40q", kid.Key), id: callID(call, true), line: int(call.Line)})
 				}
 			}
@@ -183,6 +187,10 @@ func appendStraysBelow(found []stray, n *node) []stray {
 		}
 	}
 	return found
+}
+
+func holdsQuotedObject(n *node) bool {
+	return strings.HasPrefix(n.Text, "[{") || strings.HasPrefix(n.Text, `{"`)
 }
 
 // holdsTalk reports whether n has a message in it, in any spelling.

@@ -26,7 +26,8 @@ type Field struct {
 	// Embedded reads a string that holds JSON, or an event stream of it, as that
 	// JSON. A stream becomes an array.
 	Embedded bool
-	// Sparse leaves out a value of which nothing is kept, and Drop any value.
+	// Sparse leaves out a value of which nothing is kept, and gives no line to a
+	// string. Drop leaves out any value.
 	Sparse, Drop bool
 }
 
@@ -117,8 +118,7 @@ func (d *Decoder) line() int {
 	if d.onLine > 0 {
 		return d.onLine
 	}
-	line, _ := d.source.position(d.json.InputOffset() - 1)
-	return line
+	return d.source.lineOf(d.json.InputOffset() - 1)
 }
 
 var kinds = [256]Kind{'n': Null, 'f': False, 't': True, '0': Number, '"': String, '{': Object, '[': Array}
@@ -146,7 +146,9 @@ func (d *Decoder) value(f *Field) (Node, error) {
 	case kind == Number && f.Inner == nil:
 		node.Text = string(raw)
 	}
-	node.Kind, node.Line = kind, int32(d.line())
+	if node.Kind = kind; !f.Sparse {
+		node.Line = int32(d.line())
+	}
 	return node, nil
 }
 
@@ -204,7 +206,10 @@ func (d *Decoder) member(schema Schema) error {
 		field = d.plan.Sieve(name)
 	}
 	var written [maxName]byte // reading on overwrites name
-	length := copy(written[:], name)
+	length := 0
+	if field.Name == "" {
+		length = copy(written[:], name)
+	}
 	kid, err := d.push(field)
 	if kid != nil {
 		if kid.Key, kid.Sifted = field.Name, sifted; kid.Key == "" {

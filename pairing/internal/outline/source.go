@@ -44,6 +44,7 @@ type source struct {
 
 	offset    int64   // bytes read
 	newlines  []int64 // offsets of those in the latest chunk
+	passed    int     // how many of those lineOf has passed
 	before    int     // newlines in earlier chunks
 	lineStart int64   // offset of the line on which the latest chunk begins
 
@@ -71,7 +72,7 @@ func (s *source) note(chunk []byte) {
 	if n := len(s.newlines); n > 0 {
 		s.before += n
 		s.lineStart = s.newlines[n-1] + 1
-		s.newlines = s.newlines[:0]
+		s.newlines, s.passed = s.newlines[:0], 0
 	}
 	for at := 0; ; at++ {
 		i := bytes.IndexByte(chunk[at:], '\n')
@@ -86,6 +87,14 @@ func (s *source) note(chunk []byte) {
 		s.inkLine, s.inkColumn = s.position(s.inkEnd)
 	}
 	s.offset += int64(len(chunk))
+}
+
+// lineOf is position's line, for offsets that do not go back within a chunk.
+func (s *source) lineOf(offset int64) int {
+	for s.passed < len(s.newlines) && s.newlines[s.passed] < offset {
+		s.passed++
+	}
+	return s.before + s.passed + 1
 }
 
 func (s *source) position(offset int64) (line, column int) {

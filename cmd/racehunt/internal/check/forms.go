@@ -8,8 +8,8 @@ import (
 	"io"
 
 	"github.com/tidwall/jsonc"
-	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
 	"go.yaml.in/yaml/v3"
 
@@ -62,7 +62,8 @@ func (w *lineWriter) moveTo(line int) {
 func fencedJSON(markdown []byte) []byte {
 	var out []byte
 	end := 0
-	document := goldmark.DefaultParser().Parse(text.NewReader(markdown))
+	// Fences are blocks, and looking for links in a large log would be slow.
+	document := parser.NewParser(parser.WithBlockParsers(parser.DefaultBlockParsers()...)).Parse(text.NewReader(markdown))
 	_ = ast.Walk(document, func(n ast.Node, entering bool) (ast.WalkStatus, error) {
 		if !entering || n.Kind() != ast.KindFencedCodeBlock || n.Lines().Len() == 0 {
 			return ast.WalkContinue, nil

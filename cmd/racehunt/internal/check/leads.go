@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/racehunt/racehunt/pairing"
@@ -18,9 +19,9 @@ type evidence struct {
 type turn struct {
 	calls     int
 	answered  int
-	adjacent  bool // two of its messages hold calls
-	lastCall  spot // of those that were answered
-	positions map[string]spot
+	adjacent  bool            // two of its messages hold calls
+	lastCall  spot            // of those that were answered
+	positions map[string]spot // of its calls, by id or else by tool
 }
 
 // leads names the scenarios that fit an error, the likeliest first. It names none
@@ -87,10 +88,7 @@ func (e *evidence) gather() {
 		t := &e.turns[len(e.turns)-1]
 		earlier := t.calls
 		for j, b := range m.Blocks {
-			name := b.ID
-			if name == "" {
-				name = b.Tool
-			}
+			name := cmp.Or(b.ID, b.Tool)
 			if b.Kind == pairing.Call && m.Role == pairing.Assistant {
 				t.calls++
 				t.adjacent = t.adjacent || earlier > 0 && !itemised

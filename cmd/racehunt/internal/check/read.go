@@ -27,7 +27,8 @@ type source struct {
 	in   io.Reader
 	file *os.File     // in, if it is a regular file
 	from int64        // where that stood at first
-	seen bytes.Buffer // otherwise what has been read, until that passes maxHeld
+	seen bytes.Buffer // otherwise what has been read
+	lost bool         // that passed maxHeld, and was let go
 }
 
 func newSource(in io.Reader) *source {
@@ -44,7 +45,11 @@ func newSource(in io.Reader) *source {
 
 func (s *source) Read(p []byte) (int, error) {
 	n, err := s.in.Read(p)
-	if s.file == nil && s.seen.Len() <= maxHeld {
+	switch {
+	case s.file != nil, s.lost:
+	case s.seen.Len()+n > maxHeld:
+		s.seen, s.lost = bytes.Buffer{}, true
+	default:
 		s.seen.Write(p[:n])
 	}
 	return n, err
@@ -52,7 +57,7 @@ func (s *source) Read(p []byte) (int, error) {
 
 // text returns the input from its start, as UTF-8.
 func (s *source) text() (io.Reader, error) {
-	if s.seen.Len() > maxHeld {
+	if s.lost {
 		return nil, errTooLarge
 	}
 	if s.file != nil {

@@ -89,7 +89,7 @@ func Run(ctx context.Context, listener net.Listener, api *fakeapi.Server, out, l
 		fmt.Fprintf(out, "  %s\n", describe(r))
 	}
 	if n := api.Trusted(); n > 0 {
-		fmt.Fprintf(out, "not checked in full: %s that relied on a reply, conversation or item from elsewhere\n", text.Counted(n, "request"))
+		fmt.Fprintf(out, "not checked in full: %s, with state from elsewhere or calls in no known form\n", text.Counted(n, "request"))
 	}
 	return err
 }
