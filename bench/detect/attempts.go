@@ -36,7 +36,7 @@ type bug struct {
 }
 
 func (b *bug) counts(f *search.Finding) bool {
-	return f.Unreplayable == "" && (!b.blocking || f.Fault.Kind == runner.Leak || f.Fault.Kind == runner.Deadlock)
+	return f.Unreplayable == "" && (!b.blocking || f.Fault.Kind == sched.Leak || f.Fault.Kind == sched.Deadlock)
 }
 
 var errFound = errors.New("found")

@@ -31,7 +31,7 @@ Search flags:
   -workers N      processes (default: one per core); never changes the result
   -strategy S     auto, random, pct, pos, surw or exhaustive (default auto)
   -bound N        exhaustive: allow at most N preemptions
-  -slack D        how early a timer may fire while goroutines work (default 50ms)
+  -slack D        how long goroutines may be held up in all (default 50ms)
   -native         use Go's own scheduler, on all cores
   -keep-going     go on after a test's first finding, and count repeats
   -shard I/N      do part I of N, counted from 0; needs -seed
@@ -104,6 +104,8 @@ func (f *searchFlags) hunt(ctx context.Context, verb, words []string) int {
 	switch {
 	case f.Search.Shards > 0 && !f.Seeded:
 		return refuse("-shard needs -seed, so that every shard has the same run in mind")
+	case f.UpdateBaseline && (f.Search.Shards > 0 || f.Baseline == campaign.NoBaseline):
+		return refuse("-update-baseline needs one whole run and a file: leave out -shard and -baseline off")
 	case f.Resume && f.Out == "":
 		return refuse("-resume needs -out, the folder of the run to continue")
 	case f.Search.Bound > 0 && !f.Search.Exhaustive:

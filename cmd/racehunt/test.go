@@ -5,6 +5,7 @@ import (
 	"errors"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/racehunt/racehunt/internal/search"
@@ -12,14 +13,19 @@ import (
 
 const testUsage = `usage: racehunt test [flags] [packages or .go files] [the tests' own flags]
 
-Runs each Go test under many schedules, with the race detector on. With no count
-or time, a test gets up to 1,000 schedules, and all of them about two minutes.
+Runs Go tests under many schedules, with the race detector on: each test alone,
+and each package as go test runs it. With no -runs or -time, a test gets up to
+1,000 schedules, and all of them about two minutes.
 
   -run RE, -skip RE, -short, -v, -list RE, -args   as in go test
+  -count N, -shuffle on, -parallel N, -cpu L, -failfast   as in go test
   -tags, -ldflags, -C, -p, -cover, ...   go test's build flags, and GOFLAGS too
   -timeout D      the longest that one run of a test may take (default 10m)
   -leaks L        which goroutine leaks are findings: varying, all or none
                   (default varying: those that only some schedules have)
+  -update-baseline  accept all that is found, and write it to racehunt.baseline
+                  in the module's root; later runs fail only on new findings
+  -baseline FILE  use that file instead, or none with -baseline off
   -save           keep each replay in the package's testdata/racehunt/, where
                   later runs try it first
 ` + searchUsage + `
@@ -30,6 +36,9 @@ Examples:
 
 Exit status: 0 nothing found, 1 a finding, 2 racehunt could not do the job.
 `
+
+// maxCount is far more runs than go test could make of anything.
+const maxCount = 1_000_000
 
 func runTest(ctx context.Context, args []string) int {
 	f := newSearchFlags("test")
@@ -60,12 +69,27 @@ func (f *searchFlags) addTestFlags() *goFlags {
 		}
 		return nil
 	})
-	f.Func("count", "", func(n string) error {
-		if n != "1" {
-			return errors.New("use -runs for the number of schedules")
+	f.Func("count", "", count(&f.Flags.Count, maxCount))
+	f.Func("parallel", "", count(&f.Flags.Parallel, maxCount))
+	f.Func("cpu", "", func(list string) error {
+		for n := range strings.SplitSeq(list, ",") {
+			if n = strings.TrimSpace(n); n != "" && count(new(int), maxWorkers)(n) != nil {
+				return errors.New("it must be a list of numbers of processors, such as 1,2,4")
+			}
 		}
+		f.Flags.CPU = list
 		return nil
 	})
+	f.Func("shuffle", "", func(value string) error {
+		if _, err := strconv.ParseInt(value, 10, 64); err != nil && value != "on" && value != "off" {
+			return errors.New("it must be off, on or a seed")
+		}
+		f.Flags.Shuffle = strings.TrimSuffix(value, "off")
+		return nil
+	})
+	f.BoolVar(&f.FailFast, "failfast", false, "")
+	f.StringVar(&f.Baseline, "baseline", "", "")
+	f.BoolVar(&f.UpdateBaseline, "update-baseline", false, "")
 	f.goFlags = newGoFlags(f.FlagSet, &f.Flags)
 	f.goFlags.addPlainFlags()
 	f.goFlags.refusePointless()

@@ -10,10 +10,11 @@ import (
 	"io"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/racehunt/racehunt/internal/finding/baseline"
 	"github.com/racehunt/racehunt/internal/runner/build"
-	"github.com/racehunt/racehunt/internal/text"
 
 	"golang.org/x/sync/errgroup"
 
@@ -53,6 +54,10 @@ type Config struct {
 	Resume  bool   // go on with the run in Out
 	Seeded  bool   // the seed was asked for, so it is not for Resume to replace
 
+	FailFast       bool   // start nothing after the first finding
+	Baseline       string // the file of accepted findings: empty for the module's own, or NoBaseline
+	UpdateBaseline bool   // accept all that is found, and write that file
+
 	Problems []string // known beforehand, which keep the run from being a pass
 
 	Stdout, Stderr io.Writer
@@ -72,18 +77,23 @@ type run struct {
 	start     time.Time
 	deadline  time.Time // zero for none
 	thrifty   bool      // no count was asked for, so saturated tests may stop early
-	glancing  bool      // the first, brief turns are being taken
-	jobs      []*job
+	groups    []*group
 	imports   []string // the packages, as the go command resolved them
 	identity  summary.Identity
+
+	accepted     []baseline.Entry
+	baselinePath string
+	failedFast   atomic.Bool
+	stoppedBy    string // what ended the whole run early, which is not worth a line for each test
 
 	news         chan struct{} // asks for a checkpoint now
 	workerHashes map[string]string
 
-	mu       sync.Mutex // for the rest, and for what each job has published
+	mu       sync.Mutex // for the rest, and for what each job shows
 	folder   *runfolder.Folder
 	log      *runfolder.TransientLog
 	problems []string
+	current  []string // what is running
 
 	unfinished bool // it was stopped, or could not write its files
 }
@@ -93,6 +103,7 @@ type run struct {
 func Run(ctx context.Context, cfg Config) (*summary.Summary, error) {
 	r := &run{Config: cfg, problems: cfg.Problems, news: make(chan struct{}, 1)}
 	r.Workers = cmp.Or(r.Workers, runtime.GOMAXPROCS(0))
+	r.progress = report.NewProgress(r.Stderr)
 	var err error
 	if r.builder, err = runner.NewBuilder(r.Flags, r.Stderr); err != nil {
 		return nil, err
@@ -125,13 +136,13 @@ func Run(ctx context.Context, cfg Config) (*summary.Summary, error) {
 		return before.summary, nil
 	}
 
-	r.progress = report.NewProgress(r.Stderr, r.status)
+	r.progress.Start(r.status)
 	err = r.search(ctx)
 	r.progress.Stop()
 	if ctx.Err() != nil {
 		err = errInterrupted
 	}
-	return r.conclude(err), nil
+	return r.conclude(ctx, err), nil
 }
 
 var errInterrupted = errors.New("interrupted")
@@ -178,9 +189,6 @@ func (r *run) prepare(ctx context.Context, before *earlier) (err error) {
 			return err
 		}
 	}
-	for _, j := range r.jobs {
-		r.publish(j)
-	}
 	r.start = time.Now().Add(-elapsed)
 	if r.thrifty = r.Time == 0 && r.Search.Runs == 0 && len(r.Variants) == 0; r.thrifty {
 		r.Time = DefaultTime
@@ -214,34 +222,10 @@ func (r *run) ensureFolder() (folder *runfolder.Folder, err error) {
 	return r.folder, err
 }
 
-func (r *run) status() report.Status {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	status := report.Status{Unit: "schedules"}
-	var iters, transients int64
-	finished, counted := 0, true
-	for _, j := range r.jobs {
-		shown := &j.published
-		status.Count += int64(shown.totals.Schedules)
-		iters, transients = iters+shown.totals.Iters, transients+shown.totals.Transients
-		status.Share += shown.share / float64(len(r.jobs))
-		if shown.closed {
-			finished++
-		} else {
-			counted = counted && shown.share > 0
-		}
+// jobs returns those of all groups. The caller holds the lock, or is alone.
+func (r *run) jobs() (all []*job) {
+	for _, g := range r.groups {
+		all = append(all, g.jobs...)
 	}
-	if r.Time > 0 && !counted && !r.thrifty {
-		status.Share = 0 // however many are done, the others will take all the time
-	}
-	if r.Time > 0 {
-		status.Share = max(status.Share, float64(time.Since(r.start))/float64(r.Time))
-	}
-	if len(r.Packages) == 0 {
-		status.Count, status.Unit, status.Extra = iters, "iterations", text.Counted(transients, "transient")
-	}
-	if len(r.jobs) > 1 {
-		status.Extra = fmt.Sprintf("%d of %d done", finished, len(r.jobs))
-	}
-	return status
+	return all
 }

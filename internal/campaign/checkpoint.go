@@ -1,8 +1,10 @@
 package campaign
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"time"
 
 	"github.com/racehunt/racehunt/internal/finding"
@@ -19,8 +21,6 @@ const (
 	// On a slow disk they come less often, so as to take a twentieth of the time.
 	checkpointRest = 20
 	longestRest    = 10 * time.Second
-	// A search reports after every batch, which is too often to copy its state.
-	publishEvery = 200 * time.Millisecond
 )
 
 // A checkpoint is checkpoint.json. Its jobs and its log mark are of one moment.
@@ -48,20 +48,22 @@ type savedFinding struct {
 	First     *runner.Result     `json:",omitempty"` // less its records
 }
 
-func (j *job) key() string { return j.target.PackageName() + " " + j.target.Name() }
+func (j *job) key() string {
+	return fmt.Sprint(j.target.PackageName(), " ", j.search.Role, " ", cmp.Or(j.search.Root, j.target.Name()))
+}
 
 // resumable reports whether the state holds all that the search knows. The
 // traces for a profile, and an exhaustive search's tree, are only in memory.
 func (j *job) resumable() bool {
 	s := j.search
-	return s.Done || !s.Exhaustive && (s.Next > sched.ProfileRuns || s.Profile != nil)
+	return s.Done || s.Role == search.NativeRunner || !s.Exhaustive && (s.Next > sched.ProfileRuns || s.Profile != nil)
 }
 
-// save is publish for a moment at which j's state is consistent. The lines that
+// save is show for a moment at which j's state is consistent. The lines that
 // j holds reach the log only together with a state that has counted them.
 func (r *run) save(j *job) error {
-	r.publish(j)
-	if !j.resumable() {
+	r.show(j)
+	if !j.resumable() || len(j.search.Doubts) > 0 {
 		return nil
 	}
 	saved := savedJob{State: &j.search.State, Spent: j.spent}
@@ -116,7 +118,7 @@ func (r *run) checkpoint() (err error) {
 	s := r.summarize(runfolder.NotFinished, true)
 	c := checkpoint{Version: checkpointVersion, Seed: s.Seed, Identity: s.Identity, Shard: s.Shard,
 		Command: s.Command, Elapsed: time.Since(r.start), Jobs: map[string]json.RawMessage{}}
-	for _, j := range r.jobs {
+	for _, j := range r.jobs() {
 		if j.saved != nil {
 			c.Jobs[j.key()] = j.saved
 		}
@@ -143,4 +145,12 @@ func (r *run) checkpoint() (err error) {
 		return err
 	}
 	return folder.WriteJSON(runfolder.SummaryFile, s)
+}
+
+// checkpointSoon asks for one without delay.
+func (r *run) checkpointSoon() {
+	select {
+	case r.news <- struct{}{}:
+	default:
+	}
 }

@@ -5,13 +5,13 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/racehunt/racehunt"
 	"github.com/racehunt/racehunt/internal"
+	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/runner/build"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/search"
@@ -59,6 +59,13 @@ func (r *run) settings() map[string]string {
 	set("-native", r.Flags.Native, false)
 	set("-run", r.Flags.Run, "")
 	set("-skip", r.Flags.Skip, "")
+	set("-count", max(r.Flags.Count, 1), 1)
+	set("-cpu", r.Flags.CPU, "")
+	set("-parallel", r.Flags.Parallel, 0)
+	set("-shuffle", r.Flags.Shuffle, "")
+	set("-failfast", r.FailFast, false)
+	set("-baseline", r.baselineSetting(), "")
+	set("-update-baseline", r.UpdateBaseline, false)
 	set("-short", r.Flags.Short, false)
 	set("-v", r.Flags.Verbose, false)
 	for _, flag := range r.Flags.Shaping() {
@@ -80,9 +87,8 @@ func (r *run) sourceHash(ctx context.Context) (string, error) {
 			return "", err
 		}
 	}
-	binaries := r.binaries()
-	for _, pkg := range slices.Sorted(maps.Keys(binaries)) {
-		if err := sum.AddTarget(binaries[pkg]); err != nil {
+	for _, t := range r.targets() {
+		if err := sum.AddTarget(t.Test.Binary); err != nil {
 			return "", err
 		}
 	}
@@ -91,43 +97,31 @@ func (r *run) sourceHash(ctx context.Context) (string, error) {
 			return "", err
 		}
 	}
-	for _, pkg := range r.packages() {
-		sum.AddTestdata(pkg)
+	for _, t := range r.targets() {
+		sum.AddTestdata(t.Package)
 	}
 	return sum.String(), ctx.Err()
-}
-
-// packages returns those that have jobs, in order.
-func (r *run) packages() (packages []build.Package) {
-	for _, j := range r.jobs {
-		packages = append(packages, j.target.Package)
-	}
-	return slices.CompactFunc(packages, func(a, b build.Package) bool { return a.ImportPath == b.ImportPath })
-}
-
-// binaries returns the path of each package's worker.
-func (r *run) binaries() map[string]string {
-	binaries := map[string]string{}
-	for _, j := range r.jobs {
-		binaries[j.target.PackageName()] = j.target.Test.Binary
-	}
-	return binaries
 }
 
 // hashWorkers identifies each package's worker, into which a search's state holds
 // offsets. It covers the rest too, for a run that began with no folder and no sourceHash.
 func (r *run) hashWorkers() (map[string]string, error) {
 	hashes := map[string]string{}
-	for _, j := range r.jobs {
-		if hashes[j.target.PackageName()] != "" {
-			continue
-		}
+	for _, t := range r.targets() {
 		sum := build.NewSum()
-		sum.AddTestdata(j.target.Package)
-		if err := cmp.Or(sum.AddFile("worker", j.target.Test.Binary), sum.AddProgram(internal.Source)); err != nil {
+		sum.AddTestdata(t.Package)
+		if err := cmp.Or(sum.AddFile("worker", t.Test.Binary), sum.AddProgram(internal.Source)); err != nil {
 			return nil, err
 		}
-		hashes[j.target.PackageName()] = sum.String()
+		hashes[t.PackageName()] = sum.String()
 	}
 	return hashes, nil
+}
+
+// targets returns one for each worker binary.
+func (r *run) targets() (targets []*runner.Target) {
+	for _, g := range r.groups {
+		targets = append(targets, g.target)
+	}
+	return targets
 }

@@ -7,57 +7,79 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path"
-	"path/filepath"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/racehunt/racehunt/internal/finding"
+	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/search"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
-// A job is the search of one target. Only the goroutine whose turn it is may
-// touch it, apart from the fields that the run's lock guards.
+// A job is one search, and what has become of its findings. Only the goroutine
+// whose turn it is may touch it, apart from the fields that the run's lock guards.
 type job struct {
+	group     *group
 	target    *runner.Target
 	search    *search.Search
 	expect    summary.Verdict
-	spent     time.Duration
-	explained map[*search.Finding]*finding.Explained
-	trouble   string // why it could not go on
-	closed    bool   // its result has been printed
-	cutShort  bool   // the whole run was, which is not worth a line for each job
+	explained map[*judge.Finding]*finding.Explained // an empty one for those that need no explaining
+	trouble   string                                // why it could not go on
+	closed    bool
 
-	timed time.Time // when spent was last brought up to date
-	next  int       // the search's Next when it last reported
-	held  []byte    // lines for the transient log that no saved state has counted yet
+	running   bool // the pool's own
+	turns     int
+	spent     time.Duration
+	fruitless time.Duration // the longest turn in which no schedule ended
+	timed     time.Time     // when spent was last brought up to date
+	next      int           // the search's Next when it last reported
+	held      []byte        // lines for the transient log that no saved state has counted yet
 
 	// Under the run's lock:
-	published published
-	saved     json.RawMessage // its latest savedJob
+	shown snapshot
+	saved json.RawMessage // its latest savedJob
 }
 
-// published is a job as the progress display and the summary see it.
-type published struct {
-	test      summary.Test
+// A snapshot is a job as the progress display and the summary see it.
+type snapshot struct {
+	test      summary.Test // its own part in its test's result
 	totals    wire.Totals
-	findings  []summary.Finding
+	sightings []sighting
+	outsiders []search.Outsider
+	subtests  []runner.NativeTest
+	native    *search.NativeWork
 	share     float64
+	done      bool // its search is
 	closed    bool
-	printed   bool
 	unmatched bool
+	trouble   string
 }
 
-func (r *run) addJob(t *runner.Target, options search.Options) *job {
-	j := &job{target: t, search: &search.Search{Options: options, Test: t.Test}, explained: map[*search.Finding]*finding.Explained{}}
-	j.search.Uncontrolled = t.Uncontrolled
-	j.search.Advanced = func(log []byte) error { return r.advanced(j, log) }
-	r.jobs = append(r.jobs, j)
+// A sighting is a finding as one job has it.
+type sighting struct {
+	summary.Finding
+	text      string // its explanation, if it has one
+	native    bool
+	accepted  bool
+	entry     string // in a baseline
+	duplicate bool   // another job has explained it
+}
+
+func (r *run) addJob(g *group, t *runner.Target, s *search.Search) *job {
+	j := &job{group: g, target: t, search: s, explained: map[*judge.Finding]*finding.Explained{}}
+	s.Advanced = func(log []byte) error { return r.advanced(j, log) }
+	j.shown = r.snapshot(j)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	g.jobs, g.open = append(g.jobs, j), append(g.open, j)
 	return j
 }
+
+// A search reports after every batch, which is too often to copy its state.
+const showEvery = 200 * time.Millisecond
 
 func (r *run) advanced(j *job, log []byte) error {
 	if j.search.Next < j.next { // it has started over
@@ -67,10 +89,10 @@ func (r *run) advanced(j *job, log []byte) error {
 	if r.Matrix {
 		log = named(log, j.target.Name())
 	}
-	if len(r.Variants) > 0 {
+	if j.target.Scenario != "" {
 		j.held = append(j.held, log...)
 	}
-	if time.Since(j.timed) < publishEvery && len(j.search.Findings) == len(j.published.findings) {
+	if time.Since(j.timed) < showEvery && len(j.search.Findings) == len(j.shown.sightings) {
 		return nil
 	}
 	j.clock()
@@ -91,39 +113,62 @@ func (j *job) clock() {
 	j.spent, j.timed = j.spent+now.Sub(j.timed), now
 }
 
-func (r *run) publish(j *job) {
-	s := j.search
-	p := published{test: j.result(), totals: s.Totals, closed: j.closed, unmatched: s.Unmatched}
-	for _, f := range s.Findings {
-		p.findings = append(p.findings, j.finding(f))
-	}
-	if s.Runs > 0 {
-		p.share = float64(s.Next) / float64(s.Runs)
-	}
-	if s.Workload != nil && s.Workload.Iters > 0 {
-		p.share = max(p.share, float64(s.NextIter)/float64(s.Workload.Iters))
-	}
-	if j.closed {
-		p.share = 1
-	}
+// show brings what others see of j up to date.
+func (r *run) show(j *job) {
+	shown := r.snapshot(j)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	j.published = p
+	j.shown = shown
 }
 
-// advance gives j one stretch, and explains what that finds.
-func (r *run) advance(ctx context.Context, j *job, budget search.Budget) error {
+func (r *run) snapshot(j *job) snapshot {
+	s := j.search
+	shown := snapshot{totals: s.Totals, subtests: slices.Clip(s.Subtests), outsiders: slices.Clone(s.Outsiders), done: s.Over(), closed: j.closed, unmatched: s.Unmatched, trouble: j.trouble}
+	shown.test = summary.Test{Package: j.target.PackageName(), Name: j.target.Name(), Reason: s.Covered,
+		Schedules: s.Totals.Schedules, Iters: s.Totals.Iters, Exhausted: s.Exhausted, Expect: j.expect,
+		Orders: len(s.Coverage.Orders), Saturated: s.Saturated(), Notes: s.AllNotes(), Seconds: j.spent.Seconds()}
+	for _, f := range s.Findings {
+		shown.sightings = append(shown.sightings, r.sighting(j, f))
+	}
+	if s.Native != nil {
+		work := *s.Native
+		work.Served = maps.Clone(work.Served)
+		shown.native = &work
+	}
+	if s.Runs > 0 {
+		shown.share = float64(s.Next) / float64(s.Runs)
+	}
+	if s.Workload != nil && s.Workload.Iters > 0 {
+		shown.share = max(shown.share, float64(s.NextIter)/float64(s.Workload.Iters))
+	}
+	if j.closed {
+		shown.share = 1
+	}
+	return shown
+}
+
+// thriftyTime is how long a default run stays with a test that has saturated.
+const thriftyTime = 5 * time.Second
+
+// advance gives j one stretch, and explains what that finds. If others wait for
+// workers, it leaves no process behind.
+func (r *run) advance(ctx context.Context, j *job, budget search.Budget, crowded bool) error {
+	s, before, spent := j.search, j.search.Next, j.spent
 	j.timed = time.Now()
-	err := j.search.Advance(ctx, budget)
+	err := s.Advance(ctx, budget)
 	j.clock()
-	if r.thrifty && j.search.Saturated() && !j.search.Exhaustive && j.spent > thriftyTime {
-		j.search.Done = true
+	j.turns++
+	if s.Next == before && !s.Done {
+		j.fruitless = max(j.fruitless, j.spent-spent)
 	}
-	if len(r.jobs) > 1 || j.search.Done {
-		j.search.Close()
+	if r.thrifty && s.Saturated() && !s.Exhaustive && j.spent > thriftyTime {
+		s.Done = true
 	}
-	if err == nil && r.glancing && j.expect == summary.Fail {
-		return r.save(j) // an expected finding can be explained on its next turn
+	if crowded || s.Done || s.NeedsQuiet() || j.group.hasQuietJobs() {
+		s.Close()
+	}
+	if err == nil && j.expect == summary.Fail && j.turns == 1 && crowded && !r.deadline.IsZero() {
+		return r.save(j) // an expected finding can be explained once all have had a turn
 	}
 	// An error can leave a schedule half judged, which is no state to resume from.
 	consistent := err == nil
@@ -135,128 +180,11 @@ func (r *run) advance(ctx context.Context, j *job, budget search.Budget) error {
 	} else if errors.Is(err, runner.ErrTimeout) {
 		j.trouble, err = fmt.Sprintf("a schedule took more than %v; raise -timeout", r.Flags.Timeout), nil
 	}
-	return cmp.Or(err, r.settle(ctx, j, consistent))
-}
-
-// settle explains j's new findings, even if the run has been interrupted, and
-// closes j if it is over.
-func (r *run) settle(ctx context.Context, j *job, consistent bool) error {
-	if j.expect == summary.Fail && !r.deadline.IsZero() { // only a surprise is worth overtime
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadline(ctx, r.deadline)
-		defer cancel()
+	err = cmp.Or(err, r.explain(ctx, j, consistent))
+	if s.Over() || j.trouble != "" {
+		s.Close()
+		j.closed = true
+		r.show(j)
 	}
-	keep := func() error {
-		if consistent {
-			return r.save(j)
-		}
-		r.publish(j)
-		return nil
-	}
-	unsaved := keep()
-	for _, f := range j.search.Findings {
-		if j.explained[f] != nil {
-			continue
-		}
-		folder, err := r.ensureFolder()
-		if err != nil {
-			return err
-		}
-		r.hurry()
-		explained, err := finding.Explain(ctx, j.target, f, folder, r.Save)
-		if err != nil { // the run ends here, but a full disk may yet have room for this finding
-			folder.Spend()
-			unsaved = cmp.Or(unsaved, err)
-			if explained, err = finding.Explain(ctx, j.target, f, folder, r.Save); err != nil {
-				return err
-			}
-		}
-		explained.Summary.RepoFile = repoFile(j.target, explained.Summary.File)
-		j.explained[f], f.First = explained, nil // a trace is too large to keep for hours
-		// An explanation that was cut short is for -resume to do again.
-		consistent = consistent && ctx.Err() == nil
-		unsaved = cmp.Or(unsaved, keep())
-		r.hurry()
-	}
-	if j.search.Done || j.trouble != "" {
-		r.close(j)
-	}
-	return unsaved
-}
-
-// hurry asks for a checkpoint without delay.
-func (r *run) hurry() {
-	select {
-	case r.news <- struct{}{}:
-	default:
-	}
-}
-
-// repoFile returns the path by which a code host knows a file of t's module.
-func repoFile(t *runner.Target, file string) string {
-	module := t.Package.Module.Dir
-	if t.Scenario != "" || module == "" || !filepath.IsLocal(file) {
-		return ""
-	}
-	for dir, below := module, file; ; dir, below = filepath.Dir(dir), path.Join(filepath.Base(dir), below) {
-		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
-			return below
-		}
-		if dir == filepath.Dir(dir) {
-			return ""
-		}
-	}
-}
-
-// thriftyTime is how long a default run stays with a test that has saturated.
-const thriftyTime = 5 * time.Second
-
-func (j *job) result() summary.Test {
-	s := j.search
-	t := summary.Test{Package: j.target.PackageName(), Name: j.target.Name(), Verdict: summary.Pass, Reason: s.Covered,
-		Schedules: s.Totals.Schedules, Iters: s.Totals.Iters, Exhausted: s.Exhausted, Expect: j.expect,
-		Orders: len(s.Coverage.Orders), Saturated: s.Saturated(), Notes: s.AllNotes(), Seconds: j.spent.Seconds()}
-	switch {
-	case len(s.Findings) > 0:
-		t.Verdict, t.Reason = summary.Fail, s.Uncontrolled
-	case j.trouble != "":
-		t.Verdict, t.Reason = summary.Incomplete, j.trouble
-	case !s.Done && (s.Next == 0 || s.Uncontrolled != ""):
-		t.Verdict, t.Reason = summary.Incomplete, "the run ended before this test had run"
-	case s.Skipped:
-		t.Verdict = summary.Skip
-	case s.Uncontrolled != "":
-		t.Verdict, t.Reason = summary.Uncontrolled, s.Uncontrolled
-	case s.Shards > 1 && s.Totals.Schedules == 0 && s.Done:
-		t.Verdict, t.Reason = summary.Skip, summary.Elsewhere
-	case s.Shards > 1 && s.Totals.Schedules == 0:
-		t.Verdict, t.Reason = summary.Incomplete, "the run ended before this shard's first schedule"
-	}
-	return t
-}
-
-// finding returns f as the summary has it, even if it has not been explained.
-func (j *job) finding(f *search.Finding) summary.Finding {
-	finding := summary.Finding{Test: j.target.Name(), Package: j.target.PackageName(), Kind: string(f.Fault.Kind),
-		Rule: f.Fault.Rule, Message: f.Fault.Message, Schedule: f.Number, Signature: f.Fault.Signature(),
-		Caveat: "the run ended before its replay file was written"}
-	if e := j.explained[f]; e != nil {
-		finding = e.Summary
-	}
-	finding.Repeats = f.Repeats
-	return finding
-}
-
-func (j *job) explanations() (texts []string) {
-	for _, f := range j.search.Findings {
-		text := f.Fault.Message + "\n"
-		if e := j.explained[f]; e != nil {
-			text = e.Text
-		}
-		if f.Repeats > 1 {
-			text += fmt.Sprintf("seen in %d schedules\n", f.Repeats)
-		}
-		texts = append(texts, text)
-	}
-	return texts
+	return err
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/racehunt/racehunt/internal/finding"
 	"github.com/racehunt/racehunt/internal/finding/replay"
+	"github.com/racehunt/racehunt/internal/finding/shrink"
 	"github.com/racehunt/racehunt/internal/runfolder"
 	"github.com/racehunt/racehunt/internal/runfolder/report"
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
@@ -61,6 +62,9 @@ func Replay(ctx context.Context, cfg ReplayConfig) (s *summary.Summary, err erro
 	outcome, err := cfg.File.Follow(ctx, t)
 	if err == nil {
 		err = usable(t, outcome)
+	}
+	if err == nil && cfg.Step == 0 && !cfg.File.Recurs(outcome.Fault) {
+		err = searchAround(ctx, t, cfg.File, outcome)
 	}
 	if err == nil && cfg.Step > 0 {
 		err = debug(ctx, t, outcome.Result, cfg.Step, cfg.Stderr)
@@ -116,12 +120,33 @@ func usable(t *runner.Target, o *replay.Outcome) error {
 func verdict(f *replay.File, o *replay.Outcome) string {
 	was := fmt.Sprintf("%s: %.300s", f.Failure.Kind, f.Failure.Message)
 	switch {
+	case f.Recurs(o.Fault) && o.Searched > 0:
+		return "it still fails, in another order"
 	case f.Recurs(o.Fault):
 		return "the failure came back"
 	case o.Fault != nil:
 		return "the test failed, but not as recorded (" + was + ")"
-	case o.Misfit != "":
-		return "the failure did not come back (" + was + "); only a new search can tell whether it is gone or has moved"
 	}
-	return "the failure did not come back (" + was + ")"
+	return "the failure did not come back (" + was + "), nor in " + text.Counted(o.Searched, "other schedule")
+}
+
+// aroundTime is how long other schedules get to show a failure that its own no longer does.
+const aroundTime = 3 * time.Second
+
+// searchAround puts another schedule with f's failure into the outcome, if it finds one.
+func searchAround(ctx context.Context, t *runner.Target, f *replay.File, o *replay.Outcome) error {
+	limited, cancel := context.WithTimeout(ctx, aroundTime)
+	defer cancel()
+	found, tried := shrink.Search(limited, t.Test, o.Schedule, f.Recurs)
+	o.Searched = tried
+	if found == nil {
+		return ctx.Err()
+	}
+	lab := &runner.Runner{Test: t.Test}
+	defer lab.Close()
+	result, err := lab.Fresh(ctx, shrink.Smallest(ctx, t.Test, found).Schedule, runner.Stacks)
+	if err == nil && f.Recurs(result.Fault) {
+		o.Result = result
+	}
+	return err
 }

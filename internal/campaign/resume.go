@@ -9,6 +9,7 @@ import (
 	"maps"
 	"time"
 
+	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/runfolder"
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
 	"github.com/racehunt/racehunt/internal/runner"
@@ -90,21 +91,14 @@ func (r *run) sameRun(before *earlier) (err error) {
 
 // restore puts the jobs, the log and the clock where the checkpoint has them.
 func (r *run) restore(ctx context.Context, c *checkpoint) (err error) {
-	for _, j := range r.jobs {
-		if j.saved = c.Jobs[j.key()]; j.saved == nil {
-			continue
-		}
-		j.search.State = search.State{}
-		saved := savedJob{State: &j.search.State}
-		if err := json.Unmarshal(j.saved, &saved); err != nil || len(saved.Findings) != len(j.search.Findings) {
-			return fmt.Errorf("%s is damaged, at %s", runfolder.CheckpointFile, j.key())
-		}
-		j.spent, j.next = saved.Spent, j.search.Next
-		for i, f := range j.search.Findings {
-			if f.First = saved.Findings[i].First; saved.Findings[i].Explained != nil {
-				j.explained[f] = saved.Findings[i].Explained
-			} else if err := j.retrace(ctx, f); err != nil {
+	for _, g := range r.groups {
+		// A restored census brings the jobs that follow from it.
+		for i := 0; i < len(g.jobs); i++ {
+			if err := r.restoreJob(ctx, g.jobs[i], c.Jobs[g.jobs[i].key()]); err != nil {
 				return err
+			}
+			if g.jobs[i] == g.surveyor && g.surveyor.search.Done {
+				r.addSearches(g)
 			}
 		}
 	}
@@ -115,10 +109,38 @@ func (r *run) restore(ctx context.Context, c *checkpoint) (err error) {
 	return err
 }
 
+func (r *run) restoreJob(ctx context.Context, j *job, data json.RawMessage) error {
+	if data == nil {
+		return nil
+	}
+	j.search.State = search.State{}
+	saved := savedJob{State: &j.search.State}
+	if err := json.Unmarshal(data, &saved); err != nil || len(saved.Findings) != len(j.search.Findings) || !j.search.Sound() {
+		return fmt.Errorf("%s is damaged, at %s", runfolder.CheckpointFile, j.key())
+	}
+	j.saved, j.spent, j.next, j.search.Saved = data, saved.Spent, j.search.Next, nil
+	if j.group.pkg != nil {
+		j.group.pkg.Restored(j.search)
+	}
+	for i, f := range j.search.Findings {
+		f.First, j.explained[f] = saved.Findings[i].First, saved.Findings[i].Explained
+		if j.explained[f] == nil {
+			if err := j.retrace(ctx, f); err != nil {
+				return err
+			}
+		} else if j.explained[f].Text != "" {
+			c := r.claimOn(j.group, j.targetOf(f).Name()+" "+f.Fault.Signature())
+			c.explained, c.stall = true, f.Stall
+		}
+	}
+	r.show(j)
+	return nil
+}
+
 // retrace gets back the records of a finding that was saved before it was
 // explained. One that does not fail again is explained without them.
-func (j *job) retrace(ctx context.Context, f *search.Finding) error {
-	if f.First == nil {
+func (j *job) retrace(ctx context.Context, f *judge.Finding) error {
+	if f.First == nil || f.First.Fault == nil {
 		return fmt.Errorf("%s is damaged, at %s", runfolder.CheckpointFile, j.key())
 	}
 	if f.Flaky || f.Unreplayable != "" {

@@ -6,159 +6,190 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/racehunt/racehunt/internal/runfolder/summary"
 	"github.com/racehunt/racehunt/internal/search"
 )
 
 const (
 	// No job keeps its workers for longer than this while others wait.
-	maxStretch = 5 * time.Second
+	maxStretch = 3 * time.Second
 	// A shorter turn would go mostly on starting processes.
 	minStretch = 100 * time.Millisecond
-	// How many brief turns a job gets, at most, to run a schedule or to fail as expected.
-	glances = 8
 	// A saturated job gets this much less time than one that still shows new orders.
 	saturatedShare = 8
-	// Schedules that still run when the time is up get this long to end.
-	overtime = 2 * time.Second
+	// The package as a whole gets as much time as this share of its tests.
+	wholeShare = 10
+	// A schedule may outlast its turn this many times over before it makes way. Its job then gets twice as long.
+	turnsPerSchedule = 5
+	// What still runs when the time is up gets this long to end.
+	overtime = 300 * time.Millisecond
 )
 
-// share runs the jobs in rounds, breadth first, until all are done or the time is up.
+// A turn is one stretch of one job.
+type turn struct {
+	job    *job
+	budget search.Budget
+	err    error
+}
+
+// A pool hands out the workers. Only the goroutine in share touches it.
+type pool struct {
+	*run
+	running map[*job]*turn
+	busy    int // workers
+	ended   chan *turn
+}
+
+// share gives out turns, to the job that has had least first, until all are done or the time is up.
 func (r *run) share(ctx context.Context) (err error) {
-	defer func() {
-		for _, j := range r.jobs {
-			j.search.Close()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	p := &pool{run: r, running: map[*job]*turn{}, ended: make(chan *turn)}
+	for _, g := range r.groups {
+		err = cmp.Or(err, r.follow(ctx, g))
+	}
+	for {
+		if err == nil && ctx.Err() == nil {
+			p.startTurns(ctx)
 		}
-	}()
-	// A resumed run has jobs that are over, or have findings yet to be explained.
-	for _, j := range r.jobs {
-		if j.saved != nil {
-			if err := r.settle(ctx, j, true); err != nil {
-				return err
+		p.showCurrent()
+		if len(p.running) == 0 {
+			return cmp.Or(err, r.explainLeftovers(ctx))
+		}
+		t := <-p.ended
+		delete(p.running, t.job)
+		p.busy -= t.budget.Workers
+		t.job.running = false
+		if err = cmp.Or(err, t.err); err == nil {
+			err = r.follow(ctx, t.job.group)
+		}
+		if err != nil {
+			cancel()
+		}
+	}
+}
+
+func (p *pool) startTurns(ctx context.Context) {
+	var waiting []*job
+	for _, g := range p.groups {
+		for _, j := range g.open {
+			if !j.running && p.wantsTurn(j) {
+				waiting = append(waiting, j)
 			}
 		}
 	}
-	defer func() { err = cmp.Or(err, r.settleLeftovers(ctx)) }()
-	if err := r.glance(ctx); err != nil {
-		return err
-	}
-	for {
-		open := slices.DeleteFunc(slices.Clone(r.jobs), func(j *job) bool { return !r.wantsTime(j) })
-		if len(open) == 0 {
-			return nil
-		}
-		if err := r.round(ctx, open); err != nil {
-			return err
+	slices.SortStableFunc(waiting, func(a, b *job) int { return cmp.Compare(a.claim(), b.claim()) })
+	blocked := map[*group]bool{} // by a job that needs it to itself
+	natives := 0
+	for j := range p.running {
+		blocked[j.group] = blocked[j.group] || j.search.Package != nil && p.running[j].budget.Alone
+		if p.running[j].budget.Workers == 0 {
+			natives++
 		}
 	}
-}
-
-// glance makes sure that even a short -time reaches every job: all get brief
-// turns before any gets a long one.
-func (r *run) glance(ctx context.Context) error {
-	if r.deadline.IsZero() || r.thrifty || len(r.jobs) <= r.Workers {
-		return nil
-	}
-	r.glancing = true
-	defer func() { r.glancing = false }()
-	for range glances {
-		unseen := slices.DeleteFunc(slices.Clone(r.jobs), func(j *job) bool {
-			s := j.search
-			return s.Done || len(s.Findings) > 0 || s.NeedsQuiet() || s.Totals.Schedules > 0 && j.expect != summary.Fail
-		})
-		if err := r.turns(ctx, unseen, minStretch); err != nil {
-			return err
+	for i, j := range waiting {
+		native, quiet := j.search.Role == search.NativeRunner, j.search.NeedsQuiet()
+		if blocked[j.group] || native && natives >= p.Workers || !native && p.busy >= p.Workers {
+			continue
 		}
-	}
-	return nil
-}
-
-// settleLeftovers writes the files of findings that there was no time to shrink.
-func (r *run) settleLeftovers(ctx context.Context) (err error) {
-	ctx, cancel := context.WithCancel(ctx)
-	cancel()
-	for _, j := range r.jobs {
-		if !j.closed && len(j.search.Findings) > len(j.explained) {
-			err = cmp.Or(err, r.settle(ctx, j, false))
+		blocked[j.group] = quiet
+		if quiet && p.runsIn(j.group) {
+			continue
 		}
-	}
-	return err
-}
-
-// round gives each job one turn. The saturated ones have theirs together, so
-// that no worker idles while it waits for a longer turn to end.
-func (r *run) round(ctx context.Context, open []*job) error {
-	// Those that have had least go first, in case this round is cut short.
-	slices.SortStableFunc(open, func(a, b *job) int { return cmp.Compare(a.spent, b.spent) })
-	var growing, saturated, quiet []*job
-	for _, j := range open {
+		budget := p.budget(j, len(waiting)+len(p.running))
 		switch {
-		case j.search.NeedsQuiet():
-			quiet = append(quiet, j)
-		case j.search.Saturated() && !r.deadline.IsZero() && !r.thrifty:
-			saturated = append(saturated, j)
+		case native: // it mostly sleeps, so it takes no worker from the others
+			natives++
+		case quiet || j.search.Role == search.Surveyor:
+			budget.Workers = 1
 		default:
-			growing = append(growing, j)
+			budget.Workers = max((p.Workers-p.busy)/(len(waiting)-i), 1)
 		}
+		t := &turn{job: j, budget: budget}
+		p.running[j], p.busy, j.running = t, p.busy+budget.Workers, true
+		crowded := len(waiting)+len(p.running) > p.Workers+1
+		go func() {
+			t.err = p.advance(ctx, j, budget, crowded)
+			p.ended <- t
+		}()
 	}
-	// Each job's allowance is of one worker's time.
-	allowance := maxStretch * time.Duration(max(r.Workers/len(open), 1))
-	if !r.deadline.IsZero() {
-		// Turns overrun, so a round plans for only half of what is left.
-		allowance = min(allowance, time.Until(r.deadline)/time.Duration(2*len(open))*time.Duration(r.Workers))
-	}
-	if err := r.turns(ctx, growing, allowance); err != nil {
-		return err
-	}
-	lesser := allowance
-	if len(saturated) < len(open) {
-		lesser /= saturatedShare
-	}
-	if err := r.turns(ctx, saturated, lesser); err != nil {
-		return err
-	}
-	for _, j := range quiet {
-		stretch := allowance / time.Duration(r.Workers)
-		if err := r.turn(ctx, j, stretch, 1, true); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
-// turns spreads all the workers over some jobs.
-func (r *run) turns(ctx context.Context, jobs []*job, allowance time.Duration) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(r.Workers)
-	for i, j := range jobs {
-		workers := max((r.Workers+len(jobs)-1-i)/len(jobs), 1)
-		stretch := allowance / time.Duration(max(r.Workers/len(jobs), 1))
-		group.Go(func() error { return r.turn(ctx, j, stretch, workers, len(jobs) == 1) })
-	}
-	return group.Wait()
-}
-
-// wantsTime reports whether j is to get another turn. The default time limit
-// never keeps a test from running at all.
-func (r *run) wantsTime(j *job) bool {
-	return !j.closed && (r.deadline.IsZero() || time.Now().Before(r.deadline) ||
-		r.thrifty && (j.search.Next == 0 || j.search.Uncontrolled != ""))
-}
-
-func (r *run) turn(ctx context.Context, j *job, stretch time.Duration, workers int, alone bool) error {
-	if err := ctx.Err(); err != nil || !r.wantsTime(j) {
-		return err
-	}
-	budget := search.Budget{Workers: workers, Alone: alone, Until: r.deadline}
-	if len(r.jobs) > 1 || r.thrifty || r.Search.KeepGoing {
-		if until := time.Now().Add(max(stretch, minStretch)); r.deadline.IsZero() || until.Before(r.deadline) {
-			budget.Until = until
+func (p *pool) runsIn(g *group) bool {
+	for j := range p.running {
+		if j.group == g {
+			return true
 		}
 	}
+	return false
+}
+
+// claim orders the jobs: the lowest goes first.
+func (j *job) claim() time.Duration {
+	s := j.search
+	switch {
+	case s.Role == search.Surveyor:
+		return -2
+	case s.Urgent() && j.turns == 0:
+		return -1
+	case s.Role == search.WholePackage:
+		return j.spent/time.Duration(max(len(j.group.open)/wholeShare, 1)) + minStretch
+	case s.Role == search.NativeRunner && s.NeedsQuiet():
+		return j.spent + minStretch // it keeps the others waiting, so they get a first turn before it
+	case s.Saturated():
+		return j.spent * saturatedShare
+	}
+	return j.spent + min(s.Cost(), minStretch-1)
+}
+
+// wantsTurn reports whether j is to get another turn. The default time limit
+// never keeps anything from running at all.
+func (r *run) wantsTurn(j *job) bool {
+	s := j.search
+	switch {
+	case j.closed || r.failedFast.Load() || s.Waits() && !j.unexplained():
+		return false
+	case r.deadline.IsZero():
+		// Whatever a test shows alone is best told by its own search.
+		return s.Role != search.WholePackage && s.Role != search.Parallels || !j.group.searchesTests()
+	}
+	return time.Now().Before(r.deadline) || r.thrifty && (s.Next == 0 || s.Done)
+}
+
+// budget returns what j may use in its next turn, when so many jobs want one.
+func (r *run) budget(j *job, contenders int) search.Budget {
+	budget := search.Budget{Alone: j.search.NeedsQuiet() || j.search.Package == nil, Until: r.deadline, End: r.deadline}
 	if !r.deadline.IsZero() && !r.thrifty {
 		budget.Cutoff = r.deadline.Add(overtime)
 	}
-	return r.advance(ctx, j, budget)
+	if j.search.Role == search.Surveyor || j.search.Package == nil && len(j.group.jobs) == 1 && !r.Search.KeepGoing {
+		return budget
+	}
+	stretch, left := maxStretch, time.Until(r.deadline)
+	if !r.deadline.IsZero() {
+		// Turns overrun, so they are planned for only half of what is left.
+		stretch = min(stretch, left*time.Duration(r.Workers)/time.Duration(2*contenders))
+		if j.turns == 0 && contenders > r.Workers && !r.thrifty {
+			stretch = minStretch // all get a brief turn before any gets a long one
+		}
+	}
+	stretch = max(stretch, minStretch)
+	if r.deadline.IsZero() || stretch < left {
+		budget.Until = time.Now().Add(stretch)
+	}
+	patience := max(turnsPerSchedule*stretch, 2*j.fruitless)
+	if contenders > r.Workers && j.search.Role != search.NativeRunner && !r.deadline.IsZero() && patience < left {
+		budget.Cutoff = time.Now().Add(patience)
+	}
+	return budget
+}
+
+func (p *pool) showCurrent() {
+	var labels []string
+	for j := range p.running {
+		labels = append(labels, j.label())
+	}
+	slices.Sort(labels)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.current = labels
 }

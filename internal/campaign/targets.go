@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/racehunt/racehunt/internal/search"
 	"github.com/racehunt/racehunt/internal/text"
 
 	"golang.org/x/sync/errgroup"
@@ -36,10 +37,13 @@ func (r *run) addScenarios(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	g := r.addGroup(scenario(r.Variants[0].Scenario, r.Variants[0].Name), nil, options)
 	for _, v := range r.Variants {
-		j := r.addJob(scenario(v.Scenario, v.Name), options)
+		t := scenario(v.Scenario, v.Name)
+		j := r.addJob(g, t, &search.Search{Options: options, Test: t.Test})
 		if r.Matrix {
 			j.expect = summary.Expectation(v.Fails)
+			r.show(j)
 		}
 	}
 	return nil
@@ -69,12 +73,16 @@ func (r *run) addPackages(ctx context.Context) error {
 		r.imports = append(r.imports, pkg.ImportPath)
 	}
 
-	targets, failures := make([][]*runner.Target, len(packages)), make([]error, len(packages))
+	if err := r.loadBaseline(packages[0]); err != nil {
+		return err
+	}
+
+	suites, failures := make([]*runner.Suite, len(packages)), make([]error, len(packages))
 	compile := func(i int) {
 		if pkg := packages[i]; pkg.Error != nil {
 			failures[i] = errors.New(pkg.Error.Err)
 		} else if pkg.HasTests() {
-			targets[i], failures[i] = r.builder.Tests(ctx, toolchain, pkg)
+			suites[i], failures[i] = r.builder.Suite(ctx, toolchain, pkg)
 		}
 	}
 	// The first build makes the hooked standard library for all the others.
@@ -92,7 +100,8 @@ func (r *run) addPackages(ctx context.Context) error {
 	}
 
 	options := r.Search
-	if options.Workload = nil; options.Runs == 0 && r.Time == 0 && !options.Exhaustive {
+	options.Workload = nil
+	if options.Runs == 0 && r.Time == 0 && !options.Exhaustive {
 		options.Runs = DefaultRuns
 	}
 	for i, pkg := range packages {
@@ -103,11 +112,12 @@ func (r *run) addPackages(ctx context.Context) error {
 			r.problems = append(r.problems, pkg.ImportPath+" could not be built or started")
 		case !pkg.HasTests():
 			fmt.Fprintf(r.Stdout, "?   \t%s\t[no test files]\n", pkg.ImportPath)
-		case len(targets[i]) == 0:
-			fmt.Fprint(r.Stdout, report.PackageResult(pkg.ImportPath, nil))
-		}
-		for _, t := range targets[i] {
-			if r.addJob(t, options).search.Saved, err = finding.Saved(t); err != nil {
+		case len(suites[i].Tests) == 0 && !suites[i].Broken && (!suites[i].HasMain || r.Flags.Run != ""):
+			fmt.Fprint(r.Stdout, report.PackageEnd(summary.Package{Name: pkg.ImportPath}, nil, false, false, ""))
+		default:
+			options.Accepts = r.accepts(suites[i])
+			g := r.addGroup(suites[i].Target, &search.Package{Suite: suites[i]}, options)
+			if g.saved, err = finding.Saved(ctx, suites[i]); err != nil {
 				return err
 			}
 		}

@@ -3,6 +3,7 @@ package corpus
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"go/ast"
 	"go/parser"
@@ -88,11 +89,18 @@ func compile(t *testing.T, dir string, omit ...string) ([]*runner.Target, error)
 	builder, err := runner.NewBuilder(runner.Flags{Timeout: time.Minute}, io.Discard)
 	require.NoError(t, err)
 	t.Cleanup(builder.Close)
-	return builder.Tests(t.Context(), toolchain, packages[0])
+	suite, err := builder.Suite(t.Context(), toolchain, packages[0])
+	if err != nil {
+		return nil, err
+	}
+	if suite.Broken {
+		return nil, errors.New(suite.Uncontrolled)
+	}
+	return suite.Targets(), nil
 }
 
 func explore(ctx context.Context, tt *runner.Target, runs, workers int) (*search.Search, error) {
-	s := &search.Search{Test: tt.Test, Options: search.Options{Seed: 1, Runs: runs, Slack: campaign.DefaultSlack, Leaks: search.VaryingLeaks}}
+	s := &search.Search{Test: tt.Test, Unit: search.Unit{Root: tt.Name()}, Options: search.Options{Seed: 1, Runs: runs, Slack: campaign.DefaultSlack, Leaks: search.VaryingLeaks}}
 	defer s.Close()
 	return s, s.Advance(ctx, search.Budget{Workers: workers, Alone: true})
 }
@@ -110,9 +118,12 @@ func verify(ctx context.Context, tt *runner.Target, e expectation, replays int) 
 		if e.want == "hint" && len(s.Findings[0].First.Hints) > 0 {
 			got = "hint"
 		}
-	case s.Uncontrolled != "":
-		got, text = "uncontrolled", s.Uncontrolled
-	case s.Skipped:
+		if e.want == "stall" && s.Findings[0].Stall > 0 {
+			got = "stall"
+		}
+	case len(s.Outsiders) > 0:
+		got, text = "uncontrolled", s.Outsiders[0].Why
+	case s.Totals.Skipped > 0:
 		got = "skip"
 	case len(notes) > 0:
 		got, text = "note", strings.Join(notes, "; ")
@@ -124,8 +135,8 @@ func verify(ctx context.Context, tt *runner.Target, e expectation, replays int) 
 		return s, nil
 	}
 	f := s.Findings[0]
-	if f.Flaky || f.Unreplayable != "" || f.First.Crashed || len(s.Notes) > 0 {
-		return nil, fmt.Errorf("the finding is not one that plainly repeats: %+v", s.Notes)
+	if f.Flaky || f.Unreplayable != "" || f.First.Crashed {
+		return nil, errors.New("the finding is not one that plainly repeats")
 	}
 	lab := &runner.Runner{Test: tt.Test}
 	defer lab.Close()

@@ -5,6 +5,7 @@
 // no notes:
 //
 //	// want: KIND [PREEMPTIONS]    a finding, which shrinks to that many preemptions
+//	// want: stall                 a finding that needs one
 //	// want: note TEXT             it passes, with a note that contains TEXT
 //	// want: uncontrolled TEXT     it runs natively, for a reason that contains TEXT
 //	// want: hint                  a finding that names a source of nondeterminism

@@ -30,7 +30,7 @@ func TestNatively(t *testing.T) {
 			for test, e := range expectations(t, dir) {
 				switch {
 				case !strings.HasPrefix(test, "Test") || test == "TestMain":
-				case e.want == "livelock" || e.want == "deadlock" || e.detail == "deadline":
+				case e.want == "livelock" || e.want == "deadlock" || e.want == "stall":
 					// These may hang, or miss their deadline on a busy machine.
 				case e.finding():
 					if out, _ := run(test, "20"); strings.Contains(out, "DATA RACE") {

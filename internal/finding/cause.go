@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/racehunt/racehunt/internal/finding/trace"
-	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
 )
 
@@ -250,4 +249,4 @@ func (s *story) raceSentence() string {
 }
 
 // waiting reports whether the fault is one of goroutines that wait.
-func (s *story) waiting() bool { return s.kind() == runner.Deadlock || s.kind() == runner.Leak }
+func (s *story) waiting() bool { return s.kind() == sched.Deadlock || s.kind() == sched.Leak }

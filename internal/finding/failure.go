@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/text"
 
 	"github.com/racehunt/racehunt/internal/finding/trace"
-	"github.com/racehunt/racehunt/internal/runner"
 )
 
 // How much of the test's own words the terminal gets; output.txt has the rest.
@@ -46,14 +46,14 @@ func (s *story) message() string {
 func (s *story) failure() string {
 	var lines []string
 	switch kind := s.kind(); {
-	case kind == runner.Invariant:
+	case kind == sched.Invariant:
 		return "invariant broken: " + s.message()
-	case kind == runner.Assert:
+	case kind == sched.Assert:
 		lines = append([]string{"the test failed:"}, s.output()...)
 		if len(lines) == 1 {
 			lines = append(lines, "  "+s.message())
 		}
-	case kind == runner.Race && len(s.run.Race) > 0:
+	case kind == sched.Race && len(s.run.Race) > 0:
 		lines = []string{"data race:"}
 		for i, access := range s.run.Race {
 			label := []string{"", "earlier "}[i] + access.Kind
@@ -62,14 +62,14 @@ func (s *story) failure() string {
 			}
 			lines = slices.Concat(lines, []string{"  " + label}, s.stack(s.run.Stacks[access.Stack], "    "))
 		}
-	case kind == runner.Panic && len(s.failedStack()) > 0:
+	case kind == sched.Panic && len(s.failedStack()) > 0:
 		message := s.message()
 		if !strings.HasPrefix(message, "fatal error: ") && !s.result.Crashed {
 			message = "panic: " + message
 		}
 		lines = append([]string{message}, s.stack(s.failedStack(), "  ")...)
 	case len(s.waits()) > 0:
-		lines = []string{map[runner.Kind]string{runner.Deadlock: "deadlock:", runner.Leak: "goroutine leak, after the test had ended:"}[kind]}
+		lines = []string{map[sched.Kind]string{sched.Deadlock: "deadlock:", sched.Leak: "goroutine leak, after the test had ended:"}[kind]}
 		waits := s.waits()
 		for _, w := range waits[max(len(waits)-waitLines, 0):] {
 			lines = append(lines, "  "+w.sentence)
@@ -77,7 +77,7 @@ func (s *story) failure() string {
 		if more := len(waits) - waitLines; more > 0 {
 			lines = append(lines, "  and "+text.Counted(more, "other goroutine"))
 		}
-	case kind == runner.Livelock && len(s.loop) > 0:
+	case kind == sched.Livelock && len(s.loop) > 0:
 		lines = []string{"livelock: " + s.message()}
 		for _, spinner := range s.loop[:min(len(s.loop), waitLines)] {
 			lines = append(lines, "  "+spinner.sentence)
@@ -119,7 +119,7 @@ func (s *story) output() []string {
 	var lines []string
 	margin := outputWidth
 	printed := s.result.Output
-	if s.kind() == runner.Assert { // a race that followed would crowd the failure out
+	if s.kind() == sched.Assert { // a race that followed would crowd the failure out
 		printed = raceReport.ReplaceAllString(printed, "")
 	}
 	for line := range strings.Lines(printed) {

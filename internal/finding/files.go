@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/racehunt/racehunt/internal/text"
 
@@ -42,16 +43,18 @@ func nameStem(t *runner.Target) string {
 	return name[:min(len(name), 80)]
 }
 
-// publish writes the finding's files, unless there is no folder. Replayed names
+// write writes the finding's files, unless there is no folder. Replayed names
 // the file that it came from, if it did.
-func (s *story) publish(folder *runfolder.Folder, scheduled, save bool, replayed string) (*Explained, error) {
+func (s *story) write(folder *runfolder.Folder, scheduled, save bool, replayed string) (*Explained, error) {
 	fault, at := s.result.Fault, s.place
 	if !at.Own || len(s.run.Race) > 0 {
 		at = s.failedAt()
 	}
-	f := summary.Finding{Test: s.target.Name(), Package: s.target.PackageName(), Kind: string(fault.Kind), Rule: fault.Rule,
-		Message: s.message(), Schedule: 1, Repeats: 1, Preemptions: s.result.Preemptions, Steps: s.result.Steps, Replay: replayed,
-		Signature: fault.Signature(), Replayable: s.caveat == "", Caveat: s.caveat, Cause: strings.TrimSuffix(s.opening(), ".")}
+	shrunk := *s.found
+	shrunk.Fault, shrunk.Stall = *fault, time.Duration(s.result.Stall)
+	f := Summarize(s.target, &shrunk)
+	f.Message, f.Preemptions, f.Steps, f.Replay = s.message(), s.result.Preemptions, s.result.Steps, replayed
+	f.Replayable, f.Caveat, f.Cause = s.caveat == "", s.caveat, strings.TrimSuffix(strings.ReplaceAll(s.opening(), ".\n", "; "), ".")
 	f.ReplayWith = replayWith(s.target)
 	if at.Own {
 		f.File, f.Line = at.File, at.Line
@@ -72,7 +75,7 @@ func (s *story) publish(folder *runfolder.Folder, scheduled, save bool, replayed
 		files[name], f.Files, attached = file.Data, append(f.Files, dir+name), append(attached, name)
 	}
 	if len(attached) > 0 {
-		s.closing = append(s.closing, "Beside the replay file: "+list(attached, 5)+".")
+		s.closing = append(s.closing, "Beside the replay file: "+text.List(attached, 5)+".")
 	}
 	// The directory may be moved, so nothing in it says where it is.
 	files[explanationFile] = []byte(text.Text(s.text()))
@@ -82,7 +85,7 @@ func (s *story) publish(folder *runfolder.Folder, scheduled, save bool, replayed
 	}
 	if f.Trace, f.Replay = dir+traceFile, ""; scheduled {
 		f.Replay = dir + replayFile
-		files[replayFile] = replay.New(s.target, s.result.Schedule, fault, f.Message, s.run).Bytes()
+		files[replayFile] = replay.New(s.target, s.result, f.Message, s.run).Bytes()
 		if save {
 			s.closing = append(s.closing, s.save(files[replayFile]))
 		}
@@ -96,6 +99,9 @@ func (s *story) publish(folder *runfolder.Folder, scheduled, save bool, replayed
 		if err := folder.Write(dir+name, data); err != nil {
 			return nil, err
 		}
+	}
+	if s.result.Stall > 0 && replayed == "" && s.target.Scenario == "" {
+		return &Explained{f, s.brief()}, nil
 	}
 	return &Explained{f, s.text()}, nil
 }

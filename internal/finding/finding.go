@@ -7,8 +7,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/text"
 
 	"github.com/racehunt/racehunt/internal/finding/shrink"
@@ -17,7 +19,6 @@ import (
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
-	"github.com/racehunt/racehunt/internal/search"
 )
 
 // Only a slow test meets these caps: shrinking and experiments count their own work.
@@ -35,11 +36,11 @@ type Explained struct {
 // Explain shrinks and explains f, and writes its files into the folder. With
 // save, the replay also goes into the package's testdata. Once ctx has ended it
 // runs nothing more, and writes what it has.
-func Explain(ctx context.Context, t *runner.Target, f *search.Finding, folder *runfolder.Folder, save bool) (*Explained, error) {
+func Explain(ctx context.Context, t *runner.Target, f *judge.Finding, folder *runfolder.Folder, save bool) (*Explained, error) {
 	first := f.First
 	if first == nil {
-		first = &runner.Result{Schedule: f.Schedule, Fault: &f.Fault, Output: f.Output}
-		first.Choices = f.Schedule.Plan.Choices
+		first = &runner.Result{Schedule: f.Schedule, Output: f.Output}
+		first.Fault, first.Choices = &f.Fault, f.Schedule.Plan.Choices
 	}
 	var s *story
 	switch {
@@ -51,21 +52,44 @@ func Explain(ctx context.Context, t *runner.Target, f *search.Finding, folder *r
 	default:
 		s = repeated(ctx, t, first)
 	}
-	s.closing = slices.Insert(s.closing, 0, "Found in schedule "+text.Count(f.Number)+s.shrinkage(first)+".")
-	e, err := s.publish(folder, f.Unreplayable == "", save, "")
-	if err != nil {
-		return nil, err
+	s.found, s.with = f, f.With
+	s.notes = append(s.notes, f.Remarks...)
+	if f.Unreplayable == "" {
+		s.closing = slices.Insert(s.closing, 0, "Found in schedule "+text.Count(f.Number)+s.shrinkage(first)+".")
 	}
-	e.Summary.Schedule, e.Summary.Repeats = f.Number, f.Repeats
-	return e, nil
+	return s.write(folder, f.Unreplayable == "", save, "")
+}
+
+// Summarize returns what the summary says of f before it is explained.
+func Summarize(t *runner.Target, f *judge.Finding) summary.Finding {
+	s := summary.Finding{Test: t.Name(), Package: t.PackageName(), Kind: string(f.Fault.Kind), Rule: f.Fault.Rule, Message: f.Fault.Message,
+		Schedule: f.Number, Repeats: f.Repeats, Signature: f.Fault.Signature(), StallNS: int64(f.Stall), With: f.With}
+	if strings.Contains(f.Fault.Test, "/") && t.Scenario == "" {
+		s.Subtest = f.Fault.Test
+	}
+	if f.Stall > 0 {
+		s.Needs = append(s.Needs, string(judge.Stall))
+	}
+	if len(f.With) > 0 {
+		s.Needs = append(s.Needs, string(judge.Others))
+	}
+	for _, need := range f.Needs {
+		s.Needs = append(s.Needs, string(need))
+	}
+	return s
 }
 
 // Replayed explains a failing run, with whole stacks, of the replay file at
 // path. It writes the finding's files if there is a folder.
 func Replayed(ctx context.Context, t *runner.Target, failed *runner.Result, folder *runfolder.Folder, path string) (*Explained, error) {
 	s := newStory(t, failed)
+	s.found = judge.NewFinding(failed)
+	if scope := failed.Schedule.Scope; scope.Whole {
+		s.found.With = slices.DeleteFunc(slices.Clone(scope.Only), func(test string) bool { return test == t.Test.Name || test == judge.NoTest })
+	}
+	s.with = s.found.With
 	s.experiment(ctx)
-	return s.publish(folder, true, false, path)
+	return s.write(folder, true, false, path)
 }
 
 // repeated tells the story of the smallest schedule that fails in a new process.
@@ -89,7 +113,8 @@ func repeated(ctx context.Context, t *runner.Target, first *runner.Result) *stor
 		if err == nil && result.Fault.Same(first.Fault) {
 			lab.Close()
 			s := newStory(t, result)
-			if s.experiment(ctx); late {
+			s.experiment(ctx)
+			if late {
 				s.notes = append(s.notes, fmt.Sprintf("Shrinking stopped after %v, so a smaller schedule may fail too.", shrinkTime))
 			}
 			return s

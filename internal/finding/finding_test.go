@@ -15,11 +15,13 @@ import (
 
 	"github.com/racehunt/racehunt/internal/finding"
 	"github.com/racehunt/racehunt/internal/finding/replay"
+	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/runfolder"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/runner/build"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/search"
+	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
 func newBuilder(t testing.TB) *runner.Builder {
@@ -35,17 +37,17 @@ func targets(t testing.TB, dir string) map[string]*runner.Target {
 	require.NoError(t, err)
 	packages, err := toolchain.List(t.Context(), build.Options{}, ".")
 	require.NoError(t, err)
-	all, err := newBuilder(t).Tests(t.Context(), toolchain, packages[0])
+	suite, err := newBuilder(t).Suite(t.Context(), toolchain, packages[0])
 	require.NoError(t, err)
 	byName := map[string]*runner.Target{}
-	for _, test := range all {
+	for _, test := range suite.Targets() {
 		byName[test.Name()] = test
 	}
 	return byName
 }
 
-func find(t testing.TB, test *runner.Target, seed uint64) *search.Finding {
-	s := &search.Search{Test: test.Test, Options: search.Options{Seed: seed, Runs: 20_000, Slack: 50 * time.Millisecond, Leaks: search.VaryingLeaks}}
+func find(t testing.TB, test *runner.Target, seed uint64) *judge.Finding {
+	s := &search.Search{Test: test.Test, Unit: search.Unit{Root: test.Test.Name}, Options: search.Options{Seed: seed, Runs: 2000, Slack: 50 * time.Millisecond, Leaks: search.VaryingLeaks}}
 	if test.Scenario != "" {
 		s.Workload = &search.Workload{Subagents: 4}
 	}
@@ -56,7 +58,7 @@ func find(t testing.TB, test *runner.Target, seed uint64) *search.Finding {
 }
 
 // stumble returns the first failure among short random schedules, unconfirmed.
-func stumble(t *testing.T, test *runner.Target) *search.Finding {
+func stumble(t *testing.T, test *runner.Target) *judge.Finding {
 	lab := &runner.Runner{Test: test.Test}
 	defer lab.Close()
 	s := runner.Schedule{Plan: runner.WarmUp(0)}
@@ -65,12 +67,12 @@ func stumble(t *testing.T, test *runner.Target) *search.Finding {
 		require.Less(t, s.Plan.Seed, uint64(200), "no schedule failed")
 		r, err := lab.Run(t.Context(), s, runner.Steps)
 		if require.NoError(t, err); r.Fault != nil {
-			return &search.Finding{First: r}
+			return judge.NewFinding(r)
 		}
 	}
 }
 
-func explained(t testing.TB, test *runner.Target, f *search.Finding) (*finding.Explained, *runfolder.Folder) {
+func explained(t testing.TB, test *runner.Target, f *judge.Finding) (*finding.Explained, *runfolder.Folder) {
 	folder := &runfolder.Folder{Dir: t.TempDir()}
 	e, err := finding.Explain(t.Context(), test, f, folder, false)
 	require.NoError(t, err)
@@ -125,8 +127,8 @@ func TestKinds(t *testing.T) {
 			"find locked index (@) after save locked store (@) and before it could lock index (@)",
 			[]string{"save waits to lock index (@), held by find since @", "find waits to lock store (@), held by save since @"}},
 		{"TestLeak", "leak", 0,
-			"the timer set at @ fired, so TestLeak returned before fetch could send on result (@)",
-			[]string{"fetch, started at @, waits to send on result (@)", "It needs an early timer"}},
+			"It fails if fetch is held up for 10 ms, so that the timer set at @ fires first; the timer set at @ fired, so TestLeak returned before fetch could send on result (@)",
+			[]string{"fetch outlives the test: chan send at @"}},
 		{"TestForgottenWait", "assert", 0,
 			"TestForgottenWait loaded saved (@) before save stored to saved (@)",
 			[]string{"if save runs first, the test passes", "not saved"}},
@@ -150,7 +152,7 @@ func TestKinds(t *testing.T) {
 			for _, text := range c.shows {
 				assert.Contains(t, placeless(e.Text), text)
 			}
-			assert.Equal(t, c.test == "TestLeak", strings.Contains(e.Text, "early timer"))
+			assert.Equal(t, c.test == "TestLeak", strings.Contains(e.Text, "held up"))
 			assert.LessOrEqual(t, strings.Count(e.Text, "\n"), 40)
 			replays(t, tests[c.test], e, folder, 2)
 			for _, name := range []string{e.Summary.Replay, e.Summary.Trace} {
@@ -184,7 +186,7 @@ func TestKinds(t *testing.T) {
 	})
 
 	t.Run("native", func(t *testing.T) {
-		f := &search.Finding{Fault: runner.Fault{Kind: runner.Assert, Message: "got 1"}, Output: "    x_test.go:3: got 1\n", Unreplayable: "-native was given"}
+		f := &judge.Finding{Fault: wire.Fault{Kind: sched.Assert, Message: "got 1"}, Output: "    x_test.go:3: got 1\n", Unreplayable: "-native was given"}
 		e, _ := explained(t, tests["TestAssert"], f)
 		assert.False(t, e.Summary.Replayable)
 		assert.Empty(t, e.Summary.Replay)

@@ -8,6 +8,7 @@ import (
 	"github.com/racehunt/racehunt/internal/finding/shrink"
 	"github.com/racehunt/racehunt/internal/finding/trace"
 	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/text"
 )
 
 // unrepeated tells of a failure that its own schedule does not bring back: where
@@ -29,7 +30,7 @@ func unrepeated(ctx context.Context, t *runner.Target, first *runner.Result) *st
 	for _, hint := range hinted.Hints {
 		sources = append(sources, "it "+hint.Text+inParens(s.source.Stack(hinted.Stacks[hint.Stack]).Top()))
 	}
-	s.notes = append(s.notes, "Likely source: "+cmp.Or(list(sources, 3),
+	s.notes = append(s.notes, "Likely source: "+cmp.Or(text.List(sources, 3),
 		"something that differs between processes, such as an address, a process id, a file or what an earlier run left in a global")+".")
 	return s
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/racehunt/racehunt/internal/finding/trace"
-	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
 )
 
@@ -18,7 +17,7 @@ func (s *story) rows() (rows []row) {
 	if failed != nil {
 		end = max(failed.N, slices.Max(append(s.key, 0)))
 	} else if s.repeatsFrom > 0 {
-		end = min(end, max(s.repeatsFrom-1+roundShown*count(s.kind() == runner.Livelock), s.contrast.Pivot))
+		end = min(end, max(s.repeatsFrom-1+roundShown*count(s.kind() == sched.Livelock), s.contrast.Pivot))
 	}
 	s.earlier = s.earlierAccess()
 	for n := 1; n <= end; n++ {
@@ -44,7 +43,7 @@ func (s *story) rows() (rows []row) {
 		if step.Fails && len(s.run.Race) > 0 {
 			rows = s.flag(rows, step, s.failedAt(), s.run.Race[0].Kind+": data race")
 		} else if step.Fails {
-			rows = s.flag(rows, step, s.failedAt(), cmp.Or(s.result.Fault.Rule, map[runner.Kind]string{runner.Panic: "panics"}[s.kind()], "fails"))
+			rows = s.flag(rows, step, s.failedAt(), cmp.Or(s.result.Fault.Rule, map[sched.Kind]string{sched.Panic: "panics"}[s.kind()], "fails"))
 		}
 	}
 	return rows

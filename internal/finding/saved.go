@@ -39,39 +39,41 @@ func (s *story) save(data []byte) string {
 	return "Saved as " + s.source.Relative(filepath.ToSlash(folder.Path(name))) + ", which later runs try first."
 }
 
-// Saved returns the schedules that -save has kept for t, fitted to its code as
-// that now is. A file that cannot be read is an error: a regression test must
-// not lapse unseen.
-func Saved(t *runner.Target) (schedules []runner.Schedule, err error) {
-	entries, err := os.ReadDir(savedDir(t))
+// Saved returns the schedules that -save has kept for a package's tests, by test,
+// fitted to its code as that now is. A file that cannot be read is an error: a
+// regression test must not lapse unseen.
+func Saved(ctx context.Context, suite *runner.Suite) (map[string][]runner.Schedule, error) {
+	dir := savedDir(suite.Target)
+	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
 	}
+	schedules := map[string][]runner.Schedule{}
 	for _, entry := range entries {
 		if entry.IsDir() || filepath.Ext(entry.Name()) != ".json" || strings.HasPrefix(entry.Name(), ".") {
 			continue
 		}
-		file, err := replay.Load(filepath.Join(savedDir(t), entry.Name()))
+		file, err := replay.Load(filepath.Join(dir, entry.Name()))
 		if err != nil {
 			return nil, err
 		}
-		if file.Test == t.Test.Name {
-			schedules = append(schedules, fitted(t, file))
+		if t := file.In(suite); t != nil {
+			schedules[t.Test.Name] = append(schedules[t.Test.Name], fitted(ctx, t, file))
 		}
 	}
 	return schedules, nil
 }
 
-func fitted(t *runner.Target, file *replay.File) runner.Schedule {
-	if len(file.Choices) == 0 || t.Test.Mode == wire.Native || t.Uncontrolled != "" {
+func fitted(ctx context.Context, t *runner.Target, file *replay.File) runner.Schedule {
+	if t.Test.Mode == wire.Native || t.Uncontrolled != "" {
 		return file.Schedule()
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), fitTime)
+	ctx, cancel := context.WithTimeout(ctx, fitTime)
 	defer cancel()
-	if outcome, err := file.Follow(ctx, t); err == nil && outcome.Refitted && file.Recurs(outcome.Fault) {
+	if outcome, err := file.Follow(ctx, t); err == nil && file.Recurs(outcome.Fault) {
 		return outcome.Schedule
 	}
 	return file.Schedule() // any trouble in running it is the search's to report

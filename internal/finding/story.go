@@ -2,10 +2,11 @@ package finding
 
 import (
 	"context"
-	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/text"
 
 	"github.com/racehunt/racehunt/internal/finding/shrink"
@@ -17,6 +18,8 @@ import (
 // A story is all that is known about one failing run.
 type story struct {
 	target *runner.Target
+	found  *judge.Finding
+	with   []string // the other tests that it needs
 	source *trace.Source
 	result *runner.Result
 	run    *trace.Trace
@@ -41,17 +44,17 @@ type story struct {
 func newStory(t *runner.Target, result *runner.Result) *story {
 	s := &story{target: t, source: trace.NewSource(t.Package), result: result, codes: map[trace.Frame]string{}}
 	s.run = trace.New(result, s.source, nil)
-	if s.kind() == runner.Livelock || result.End == sched.Stuck {
+	if s.kind() == sched.Livelock || result.End == sched.Stuck {
 		s.findLoop()
 	}
 	return s
 }
 
-func (s *story) kind() runner.Kind { return s.result.Fault.Kind }
+func (s *story) kind() sched.Kind { return s.result.Fault.Kind }
 
 // experiment looks for the nearest passing run, and reads the cause from the difference.
 func (s *story) experiment(ctx context.Context) {
-	if s.result.Crashed {
+	if s.result.Crashed || s.result.End == sched.Spun && s.result.Schedule.Plan.Spin == 0 {
 		return
 	}
 	limited, cancel := context.WithTimeout(ctx, experimentTime)
@@ -72,30 +75,18 @@ func (s *story) experiment(ctx context.Context) {
 	}
 }
 
-// earlyTimers names the timers that had to fire while goroutines could still run.
-func (s *story) earlyTimers() string {
-	var timers []string
-	for i := range s.run.Steps {
-		if step := &s.run.Steps[i]; step.Early {
-			if timer := s.timer(s.run, step); !slices.Contains(timers, timer) {
-				timers = append(timers, timer)
-			}
-		}
-	}
-	if len(timers) == 0 {
-		return ""
-	}
-	return fmt.Sprintf("It needs an early timer: %s fired while goroutines still had work to do, as on a busy machine. -slack 0 rules that out.",
-		list(timers, 3))
-}
+var shuffleSeed = regexp.MustCompile(`(?m)^-test.shuffle (\d+)$`)
 
 // allNotes returns what qualifies the cause.
 func (s *story) allNotes() (notes []string) {
 	if s.caveat != "" {
 		notes = append(notes, "NOT REPLAYABLE: "+s.caveat+".")
 	}
-	if early := s.earlyTimers(); early != "" {
-		notes = append(notes, early)
+	if s.found != nil && slices.Contains(s.found.Needs, judge.Count) {
+		notes = append(notes, "It needs -count: one run of the test does not fail in this way.")
+	}
+	if seed := shuffleSeed.FindStringSubmatch(s.result.Output); seed != nil && s.result.Schedule.Scope.Shuffle != "" {
+		notes = append(notes, "It needs the tests in another order: go test -shuffle="+seed[1]+" gives this one.")
 	}
 	if s.contrast.Chance {
 		notes = append(notes, "It hangs on chance too: with other luck in math/rand, map order or timer ties, this schedule passes.")
@@ -112,15 +103,25 @@ func (s *story) text() string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n") + "\n"
 }
 
-// opening returns the sentence that the explanation starts with.
+// brief returns the explanation in a few lines, for a finding that needs a stall.
+// Those can be many, and the finding's folder has the rest.
+func (s *story) brief() string {
+	closing := slices.DeleteFunc(slices.Clone(s.closing), func(line string) bool { return strings.HasPrefix(line, "Found in") })
+	failure := string(s.kind()) + inParens(s.failedAt()) + ": " + trace.Clip(s.message(), outputWidth)
+	return strings.Join(slices.Concat([]string{s.opening(), failure}, s.allNotes(), closing), "\n") + "\n"
+}
+
+// opening returns the sentences that the explanation starts with: what the
+// failure needs, and then the order of events.
 func (s *story) opening() string {
+	order := s.outcome() + "."
 	switch {
 	case len(s.run.Race) == 2:
-		return s.raceSentence()
+		order = s.raceSentence()
 	case s.cause != "":
-		return s.cause + "."
+		order = s.cause + "."
 	}
-	return s.outcome() + "."
+	return strings.Join(slices.DeleteFunc([]string{s.others(), s.stall(), order}, func(line string) bool { return line == "" }), "\n")
 }
 
 // outcome says what went wrong, for want of knowing why.
@@ -130,20 +131,23 @@ func (s *story) outcome() string {
 		who = s.run.Who(step)
 	}
 	switch s.kind() {
-	case runner.Assert:
+	case sched.Assert:
+		if s.result.Fault.Test == "" && s.target.Test.Name == "" {
+			return s.message()
+		}
 		return s.lastEvents() + who + " failed a check" + inParens(s.failedAt())
-	case runner.Invariant:
+	case sched.Invariant:
 		return s.lastEvents() + who + " broke the invariant " + s.result.Fault.Rule + inParens(s.failedAt())
-	case runner.Panic:
+	case sched.Panic:
 		if s.result.Crashed {
 			return "the test's process died" + inParens(s.failedAt())
 		}
 		return who + " panicked" + inParens(s.failedAt())
-	case runner.Deadlock, runner.Leak:
+	case sched.Deadlock, sched.Leak:
 		if waits := s.waits(); len(waits) > 0 {
 			return principal(waits).sentence
 		}
-	case runner.Livelock:
+	case sched.Livelock:
 		if len(s.loop) > 0 {
 			return s.loop[0].sentence
 		}
@@ -166,7 +170,7 @@ func (s *story) lastEvents() string {
 	if len(events) == 0 {
 		return ""
 	}
-	return "after " + list(events[max(len(events)-2, 0):], 2) + ", "
+	return "after " + text.List(events[max(len(events)-2, 0):], 2) + ", "
 }
 
 func (s *story) failedStep() *trace.Step {
@@ -184,7 +188,7 @@ func (s *story) failedAt() trace.Frame {
 	if len(s.loop) > 0 {
 		return s.loop[0].at
 	}
-	if s.target.Scenario != "" && s.kind() == runner.Invariant {
+	if s.target.Scenario != "" && s.kind() == sched.Invariant {
 		return trace.Frame{} // it is always the one line that reports them all
 	}
 	stack := s.failedStack().Program()
@@ -199,7 +203,7 @@ func (s *story) failedStack() trace.Stack {
 	if s.result.Crashed {
 		return s.source.Stack(runner.ReadTraceback(s.result.Output, s.result.Std))
 	}
-	if id := int(s.result.Failure.Stack); id < len(s.result.Stacks) {
+	if id := int(s.result.Fault.Stack); id < len(s.result.Stacks) {
 		return s.source.Stack(s.result.Stacks[id])
 	}
 	return nil
@@ -220,15 +224,4 @@ func inParens(at trace.Frame) string {
 		return ""
 	}
 	return " (" + at.Place() + ")"
-}
-
-// list joins up to most items, as in "a, b and c".
-func list(items []string, most int) string {
-	if len(items) > most {
-		items = append(slices.Clone(items[:most]), fmt.Sprint(len(items)-most, " more"))
-	}
-	if len(items) < 2 {
-		return strings.Join(items, "")
-	}
-	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
 }

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/text"
 
 	"github.com/racehunt/racehunt/internal/finding/trace"
-	"github.com/racehunt/racehunt/internal/runner"
 )
 
 // The table shows the rows that matter most, as far as these allow.
@@ -98,7 +98,7 @@ func (s *story) draw(all []row, shown, columns []int) string {
 	if !marked {
 		mark()
 	}
-	if s.kind() == runner.Livelock && s.repeatsFrom > 0 {
+	if s.kind() == sched.Livelock && s.repeatsFrom > 0 {
 		fmt.Fprintf(&b, "%*s  (and so on for ever)\n", digits, "⋮")
 	}
 	return b.String()

@@ -8,8 +8,9 @@ import (
 	"strings"
 
 	"github.com/racehunt/racehunt/internal/finding/trace"
-	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/text"
+	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
 // A wait is one goroutine that never gets to go on.
@@ -40,8 +41,8 @@ func (s *story) waits() []wait {
 	var joiners, others []wait
 	for i, g := range s.run.Goroutines {
 		at := s.run.Stacks[g.Stack].Top()
-		leaked := len(s.result.Fault.Where) > 0 && g.Leak == s.result.Fault.Where[0].Func
-		if s.kind() == runner.Leak && !leaked || s.kind() == runner.Deadlock && (!g.Alive || g.Baseline || at.File == "" || s.cycling[i]) {
+		leaked := len(s.result.Fault.Where) > 0 && g.Leak == wire.Leak{Func: s.result.Fault.Where[0].Func, Line: s.result.Fault.Where[0].Line}
+		if s.kind() == sched.Leak && !leaked || s.kind() == sched.Deadlock && (!g.Alive || g.Baseline || at.File == "" || s.cycling[i]) {
 			continue
 		}
 		w, step := wait{at: at}, last[i]
@@ -56,7 +57,7 @@ func (s *story) waits() []wait {
 			w.sentence, w.steps = g.Name+" waits "+verbs[step.Operation()].do+" "+step.Object+inParens(at), []int{step.N}
 			s.blame(&w, step, holders, last)
 		}
-		if s.kind() == runner.Leak {
+		if s.kind() == sched.Leak {
 			w.sentence = g.Name + prefixed(", started at ", suffixed(s.run.Stacks[g.Origin].Top().Place(), ",")) + strings.TrimPrefix(w.sentence, g.Name)
 		}
 		if step != nil && step.Operation() == sched.OpGroupWait || awaitsSubtest(s.run.Stacks[g.Stack]) {
@@ -117,7 +118,7 @@ func (s *story) blame(w *wait, step *trace.Step, holders map[uint64][]*trace.Ste
 				return
 			}
 		}
-		w.sentence += prefixed(", held by ", list(held, 3))
+		w.sentence += prefixed(", held by ", text.List(held, 3))
 		return
 	}
 	if step.Operation() == sched.OpGroupWait {
@@ -201,7 +202,7 @@ func (s *story) findLoop() {
 			}
 		}
 		s.loop = append(s.loop, spinner{at: s.run.Top(step), sentence: fmt.Sprintf("%s goes round `%s` for ever (%s)",
-			s.run.Who(step), s.code(s.run.Top(step)), list(places[step.Goroutine], 4))})
+			s.run.Who(step), s.code(s.run.Top(step)), text.List(places[step.Goroutine], 4))})
 	}
 	end := len(steps)
 	for end > 0 && looping[site{steps[end-1].Goroutine, steps[end-1].Stack}] && !steps[end-1].Chosen {

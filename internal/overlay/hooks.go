@@ -12,7 +12,7 @@ var engineHooks = []Hook{
 			{File: "runtime/runtime2.go", Find: `^\tbubble +\*synctestBubble`, Put: `$0; rh rhTask`},
 			{File: "runtime/time.go", Find: `^\tisFake +bool`, Put: `$0; rh rhTimer`},
 			{File: "sync/pool.go", Find: `^\tNew func\(\) any`, Put: `$0; rh rhPool`},
-			{File: "testing/testing.go", Find: `^\tcancelCtx +context.CancelFunc`, Put: `$0; rhWatched bool`},
+			{File: "testing/testing.go", Find: `^\tcancelCtx +context.CancelFunc`, Put: `$0; rh rhTest`},
 		},
 	},
 	{
@@ -26,7 +26,7 @@ var engineHooks = []Hook{
 			{File: "runtime/proc.go", In: "goexit1", First: `rhBeforeExit()`},
 			{File: "runtime/proc.go", In: "gdestroy", Find: `^\tgp.m = nil`, Put: `rhExited(gp);$0`},
 			{File: "runtime/proc.go", In: "checkdead", First: `if rhDriver.oneP { return }`},
-			{File: "testing/testing.go", In: "M.Run", Find: `deadline := m.startAlarm\(\)`, Put: `if m.rhServe() { m.exitCode = 0; return }; $0`},
+			{File: "testing/testing.go", In: "M.Run", Find: `if \*shuffle != "off"`, Put: `if m.rhServe() { m.exitCode = 0; return }; $0`},
 		},
 	},
 	{
@@ -109,7 +109,7 @@ var engineHooks = []Hook{
 	{
 		Name: "once", Why: "a global Once takes the same steps whether or not it has run", Proof: "TestOnce",
 		Edits: []Edit{
-			{File: "sync/once.go", In: "Once.Do", First: `if o.rhWhole() { defer rhLeave() }`},
+			{File: "sync/once.go", In: "Once.Do", First: `if global, whole := o.rhBeginDo(); global { defer rhEndDo(whole) }`},
 		},
 	},
 	{
@@ -171,6 +171,14 @@ var engineHooks = []Hook{
 		},
 	},
 	{
+		Name: "chance", Why: "a test that draws random numbers is searched, even with one goroutine", Proof: "TestChance",
+		Edits: []Edit{
+			{File: "math/rand/rand.go", In: `runtimeSource.\w+`, Find: `runtime_rand\(\)`, Put: `rhDraw()`, Matches: 2},
+			{File: "math/rand/v2/rand.go", In: "runtimeSource.Uint64", Find: `runtime_rand\(\)`, Put: `rhDraw()`},
+			{File: "testing/testing_other.go", In: "highPrecisionTime(Now|Since)", First: `rhQuiet(1); defer rhQuiet(-1)`, Matches: 2},
+		},
+	},
+	{
 		Name: "cryptorand", Why: "so does crypto/rand", Proof: "TestCryptoRand",
 		Edits: []Edit{
 			{File: "crypto/internal/sysrand/rand.go", In: "Read", First: `if rhFill(b) { return }`},
@@ -188,6 +196,12 @@ var engineHooks = []Hook{
 			{File: "runtime/debug.go", In: "GOMAXPROCS", First: `if rhDriver.oneP { return rhSetProcs(n) }`},
 			{File: "runtime/debug.go", In: "SetDefaultGOMAXPROCS", First: `if rhDriver.oneP { rhSetProcs(rhCPUs); return }`},
 			{File: "runtime/debug.go", In: "NumCPU", First: `if rhDriver.oneP { return rhCPUs }`},
+		},
+	},
+	{
+		Name: "cthread", Why: "a thread that C code has started is outside", Proof: "TestCThread",
+		Edits: []Edit{
+			{File: "runtime/cgocall.go", In: "cgocall", First: `rhCallsC()`},
 		},
 	},
 	{
@@ -232,12 +246,21 @@ var engineHooks = []Hook{
 		},
 	},
 	{
-		Name: "testing", Why: "a test's start, end, failure and skip are seen", Proof: "TestTesting",
+		Name: "testing", Why: "a test's start, end and failure are seen, and a scope selects it", Proof: "TestTesting",
 		Edits: []Edit{
 			{File: "testing/testing.go", In: "tRunner", Find: `^\tfn\(t\)`, Put: `t.rhStarts();$0; t.rhReturned()`},
-			{File: "testing/testing.go", In: "common.log", First: `runtime.RhLogged(s)`},
+			{File: "testing/testing.go", In: "tRunner", Find: `t.done = true`, Put: `t.done = t.rhEnds()`},
+			{File: "testing/testing.go", In: "T.Run", Find: `!ok \|\| shouldFailFast\(\)`, Put: `$0 || !t.rhSelects(testName)`},
+			{File: "testing/testing.go", In: "T.Run", Find: `go tRunner`, Put: `t.rhSpawns(); $0`},
+			{File: "testing/testing.go", In: "T.Parallel", Find: `t.signal <- true`, Put: `t.rhSet(rhPaused); defer t.rhSet(rhStarted); $0`},
+			{File: "testing/testing.go", In: "M.Run", Find: `time.Now\(\).UnixNano\(\)`, Put: `rhShuffleSeed($0)`},
+			{File: "testing/testing.go", In: "M.Run", Find: `deadline := m.startAlarm\(\)`, Put: `$0; defer m.rhNarrow()()`},
+			{File: "testing/fuzz.go", In: "runFuzzTests", Find: `go fRunner`, Put: `root.rhAdopts(); f.rhSpawns(); $0`},
+			{File: "testing/fuzz.go", In: "F.Fuzz", Find: `go tRunner`, Put: `t.rhSpawns(); $0`},
+			{File: "testing/fuzz.go", In: "fRunner", Find: `f.done = true`, Put: `f.done = f.rhEnds()`},
+			{File: "testing/run_example.go", In: "runExample", First: `defer rhExample(eg.Name)(&ok)`},
+			{File: "testing/testing.go", In: "common.log", First: `c.rhLogs(s)`},
 			{File: "testing/testing.go", In: "common.Fail", First: `c.rhFailing()`},
-			{File: "testing/testing.go", In: "common.SkipNow", First: `c.rhSkipping()`},
 			{File: "testing/testing.go", In: "common.Context", First: `c.rhWatch()`},
 			{File: "testing/testing.go", In: "common.runCleanup", Find: `c.cancelCtx\(\)`, Put: `c.rhCancel()`},
 		},

@@ -53,7 +53,8 @@ var worldHooks = []Hook{
 	{
 		Name: "tcp", Why: "loopback TCP runs in memory", Proof: "TestHTTPWindow",
 		Edits: []Edit{
-			{File: "net/sock_posix.go", In: "socket", First: `if rhControlled() { return rhSocket(ctx, net, family, ipv6only, laddr, raddr, ctrlCtxFn) }`},
+			{File: "net/sock_posix.go", In: "socket", First: `if rhControlled() { return rhSocket(ctx, net, family, ipv6only, laddr, raddr, ctrlCtxFn) }; rhNoteAddresses(nil, raddr)`},
+			{File: "net/fd_posix.go", In: "netFD.setAddr", First: `if raddr == nil { rhNoteAddresses(laddr, nil) }`},
 			{File: "net/fd_unix.go", In: "netFD.accept", First: `if fd.pfd.RhSocket() != nil { return fd.rhAccept() }`},
 			{File: "net/ipsock.go", In: `supportsIPv\w+`, First: `if rhControlled() { return true }`, Matches: 3},
 			{File: "net/mptcpsock_linux.go", In: "supportsMultipathTCP", First: `if rhControlled() { return false }`},
@@ -79,7 +80,7 @@ var worldHooks = []Hook{
 		Edits: []Edit{
 			{File: "net/lookup.go", In: "Resolver.lookupIPAddr", Find: `resolverFunc := r.lookupIP`, Put: `if rhControlled() { return rhResolve(host, trace), nil }; $0`},
 			{File: "net/lookup.go", In: "Resolver.LookupHost", Find: `return r.lookupHost`, Put: `if rhControlled() { return rhResolveHost(host), nil }; $0`},
-			{File: "net/lookup.go", In: "Resolver.Lookup(CNAME|SRV|MX|NS|TXT|Addr)", First: `rhOutside("makes a DNS query")`, Matches: 6},
+			{File: "net/lookup.go", In: "Resolver.Lookup(CNAME|SRV|MX|NS|TXT|Addr)", First: `rhRemote("makes a DNS query")`, Matches: 6},
 		},
 	},
 	{
@@ -144,9 +145,11 @@ var worldHooks = []Hook{
 	{
 		Name: "subprocess", Why: "a subprocess is outside", Proof: "TestSubprocess",
 		Edits: []Edit{
-			{File: "syscall/exec_unix.go", In: "forkExec|Exec", First: `rhSubprocess()`, Matches: 2},
+			{File: "syscall/exec_unix.go", In: "forkExec", First: `rhSubprocess()`},
+			{File: "syscall/exec_unix.go", In: "Exec", First: `rhExec()`},
+			{File: "os/exec_posix.go", In: "startProcess", Find: `^\tif runtime.GOOS != "windows" \{`, Put: `rhStarted(pid);$0`},
 			{File: "syscall/exec_windows.go", In: "StartProcess", First: `rhSubprocess()`},
-			{File: "os/exec.go", In: "Process.Wait", First: `rhOutside("waits for a process")`},
+			{File: "os/exec.go", In: "Process.Wait", First: `p.rhAwait()`},
 		},
 	},
 	{

@@ -82,17 +82,17 @@ func buildWorld(t *testing.T, pkg string, args ...string) map[string]*runner.Tar
 	builder, err := runner.NewBuilder(runner.Flags{Timeout: time.Minute, Args: args}, io.Discard)
 	require.NoError(t, err)
 	t.Cleanup(builder.Close)
-	list, err := builder.Tests(t.Context(), toolchain, packages[0])
+	suite, err := builder.Suite(t.Context(), toolchain, packages[0])
 	require.NoError(t, err)
 	targets := map[string]*runner.Target{}
-	for _, tt := range list {
+	for _, tt := range suite.Targets() {
 		targets[tt.Name()] = tt
 	}
 	return targets
 }
 
 func searchWorld(t *testing.T, tt *runner.Target, runs, workers int) *search.Search {
-	s := &search.Search{Test: tt.Test, Options: search.Options{Seed: 1, Runs: runs, Slack: worldSlack, Leaks: search.VaryingLeaks}}
+	s := &search.Search{Test: tt.Test, Unit: search.Unit{Root: tt.Name()}, Options: search.Options{Seed: 1, Runs: runs, Slack: worldSlack, Leaks: search.VaryingLeaks}}
 	defer s.Close()
 	require.NoError(t, s.Advance(t.Context(), search.Budget{Workers: workers, Alone: true}))
 	return s
@@ -117,14 +117,14 @@ func checkWish(t *testing.T, tt *runner.Target, w wish) {
 	case "deadlock": // a search would wait for the native run to hang too
 		fault := runUsual(t, tt).Fault
 		require.NotNil(t, fault)
-		assert.Equal(t, runner.Deadlock, fault.Kind)
+		assert.Equal(t, sched.Deadlock, fault.Kind)
 	case "pass":
 		s := searchWorld(t, tt, w.runs, 1)
 		for _, f := range s.Findings {
-			t.Error(f.Fault.Message)
+			assert.Positive(t, f.Stall, f.Fault.Message) // some have short deadlines
 		}
-		assert.Empty(t, s.Uncontrolled)
-		assert.False(t, s.Isolated || s.Skipped, s.Notes)
+		assert.Empty(t, s.Outsiders)
+		assert.False(t, s.Isolated || s.Totals.Skipped > 0, s.Notes)
 		assert.Equal(t, tt.Name() == "TestFixedPath", s.Solo, "whether it needs the machine to itself")
 	default:
 		checkFinding(t, tt, w)
@@ -133,7 +133,7 @@ func checkWish(t *testing.T, tt *runner.Target, w wish) {
 
 func checkFinding(t *testing.T, tt *runner.Target, w wish) {
 	s := searchWorld(t, tt, w.runs, 1)
-	require.Len(t, s.Findings, 1, s.Uncontrolled)
+	require.Len(t, s.Findings, 1, s.Outsiders)
 	f := s.Findings[0]
 	if w.want == "hint" {
 		hints := fmt.Sprint(f.First.Hints)

@@ -13,55 +13,6 @@ import (
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
-// Kind is the kind of a finding, as summary.json has it.
-type Kind string
-
-// The kinds.
-const (
-	Invariant Kind = "invariant"
-	Assert    Kind = "assert"
-	Panic     Kind = "panic"
-	Race      Kind = "race"
-	Deadlock  Kind = "deadlock"
-	Leak      Kind = "leak"
-	Livelock  Kind = "livelock"
-)
-
-// A Fault is what went wrong in a schedule.
-type Fault struct {
-	Kind    Kind
-	Rule    string `json:",omitempty"` // of an invariant
-	Message string
-	// Where are the places that set this fault apart from others of its kind.
-	Where []wire.Frame `json:",omitempty"`
-}
-
-// Signature is equal for repeats of one fault in one build.
-func (f *Fault) Signature() string {
-	return f.key(func(at wire.Frame) string { return fmt.Sprint(at.Func, ":", at.Line) })
-}
-
-// Identity is a Signature that survives edits which only move lines.
-func (f *Fault) Identity() string {
-	return f.key(func(at wire.Frame) string { return at.Func })
-}
-
-func (f *Fault) key(place func(wire.Frame) string) string {
-	parts := []string{string(f.Kind)}
-	if f.Rule != "" {
-		parts = append(parts, f.Rule)
-	}
-	for _, at := range f.Where {
-		parts = append(parts, place(at))
-	}
-	return strings.Join(parts, " ")
-}
-
-// Same reports whether both faults exist and are repeats of each other.
-func (f *Fault) Same(other *Fault) bool {
-	return f != nil && other != nil && f.Signature() == other.Signature()
-}
-
 // Own returns the frames of a stack that are the user's: not Go's, racehunt's or
 // a dependency's. If only a dependency has any, it returns those.
 func Own(stack []wire.Frame) []wire.Frame {
@@ -97,40 +48,63 @@ func Place(stack []wire.Frame) string {
 
 func first(frames []wire.Frame) []wire.Frame { return frames[:min(len(frames), 1)] }
 
-func (r *Result) diagnose() *Fault {
-	f, stack := r.Failure, Own(r.Stacks[r.Failure.Stack])
-	switch f.Fault {
+// readFault completes the worker's account of what went wrong: it adds the places,
+// and the faults that only show in how the schedule ended.
+func (r *Result) readFault() *wire.Fault {
+	f := r.Fault
+	if f == nil {
+		return r.faultAtEnd()
+	}
+	switch stack := Own(r.Stacks[f.Stack]); f.Kind {
 	case sched.Invariant:
-		return &Fault{Kind: Invariant, Rule: f.Rule, Message: f.Rule + ": " + f.Message}
+		f.Message = f.Rule + ": " + f.Message
 	case sched.Assert:
-		return &Fault{Kind: Assert, Where: stack,
-			Message: cmp.Or(strings.TrimSpace(f.Message), strings.TrimSpace(r.Output), "the test failed")}
-	case sched.Panic, sched.Crash:
-		return &Fault{Kind: Panic, Message: f.Message, Where: first(stack)}
+		f.Message = cmp.Or(strings.TrimSpace(f.Message), failureBlock(r.Output+"FAIL", f.Test), strings.TrimSpace(r.Output), "the test failed")
+		if f.Test != "" { // TestMain's verdict is one fault, wherever it exits
+			f.Where = stack
+		}
+	case sched.Panic:
+		f.Where = first(stack)
 	case sched.Race:
-		return raceFault(ReadRace(r.Output, r.Std))
+		race := raceFault(ReadRace(r.Output, r.Std))
+		f.Message, f.Where = race.Message, race.Where
+	}
+	return f
+}
+
+func (r *Result) faultAtEnd() *wire.Fault {
+	livelock := func(message string) *wire.Fault {
+		return &wire.Fault{Kind: sched.Livelock, Test: r.Stopper, Message: message}
 	}
 	switch {
 	case r.End == sched.Deadlocked, r.End == sched.Stuck && r.TestIdle:
 		return r.deadlock()
 	case r.End == sched.Stuck:
-		return &Fault{Kind: Livelock, Message: "the test was still sleeping and waking after ten minutes of virtual time"}
+		return livelock("the test was still sleeping and waking after ten minutes of virtual time")
 	case r.End == sched.OutOfSteps:
-		return &Fault{Kind: Livelock, Message: "the test keeps running without end, although every goroutine gets its turn"}
+		return livelock("the test keeps running without end, although every goroutine gets its turn")
 	}
-	return r.leak(r.Schedule.Leaks)
+	return r.leak()
+}
+
+// TestOf returns the name of the test that g belongs to, or "".
+func (r *Result) TestOf(g wire.Goroutine) string {
+	if g.Test == 0 {
+		return ""
+	}
+	return r.Tests[g.Test-1].Name
 }
 
 // deadlock is known by where the test itself waits, since bystanders vary.
-func (r *Result) deadlock() *Fault {
-	fault := &Fault{Kind: Deadlock}
+func (r *Result) deadlock() *wire.Fault {
+	fault := &wire.Fault{Kind: sched.Deadlock, Test: r.Stopper}
 	var waits []string
 	for _, g := range r.Goroutines {
 		stack := Own(r.Stacks[g.Stack])
-		if !g.Alive || g.Baseline || len(stack) == 0 {
+		if !g.Alive || len(stack) == 0 || r.Stopper != "" && wire.TopLevel(r.TestOf(g)) != wire.TopLevel(r.Stopper) {
 			continue
 		}
-		if fault.Where == nil {
+		if fault.Where == nil && r.TestOf(g) == r.Stopper {
 			fault.Where = first(stack)
 		}
 		if wait := g.WaitsFor + " at " + Place(stack); !slices.Contains(waits, wait) {
@@ -141,28 +115,37 @@ func (r *Result) deadlock() *Fault {
 	return fault
 }
 
-// LeakOf returns the fault of leaking a goroutine of the given kind.
-func LeakOf(kind string) *Fault {
-	return &Fault{Kind: Leak, Where: []wire.Frame{{Func: kind}}, Message: path.Base(kind) + " outlives the test"}
+// LeakOf returns the fault of leaking goroutines from that go statement.
+func LeakOf(leak wire.Leak) *wire.Fault {
+	return &wire.Fault{Kind: sched.Leak, Where: []wire.Frame{{Func: leak.Func, Line: leak.Line}}, Message: path.Base(leak.Func) + " outlives the test"}
 }
 
-func (r *Result) leak(kinds []string) *Fault {
-	for _, kind := range r.Leaks {
-		if !slices.Contains(kinds, kind) {
-			continue
-		}
-		fault := LeakOf(kind)
-		if i := slices.IndexFunc(r.Goroutines, func(g wire.Goroutine) bool { return g.Leak == kind }); i >= 0 {
-			g := r.Goroutines[i]
+var closureNumber = regexp.MustCompile(`\.func\d+(\.\d+)*$`)
+
+// Leaked returns the goroutines left behind that fit a leak. One with no line
+// outlasts edits: it fits any go statement, and any closure of its function.
+func (r *Result) Leaked(leak wire.Leak) []wire.Goroutine {
+	loose := func(function string) string { return closureNumber.ReplaceAllString(function, ".func") }
+	return slices.DeleteFunc(slices.Clone(r.Goroutines), func(g wire.Goroutine) bool {
+		return g.Leak != leak.Origin() && (leak.Line != 0 || loose(g.Leak.Func) != loose(leak.Func))
+	})
+}
+
+func (r *Result) leak() *wire.Fault {
+	for _, leak := range r.Schedule.Leaks {
+		if left := r.Leaked(leak); len(left) >= max(leak.N, 1) {
+			g := left[len(left)-1]
+			fault := LeakOf(g.Leak)
+			fault.Test = r.TestOf(g)
 			fault.Message += fmt.Sprintf(": %s at %s", cmp.Or(g.WaitsFor, "running"), cmp.Or(Place(r.Stacks[g.Stack]), "a library's line"))
+			return fault
 		}
-		return fault
 	}
 	return nil
 }
 
-func raceFault(race []Access) *Fault {
-	fault := &Fault{Kind: Race}
+func raceFault(race []Access) *wire.Fault {
+	fault := &wire.Fault{Kind: sched.Race}
 	var accesses []string
 	for _, access := range race {
 		fault.Where = append(fault.Where, first(Own(access.Stack))...)
@@ -183,9 +166,21 @@ func LeftLastWords(crash *Crash) bool { return lastWords.MatchString(crash.Outpu
 
 // Crashed returns the result of a schedule that killed its process.
 func Crashed(s Schedule, crash *Crash) *Result {
-	r := &Result{Std: crash.Std, Schedule: s, Crashed: true, Stacks: [][]wire.Frame{nil}, Output: journal.ReplaceAllString(crash.Output, "")}
+	// With a journal, the tests are told as in a native run.
+	told := readNative(journal.ReplaceAllString(crash.Output, ""), crash.Std)
+	r := &Result{Std: crash.Std, Schedule: s, Crashed: true, Stacks: [][]wire.Frame{nil}, Output: told.Output}
 	r.End, r.Totals.Schedules = sched.Aborted, 1
-	r.Fault = &Fault{Kind: Panic, Message: cmp.Or(lastWords.FindString(r.Output), crash.Error())}
+	r.Fault = &wire.Fault{Kind: sched.Panic, Message: cmp.Or(lastWords.FindString(r.Output), crash.Error())}
+	if len(s.Scope.Only) == 1 {
+		r.Stopper = s.Scope.Only[0]
+	}
+	for _, t := range told.Tests {
+		r.Tests = append(r.Tests, &sched.Test{Name: t.Name, State: t.State, Varies: true})
+		if t.State == sched.Started {
+			r.Stopper = t.Name
+		}
+	}
+	r.Fault.Test = r.Stopper
 	if s.Plan.Journal {
 		for _, m := range journal.FindAllStringSubmatch(crash.Output, -1) {
 			var c sched.Choice

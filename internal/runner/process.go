@@ -34,7 +34,7 @@ type Program struct {
 	ImportPath string
 	Args       []string
 	Mode       wire.Mode
-	only       string        // see RunPlainly
+	linger     bool          // see Native
 	Scratch    string        // a folder in which each worker gets its own
 	Timeout    time.Duration // for starting, and for each request; 0 for none
 }
@@ -94,22 +94,10 @@ func Start(ctx context.Context, p Program) (*Worker, error) {
 	return w, nil
 }
 
-// RunPlainly runs one test of p once, as go test -race -v would.
-func RunPlainly(ctx context.Context, p Program, test string) (output string, passed bool, err error) {
-	p.Mode, p.only = wire.Native, test
-	p.Args = append([]string{"-test.v=true"}, p.Args...)
-	w, err := Start(ctx, p)
-	if err == nil {
-		w.Close()
-		return "", false, errors.New("the test binary did not run its test")
-	}
-	if end, ok := errors.AsType[*Crash](err); ok { // it ends instead of saying hello
-		return end.Output, end.Clean(), nil
-	}
-	return "", false, err
-}
-
-const cleanExit = "exit status 0"
+const (
+	cleanExit  = "exit status 0"
+	failedExit = "exit status 1" // a panic has 2
+)
 
 func (w *Worker) launch() (err error) {
 	if w.dir, err = os.MkdirTemp(w.program.Scratch, ""); err != nil {
@@ -142,10 +130,11 @@ func (w *Worker) launch() (err error) {
 	if err != nil {
 		return err
 	}
-	w.cmd.Env = append(w.cmd.Environ(),
-		wire.Env(w.program.Mode, fds[0], fds[1], fds[2], w.program.ImportPath),
-		"GORACE="+os.Getenv("GORACE")+" atexit_sleep_ms=0 halt_on_error=0 log_path=stderr",
-		wire.OnlyEnv+"="+w.program.only)
+	detector := "GORACE=" + os.Getenv("GORACE") + " halt_on_error=0 log_path=stderr"
+	if !w.program.linger {
+		detector += " atexit_sleep_ms=0"
+	}
+	w.cmd.Env = append(w.cmd.Environ(), detector, wire.Env(w.program.Mode, fds[0], fds[1], fds[2], w.program.ImportPath))
 	// Controlled workers draw the same random names. Native ones need paths short enough for a socket.
 	if w.program.Mode != wire.Native {
 		w.cmd.Env = append(w.cmd.Env, "TMPDIR="+temp, "TMP="+temp, "GOTMPDIR="+temp)
@@ -200,6 +189,8 @@ func (w *Worker) await(ctx context.Context, exchange func() error) error {
 	}
 	checks := time.NewTicker(checkEvery)
 	defer checks.Stop()
+	exited := w.exited
+	var gone <-chan time.Time
 	for silent, waited := 0, time.Duration(0); ; {
 		select {
 		case err := <-done:
@@ -208,7 +199,11 @@ func (w *Worker) await(ctx context.Context, exchange func() error) error {
 			}
 			w.waitOrKill(teardownTime)
 			return w.crash()
-		case <-w.exited:
+		case <-exited:
+			// Its last reply may still be in the pipe, which closes once its children are gone too.
+			host.KillTree(w.cmd.Process)
+			exited, gone = nil, time.After(checkEvery)
+		case <-gone:
 			return stop(w.crash())
 		case <-ctx.Done():
 			return stop(ctx.Err())
@@ -243,14 +238,9 @@ func (w *Worker) PID() int { return w.cmd.Process.Pid }
 // Close lets TestMain clean up, ends the worker and whatever it started, and
 // removes its temporary files.
 func (w *Worker) Close() {
-	w.Finish()
-	w.release()
-}
-
-// Finish is the part of Close after which Output holds the worker's last words.
-func (w *Worker) Finish() {
 	_ = w.pipes[0].Close() // closed already if the worker was stopped
 	w.waitOrKill(teardownTime)
+	w.release()
 }
 
 func (w *Worker) waitOrKill(patience time.Duration) {

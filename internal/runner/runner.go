@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 
 	"github.com/racehunt/racehunt/internal/sched"
@@ -17,28 +18,31 @@ const (
 	FairFrom = 100_000
 	MaxSteps = 60_000_000
 	Drain    = 64
+
+	// MinSteps is the lowest limit on steps that a test is ever given.
+	MinSteps = 3 * FairFrom
 )
 
-// A Test is one top-level test in a built worker.
+// A Test is one top-level test in a built worker. One with no Name stands for the package.
 type Test struct {
 	Program
-	Name  string
-	Suite *Suite // nil for a scenario
+	Name string
 }
 
 // A Schedule is everything that decides one run of a test. Unless its plan is
 // Cold, the process has first run a warm-up: the usual policy with data seed 0.
 type Schedule struct {
 	Plan   sched.Plan
+	Scope  sched.Scope    `json:",omitzero"`  // if it selects nothing, the runner's own test
 	Params []sched.Number `json:",omitempty"` // a scenario's workload
 
-	// Leaks are the kinds of leaked goroutine that count as a failure.
-	Leaks []string `json:",omitempty"`
+	// Leaks are those that count as a failure, from that many goroutines on.
+	Leaks []wire.Leak `json:",omitempty"`
 }
 
 // With returns s as a script of the given choices.
 func (s Schedule) With(choices []sched.Choice) Schedule {
-	s.Plan = sched.Plan{Limits: s.Plan.Limits, Data: s.Plan.Data, Cold: s.Plan.Cold, Index: s.Plan.Index, Choices: choices}
+	s.Plan = sched.Plan{Limits: s.Plan.Limits, Data: s.Plan.Data, Cold: s.Plan.Cold, AsWarm: s.Plan.AsWarm, Index: s.Plan.Index, Choices: choices}
 	return s
 }
 
@@ -47,14 +51,20 @@ type Result struct {
 	wire.Run
 	// Schedule repeats this run: its choices are those that were really made, in order.
 	Schedule Schedule
-	// Fault is nil if nothing went wrong. That includes a run that Escaped.
-	Fault  *Fault
-	Stacks [][]wire.Frame // by id; 0 is the empty stack
-	Output string         // unless it passed without a trace
-	Std    string         // the prefix of the standard library's file names
+	Stacks   [][]wire.Frame // by id; 0 is the empty stack
+	Output   string         // unless it passed without a trace
+	Std      string         // the prefix of the standard library's file names
 	// Crashed is set if the process died. Then there is no trace, and choices
 	// are known only if the plan asked for a Journal.
 	Crashed bool
+}
+
+// Passed reports whether the schedule ran to its end, and nothing went wrong.
+func (r *Result) Passed() bool { return r.Fault == nil && r.End == sched.Finished }
+
+// Varies reports whether another schedule could have gone otherwise.
+func (r *Result) Varies() bool {
+	return r.Decisions > 0 || r.Schedule.Scope.Shuffle == "on" || slices.ContainsFunc(r.Tests, func(t *sched.Test) bool { return t.Varies })
 }
 
 // Detail says how much a Result holds.
@@ -75,13 +85,14 @@ type Runner struct {
 	Started func(pid int)
 
 	worker  *Worker
-	warm    bool
+	serves  sched.Scope     // what the process is warm for
 	history []*wire.Request // what the latest process has been asked
 }
 
 // Run runs s. Records' objects are numbered from 1 in order of appearance.
 func (r *Runner) Run(ctx context.Context, s Schedule, detail Detail) (*Result, error) {
-	request := &wire.Request{Test: r.Name, Plan: s.Plan, Trace: detail > Verdict}
+	s.Scope = r.scope(s.Scope)
+	request := &wire.Request{Scope: s.Scope, Plan: s.Plan, Trace: detail > Verdict}
 	request.Plan.Stacks = detail == Stacks
 	request.Plan.Choices = slices.SortedStableFunc(slices.Values(s.Plan.Choices), func(a, b sched.Choice) int {
 		return cmp.Or(cmp.Compare(a.After, b.After), cmp.Compare(a.Step, b.Step))
@@ -91,6 +102,13 @@ func (r *Runner) Run(ctx context.Context, s Schedule, detail Detail) (*Result, e
 	}
 	_, result, err := r.do(ctx, request, func(int) Schedule { return s })
 	return result, err
+}
+
+func (t Test) scope(s sched.Scope) sched.Scope {
+	if !s.Whole && len(s.Only) == 0 {
+		s.Only = []string{t.Name}
+	}
+	return s
 }
 
 // Fresh is Run in a new process.
@@ -103,12 +121,13 @@ func (r *Runner) Fresh(ctx context.Context, s Schedule, detail Detail) (*Result,
 // result, or until the process has to be replaced. If the process dies, the
 // error is a *Crash, unless the batch was of one schedule.
 func (r *Runner) Search(ctx context.Context, request *wire.Request) (*wire.Reply, *Result, error) {
+	request.Scope = r.scope(request.Scope)
 	return r.do(ctx, request, func(n int) Schedule { return ScheduleOf(request, n) })
 }
 
 // ScheduleOf returns the nth schedule of a batch.
 func ScheduleOf(batch *wire.Request, n int) Schedule {
-	s := Schedule{Plan: batch.Search.Plan(batch.Plan, batch.Indexes[n])}
+	s := Schedule{Scope: batch.Scope, Plan: batch.Search.Plan(batch.Plan, batch.Indexes[n])}
 	for _, column := range batch.Params {
 		s.Params = append(s.Params, sched.Number{Name: column.Name, Value: column.Values[n]})
 	}
@@ -130,14 +149,17 @@ func (r *Runner) do(ctx context.Context, request *wire.Request, nth func(int) Sc
 	var result *Result
 	if run := reply.Run; run != nil {
 		result = &Result{Run: *run, Schedule: nth(reply.Passed.Schedules).With(run.Choices), Stacks: r.worker.Stacks, Std: r.worker.Std}
-		if request.Trace || run.Failure.Fault != sched.NoFault || run.End != sched.Finished {
+		if request.Trace || !result.Passed() || request.Scope.Whole {
 			result.Output = r.worker.Output()
 		}
+		if request.Plan.Journal {
+			result.Output = nativeJournal.ReplaceAllString(journal.ReplaceAllString(result.Output, ""), "")
+		}
 		result.numberObjects()
-		result.Fault = result.diagnose()
+		result.Fault = result.readFault()
 	}
 	// A cold schedule is a warm-up only if it was meant as one.
-	if r.warm = request.Adopt || !request.Plan.Cold; reply.Retire || !r.warm {
+	if reply.Retire || request.Plan.Cold && !request.Adopt {
 		r.Close()
 	}
 	return reply, result, nil
@@ -147,27 +169,42 @@ func (r *Runner) do(ctx context.Context, request *wire.Request, nth func(int) Sc
 var ErrWarmUp = errors.New("the test does not get through its warm-up")
 
 // prepare leaves r with a process that is as cold or as warm as request needs.
-func (r *Runner) prepare(ctx context.Context, request *wire.Request) (err error) {
-	if request.Plan.Cold {
+func (r *Runner) prepare(ctx context.Context, request *wire.Request) error {
+	cold := request.Plan.Cold || request.Scope.Whole
+	if cold || !reflect.DeepEqual(r.serves, request.Scope) {
 		r.Close()
 	}
-	if r.worker == nil {
-		if r.worker, err = Start(ctx, r.Program); err != nil {
-			return err
-		}
-		r.warm, r.history = r.Mode == wire.Native, nil
-		if r.Started != nil {
-			r.Started(r.worker.PID())
-		}
-	}
-	if r.warm || request.Plan.Cold {
+	if r.worker != nil {
 		return nil
 	}
-	warmUp := &wire.Request{Test: r.Name, Plan: WarmUp(request.Plan.Hurry), Adopt: true}
+	worker, err := Start(ctx, r.Program)
+	if err != nil {
+		return err
+	}
+	r.worker, r.serves, r.history = worker, request.Scope, nil
+	if r.Started != nil {
+		r.Started(r.worker.PID())
+	}
+	if after := request.Scope.After; len(after) > 0 {
+		prelude := &wire.Request{Scope: request.Scope, Plan: WarmUp(0), Adopt: true}
+		prelude.Scope.Only, prelude.Scope.Count, prelude.Plan.Drain = after, 0, 0 // the next test would begin at once
+		if err := r.rehearse(ctx, prelude); err != nil {
+			return err
+		}
+	}
+	if cold || r.Mode == wire.Native {
+		return nil
+	}
+	warmUp := &wire.Request{Scope: request.Scope, Plan: WarmUp(request.Plan.Hurry), Adopt: true}
 	for _, column := range request.Params {
 		warmUp.Params = append(warmUp.Params, wire.Column{Name: column.Name, Values: column.Values[:1]})
 	}
-	reply, err := r.send(ctx, warmUp)
+	return r.rehearse(ctx, warmUp)
+}
+
+// rehearse runs a schedule that only puts the process into a state.
+func (r *Runner) rehearse(ctx context.Context, request *wire.Request) error {
+	reply, err := r.send(ctx, request)
 	if _, died := errors.AsType[*Crash](err); died || err == nil && reply.Run.End != sched.Finished {
 		err = ErrWarmUp
 	}
@@ -216,7 +253,7 @@ func (r *Runner) Relive(ctx context.Context, h History) (failed bool, err error)
 		if _, died := errors.AsType[*Crash](err); died || err != nil {
 			return died, ctx.Err()
 		}
-		failed = reply.Run != nil && (reply.Run.Failure.Fault != sched.NoFault || reply.Run.End != sched.Finished)
+		failed = reply.Run != nil && (reply.Run.Fault != nil || reply.Run.End != sched.Finished)
 	}
 	return failed, nil
 }

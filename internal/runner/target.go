@@ -1,17 +1,19 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"strings"
+	"regexp"
 	"time"
 
 	"github.com/racehunt/racehunt/internal/probe"
 	"github.com/racehunt/racehunt/internal/runner/build"
 	"github.com/racehunt/racehunt/internal/runner/host"
+	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
@@ -32,7 +34,25 @@ func (t *Target) Name() string {
 	if t.Scenario != "" {
 		return t.Scenario + "/" + t.Variant
 	}
-	return t.Test.Name
+	return cmp.Or(t.Test.Name, MainName)
+}
+
+// MainName stands for a test's name in a failure that belongs to no one test.
+const MainName = "TestMain"
+
+// Named returns another test of t's package.
+func (t *Target) Named(name string) *Target {
+	other := *t
+	other.Test.Name = name
+	return &other
+}
+
+// A Suite is a package's tests. Its Target has no name.
+type Suite struct {
+	*Target
+	wire.Hello
+	// Broken says that the binary ends, and badly, before it runs any test.
+	Broken bool
 }
 
 // PackageName returns the import path, or "scenarios".
@@ -51,6 +71,14 @@ type Flags struct {
 	Timeout        time.Duration
 	Args           []string
 	Native         bool
+
+	Count, Parallel int
+	CPU, Shuffle    string
+}
+
+// Scope returns the whole package, as the flags have go test run it.
+func (f Flags) Scope() sched.Scope {
+	return sched.Scope{Whole: true, Count: f.Count, CPU: f.CPU, Parallel: f.Parallel, Shuffle: f.Shuffle}
 }
 
 // A Builder builds targets, which can be run until it is closed.
@@ -99,8 +127,8 @@ func (b *Builder) Scenarios(ctx context.Context) (func(name, variant string) *Ta
 // slowBuild is how long a build may take without a word.
 const slowBuild = 3 * time.Second
 
-// Tests builds a package and returns the tests that the flags select.
-func (b *Builder) Tests(ctx context.Context, toolchain *build.Toolchain, pkg build.Package) ([]*Target, error) {
+// Suite builds a package. Its tests are those that the flags select.
+func (b *Builder) Suite(ctx context.Context, toolchain *build.Toolchain, pkg build.Package) (*Suite, error) {
 	dir, err := os.MkdirTemp(b.scratch.Dir, "bin")
 	if err != nil {
 		return nil, err
@@ -117,27 +145,20 @@ func (b *Builder) Tests(ctx context.Context, toolchain *build.Toolchain, pkg bui
 		args = append(args, "-test.v=true")
 	}
 	program := b.program(pkg, binary, append(args, b.Args...)...)
-
-	hello, uncontrolled, err := greet(ctx, &program)
-	if err != nil {
-		return nil, err
-	}
-	var targets []*Target
-	suite := &Suite{Std: hello.Std, Solo: hello.Solo}
-	for _, name := range hello.Tests {
-		targets = append(targets, &Target{Package: pkg, Test: Test{Program: program, Name: name, Suite: suite},
-			Uncontrolled: uncontrolled, Flags: b.Flags})
-	}
-	return targets, nil
+	suite := &Suite{Target: &Target{Package: pkg, Test: Test{Program: program}, Flags: b.Flags}}
+	return suite, suite.greet(ctx)
 }
+
+var refusedFlag = regexp.MustCompile(`(?m)^(flag provided but not defined|flag needs an argument|invalid (boolean )?value ".*" for|bad flag syntax|testing: invalid).*`)
 
 // greet starts a worker to learn its tests. If init or TestMain cannot run under
 // control, it changes the program to take control only after them.
-func greet(ctx context.Context, program *Program) (hello wire.Hello, uncontrolled string, err error) {
+func (s *Suite) greet(ctx context.Context) error {
+	program, uncontrolled := &s.Test.Program, ""
 	w, err := Start(ctx, *program)
 	crash, crashed := errors.AsType[*Crash](err)
 	if crashed && crash.Clean() { // TestMain chose to run nothing
-		return hello, "", nil
+		return nil
 	}
 	if crashed && program.Mode != wire.Native {
 		why, ok := crash.GaveUp()
@@ -148,17 +169,29 @@ func greet(ctx context.Context, program *Program) (hello wire.Hello, uncontrolle
 		w, err = Start(ctx, *program)
 		crash, crashed = errors.AsType[*Crash](err)
 	}
-	if crashed {
-		return hello, "", errors.New(strings.TrimSpace(crash.Output + "the test binary ended before it ran any test: " + crash.Cause))
-	}
-	if err != nil {
-		return hello, "", err
+	switch {
+	case crashed && crash.Clean():
+		return nil
+	case crashed && refusedFlag.MatchString(crash.Output):
+		return errors.New(refusedFlag.FindString(crash.Output) + "; neither racehunt nor this package's tests take that")
+	case crashed:
+		s.Broken, s.Uncontrolled = true, "the test binary ends before it runs any test"
+		return nil
+	case err != nil:
+		return err
 	}
 	defer w.Close()
-	if w.Finish(); strings.Contains(w.Output(), "\n"+wire.RanAgain) {
-		uncontrolled = "TestMain runs the tests more than once"
-	} else if w.Strays == 0 {
-		uncontrolled = ""
+	s.Hello = w.Hello
+	if w.Strays > 0 {
+		s.Uncontrolled = uncontrolled
 	}
-	return w.Hello, uncontrolled, nil
+	return nil
+}
+
+// Targets returns each of the suite's tests.
+func (s *Suite) Targets() (targets []*Target) {
+	for _, name := range s.Tests {
+		targets = append(targets, s.Named(name))
+	}
+	return targets
 }

@@ -1,7 +1,7 @@
 package sched
 
 // The virtual clock stands still while goroutines work, with three exceptions:
-// a strategy may fire a timer that is due within the slack; each reading adds
+// a strategy may hold them up, for at most the slack in all; each reading adds
 // a little; and a program that never blocks is charged for its steps, at about
 // the rate of a real processor, so that it still sees its timers.
 const (
@@ -36,6 +36,7 @@ type Timer struct {
 	Origin Point
 	Owner  any // the runtime's side of it
 
+	test     *Test
 	key      uint64
 	children uint32
 	tie      uint64
@@ -52,13 +53,13 @@ type clock struct {
 	timers     timerHeap
 	shelved    []*Timer // baseline timers, held back once the test has ended
 
-	slackUsed int64
-	busy      int64 // steps since all goroutines were last blocked
-	credit    int64 // time earned by those steps and not yet passed
-	firings   int
-	realBusy  int64 // real time since all goroutines were last blocked
-	readings  int64 // in that time
-	stalled   bool
+	busy     int64 // steps since all goroutines were last blocked
+	credit   int64 // time earned by those steps and not yet passed
+	firings  int
+	realTime int64 // since the schedule began
+	realBusy int64 // real time since all goroutines were last blocked
+	readings int64 // in that time
+	rang     bool  // a timer has fired since, by the cost of those steps
 
 	woken       *Task // by the latest clock step
 	interrupted *Task
@@ -105,8 +106,21 @@ func (s *Scheduler) Work(op Op) {
 		c.credit = 0
 		c.now += wait
 		s.BusyTime += wait
-		s.late = s.drainFrom > 0
+		c.rang, s.woke = true, s.drainFrom > 0
 	}
+}
+
+// newWork is told of each go statement. After a timer has rung, one means that
+// the busy loop is over, so that what follows is explored like any other work.
+func (c *clock) newWork() {
+	if c.rang {
+		c.busy, c.credit, c.rang = 0, 0, false
+	}
+}
+
+// OutOfTime reports whether one test has had all the real time that the plan allows.
+func (s *Scheduler) OutOfTime() bool {
+	return s.plan.TestTime > 0 && s.drainFrom == 0 && (s.progress.realTime > s.plan.TestTime || s.clock.realTime > s.plan.RunTime)
 }
 
 // RealTimePassed tells the scheduler about the real clock. A loop that does heavy
@@ -114,6 +128,8 @@ func (s *Scheduler) Work(op Op) {
 func (s *Scheduler) RealTimePassed(ns int64) {
 	c := &s.clock
 	c.realBusy += ns
+	c.realTime += ns
+	s.progress.realTime += ns
 	owed, patience := s.BusyTime, int64(overdueAfter)
 	switch {
 	case len(c.timers) > 0 && c.timers[0].When-c.now < never:
@@ -143,6 +159,8 @@ func (s *Scheduler) Set(t *Timer, when, period int64, at Point) {
 	by.timers++
 	t.key, t.children = Mix(^by.Key, uint64(by.timers)), 0
 	t.Origin, t.Period, t.span = at, period, when-s.clock.now
+	t.test = by.Test
+	t.test.vary()
 	t.baseline = t.baseline || by.baseline
 	s.arm(t, when)
 }
@@ -176,7 +194,7 @@ func (s *Scheduler) Stop(t *Timer) bool {
 // HasDue reports whether Due would return a timer.
 func (s *Scheduler) HasDue() bool {
 	c := &s.clock
-	return len(c.timers) > 0 && c.timers[0].When <= c.now && !c.stalled
+	return len(c.timers) > 0 && c.timers[0].When <= c.now
 }
 
 // Due removes and returns a timer whose time has come, or nil.
@@ -186,9 +204,6 @@ func (s *Scheduler) Due() *Timer {
 	}
 	t := s.clock.timers[0]
 	s.clock.timers.remove(t)
-	if s.clock.slackUsed > 0 && len(s.EarlySites) < maxEarlySites && !contains(s.EarlySites, t.Origin.Site) {
-		s.EarlySites = append(s.EarlySites, t.Origin.Site)
-	}
 	return t
 }
 
@@ -199,18 +214,7 @@ func (s *Scheduler) timerInReach() bool {
 }
 
 func (s *Scheduler) inReach(t *Timer) bool {
-	return t.When-s.clock.now <= s.plan.Slack-s.clock.slackUsed
-}
-
-func (s *Scheduler) eagerTimerInReach() bool {
-	if len(s.plan.Eager) > 0 {
-		for _, t := range s.clock.timers {
-			if s.inReach(t) && contains(s.plan.Eager, t.Origin.Site) {
-				return true
-			}
-		}
-	}
-	return false
+	return t.When-s.clock.now <= s.plan.Slack-s.Stall
 }
 
 // idle decides whether the clock should move now that nothing can run.
@@ -221,9 +225,13 @@ func (s *Scheduler) idle() End {
 	switch {
 	case s.drainFrom == 0 && none:
 		return Deadlocked
-	case s.drainFrom == 0 && c.firings > stuckFirings && c.now-c.start > stuckAfter:
+	case s.drainFrom == 0 && c.firings > stuckFirings && c.now-s.progress.time > stuckAfter:
 		return Stuck
 	case s.drainFrom > 0 && (none || c.firings > s.plan.Drain):
+		return Finished
+	case s.drainFrom > 0 && s.plan.Exits && c.timers[0].When-s.endedAt > linger:
+		return Finished
+	case s.drainFrom > 0 && c.firings > stuckFirings && c.now-s.endedAt > stuckAfter:
 		return Finished
 	}
 	return NotEnded
@@ -236,21 +244,43 @@ func (s *Scheduler) advance(interrupted *Task, early bool) {
 	wait := max(t.When-c.now, 0)
 	c.now += wait
 	c.woken, c.interrupted = nil, interrupted
-	c.stalled = early && s.plan.Stall
 	s.Clock.pending = Point{Op: OpClock, Object: t.Origin.Object, Site: t.Origin.Site, Stack: t.Origin.Stack}
 	if early {
-		c.slackUsed += max(wait, 1)
-		s.EarlyTimers++
+		s.Stall += max(wait, 1)
 	} else {
-		c.slackUsed, c.busy, c.credit, c.realBusy, c.readings = 0, 0, 0, 0, 0
-		s.late = s.drainFrom > 0
+		c.busy, c.credit, c.realBusy, c.readings, c.rang = 0, 0, 0, 0, false
+		s.woke = s.drainFrom > 0
 	}
+}
+
+// wait is the clock's step when nothing can run. A choice may make it run over,
+// as a sleep does when the machine is busy.
+func (s *Scheduler) wait() *Task {
+	const micro = 1000
+	room, late := int32(min((s.plan.Slack-s.Stall)/micro, 1<<30)), int32(0)
+	switch {
+	case room <= 0 || s.drainFrom > 0 || s.settled:
+	case s.strategy == nil:
+		c, _ := s.Clock.choiceAt(s.Clock.steps+1, false)
+		late = min(c.Value, room)
+	case len(s.Choices) < maxChoices:
+		late = s.timing.lateness(room)
+	}
+	if late <= 0 {
+		return s.commit(&s.Clock, nil, 0)
+	}
+	s.streak = 0
+	s.advance(nil, false)
+	s.clock.now += int64(late) * micro
+	s.Stall += int64(late) * micro
+	s.take(&s.Clock, Departed, late)
+	s.depart(Choice{Value: late})
+	return &s.Clock
 }
 
 // shelveBaselineTimers keeps background loops from using up the drain.
 func (s *Scheduler) shelveBaselineTimers() {
 	c := &s.clock
-	c.firings = 0
 	from := len(c.shelved)
 	for _, t := range c.timers {
 		if t.baseline {
@@ -280,9 +310,10 @@ func (s *Scheduler) rewindClock() {
 	}
 	shelved, start := c.shelved, max(c.start, Boot)
 	*c = clock{now: start, start: start, timers: c.timers[:0], shelved: shelved[:0]}
+	s.progress.time = start
 	for _, t := range shelved {
 		if t.slot < 0 {
-			t.children, t.Origin.Stack = 0, 0
+			t.children, t.Origin.Stack, t.test = 0, 0, nil
 			s.arm(t, start+min(max(t.span, t.Period), 2*never))
 		}
 	}

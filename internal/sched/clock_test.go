@@ -39,7 +39,32 @@ func TestOnlyShortTimersRaceWithWork(t *testing.T) {
 	assert.True(t, firesEarly(50*ms, func(*Plan) {}))
 	assert.False(t, firesEarly(50*ms+1, func(*Plan) {}))
 	assert.False(t, firesEarly(ms, func(p *Plan) { p.Timing = Patient }))
-	assert.False(t, firesEarly(ms, func(p *Plan) { p.Deadlines = []uint32{7} }))
+}
+
+func TestStallsNeverAddUpToMoreThanTheSlack(t *testing.T) {
+	for _, timing := range []Timing{Anytime, Tardy} {
+		var longest int64
+		for seed := range uint64(100) {
+			var s Scheduler
+			p := plan(Random, seed)
+			p.Timing, p.Slack = timing, 50*ms
+			sleeper := start(&s, p)
+			const naps = 40
+			for range naps {
+				set(&s, 10*ms)
+				if s.Step(sleeper, Point{Op: OpStore}) != &s.Clock {
+					s.Block(sleeper)
+					require.Same(t, &s.Clock, s.Next())
+				}
+				require.NotNil(t, s.Due())
+				s.Wake(sleeper)
+				require.Same(t, sleeper, s.Next())
+			}
+			require.LessOrEqual(t, s.Passed(), naps*10*ms+p.Slack)
+			longest = max(longest, s.Stall)
+		}
+		assert.Equal(t, 50*ms, longest)
+	}
 }
 
 func TestWorkMovesTheClockNoFasterThanAProcessorWould(t *testing.T) {

@@ -27,7 +27,7 @@ func (s *Scheduler) Next() *Task {
 		s.stop(end)
 		return nil
 	}
-	return s.commit(&s.Clock, nil, 0)
+	return s.wait()
 }
 
 func (s *Scheduler) decide(running *Task, yields bool) *Task {
@@ -50,7 +50,7 @@ func (s *Scheduler) decide(running *Task, yields bool) *Task {
 		}
 	}
 	if s.strategy == nil {
-		next = s.scripted(usual, running, flags)
+		next = s.scripted(usual, running)
 	} else if open && s.exploring() {
 		if next = s.timing.pick(running, flags); next == nil {
 			next = s.strategy.pick(running, yields)
@@ -78,7 +78,7 @@ func (s *Scheduler) overBudget() End {
 	switch {
 	case s.drainFrom > 0 && s.Steps-s.drainFrom > int64(s.plan.Drain)*stepsPerDrainedTimer:
 		return Finished
-	case s.drainFrom == 0 && s.Steps >= s.plan.MaxSteps:
+	case s.drainFrom == 0 && s.Steps-s.progress.step >= s.plan.MaxSteps:
 		return OutOfSteps
 	case s.drainFrom == 0 && s.Owed > 0:
 		return Overdue
@@ -103,6 +103,8 @@ func (s *Scheduler) commit(next, running *Task, flags Flags) *Task {
 	}
 	if flags&Decided != 0 {
 		s.Decisions++
+		s.last.Test.vary()
+		next.Test.vary()
 	}
 	s.take(next, flags, 0)
 	return next
@@ -116,8 +118,11 @@ func (s *Scheduler) take(t *Task, flags Flags, arg int32) {
 	s.streak++
 	t.steps++
 	t.draws = 0
-	if t == s.test {
+	if t.isTest {
 		s.testStep = s.Steps
+	}
+	if t.Test != nil {
+		t.Test.Steps++
 	}
 	if s.polling++; !p.Op.polls() && p.Op != OpResume {
 		s.polling = 0
@@ -141,15 +146,8 @@ func (s *Scheduler) depart(c Choice) {
 const JournalPrefix = "racehunt-choice"
 
 // scripted returns who the plan's choices say goes on.
-func (s *Scheduler) scripted(usual, running *Task, flags Flags) *Task {
-	if flags&TimerReady != 0 && s.eagerTimerInReach() {
-		s.rushing = true
-		return &s.Clock
-	}
-	if s.rushing && running == nil && (s.last != &s.Clock || s.clock.woken == nil) {
-		return s.ready.newest
-	}
-	c, ok := s.due(true)
+func (s *Scheduler) scripted(usual, running *Task) *Task {
+	c, ok := s.last.choiceAt(s.last.steps, true)
 	switch {
 	case !ok:
 	case c.Run == ClockKey && s.timerInReach():
@@ -164,17 +162,13 @@ func (s *Scheduler) scripted(usual, running *Task, flags Flags) *Task {
 	return usual
 }
 
-// due returns the plan's choice of a goroutine, or of a value, for the present point.
-func (s *Scheduler) due(goroutine bool) (Choice, bool) {
-	if s.rushing {
-		return Choice{}, false
-	}
-	t := s.last
-	for len(t.script) > 0 && t.script[0].After == t.Key && t.script[0].Step < t.steps {
+// choiceAt returns the plan's choice of a goroutine, or of a value, at one of t's steps.
+func (t *Task) choiceAt(step uint32, goroutine bool) (Choice, bool) {
+	for len(t.script) > 0 && t.script[0].After == t.Key && t.script[0].Step < step {
 		t.script = t.script[1:]
 	}
 	for _, c := range t.script {
-		if c.After != t.Key || c.Step != t.steps {
+		if c.After != t.Key || c.Step != step {
 			break
 		}
 		if (c.Run != 0) == goroutine {
@@ -187,15 +181,14 @@ func (s *Scheduler) due(goroutine bool) (Choice, bool) {
 // Choose takes a step of the running goroutine t that picks a value in [0, n).
 func (s *Scheduler) Choose(t *Task, n int, at Point) int {
 	value := 0
-	t.steps++ // a value is placed by the step that it belongs to
 	if s.strategy == nil {
-		if c, ok := s.due(false); ok && c.Value > 0 && int(c.Value) < n {
+		// A value is placed by the step that it belongs to.
+		if c, ok := t.choiceAt(t.steps+1, false); ok && c.Value > 0 && int(c.Value) < n {
 			value = int(c.Value)
 		}
 	} else if !s.settled && len(s.Choices) < maxChoices {
 		value = s.rand.Below(min(n, 1<<31-1))
 	}
-	t.steps--
 	t.pending = Point{Op: OpChoose, Object: uintptr(n), Site: at.Site, Stack: at.Stack}
 	s.take(t, s.valueFlags(n, value != 0), int32(value))
 	t.pending.Object = 0
@@ -210,7 +203,7 @@ func (s *Scheduler) Choose(t *Task, n int, at Point) int {
 func (s *Scheduler) SelectCase(t *Task, cases []uint16) uint16 {
 	usual := s.usualCase(t, cases)
 	picked, mask := usual, uint64(0)
-	want, scripted := s.due(false)
+	want, scripted := t.choiceAt(t.steps, false)
 	for _, c := range cases {
 		mask |= 1 << c
 		if scripted && int32(c) == want.Value {
@@ -233,6 +226,7 @@ func (s *Scheduler) valueFlags(options int, departed bool) (flags Flags) {
 	if options > 1 && !s.settled {
 		flags = Decided
 		s.Decisions++
+		s.Vary()
 	}
 	if departed {
 		flags |= Departed

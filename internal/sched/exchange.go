@@ -42,3 +42,24 @@ func (e *Exchange) Count(name string, n int) {
 	}
 	e.Counts = append(e.Counts, Number{name, n})
 }
+
+// A Scope says which tests a schedule runs, and how. Its names are in full, as
+// in TestCache/evict. The flags -run and -skip narrow it further.
+type Scope struct {
+	// Whole runs the process just as go test does: the tests on the main
+	// goroutine, then the rest of TestMain, whose exit status is the verdict.
+	Whole bool `json:",omitempty"`
+
+	Only    []string `json:",omitempty"` // none for all
+	Without []string `json:",omitempty"`
+	After   []string `json:",omitempty"` // tests that the process runs first, in the usual order
+	Blame   string   `json:",omitempty"` // as in Plan
+	// Followed says that go test would go on to other tests for a good while.
+	Followed bool `json:",omitempty"`
+
+	// These are go test's flags, where they are not zero.
+	Count    int    `json:",omitempty"`
+	CPU      string `json:",omitempty"`
+	Parallel int    `json:",omitempty"`
+	Shuffle  string `json:",omitempty"` // only for Whole
+}

@@ -20,6 +20,7 @@ const (
 	Patient Timing = iota // only once every goroutine is blocked
 	Anytime               // at random decisions
 	Aimed                 // just before an operation on something that its waiter touches
+	Tardy                 // none fires early, but one may fire late, as when a sleep runs over
 )
 
 // ClockKey stands for the clock wherever a goroutine's key is expected.
@@ -31,17 +32,21 @@ type Choice struct {
 	After uint64 // key of the goroutine that took the latest step
 	Step  uint32 // how many steps that goroutine has taken
 	Run   uint64 `json:",omitempty"` // key of the goroutine to run next; 0 in a choice of value
-	Value int32  `json:",omitempty"` // the select case or harness.Choose result, in that same step
+	Value int32  `json:",omitempty"` // in that same step: a select case, a harness.Choose result, or how many µs late the clock is
 }
 
 // Limits are the settings that shape the usual policy and the clock. A replay
 // needs the same ones as the run that it repeats.
 type Limits struct {
-	Slack    int64 // how far, in ns, early timers may move the clock between two idle moments
+	Slack    int64 // how long, in ns, goroutines may be held up in all
 	FairFrom int64 // the step from which goroutines take turns at random
-	MaxSteps int64 // the step at which the schedule is given up
+	MaxSteps int64 // how many steps may pass without a test beginning or ending
 	Drain    int   // how many timers may fire to let goroutines finish after the test
 	Hurry    int64 `json:",omitempty"` // time, in ns, that the test is known to spend in busy loops
+	Spin     int64 `json:",omitempty"` // real time, in ns, that a goroutine may compute without a step; 0 for the default
+
+	// Subprocesses lets the test start them. Virtual time keeps pace with real time while one runs.
+	Subprocesses bool `json:",omitempty"`
 }
 
 // A Plan describes one schedule.
@@ -55,19 +60,17 @@ type Plan struct {
 	Data     uint64   // the program's randomness: math/rand, map order, timer ties
 	Profile  *Profile `json:",omitempty"`
 
-	// Deadlines are the sites whose timers no strategy fires early.
-	Deadlines []uint32 `json:",omitempty"`
-
 	// Choices drive the Scripted strategy, and must be sorted by After, then
 	// Step. Those that do not fit when their moment comes are skipped.
 	Choices []Choice `json:",omitempty"`
 
-	// Two experiments tell a deadline from a bug. Timers set at the Eager
-	// sites fire as soon as they are within the slack; from then on the choices
-	// are ignored and the latest goroutine to be woken goes first. With Stall, an
-	// early firing moves the clock but is not delivered until all are blocked.
-	Eager []uint32 `json:",omitempty"`
-	Stall bool     `json:",omitempty"`
+	// Blame, if set, is the only test whose failed checks count, with its subtests.
+	Blame string `json:",omitempty"`
+	// Exits says that the process ends with the schedule, so nothing is waited for past that.
+	Exits bool `json:",omitempty"`
+	// TestTime, if set, is how much real time, in ns, one test may take.
+	TestTime int64 `json:",omitempty"`
+	RunTime  int64 `json:",omitempty"` // and all of them together
 
 	// Impatient lets real time end the schedule as Overdue, so that it can be
 	// run again with more Hurry.
@@ -75,7 +78,9 @@ type Plan struct {
 
 	// Cold marks a process's first schedule. In later ones a global sync.Once
 	// is a single step, so that it makes no difference who used it first.
-	Cold bool `json:",omitempty"`
+	// AsWarm keeps that in a cold one, so that it can follow a later one's choices.
+	Cold   bool `json:",omitempty"`
+	AsWarm bool `json:",omitempty"`
 
 	Stacks  bool  `json:",omitempty"` // record a stack for each step, and events
 	Journal bool  `json:",omitempty"` // print each choice as it is made, to outlive a crash

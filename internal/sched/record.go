@@ -37,31 +37,9 @@ const (
 	Overdue // it waits in busy loops that take far more real time than virtual
 	Aborted // by a panic or the like; see the failure
 	Escaped // it met something that cannot be controlled
+	Spun    // a goroutine computed for Limits.Spin without taking a step
+	TooSlow // a test took more than Plan.TestTime
 )
-
-// Fault is the kind of a failure seen while the schedule ran.
-type Fault uint8
-
-// The faults.
-const (
-	NoFault Fault = iota
-	Assert
-	Invariant
-	Panic // a call of panic with the program's own value
-	Crash // a runtime error, a fatal error or an exit
-	Race
-)
-
-// A Failure is the first thing that went wrong in a schedule.
-type Failure struct {
-	Fault   Fault
-	Rule    string
-	Message string
-	Value   any // a panic's value, if it is no string
-	Task    *Task
-	Step    int64
-	Stack   uint32
-}
 
 // A Remark ties some text to a place in the program.
 type Remark struct {
@@ -69,14 +47,32 @@ type Remark struct {
 	Stack uint32
 }
 
+// An Escape is something that cannot be controlled. Its text completes "the test ...".
+type Escape struct {
+	Remark
+	Way Way
+}
+
+// Way says where an escape leads.
+type Way uint8
+
+// The ways.
+const (
+	Local      Way = iota // to something on this machine that the test may use as often as it likes
+	Subprocess            // which Limits.Subprocesses lets through
+	Remote                // to another host or a real server
+)
+
 // An Outcome is what one schedule did. Its slices are reused by the next.
 type Outcome struct {
 	Measures
 	Failure Failure
+	Stopper *Test // the test that kept the schedule from finishing, if one did
 
 	Choices []Choice
 	Records []Record
 	Tasks   []*Task
+	Tests   []*Test
 	Events  []string
 	Stacks  [][]uintptr // a stack's id is its index plus 1
 }
@@ -84,7 +80,7 @@ type Outcome struct {
 // Measures is the part of an Outcome that is plain data.
 type Measures struct {
 	End     End
-	Escape  Remark   // why it Escaped
+	Escape  Escape   // why it Escaped
 	Hints   []Remark // things it did that may not repeat
 	Watched bool     // an invariant looked at the program between its steps
 	Solo    bool     // it used something that all workers share, such as a fixed path
@@ -93,23 +89,21 @@ type Measures struct {
 	Steps       int64
 	Decisions   int
 	Preemptions int
-	EarlyTimers int
-	EarlySites  []uint32 // where the timers were set that fired sooner because of those
-	Elapsed     int64    // on the virtual clock
-	BusyTime    int64    // the part of Elapsed that passed in busy loops
-	Owed        int64    // if Overdue, the least BusyTime that it needs
-	Polling     bool     // it ended in a long run of nothing but polls
-	TimerSet    bool     // and with a timer still to fire
-	TestIdle    bool     // the test's own goroutine took no part in the second half
-	Truncated   bool     // the records stop before the schedule did
+	Stall       int64 // how long, in ns, goroutines were held up in all
+	Elapsed     int64 // on the virtual clock
+	BusyTime    int64 // the part of Elapsed that passed in busy loops
+	Owed        int64 // if Overdue, the least BusyTime that it needs
+	Polling     bool  // it ended in a long run of nothing but polls
+	TimerSet    bool  // and with a timer still to fire
+	TestIdle    bool  // no test's own goroutine took part in the latter half
+	Truncated   bool  // the records stop before the schedule did
 }
 
 // Limits on what a schedule records. Past maxChoices it stops departing.
 const (
-	maxRecords    = 400_000
-	maxChoices    = 200_000
-	maxHints      = 8
-	maxEarlySites = 16
+	maxRecords = 400_000
+	maxChoices = 200_000
+	maxHints   = 8
 )
 
 func (s *Scheduler) record(r Record) {
@@ -177,33 +171,4 @@ func (s *Scheduler) WantsHint(text string) bool {
 // Hint notes something that may behave differently in another process.
 func (s *Scheduler) Hint(text string, stack uint32) {
 	s.Hints = append(s.Hints, Remark{text, stack})
-}
-
-// Fail records f, unless something failed before. Failures do not count once
-// the test is over and the clock has moved on: go test would have exited.
-func (s *Scheduler) Fail(f Failure) {
-	if s.Failure.Fault != NoFault || s.late {
-		return
-	}
-	f.Task, f.Step = s.last, s.Steps
-	s.Failure = f
-	s.mark(MarkFail, 0, Point{Stack: f.Stack})
-}
-
-// Abort ends the schedule because the running goroutine cannot go on.
-func (s *Scheduler) Abort() {
-	s.stop(Aborted)
-}
-
-// Late reports whether the test is over and the clock has moved on since.
-func (s *Scheduler) Late() bool { return s.late }
-
-// Leave gives the schedule up because it met something that cannot be
-// controlled. It may go on a little, to clean up, but nothing in it counts.
-func (s *Scheduler) Leave(why Remark) {
-	if s.late {
-		return
-	}
-	s.Escape, s.late = why, true
-	s.TestEnds()
 }

@@ -29,16 +29,19 @@ type Scheduler struct {
 	indexed          int32
 
 	last      *Task // took the latest step
-	test      *Task
-	testStep  int64 // when the test's goroutine last moved
+	unborn    *Test // whose goroutine is about to start
+	progress  progress
+	testStep  int64 // when a test's own goroutine last moved
 	streak    int   // consecutive steps by last
 	polling   int64 // consecutive steps that only polled
 	tryLocks  bool
-	rushing   bool // an eager timer has fired
 	settling  *Task
 	settled   bool
 	drainFrom int64 // the step at which the test ended; 0 until then
-	late      bool  // the test has ended and the clock has moved since
+	endedAt   int64 // and the time
+	woke      bool  // a timer has been waited for since
+
+	stalledBeforeFailure bool
 }
 
 // A strategy proposes departures from the usual policy.
@@ -65,7 +68,7 @@ func (s *Scheduler) Begin(p *Plan) {
 		}
 	}
 	*s = Scheduler{
-		Outcome: Outcome{Choices: s.Choices[:0], Records: s.Records[:0], Tasks: s.Tasks[:0]},
+		Outcome: Outcome{Choices: s.Choices[:0], Records: s.Records[:0], Tasks: s.Tasks[:0], Tests: s.Tests[:0]},
 		Clock:   Task{Key: ClockKey},
 		plan:    p, epoch: s.epoch + 1, rand: Rand(p.Seed), turns: Rand(Mix(p.Data, 1)),
 		ready:    readySet{all: s.ready.all, heap: s.ready.heap[:0], ranked: p.Strategy > Random},
@@ -127,6 +130,7 @@ func (s *Scheduler) enrol(t, parent *Task) {
 	s.indexed++
 	t.steps, t.children, t.timers, t.draws, t.selects, t.spins = 0, 0, 0, 0, 0, 0
 	t.recent, t.Origin.Stack, t.pending.Stack, t.Parent = [4]uint64{}, 0, 0, 0
+	t.Test, t.isTest = nil, false
 	choices := s.plan.Choices
 	t.script = choices[firstIndex(len(choices), func(i int) bool { return choices[i].After >= t.Key }):]
 	if !s.Truncated {
@@ -147,15 +151,24 @@ func (s *Scheduler) enrol(t, parent *Task) {
 // Spawn returns a new goroutine, blocked until Wake. Its parent is the running
 // goroutine, or the timer by, if that is not nil.
 func (s *Scheduler) Spawn(at Point, by *Timer) *Task {
-	t, parent := &Task{}, s.last
-	if by != nil {
+	t, parent, test := &Task{}, s.last, s.last.Test
+	switch {
+	case by != nil:
 		by.children++
-		t.Key = Mix(by.key, uint64(by.children))
-	} else {
+		t.Key, test = Mix(by.key, uint64(by.children)), by.test
+	case s.unborn != nil:
+		t.Key, test = s.unborn.key, s.unborn
+	default:
 		parent.children++
-		t.Key = Mix(parent.Key, uint64(parent.children))
+		t.Key, t.InOnce = Mix(parent.Key, uint64(parent.children)), parent.InOnce
+		test.vary()
+		s.clock.newWork()
 	}
 	s.enrol(t, parent)
+	t.Test = test
+	if by == nil && s.unborn != nil {
+		test.Task, t.isTest, s.unborn = t.Index, true, nil
+	}
 	t.Origin, t.Parent = at, parent.Index
 	t.pending = Point{Op: OpStart, Site: at.Site, Stack: at.Stack}
 	s.mark(MarkSpawn, t.Index, at)
@@ -210,18 +223,13 @@ func (s *Scheduler) Settle(t *Task) {
 	s.settling = t
 }
 
-// TestStarts names the running goroutine as the test's own, if there is none yet.
-func (s *Scheduler) TestStarts() {
-	if s.test == nil {
-		s.test = s.last
-	}
-}
-
 // TestEnds starts the last phase, in which other goroutines may finish.
 func (s *Scheduler) TestEnds() {
-	s.drainFrom = s.Steps + 1
+	s.drainFrom, s.endedAt, s.clock.firings = s.Steps+1, s.clock.now, 0
 	s.Elapsed = s.Passed()
-	s.shelveBaselineTimers()
+	if !s.plan.Exits {
+		s.shelveBaselineTimers()
+	}
 }
 
 // Pause ends the schedule at the running goroutine's request, and leaves it blocked.
@@ -231,14 +239,21 @@ func (s *Scheduler) Pause(t *Task) {
 }
 
 func (s *Scheduler) stop(end End) {
-	if s.End = end; s.Escape.Text != "" {
+	s.End = end
+	switch {
+	case s.Escape.Text != "":
 		s.End = Escaped
+	case end == Aborted || end == Spun:
+		s.Stopper = s.Culprit()
+	case end != Finished:
+		s.Stopper = s.running()
 	}
 	if s.drainFrom == 0 {
 		s.Elapsed = s.Passed()
 	}
-	s.Polling, s.TimerSet = s.polling > s.Steps/2, len(s.clock.timers) > 0
-	s.TestIdle = s.testStep < s.Steps/2
+	half := (s.Steps - s.progress.step) / 2
+	s.Polling, s.TimerSet = s.polling > half, len(s.clock.timers) > 0
+	s.TestIdle = s.testStep < s.Steps-half
 	if s.last.State == Running {
 		s.last.State = Frozen
 	}
@@ -263,3 +278,6 @@ func (s *Scheduler) Draw(t *Task) uint64 {
 
 // Epoch numbers the schedules that this Scheduler has begun.
 func (s *Scheduler) Epoch() uint32 { return s.epoch }
+
+// Waits reports whether the tests are still going, and no goroutine can run.
+func (s *Scheduler) Waits() bool { return s.drainFrom == 0 && s.ready.len() == 0 && s.settling == nil }

@@ -45,7 +45,7 @@ func (s Search) Plan(base Plan, index int) Plan {
 			plan.Strategy = POS
 		}
 	default:
-		plan.Timing = [...]Timing{Patient, Anytime}[rand.Below(2)]
+		plan.Timing = [...]Timing{Patient, Patient, Tardy, Anytime, Anytime, Anytime}[rand.Below(6)]
 	}
 	return plan
 }

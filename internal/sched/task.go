@@ -30,6 +30,9 @@ type Task struct {
 	Origin Point // the go statement
 	Name   string
 	State  State
+	Test   *Test // that it belongs to, or nil
+	// InOnce is above 0 within a global sync.Once, and in all that is started there.
+	InOnce int32
 
 	// The runtime's own fields.
 	G     uintptr
@@ -37,6 +40,7 @@ type Task struct {
 	Quiet int32   // above 0 inside an operation that counts as one step
 
 	epoch    uint32
+	isTest   bool // it is its Test's own goroutine
 	baseline bool // lives on from before the search, and takes part in every schedule
 	pending  Point
 	steps    uint32

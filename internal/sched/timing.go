@@ -5,13 +5,15 @@ const (
 	favouredSteps = 64
 	// maxChain is how many earlier timers may fire to make way for an aimed one.
 	maxChain = 64
+	// tardyScales spreads the late wait over the first hundred or so.
+	tardyScales = 8
 )
 
 // timing decides, ahead of the strategy, whether a timer fires early.
 type timing struct {
 	s      *Scheduler
 	kind   Timing
-	odds   int // Anytime: one decision in this many
+	odds   int // Anytime: one decision in this many; Tardy: one wait
 	aim    Aim // Aimed: its Count runs down
 	chain  int
 	favour bool // run the waiter at once, so that it lands where the timer did
@@ -22,6 +24,9 @@ type timing struct {
 
 func (g *timing) begin(s *Scheduler) {
 	*g = timing{s: s, kind: s.plan.Timing, aim: s.plan.Aim, favour: true}
+	if g.kind == Tardy {
+		g.odds = 1 << s.rand.Below(tardyScales)
+	}
 	if g.kind == Anytime {
 		scales := 1
 		for n := s.expectedDecisions(); n > 1; n /= 2 {
@@ -34,11 +39,11 @@ func (g *timing) begin(s *Scheduler) {
 // pick returns the clock, a timer's waiter, or nil to leave it to the strategy.
 func (g *timing) pick(running *Task, flags Flags) *Task {
 	s := g.s
-	if g.kind == Patient {
+	if g.kind == Patient || g.kind == Tardy {
 		return nil
 	}
 	if s.last == &s.Clock && g.left > 0 {
-		if g.chain > 0 && g.mayFire(flags) && g.targetWaits() {
+		if g.chain > 0 && flags&TimerReady != 0 && g.targetWaits() {
 			g.chain--
 			return &s.Clock
 		}
@@ -53,7 +58,7 @@ func (g *timing) pick(running *Task, flags Flags) *Task {
 		return running
 	}
 	g.left = 0
-	if flags&TimerReady == 0 || !g.fires(running) || !g.mayFire(flags) {
+	if flags&TimerReady == 0 || !g.fires(running) {
 		return nil
 	}
 	if g.favour {
@@ -62,8 +67,17 @@ func (g *timing) pick(running *Task, flags Flags) *Task {
 	return &s.Clock
 }
 
-func (g *timing) mayFire(flags Flags) bool {
-	return flags&TimerReady != 0 && !contains(g.s.plan.Deadlines, g.s.clock.timers[0].Origin.Site)
+// lateness returns by how much, up to room, the clock's next wait runs over.
+// Half of the time that is all of it, which breaks the most time limits.
+func (g *timing) lateness(room int32) int32 {
+	rand := &g.s.rand
+	switch {
+	case g.kind != Tardy || rand.Below(g.odds) != 0:
+		return 0
+	case rand.Below(2) == 0:
+		return room
+	}
+	return 1 + int32(rand.Below(int(room)))
 }
 
 func (g *timing) fires(running *Task) bool {

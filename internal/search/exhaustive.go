@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/probe"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
@@ -13,8 +14,9 @@ import (
 
 // The gaps that only a schedule's result shows.
 const (
-	crashed dpor.Gap = "a schedule killed its process"
-	busy    dpor.Gap = "it waits for the clock in a busy loop"
+	crashed   dpor.Gap = "a schedule killed its process"
+	abandoned dpor.Gap = "a schedule could not be run to its end"
+	busy      dpor.Gap = "it waits for the clock in a busy loop"
 )
 
 // exhaustion is an exhaustive search's place. No checkpoint holds it, so a
@@ -42,7 +44,7 @@ func (s *Search) exhaust(ctx context.Context, budget Budget) error {
 		s.exhaustion = s.newExhaustion()
 	}
 	from, at := s.exhaustion.next(), slot{index: s.Next}
-	schedule := runner.Schedule{Params: s.minimal(from.batch), Plan: sched.Plan{Limits: s.Limits, Index: at.index,
+	schedule := runner.Schedule{Scope: s.scope(), Params: s.minimal(from.batch), Plan: sched.Plan{Limits: s.Limits, Index: at.index,
 		Cold: from.cold, Choices: from.Next(), Profile: &sched.Profile{TryLocks: from.TryLocks()}}}
 	worker := s.runner(from.runner)
 	if worker.Worn() {
@@ -52,7 +54,7 @@ func (s *Search) exhaust(ctx context.Context, budget Budget) error {
 	defer cancel()
 	result, err := worker.Run(limited, schedule, runner.Steps)
 	if errors.Is(err, runner.ErrWarmUp) {
-		s.restartIsolated()
+		s.isolate(nil)
 		return nil
 	}
 	if err != nil {
@@ -63,16 +65,16 @@ func (s *Search) exhaust(ctx context.Context, budget Budget) error {
 		return nil // to run it again with no other worker beside it
 	}
 
-	trace := &dpor.Trace{Records: result.Records, Watched: result.Watched, Deadlines: s.Deadlines}
+	trace := &dpor.Trace{Records: result.Records, Watched: result.Watched}
 	for _, g := range result.Goroutines {
 		trace.Keys = append(trace.Keys, g.Key)
 	}
-	if !trace.BreaksDeadline() {
-		if again, err := s.judgeEnumerated(ctx, result, at, worker.History()); again || err != nil {
-			return err
-		}
+	if next, err := s.attendEnumerated(ctx, judge.Case{Result: result, History: worker.History()}, at); next == changed || err != nil {
+		return err
 	}
-	switch trace.Deadlines = s.Deadlines; {
+	switch {
+	case result.End != sched.Finished && result.Fault == nil:
+		from.Skip(abandoned)
 	case result.Crashed:
 		from.Skip(crashed)
 	case result.Truncated:
@@ -95,11 +97,11 @@ func (s *Search) openExhaustive(ctx context.Context, budget Budget) error {
 	if s.Workload != nil {
 		open = s.openMinimal
 	}
-	if err := open(ctx, budget); err != nil || s.Next == 0 || s.Skipped || s.Unmatched {
+	if err := open(ctx, budget); err != nil || s.Next == 0 || s.Unmatched {
 		return err
 	}
 	covered := -1
-	if s.Done && !s.over(s.Next, 0) { // it has no decisions
+	if s.Choiceless {
 		covered = dpor.Unbounded
 	}
 	s.claim(covered, "")
@@ -114,12 +116,13 @@ func (s *Search) openMinimal(ctx context.Context, budget Budget) error {
 	limited, cancel := budget.within(ctx)
 	defer cancel()
 	result, err := s.runner(0).Run(limited, usual, runner.Steps)
-	if err == nil && passed(result) {
-		err = s.probe(limited, result)
+	next := onward
+	if err == nil && result.Passed() {
+		next, err = s.warmUp(ctx, limited, result)
 	} else if err == nil {
-		_, err = s.judgeFailure(ctx, result, slot{}, nil)
+		next, err = s.attendFailure(ctx, judge.Case{Result: result}, slot{})
 	}
-	if err != nil {
+	if err != nil || next == changed {
 		return cutOff(ctx, err)
 	}
 	return s.commit(slot{}, result.Totals, result.Log)
@@ -138,20 +141,6 @@ func (s *Search) minimal(batch int) []sched.Number {
 		{Name: probe.Subagents, Value: s.Workload.Subagents},
 		{Name: probe.Minimal, Value: 1},
 	}
-}
-
-func (s *Search) judgeEnumerated(ctx context.Context, result *runner.Result, at slot, history runner.History) (again bool, err error) {
-	if !passed(result) {
-		again, err = s.judgeFailure(ctx, result, at, history)
-		if s.Uncontrolled != "" {
-			s.Covered = ""
-		}
-		return again, err
-	}
-	if result.Schedule.Plan.Cold != s.Isolated {
-		return false, nil // what starts on first use is no leak
-	}
-	return false, s.judgeLeaks(ctx, result, at)
 }
 
 func (s *Search) bound() int {
@@ -197,4 +186,11 @@ func (e *exhaustion) progress() (covered int, gap dpor.Gap, done bool) {
 		}
 	}
 	return covered, gap, done
+}
+
+func (s *Search) attendEnumerated(ctx context.Context, c judge.Case, at slot) (course, error) {
+	if c.Passed() {
+		return s.attendLeaks(ctx, c.Result, at)
+	}
+	return s.attendFailure(ctx, c, at)
 }

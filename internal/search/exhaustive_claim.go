@@ -13,6 +13,9 @@ func (s *Search) claim(covered int, gap dpor.Gap) {
 	if s.Exhausted, s.Covered = false, ""; len(s.Findings) > 0 {
 		return
 	}
+	if len(s.Outsiders) > 0 {
+		covered, gap = -1, "some of its subtests cannot be controlled"
+	}
 	shown := "no schedule fails"
 	if covered != dpor.Unbounded {
 		shown = fmt.Sprintf("no schedule with at most %s fails", text.Counted(covered, "preemption"))
@@ -36,10 +39,7 @@ func (s *Search) assumptions() string {
 	}
 	timers := "no timer early"
 	if s.Slack > 0 {
-		timers = fmt.Sprintf("timers up to %v early", s.Slack)
-		if len(s.Deadlines) > 0 {
-			timers += " (but not the test's deadlines)"
-		}
+		timers = fmt.Sprintf("timers up to %v early in all", s.Slack)
 	}
 	return fmt.Sprintf("%s, %s, and only the program's own synchronisation reordered (not clock readings, nor locks inside packages such as log); -race was silent", inputs, timers)
 }

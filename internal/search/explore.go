@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/worker/wire"
@@ -44,7 +45,7 @@ func (s *Search) explore(ctx context.Context, budget Budget) error {
 		s.Profile = s.profiler.Profile()
 	}
 	workers := budget.Workers
-	if s.solo() || s.Next < sched.ProfileRuns {
+	if s.NeedsQuiet() || s.Next < sched.ProfileRuns {
 		workers = 1
 	}
 	running, cancel := budget.within(ctx)
@@ -55,7 +56,7 @@ func (s *Search) explore(ctx context.Context, budget Budget) error {
 	}()
 
 	// The workers read a copy, since judging changes the search.
-	settings := &Search{Options: s.Options, State: s.State, Test: s.Test}
+	settings := &Search{Options: s.Options, Unit: s.Unit, State: s.State, Test: s.Test, Package: s.Package}
 	work := make(chan *batch, 4*workers)
 	defer close(work)
 	for i := range workers {
@@ -83,7 +84,7 @@ func (s *Search) explore(ctx context.Context, budget Budget) error {
 			work <- b
 		}
 		if len(queue) == 0 {
-			if s.over(next.index, next.firstIter) { // the last few belonged to other shards
+			if s.beyond(next.index, next.firstIter) { // the last few belonged to other shards
 				s.Next, s.NextIter, s.Done = next.index, next.firstIter, true
 				return s.advanced(nil)
 			}
@@ -100,7 +101,7 @@ func (s *Search) explore(ctx context.Context, budget Budget) error {
 
 // lookahead is how many batches are handed out ahead of the one to be taken.
 func (s *Search) lookahead(workers int) int {
-	if s.perSchedule > batchTime || s.solo() {
+	if s.perSchedule > batchTime || s.NeedsQuiet() {
 		return workers
 	}
 	return 3 * workers
@@ -119,7 +120,7 @@ func (s *Search) batchSize(workers int) int {
 // Every shard runs the profile's schedules, which come one to a batch.
 func (s *Search) deal(next slot, size int) ([]slot, slot) {
 	var slots []slot
-	for len(slots) < size && !s.over(next.index, next.firstIter) {
+	for len(slots) < size && !s.beyond(next.index, next.firstIter) {
 		profiling := next.index < sched.ProfileRuns
 		if !profiling && s.Next < sched.ProfileRuns {
 			break
@@ -134,6 +135,18 @@ func (s *Search) deal(next slot, size int) ([]slot, slot) {
 	return slots, next
 }
 
+// A new process costs as much as a hundred small schedules. A test whose first
+// run differs gets one often at first, then seldom; the periods are prime, so that
+// they fall on every shard. Any other test gets a few, in case only a rare path
+// has a first use.
+const (
+	earlySchedules = 300
+	earlyColdEvery = 13
+	lateColdEvery  = 197
+)
+
+var spotChecks = [...]int{31, 97, 311}
+
 // cold reports whether a schedule gets a new process, so that what happens on
 // first use is explored too.
 func (s *Search) cold(index int) bool {
@@ -143,19 +156,19 @@ func (s *Search) cold(index int) bool {
 	case s.Workload != nil || s.native() || s.Exhaustive || index < sched.ProfileRuns:
 		return false
 	case s.FirstUse:
-		return index%11 == 3 && index < 300 || index%197 == 3
+		return index%earlyColdEvery == 3 && index < earlySchedules || index%lateColdEvery == 3
 	}
-	return index == 31 || index == 97 || index == 311
+	return slices.Contains(spotChecks[:], index)
 }
 
 func (s *Search) request(slots []slot) *wire.Request {
 	index := slots[0].index
 	request := &wire.Request{
-		Test:   s.Test.Name,
-		Plan:   sched.Plan{Limits: s.Limits, Profile: s.Profile, Deadlines: s.Deadlines, Cold: s.cold(index), Impatient: !s.Unhurried && s.Workload == nil},
+		Scope:  s.scope(),
+		Plan:   sched.Plan{Limits: s.Limits, Profile: s.Profile, Cold: s.cold(index), Impatient: !s.Unhurried && s.Workload == nil},
 		Params: s.columns(slots),
 		Search: &sched.Search{Seed: s.Seed, Strategy: s.Strategy},
-		Expect: wire.Expect{Leaks: s.Leaking, Ignored: s.Ignored, AnyLeaks: !s.watchesLeaks(index), Solo: s.solo()},
+		Expect: s.expect(s.cold(index)),
 		Trace:  index < sched.ProfileRuns,
 	}
 	for _, sl := range slots {
@@ -182,7 +195,7 @@ func (s *Search) runBatch(ctx context.Context, warm *runner.Runner, b *batch) er
 		}
 		worker := warm
 		if s.cold(slots[0].index) {
-			if worker = cold; s.solo() {
+			if worker = cold; s.NeedsQuiet() {
 				warm.Close()
 			}
 		} else if worker.Worn() {
@@ -203,8 +216,10 @@ func (s *Search) runBatch(ctx context.Context, warm *runner.Runner, b *batch) er
 			n++
 		}
 		b.legs = append(b.legs, leg{slots[:n], reply, result, worker.History()})
-		if slots = slots[n:]; result != nil && !passed(result) {
-			if unexplained = nil; !s.KeepGoing {
+		slots = slots[n:]
+		if result != nil && !result.Passed() {
+			unexplained = nil
+			if !s.KeepGoing && !s.isRepeat(result) {
 				break
 			}
 		}
@@ -233,7 +248,7 @@ func (s *Search) take(ctx context.Context, b *batch) (void bool, err error) {
 		}
 	}
 	if errors.Is(b.err, runner.ErrWarmUp) && s.Workload == nil { // a scenario has logged too much to start over
-		s.restartIsolated()
+		s.isolate(nil)
 		return true, nil
 	}
 	if covered > 0 {
@@ -245,17 +260,17 @@ func (s *Search) take(ctx context.Context, b *batch) (void bool, err error) {
 // attend deals with the schedule that ends a leg.
 func (s *Search) attend(ctx context.Context, l leg) (void bool, err error) {
 	result, at := l.result, l.slots[len(l.slots)-1]
-	if result.Solo && !s.solo() {
+	if result.Solo && !s.NeedsQuiet() {
 		s.Solo = true
 		return true, nil // to run it again with no other worker beside it
 	}
-	before, again := s.settings(), false
-	if passed(result) {
-		err = s.judgeLeaks(ctx, result, at)
+	before, next := s.settings(), onward
+	if result.Passed() {
+		next, err = s.attendLeaks(ctx, result, at)
 	} else {
-		again, err = s.judgeFailure(ctx, result, at, l.history)
+		next, err = s.attendFailure(ctx, judge.Case{Result: result, History: l.history}, at)
 	}
-	if err != nil || again {
+	if err != nil || next == changed {
 		return true, err
 	}
 	if at.index < sched.ProfileRuns {
@@ -267,17 +282,10 @@ func (s *Search) attend(ctx context.Context, l leg) (void bool, err error) {
 
 // settings sums up what requests are made from.
 type settings struct {
-	limits                    sched.Limits
-	deadlines, leaks, ignored int
+	limits               sched.Limits
+	known, ignored, slow int
 }
 
 func (s *Search) settings() settings {
-	return settings{s.Limits, len(s.Deadlines), len(s.Leaking), len(s.Ignored)}
-}
-
-// restartIsolated starts afresh, since when the need showed depends on the workers.
-func (s *Search) restartIsolated() {
-	s.Close()
-	s.State = State{Solo: s.Solo}
-	s.isolate()
+	return settings{s.Limits, len(s.Known), len(s.Ignored), len(s.Slow)}
 }

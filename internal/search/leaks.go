@@ -5,91 +5,118 @@ import (
 	"path"
 	"slices"
 
+	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
-// watchesLeaks reports whether what a schedule leaves behind is judged. In a
-// new process that would include everything that starts on first use.
-func (s *Search) watchesLeaks(index int) bool {
-	return s.Leaks != NoLeaks && s.cold(index) == s.Isolated
+// expect returns what needs no attention in a schedule. What a new process
+// leaves behind includes all that starts on first use, so it is judged only if
+// every schedule has one.
+func (s *Search) expect(cold bool) wire.Expect {
+	return wire.Expect{Solo: s.NeedsQuiet(), Known: s.Known,
+		AnyLeaks: s.Leaks == NoLeaks || cold != s.Isolated, Leaks: s.Leaking, Ignored: s.Ignored, Slow: s.Slow}
 }
 
-// judgeLeaks compares what a passing schedule left behind with what the usual one does.
-func (s *Search) judgeLeaks(ctx context.Context, result *runner.Result, at slot) error {
-	if !s.watchesLeaks(at.index) || result.Totals.Skipped > 0 {
-		return nil
-	}
-	for _, kind := range without(without(result.Leaks, s.Leaking), s.Ignored) {
-		if err := s.reportLeak(ctx, result.Schedule, kind, at); err != nil || s.Done {
-			return err
+// learnLeaks finds out which of the usual schedule's leaks outlast a long wait.
+func (s *Search) learnLeaks(ctx context.Context, usual *runner.Result) (course, error) {
+	s.Leaking = usual.Leaks
+	if usual.TimerSet {
+		schedule := s.Usual
+		schedule.Plan.Drain = judge.LongDrain
+		patient, err := s.runner(0).Run(ctx, schedule, runner.Verdict)
+		if err != nil {
+			return onward, err
+		}
+		if patient.Passed() && !slices.Equal(patient.Leaks, usual.Leaks) {
+			s.Leaking, s.Limits.Drain = patient.Leaks, judge.LongDrain
 		}
 	}
-	spared := without(s.Leaking, result.Leaks)
-	if len(spared) == 0 {
-		return nil
+	if s.Leaks != AllLeaks {
+		return onward, nil
+	}
+	for _, leak := range s.Leaking {
+		if next, err := s.suspect(ctx, s.Usual, leak.Origin(), slot{}); err != nil || next == changed || s.Done {
+			return next, err
+		}
+	}
+	return onward, nil
+}
+
+// attendLeaks compares what a passing schedule left behind with what the usual one does.
+func (s *Search) attendLeaks(ctx context.Context, result *runner.Result, at slot) (course, error) {
+	expect := s.expect(result.Schedule.Plan.Cold)
+	more, fewer := expect.OddLeaks(&result.Run)
+	for _, leak := range more {
+		if next, err := s.suspect(ctx, result.Schedule, leak, at); err != nil || next == changed || s.Done {
+			return next, err
+		}
+	}
+	if len(fewer) == 0 {
+		return onward, nil
 	}
 	// The usual schedule is the one that leaks, unless earlier ones caused the difference.
-	lab := s.lab()
-	defer lab.Close()
-	alone, err := lab.Fresh(ctx, result.Schedule, runner.Verdict)
-	if lab.Close(); err != nil {
-		return err
-	}
-	err = s.reportUsualLeaks(ctx, without(spared, alone.Leaks), at)
-	s.ignore(spared...)
-	return err
-}
-
-func (s *Search) reportUsualLeaks(ctx context.Context, kinds []string, at slot) error {
-	for _, kind := range kinds {
-		if err := s.reportLeak(ctx, s.Usual, kind, at); err != nil {
-			return err
-		}
-		if s.ignore(kind); s.Done && len(s.Findings) > 0 {
-			break
-		}
-	}
-	return nil
-}
-
-// reportLeak makes a finding of a leak, unless the goroutine ends given time or
-// is a worker that starts on first use.
-func (s *Search) reportLeak(ctx context.Context, schedule runner.Schedule, kind string, at slot) error {
-	if s.repeat(runner.LeakOf(kind), at) {
-		return nil
-	}
-	if s.Isolated && s.Leaks == VaryingLeaks {
-		// Only a second run in one process could tell it from a worker that starts on first use.
-		s.note("some schedules leave %s behind (a finding with -leaks all)", path.Base(kind))
-		s.ignore(kind)
-		return nil
-	}
-	lab := s.lab()
-	defer lab.Close()
-	schedule.Leaks, schedule.Plan.Drain = []string{kind}, longDrain
-	once, err := lab.Fresh(ctx, schedule, runner.Steps)
+	j, done := s.judge()
+	alone, err := j.Lab.Fresh(ctx, result.Schedule, runner.Verdict)
+	done()
 	if err != nil {
-		return err
+		return onward, err
 	}
-	twice, err := lab.Run(ctx, schedule, runner.Verdict)
-	switch leak := runner.LeakOf(kind); {
+	_, confirmed := expect.OddLeaks(&alone.Run)
+	for _, leak := range fewer {
+		if slices.Contains(confirmed, leak) && alone.Passed() {
+			if next, err := s.suspect(ctx, s.Usual, leak, at); err != nil || next == changed || s.Done {
+				return next, err
+			}
+		}
+		s.ignore(leak)
+	}
+	return onward, nil
+}
+
+// suspect has the judge rule on a goroutine that a schedule leaves behind.
+func (s *Search) suspect(ctx context.Context, schedule runner.Schedule, leak wire.Leak, at slot) (course, error) {
+	if f := s.known(runner.LeakOf(leak)); f != nil && f.Stall == 0 && s.KeepGoing {
+		if s.owns(at.index) {
+			f.Repeats++
+		}
+		return onward, nil
+	}
+	j, done := s.judge()
+	defer done()
+	ruling, f, err := j.Leak(ctx, schedule, leak)
+	switch {
 	case err != nil:
-		return err
-	case once.Fault.Same(leak) && twice.Fault.Same(leak):
-		s.found(&Finding{First: once}, at)
-	case !once.Fault.Same(leak) && s.Limits.Drain < longDrain:
-		s.Limits.Drain = longDrain
+		return onward, err
+	case ruling == judge.Leaked:
+		if !s.KeepGoing {
+			s.ignore(leak)
+		}
+		return s.found(f, at), nil
+	case ruling == judge.EndsSoon && s.Limits.Drain < judge.LongDrain:
+		s.Limits.Drain = judge.LongDrain
+	case ruling == judge.EndsLate:
+		s.Slow = append(slices.Clip(s.Slow), leak.Origin())
 	default:
-		s.ignore(kind)
+		s.ignore(leak)
 	}
-	return nil
+	return onward, nil
 }
 
-func (s *Search) ignore(kinds ...string) {
-	s.Ignored = slices.Concat(s.Ignored, without(kinds, s.Ignored))
-	s.Leaking = without(s.Leaking, kinds)
+func (s *Search) ignore(leak wire.Leak) {
+	if !slices.Contains(s.Ignored, leak.Origin()) {
+		s.Ignored = append(slices.Clip(s.Ignored), leak.Origin())
+	}
 }
 
-func without(kinds, others []string) []string {
-	return slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool { return slices.Contains(others, kind) })
+// AllNotes returns the notes, with one for each leak that every schedule had.
+func (s *State) AllNotes() []string {
+	notes := slices.Clone(s.Notes)
+	for _, leak := range s.Leaking {
+		note := "every schedule leaves " + path.Base(leak.Func) + " behind (a finding with -leaks all)"
+		if !slices.Contains(s.Ignored, leak.Origin()) && !slices.Contains(s.Slow, leak.Origin()) && !slices.Contains(notes, note) {
+			notes = append(notes, note)
+		}
+	}
+	return notes
 }

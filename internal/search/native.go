@@ -2,164 +2,189 @@ package search
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
 const (
-	// A test that fails hopelessSchedules in a row, yet passes nativeRuns on
-	// Go's own scheduler, depends on something that the engine changes.
-	hopelessSchedules = 100
-	nativeRuns        = 20
-
-	// For slow tests, each of those series is cut short after this long.
-	seriesTime = 20 * time.Second
-	// An uncontrolled test is repeated for this long at most.
-	uncontrolledTime = 2 * time.Second
-	// A test that hangs under control has this long, plus the time it slept, to end natively.
-	hangTime = 2 * time.Second
-	spinTime = 20 * time.Second
+	// A test that cannot be controlled runs this often, and for this long, at most.
+	nativeRuns = 20
+	nativeTime = 2 * time.Second
 )
 
-// runNatively runs the test up to n times, each in a new process, and returns
-// how many passed and the failure that followed, if any.
-func (s *Search) runNatively(ctx context.Context, n int, within, timeout time.Duration) (passes int, last *runner.Result, err error) {
-	test := s.Test
-	test.Timeout = timeout
-	for start := time.Now(); passes < n && (passes == 0 || time.Since(start) < within); passes++ {
-		last, err = test.RunPlainly(ctx)
-		if errors.Is(err, runner.ErrTimeout) {
-			return passes, timedOut(timeout), nil
-		}
-		if err != nil || last.Fault != nil {
-			break
+// NativeWork is what has run on Go's own scheduler.
+type NativeWork struct {
+	Whole   *runner.NativeRun
+	Partial bool // there was no time for all of the package, so Whole has only what cannot be controlled
+	// Served holds the tests that have had all their runs.
+	Served map[string]NativeResult
+}
+
+// A NativeResult is how one test fared.
+type NativeResult struct {
+	Passes  int
+	Skipped bool
+	Note    string `json:",omitempty"`
+}
+
+func (p *Package) hasNativeWork(done *NativeWork) bool {
+	_, unserved := p.nextOutsider(done)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.census != nil && (p.wanted && done == nil || unserved)
+}
+
+func (p *Package) nextOutsider(done *NativeWork) (Outsider, bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, o := range p.outsiders {
+		if _, served := done.Result(o.Name); !served {
+			return o, true
 		}
 	}
-	return passes, last, err
+	return Outsider{}, false
 }
 
-func timedOut(after time.Duration) *runner.Result {
-	return &runner.Result{Fault: &runner.Fault{Kind: runner.Deadlock, Message: fmt.Sprint("the test did not finish within ", after)}}
+// Result returns how a test fared, and whether it has had all its runs. w may be nil.
+func (w *NativeWork) Result(test string) (NativeResult, bool) {
+	if w == nil {
+		return NativeResult{}, false
+	}
+	result, served := w.Served[test]
+	return result, served
 }
 
-func (s *Search) runUncontrolled(ctx context.Context, budget Budget) error {
+// runNatively does the next piece of native work: first the whole package, once,
+// which serves for every test that cannot be controlled, and then more runs of
+// each of those that stays on this machine.
+func (s *Search) runNatively(ctx context.Context, budget Budget) error {
 	limited, cancel := budget.within(ctx)
 	defer cancel()
-	if s.owns(s.Next) {
-		n := nativeRuns
-		if s.Runs > 0 {
-			n = min(n, s.Runs)
-		}
-		passes, last, err := s.runNatively(limited, n, uncontrolledTime, s.Test.Timeout)
-		if err != nil {
-			return cutOff(ctx, err)
-		}
-		s.Output, s.Skipped = last.Output, last.Totals.Skipped > 0
-		if passes == 0 && s.needsOthers(ctx, last.Fault) {
-			s.leaveToOthers()
-		} else if last.Fault != nil {
-			s.foundNatively(last, slot{index: s.Next}, s.Uncontrolled)
-		} else if !s.Skipped {
-			s.note("passed %d native runs under -race", passes)
-		}
+	var err error
+	switch o, _ := s.Package.nextOutsider(s.Native); {
+	case !s.owns(0): // the first shard does it all
+		s.takeWhole(&runner.NativeRun{}, false)
+		s.Native.Served[o.Name] = NativeResult{}
+	case s.Native == nil:
+		err = s.runWholeNatively(limited, budget)
+	default:
+		err = s.serve(limited, o)
 	}
-	s.Done = true
+	if err != nil {
+		return cutOff(ctx, err)
+	}
 	return s.advanced(nil)
 }
 
-// needsOthers is asked about a test that has failed natively on its own. It
-// reports whether it always does, yet passes after its package's other tests.
-func (s *Search) needsOthers(ctx context.Context, fault *runner.Fault) bool {
-	test := s.Test
-	test.Timeout = seriesTime // another test may hang
-	if fault.Kind != runner.Assert && fault.Kind != runner.Panic || !test.PassesAmongOthers(ctx) {
-		return false
+func (s *Search) runWholeNatively(ctx context.Context, budget Budget) error {
+	p := s.Package
+	request := runner.Native{Scope: s.Scope, Linger: true}
+	request.Without = p.census.names(func(e *Entry) bool { return e.Stop == Dies }) // found already, and the end of any run
+	only := p.beyondControl()
+	partial := len(only) > 0 && !budget.Cutoff.IsZero() && p.census.Slept+p.census.Took > time.Until(budget.Cutoff)
+	if partial {
+		request.Only = only
 	}
-	for range confirmations {
-		if passes, _, err := s.runNatively(ctx, 1, 0, seriesTime); passes > 0 || err != nil {
+	run, err := s.Test.Natively(ctx, request)
+	if err != nil {
+		return err
+	}
+	s.takeWhole(run, partial || run.Cut)
+	for _, fault := range run.Faults {
+		s.foundNatively(run.Result(fault), "go test -race failed")
+	}
+	return nil
+}
+
+func (s *Search) takeWhole(run *runner.NativeRun, partial bool) {
+	if s.Native == nil {
+		s.Native = &NativeWork{Whole: run, Partial: partial, Served: map[string]NativeResult{}}
+		s.Package.Restored(s)
+	}
+}
+
+// serve gives one test that cannot be controlled the rest of its runs.
+func (s *Search) serve(ctx context.Context, o Outsider) error {
+	var result NativeResult
+	most := nativeRuns
+	if s.Runs > 0 {
+		most = min(most, s.Runs)
+	}
+	// count takes in one run, and reports whether another may follow.
+	count := func(t *runner.NativeTest) bool {
+		if t == nil || t.State != sched.Passed {
+			result.Skipped = result.Passes == 0 && (t == nil || t.State == sched.Skipped)
 			return false
 		}
+		result.Passes++
+		return !o.Remote && !t.Remote && result.Passes < most
 	}
-	return true
-}
-
-func (s *Search) leaveToOthers() {
-	s.Uncontrolled, s.Done = "it fails on its own, and passes only among its package's other tests", true
-}
-
-func (s *Search) foundNatively(result *runner.Result, at slot, because string) {
-	if !s.repeat(result.Fault, at) {
-		s.found(&Finding{First: result, Unreplayable: "it ran on Go's own scheduler, because " + because}, at)
-	}
-}
-
-// failsOnlyUnderControl is asked about a test whose usual schedule fails. If it
-// is the engine that breaks the test, the test is given up.
-func (s *Search) failsOnlyUnderControl(ctx context.Context, lab *runner.Runner, usual *runner.Result) (bool, error) {
-	timeout := s.Test.Timeout
-	switch usual.Fault.Kind {
-	case runner.Race, runner.Invariant: // a native run may well miss these
-		return false, nil
-	case runner.Deadlock, runner.Livelock:
-		if usual.End == sched.OutOfSteps {
-			return false, nil // it has been tried
+	first := s.Native.Whole.Test(o.Name)
+	more := (first == nil || !first.State.Over()) && !s.Package.Suite.Broken || count(first)
+	alone := runner.Native{Scope: s.Scope}
+	alone.Only, alone.Shuffle = []string{o.Name}, ""
+	for start, runs := time.Now(), 0; more && time.Since(start) < nativeTime; runs++ {
+		run, err := s.Test.Natively(ctx, alone)
+		if err == nil && run.Cut && result.Passes == 0 {
+			err = context.DeadlineExceeded
 		}
-		timeout = hangTime + min(time.Duration(usual.Elapsed), spinTime)
-	}
-	// A few other schedules clear most tests, and a native run most of the rest.
-	tried := 1
-	anyPasses := func(upTo int) (bool, error) {
-		for start := time.Now(); tried < upTo && time.Since(start) < seriesTime; tried++ {
-			request := s.request([]slot{s.slot(tried, 0)})
-			request.Plan.Cold, request.Trace = true, false
-			if _, result, err := lab.Search(ctx, request); err != nil || result == nil || passed(result) {
-				return true, err
+		if err != nil {
+			return err
+		}
+		faults := slices.DeleteFunc(run.Faults, func(f *wire.Fault) bool { return f.Test == "" }) // TestMain has had its say
+		if len(faults) > 0 && runs == 0 && result.Passes > 0 {
+			j := judge.Judge{Lab: &runner.Runner{Test: s.Test}}
+			if needy, err := j.FailsAloneNatively(ctx, alone, faults[0]); err != nil {
+				return err
+			} else if needy {
+				result.Note = fmt.Sprintf("it cannot pass without the tests before it: go test -run '%s' shows that", runner.Pattern(o.Name))
+				break
 			}
 		}
-		return false, nil
+		for _, fault := range faults {
+			s.foundNatively(run.Result(fault), o.Why)
+		}
+		more = len(faults) == 0 && count(run.Test(o.Name))
 	}
-	if ok, err := anyPasses(sched.ProfileRuns); ok {
-		return false, err
-	}
-	lab.Close()
-	passes, last, err := s.runNatively(ctx, nativeRuns, seriesTime, timeout)
-	if err == nil && passes == 0 && s.needsOthers(ctx, last.Fault) {
-		s.leaveToOthers()
-		return true, nil
-	}
-	if err != nil || last.Fault != nil {
-		return false, err
-	}
-	if ok, err := anyPasses(hopelessSchedules); ok {
-		return false, err
-	}
-	err = s.giveUp(fmt.Sprintf("it fails all %d controlled schedules (%s), yet passes %d native runs", tried, gist(usual), passes))
-	return true, err
+	s.Native.Served[o.Name] = result
+	return nil
 }
 
-// judgeEndlessUsual is asked about a test whose usual schedule reached the step limit.
-func (s *Search) judgeEndlessUsual(ctx context.Context, usual *runner.Result) (endless, again bool, err error) {
-	if usual.Polling && !usual.TimerSet && s.Workload == nil {
-		_, last, err := s.runNatively(ctx, 1, 0, spinTime)
-		if err != nil {
-			return false, false, err
-		}
-		if last.Fault != nil && last.Fault.Kind == runner.Deadlock {
-			usual.Schedule.Plan.MaxSteps = minSteps
-			return true, false, nil
+func (s *Search) foundNatively(result *runner.Result, because string) {
+	f := judge.NewFinding(result)
+	f.Unreplayable = because
+	if s.Package != nil {
+		if o, ok := s.Package.outsider(f.Fault.Test); ok {
+			f.Unreplayable = o.Why
 		}
 	}
-	return false, true, s.giveUp(fmt.Sprintf("it takes more than %d million steps", runner.MaxSteps/1_000_000))
+	if s.known(&f.Fault) == nil {
+		s.consultBaseline(f)
+		s.Findings = append(s.Findings, f)
+	}
 }
 
-func gist(r *runner.Result) string {
-	gist := string(r.Fault.Kind)
-	if place := runner.Place(r.Fault.Where); place != "" {
-		gist += " at " + place
+// outsider returns the test that cannot be controlled which this one is, or is part of.
+func (p *Package) outsider(test string) (Outsider, bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if i := slices.IndexFunc(p.outsiders, func(o Outsider) bool { return runner.Within(test, o.Name) }); i >= 0 {
+		return p.outsiders[i], true
 	}
-	return gist
+	return Outsider{}, false
+}
+
+// timedOut ends a search on Go's own scheduler, where a hang shows in no other way.
+func (s *Search) timedOut() error {
+	hung := &runner.Result{}
+	hung.Fault = &wire.Fault{Kind: sched.Deadlock, Test: s.Root, Message: fmt.Sprint("the test did not finish within ", s.Test.Timeout)}
+	s.foundNatively(hung, judge.NativeFlag)
+	s.Done = true
+	return s.advanced(nil)
 }

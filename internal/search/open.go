@@ -3,178 +3,185 @@ package search
 import (
 	"context"
 	"errors"
-	"path"
+	"slices"
 	"time"
 
+	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/search/profile"
 )
 
-const (
-	// A schedule may take this many times the steps of the usual one, and at
-	// least minSteps, before it is suspected of never ending.
-	stepsMargin = 100
-	minSteps    = 3 * runner.FairFrom
-
-	// longDrain is the patience with which a suspected leak is confirmed.
-	longDrain = 5000
-)
-
-// errChangedCourse ends a probe after which schedule 0 is not to be counted.
-var errChangedCourse = errors.New("the search has changed course")
+// A schedule may take this many times the steps of the usual one before it is
+// suspected of never ending.
+const stepsMargin = 100
 
 // open runs schedule 0, the usual policy in a new process, and learns from it
 // how the rest must be run.
 func (s *Search) open(ctx context.Context, budget Budget) error {
-	s.Limits, s.profiler = runner.WarmUp(0).Limits, profile.Builder{}
-	s.Limits.Slack = int64(s.Slack)
-	if err := s.trySaved(ctx); err != nil || s.Done {
+	if s.Limits.MaxSteps == 0 {
+		s.Limits = runner.WarmUp(0).Limits
+		s.Limits.Slack = int64(s.Slack)
+	}
+	if s.Scope.Whole {
+		s.Limits.Drain = judge.LongDrain
+	}
+	s.profiler = profile.Builder{}
+	if course, err := s.trySaved(ctx); err != nil || course == changed || s.Done {
 		return err
+	}
+	if s.Settled() {
+		s.Done, s.Choiceless = true, !s.Entry.Varies
+		return s.commit(slot{}, s.Entry.totals(), nil)
 	}
 	limited, cancel := budget.within(ctx)
 	defer cancel()
-	first, worker, started := s.slot(0, 0), s.runner(0), time.Now()
+	first, started := s.slot(0, 0), time.Now()
 	reply, cold, err := s.runUsual(limited, first)
+	if errors.Is(err, runner.ErrWarmUp) { // the tests before it do not always get through
+		s.After = nil
+		s.startOver()
+		s.Package.wantNativeRun()
+		return s.giveUp(Outsider{Why: "it cannot pass without tests that do not always end under control"})
+	}
 	if err != nil {
 		return cutOff(ctx, err)
 	}
 	s.perSchedule = time.Since(started)
-	if cold.Solo && !s.solo() {
+	if cold.Solo && !s.NeedsQuiet() {
 		s.Solo = true
 		if !budget.Alone {
 			return nil // another worker may have got in its way
 		}
 	}
-	s.Output, s.Skipped, s.Unmatched = cold.Output, cold.Totals.Skipped > 0, cold.Unmatched
+	s.Unmatched = cold.Unmatched && len(s.Without) == 0
+	s.Choiceless = s.Workload == nil && !s.native() && (!cold.Varies() || s.Exhaustive && cold.Decisions == 0)
 	s.Coverage.add(reply, 0)
+	s.noteSubtests(cold)
 	s.profiler.Add(&cold.Run)
 
-	if cold.Fault != nil || cold.End != sched.Finished {
-		worker.Close()
-		s.Isolated = s.Isolated || cold.End != sched.Finished // it is no use as a warm-up
-		if again, err := s.judgeFailure(ctx, cold, first, nil); err != nil || again {
-			return err
-		}
-	} else if s.Skipped || s.Unmatched {
-		s.Done = true
-	} else if err := s.probe(limited, cold); errors.Is(err, errChangedCourse) {
-		return nil
-	} else if err != nil {
+	var next course
+	if cold.Passed() {
+		next, err = s.learnFrom(ctx, limited, cold)
+	} else {
+		s.runner(0).Close()
+		next, err = s.attendFailure(ctx, judge.Case{Result: cold, Usual: true}, first)
+		s.Isolated = s.Isolated || next == onward && cold.End != sched.Finished // it is no use as a warm-up
+	}
+	if err != nil || next == changed {
 		return cutOff(ctx, err)
 	}
+	s.Done = s.Done || s.Choiceless || cold.Unmatched && s.Root != ""
 	return s.commit(first, cold.Totals, cold.Log)
 }
 
-func (s *Search) trySaved(ctx context.Context) error {
+// Settled reports whether the census has done all that there is to do.
+func (s *Search) Settled() bool {
+	return s.Entry != nil && s.Next == 0 && len(s.Without)+len(s.Saved) == 0 && (s.Role == WholePackage || s.settledBy(s.Entry))
+}
+
+// Urgent reports whether the census saw a failure that this search is to make a finding of.
+func (s *Search) Urgent() bool {
+	if s.Role == WholePackage {
+		return s.Package.census.Pieces == 1 && !s.Package.census.Passed
+	}
+	return s.Entry != nil && s.Entry.failed()
+}
+
+func (s *Search) trySaved(ctx context.Context) (course, error) {
 	if s.native() || !s.owns(0) {
-		return nil
+		return onward, nil
 	}
-	worker := &runner.Runner{Test: s.Test}
-	defer worker.Close()
 	for len(s.Saved) > 0 && !s.Done {
-		result, err := worker.Fresh(ctx, s.Saved[0], runner.Steps)
-		if s.Saved = s.Saved[1:]; ignoreWarmUp(err) != nil {
-			return err
+		saved := s.Saved[0]
+		s.Saved = s.Saved[1:]
+		result, next, err := s.try(ctx, saved)
+		if err == nil && s.Done && result != nil {
+			s.Totals.Add(result.Totals)
+			err = s.advanced(nil)
 		}
-		if err == nil && result.Fault != nil && !s.known(result.Fault) {
-			s.found(&Finding{First: result}, slot{})
-			if s.Done {
-				s.Totals.Add(result.Totals)
-				return s.advanced(nil)
-			}
+		if err != nil || next == changed {
+			return next, err
 		}
 	}
-	return nil
+	return onward, nil
 }
 
-// probe runs the usual schedule again, uncounted, in the process that has just passed it.
-func (s *Search) probe(ctx context.Context, cold *runner.Result) error {
-	worker, usual := s.runner(0), cold.Schedule
-	choiceless := cold.Decisions == 0 && !s.native() && s.Workload == nil
-	if choiceless && len(cold.Leaks) == 0 {
-		s.Done = true
-		return nil
+// try runs a schedule that is not one of the search's own, and attends to any failure.
+func (s *Search) try(ctx context.Context, schedule runner.Schedule) (*runner.Result, course, error) {
+	if s.NeedsQuiet() {
+		s.Close()
 	}
-	s.Isolated = s.Isolated || cold.LateRace && !s.native()
-	usual.Plan.Cold, s.Leftovers = s.Isolated, len(cold.Leaks) > 0
-	warm, err := worker.Run(ctx, usual, runner.Steps)
-	if ignoreWarmUp(err) != nil {
-		return err
+	lab := &runner.Runner{Test: s.Test}
+	result, err := lab.Fresh(ctx, schedule, runner.Steps)
+	lab.Close()
+	if errors.Is(err, runner.ErrWarmUp) || err == nil && result.Fault == nil {
+		return result, onward, nil
 	}
-	if err != nil || !passed(warm) {
-		if err == nil && warm.End != sched.Escaped {
-			if lasting, err := s.failsSecondRuns(ctx, usual, warm); err != nil || !lasting {
-				return err
-			}
-		}
-		s.isolate()
-		usual.Plan.Cold, warm = true, cold
-	}
-	s.Usual, s.Leftovers = usual, len(warm.Leaks) > 0
-	s.Limits.FairFrom = max(runner.FairFrom, 10*warm.Steps)
-	s.Limits.MaxSteps = min(max(minSteps, stepsMargin*warm.Steps), runner.MaxSteps)
-	s.FirstUse = warm.Digest != cold.Digest
-	s.Done = choiceless
-	if len(warm.Leaks) == 0 || s.Leaks == NoLeaks {
-		return nil
-	}
-	return s.probeLeaks(ctx, usual, len(warm.Leaks))
-}
-
-// failsSecondRuns tells a test that cannot run twice in one process from one
-// whose second run failed for another reason, which it reports.
-func (s *Search) failsSecondRuns(ctx context.Context, usual runner.Schedule, second *runner.Result) (bool, error) {
-	// First use often orders goroutines by accident, and so hides a true race.
-	lasting := second.Fault == nil || second.Fault.Kind != runner.Race || s.Leftovers
-	for try := 0; lasting && try < confirmations; try++ {
-		again, err := s.runner(0).Fresh(ctx, usual, runner.Verdict) // after a warm-up, if it is controlled
-		if err == nil && s.native() {
-			again, err = s.runner(0).Run(ctx, usual, runner.Verdict)
-		}
-		if ignoreWarmUp(err) != nil {
-			return false, err
-		}
-		lasting = err != nil || !passed(again)
-	}
-	if lasting && s.Workload == nil {
-		return true, nil
-	}
-	again, err := s.judgeFailure(ctx, second, slot{}, nil)
-	if again && err == nil {
-		err = errChangedCourse
-	}
-	return false, err
-}
-
-// probeLeaks finds out which of the usual schedule's leaks outlast a long wait.
-func (s *Search) probeLeaks(ctx context.Context, usual runner.Schedule, suspects int) error {
-	usual.Plan.Drain = longDrain
-	patient, err := s.runner(0).Run(ctx, usual, runner.Steps)
 	if err != nil {
-		return err
+		return nil, onward, err
 	}
-	if s.Leaking = patient.Leaks; len(patient.Leaks) < suspects {
-		s.Limits.Drain = longDrain
-	}
-	if s.Leaks == AllLeaks {
-		return s.reportUsualLeaks(ctx, patient.Leaks, slot{})
-	}
-	return nil
+	next, err := s.attendFailure(ctx, judge.Case{Result: result, History: lab.History()}, slot{})
+	return result, next, err
 }
 
-func (s *Search) isolate() {
-	s.Isolated = true
-	s.note("a second run in one process goes differently, so each schedule had a process of its own")
-}
-
-// AllNotes returns the notes, with one for each leak that every schedule had.
-func (s *State) AllNotes() []string {
-	notes := append([]string(nil), s.Notes...)
-	for _, kind := range s.Leaking {
-		notes = append(notes, "every schedule leaves "+path.Base(kind)+" behind (a finding with -leaks all)")
+// learnFrom goes on from a usual schedule that has passed. Its own runs end with limited.
+func (s *Search) learnFrom(ctx, limited context.Context, cold *runner.Result) (course, error) {
+	if e := s.Entry; e != nil && s.Role == OwnTest && e.failed() && len(s.After) == 0 {
+		// It passes alone, but did not among the others.
+		among := runner.Schedule{Scope: s.Package.fullest(s.Root), Plan: runner.WarmUp(0)}
+		among.Scope.Without = append(among.Scope.Without, s.Without...)
+		among.Scope.Blame, among.Plan.Drain = s.Root, judge.LongDrain
+		if _, next, err := s.try(ctx, among); err != nil || next == changed || s.Done {
+			return next, err
+		}
 	}
-	return notes
+	if cold.Unmatched || s.Choiceless && len(cold.Leaks) == 0 {
+		return onward, nil
+	}
+	return s.warmUp(ctx, limited, cold)
 }
 
-func passed(r *runner.Result) bool { return r.Fault == nil && r.End == sched.Finished }
+// warmUp runs the usual schedule again, uncounted, in the process that has just
+// passed it. That shows what the later schedules are to be held against.
+func (s *Search) warmUp(ctx, limited context.Context, cold *runner.Result) (course, error) {
+	if cold.Raced && !s.native() && !s.Isolated { // too late to count, but the detector will not report it again
+		s.isolate(nil)
+		return changed, nil
+	}
+	usual, warm := cold.Schedule, cold
+	usual.Plan.Cold = s.Isolated
+	if !s.Isolated {
+		var err error
+		warm, err = s.runner(0).Run(limited, usual, runner.Steps)
+		if errors.Is(err, runner.ErrWarmUp) || err == nil && warm.Fault == nil && !warm.Passed() {
+			s.isolate(nil)
+			return changed, nil
+		}
+		if err != nil {
+			return onward, err
+		}
+		if !warm.Passed() {
+			return s.attendFailure(ctx, judge.Case{Result: warm, History: s.runner(0).History()}, slot{})
+		}
+	}
+	s.Usual, s.FirstUse = usual, warm.Digest != cold.Digest
+	s.Limits.FairFrom = max(runner.FairFrom, 10*warm.Steps)
+	s.Limits.MaxSteps = min(max(runner.MinSteps, stepsMargin*warm.Steps), runner.MaxSteps)
+	if len(warm.Leaks) == 0 || s.Leaks == NoLeaks {
+		return onward, nil
+	}
+	return s.learnLeaks(ctx, warm)
+}
+
+// noteSubtests keeps those that the census did not see to their end.
+func (s *Search) noteSubtests(usual *runner.Result) {
+	if s.Root == "" || s.Package == nil || s.Entry != nil && s.Entry.sound() {
+		return
+	}
+	for _, t := range usual.Tests {
+		if t.State.Over() && !slices.ContainsFunc(s.Subtests, func(known runner.NativeTest) bool { return known.Name == t.Name }) {
+			s.Subtests = append(s.Subtests, runner.NativeTest{Name: t.Name, State: t.State})
+		}
+	}
+}

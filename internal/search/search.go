@@ -1,9 +1,12 @@
-// Package search explores the schedules of one test, and decides which
-// failures are findings.
+// Package search decides which schedule comes next.
 //
-// Schedule i depends only on the seed, on i, and on what was learnt from the
-// schedules before it. Results are taken in order of i, so the number of
-// workers never shows in them.
+// A package is first run once as go test would run it, in a census. That says
+// which units are worth a search of their own: tests, the subtests of large
+// ones, the parallel tests together, and the package as a whole.
+//
+// Schedule i of a unit depends only on the seed, on i, and on what was learnt
+// from the schedules before it. Results are taken in order of i, so the number
+// of workers never shows in them.
 package search
 
 import (
@@ -13,6 +16,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/search/profile"
@@ -42,59 +46,66 @@ type Options struct {
 	Shard      int
 	Shards     int       // 0 for a whole run
 	Workload   *Workload // set for a scenario
+
+	// Accepts, if set, tells the findings that are known already. They do not end a search.
+	Accepts func(*judge.Finding) bool
 }
 
 // State is all that a search has done and learnt. It survives JSON.
 type State struct {
-	Next     int   // the next schedule's number, counting those of other shards
-	NextIter int64 // the iterations in the schedules before it
+	Record
+	Pass
+}
+
+// A Record is the part of a State that lasts when the search starts over.
+type Record struct {
 	Totals   wire.Totals
 	Done     bool
+	Findings []*judge.Finding
+	Doubts   []*judge.Finding // failures that a test which cannot be controlled may prevent
+	Notes    []string
 
-	Findings     []*Finding
-	Notes        []string
-	Uncontrolled string // why the test ran natively instead
-	Skipped      bool
-	Unmatched    bool // -run and -skip left none of its subtests
-	Exhausted    bool
-	Covered      string // what an exhaustive search has and has not shown
-	Output       string // of the first schedule
-	Coverage     Coverage
+	Outsiders    []Outsider          // the tests here that cannot be controlled
+	Subtests     []runner.NativeTest // as far as the census lacks them
+	Without      []string            // those, and others that would stop every schedule
+	After        []string            // the tests without which this one cannot pass
+	Ignored      []wire.Leak
+	Subprocesses int  // how many schedules have been let start one
+	Isolated     bool // each schedule needs a process of its own
+	Solo         bool // nothing else of its package may run beside it
+
+	Census *Census     `json:",omitempty"` // of a Surveyor
+	Native *NativeWork `json:",omitempty"` // of a NativeRunner
+}
+
+// A Pass is the progress through the schedules, and what they have shown.
+type Pass struct {
+	Next     int   // the next schedule's number, counting those of other shards
+	NextIter int64 // the iterations in the schedules before it
+
+	Unmatched  bool // -run and -skip left none of its subtests
+	Choiceless bool // no other schedule could go otherwise than the first
+	Exhausted  bool
+	Covered    string // what an exhaustive search has and has not shown
+	Coverage   Coverage
 
 	Limits    sched.Limits
 	Profile   *sched.Profile
-	Deadlines []uint32        // sites of timers that are the test's own deadlines
-	Leaking   []string        // the leaks that every schedule has had
-	Ignored   []string        // leaks that turned out to be none, or are already findings
+	Known     []wire.Known
+	Leaking   []wire.Leak     // what every schedule has left behind
+	Slow      []wire.Leak     // goroutines that end by themselves, but late
 	Usual     runner.Schedule // the schedule that Leaking was seen in
 	Unhurried bool            // the test counts on how much its busy loops get done
-	Leftovers bool            // each run leaves goroutines that could disturb the next
 	FirstUse  bool            // a process's first schedule takes other steps than later ones
-	Isolated  bool            // each schedule needs a process of its own
-	Solo      bool            // no other worker may run beside it
 }
 
-// A Finding is a fault, with the first schedule that showed it.
-type Finding struct {
-	Fault    runner.Fault
-	Schedule runner.Schedule
-	Number   int    // of that schedule, counted from 1
-	Repeats  int    // how many schedules showed it
-	Output   string // what the test printed
-
-	// Unreplayable says why there is no schedule to replay: it ran natively.
-	Unreplayable string
-	// Flaky is set if the schedule did not fail again in a new process.
-	Flaky bool
-	// First is the failing run itself, with its steps. A checkpoint drops it.
-	First *runner.Result `json:"-"`
-}
-
-// A Search explores one test, a stretch at a time.
+// A Search explores one unit, a stretch at a time.
 type Search struct {
 	Options
+	Unit
 	State
-	Test runner.Test
+	Test    runner.Test
+	Package *Package // nil for a test that stands alone, as a scenario does
 
 	// Saved schedules, from earlier findings, are tried first.
 	Saved []runner.Schedule
@@ -113,55 +124,61 @@ type Budget struct {
 	Workers int
 	Until   time.Time // start no batch after this; zero for no limit
 	Cutoff  time.Time // abandon those that still run; zero for no limit
-	Alone   bool      // no other search runs meanwhile
+	End     time.Time // of the whole run; zero for none
+	Alone   bool      // no other search of the package runs meanwhile
 }
 
 func (b Budget) spent() bool { return !b.Until.IsZero() && time.Now().After(b.Until) }
 
 // NeedsQuiet reports whether only a Budget that is Alone lets the search go on.
-func (s *Search) NeedsQuiet() bool { return s.solo() || s.Uncontrolled != "" }
+func (s *Search) NeedsQuiet() bool { return s.Solo || s.Package != nil && s.Package.Suite.Solo }
 
-func (s *Search) solo() bool { return s.Solo || s.Test.Suite != nil && s.Test.Suite.Solo }
-
-// lab returns a runner for experiments. If the test cannot share the machine,
-// the search's own processes make way.
-func (s *Search) lab() *runner.Runner {
-	if s.solo() {
-		s.Close()
+// Waits reports whether the search has nothing to do until another one moves on.
+func (s *Search) Waits() bool {
+	if s.Role == NativeRunner {
+		return !s.Package.hasNativeWork(s.Native)
 	}
-	return &runner.Runner{Test: s.Test}
+	return s.Done && len(s.Doubts) > 0 && s.Package.nativeRun() == nil
 }
+
+// Over reports whether the search has said all that it will.
+func (s *Search) Over() bool { return s.Done && len(s.Doubts) == 0 }
 
 // errCutoff ends a stretch whose schedules were abandoned.
 var errCutoff = errors.New("out of time")
 
-// Advance goes on until the search is Done, needs quiet, or has spent the budget.
+// Advance goes on until the search is Over, Waits, needs quiet, or has spent the budget.
 func (s *Search) Advance(ctx context.Context, budget Budget) error {
-	for started := false; !s.Done && (budget.Alone || !s.NeedsQuiet()) && (!started || !budget.spent()); started = true {
-		var err error
-		switch {
-		case s.Uncontrolled != "":
-			err = s.runUncontrolled(ctx, budget)
-		case s.Exhaustive:
-			err = s.exhaust(ctx, budget)
-		case s.Next == 0:
-			err = s.open(ctx, budget)
-		default:
-			err = s.explore(ctx, budget)
+	for !s.Over() && !s.Waits() && (budget.Alone || !s.NeedsQuiet()) {
+		err := s.advance(ctx, budget)
+		if errors.Is(err, runner.ErrTimeout) && s.native() {
+			err = s.timedOut()
 		}
 		if errors.Is(err, errCutoff) {
 			return nil
 		}
-		if errors.Is(err, runner.ErrTimeout) && s.native() {
-			s.foundNatively(timedOut(s.Test.Timeout), slot{index: s.nextOwn()}, "-native was given")
-			s.Done = true
-			err = s.advanced(nil)
-		}
-		if err != nil {
+		if err != nil || budget.spent() {
 			return err
 		}
 	}
 	return nil
+}
+
+func (s *Search) advance(ctx context.Context, budget Budget) error {
+	switch {
+	case s.Done:
+		s.ResolveDoubts()
+		return s.advanced(nil)
+	case s.Role == Surveyor:
+		return s.survey(ctx, budget)
+	case s.Role == NativeRunner:
+		return s.runNatively(ctx, budget)
+	case s.Exhaustive:
+		return s.exhaust(ctx, budget)
+	case s.Next == 0:
+		return s.open(ctx, budget)
+	}
+	return s.explore(ctx, budget)
 }
 
 // Close ends the search's processes. It starts others if it is advanced again.
@@ -178,20 +195,39 @@ func (s *Search) runner(i int) *runner.Runner {
 	return s.runners[i]
 }
 
+// judge returns a judge, and the function that ends its processes. If the test
+// cannot share the machine, the search's own make way.
+func (s *Search) judge() (judge.Judge, func()) {
+	if s.NeedsQuiet() {
+		s.Close()
+	}
+	lab := &runner.Runner{Test: s.Test}
+	j := judge.Judge{Lab: lab, Reused: s.Workload != nil}
+	if s.Package != nil && s.Role == OwnTest {
+		j.Earlier = s.Package.earlier(s.Test.Name)
+	}
+	return j, lab.Close
+}
+
+// scope returns the tests that the search's schedules run by now.
+func (s *Search) scope() sched.Scope {
+	scope := s.Scope
+	scope.Without, scope.After = slices.Concat(scope.Without, s.Without), s.After
+	return scope
+}
+
+// startOver goes back to schedule 0, since what was learnt no longer holds.
+func (s *Search) startOver() {
+	s.Close()
+	s.Pass = Pass{}
+}
+
 func (s *Search) native() bool { return s.Test.Mode == wire.Native }
 
 func (s *Search) owns(index int) bool { return s.Shards == 0 || index%s.Shards == s.Shard }
 
-func (s *Search) nextOwn() int {
-	index := s.Next
-	for !s.owns(index) {
-		index++
-	}
-	return index
-}
-
-// over reports whether the given position is past the search's end.
-func (s *Search) over(index int, iters int64) bool {
+// beyond reports whether the given position is past the search's end.
+func (s *Search) beyond(index int, iters int64) bool {
 	return s.Runs > 0 && index >= s.Runs || s.Workload != nil && s.Workload.Iters > 0 && iters >= s.Workload.Iters
 }
 
@@ -204,7 +240,7 @@ func (s *Search) note(format string, args ...any) {
 // commit moves past the schedules up to and including through.
 func (s *Search) commit(through slot, totals wire.Totals, log []byte) error {
 	s.Next, s.NextIter = through.index+1, through.firstIter+through.calls
-	s.Done = s.Done || s.over(s.Next, s.NextIter)
+	s.Done = s.Done || s.beyond(s.Next, s.NextIter)
 	if s.owns(through.index) {
 		s.Totals.Add(totals)
 	} else {

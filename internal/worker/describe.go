@@ -1,25 +1,34 @@
 package worker
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
-// failure converts all of f but its stack, which describe does.
-func (w *worker) failure(f sched.Failure) wire.Failure {
-	out := wire.Failure{Fault: f.Fault, Rule: f.Rule, Message: f.Message, Step: f.Step, Stack: f.Stack}
+// fault returns f, or nil if nothing failed. Its stack is still the schedule's.
+func fault(f sched.Failure, stacks [][]uintptr) *wire.Fault {
+	if f.Kind == "" {
+		return nil
+	}
+	out := &wire.Fault{Kind: f.Kind, Rule: f.Rule, Message: f.Message, Test: nameOf(f.Test), Stack: f.Stack}
 	if f.Value != nil {
 		out.Message = fmt.Sprint(f.Value)
 	}
-	if f.Task != nil {
-		out.Goroutine = f.Task.Index
+	if f.Stack != 0 {
+		for _, pc := range stacks[f.Stack-1] {
+			out.Mark = sched.Mix(out.Mark, uint64(pc))
+		}
 	}
 	return out
+}
+
+func nameOf(test *sched.Test) string {
+	if test == nil {
+		return ""
+	}
+	return test.Name
 }
 
 // describe completes run, turning the schedule's stacks into the worker's.
@@ -33,8 +42,10 @@ func (w *worker) describe(run wire.Run, s *sched.Scheduler, trace bool) *wire.Ru
 		}
 		return w.symbols.site(site)
 	}
-	run.Choices, run.Events = s.Choices, s.Events
-	run.Failure.Stack = stack(run.Failure.Stack, 0)
+	run.Choices, run.Events, run.Tests, run.Stopper = s.Choices, s.Events, s.Tests, nameOf(s.Stopper)
+	if run.Fault != nil {
+		run.Fault.Stack = stack(run.Fault.Stack, 0)
+	}
 	run.Escape.Stack = stack(run.Escape.Stack, 0)
 	for i, hint := range run.Hints {
 		run.Hints[i].Stack = stack(hint.Stack, 0)
@@ -44,59 +55,21 @@ func (w *worker) describe(run wire.Run, s *sched.Scheduler, trace bool) *wire.Ru
 		for i, r := range s.Records {
 			run.Records[i].Stack = stack(r.Stack, r.Site)
 		}
+	} else if run.End == sched.Finished && len(run.Leaks) == 0 {
+		return &run
 	}
 	for _, t := range s.Tasks {
 		g := wire.Goroutine{Key: t.Key, Parent: t.Parent, Name: t.Name, Baseline: t.Baseline(),
-			Func: funcName(t.Entry), Origin: stack(t.Origin.Stack, t.Origin.Site)}
+			Func: funcName(t.Entry), Origin: stack(t.Origin.Stack, t.Origin.Site), Test: t.Test.Place()}
 		if t.G != 0 && t.State != sched.Exited {
 			var pcs []uintptr
 			pcs, g.WaitsFor = w.Inspect(t)
 			g.Alive, g.Stack = true, w.symbols.stack(pcs)
-			if run.End == sched.Finished {
+			if len(run.Leaks) > 0 {
 				g.Leak = w.leak(t)
 			}
 		}
 		run.Goroutines = append(run.Goroutines, g)
 	}
 	return &run
-}
-
-// leaks returns the kinds of goroutine that the schedule has left behind.
-func (w *worker) leaks(s *sched.Scheduler) (kinds []string) {
-	if s == nil {
-		return nil
-	}
-	for t := s.Living(); t != nil; t = t.Next() {
-		if kind := w.leak(t); kind != "" && !slices.Contains(kinds, kind) {
-			kinds = append(kinds, kind)
-		}
-	}
-	slices.Sort(kinds)
-	return kinds
-}
-
-// keepAlive lists the packages whose goroutines wait, by design, on idle connections.
-var keepAlive = []string{"net/http.", "net/http/", "golang.org/x/net/http2."}
-
-// leak names a surviving goroutine by the program's outermost function on its
-// stack, or returns "" if it is no leak.
-func (w *worker) leak(t *sched.Task) string {
-	if t.Baseline() {
-		return ""
-	}
-	pcs, _ := w.Inspect(t)
-	idle, outermost := false, ""
-	for _, f := range slices.Backward(w.symbols.frames(pcs)) {
-		if slices.ContainsFunc(keepAlive, func(pkg string) bool { return strings.HasPrefix(f.Func, pkg) }) {
-			idle = true
-		} else if !f.Std {
-			return f.Func
-		} else if outermost == "" && !strings.Contains(f.Func, ".gowrap") {
-			outermost = f.Func
-		}
-	}
-	if idle {
-		return ""
-	}
-	return cmp.Or(outermost, funcName(t.Entry))
 }

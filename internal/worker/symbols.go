@@ -58,6 +58,13 @@ func (y *symbols) frames(pcs []uintptr) []wire.Frame {
 	return nil
 }
 
+func (y *symbols) siteFrames(site uint32) []wire.Frame {
+	if id := y.site(site); id != 0 {
+		return y.stacks[id-1]
+	}
+	return nil
+}
+
 func (y *symbols) lookUp(pcs []uintptr) (stack []wire.Frame) {
 	for frames, more := runtime.CallersFrames(pcs), true; more; {
 		var f runtime.Frame

@@ -9,7 +9,6 @@ import (
 	"flag"
 	"io"
 	"os"
-	"slices"
 
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/worker/wire"
@@ -18,6 +17,7 @@ import (
 // A Host is the test binary that a worker runs in.
 type Host struct {
 	Tests    []string
+	HasMain  bool
 	Strays   int
 	Solo     bool
 	Requests io.Reader
@@ -26,11 +26,16 @@ type Host struct {
 	Text     uintptr // the address that sites count from
 	Std      string  // the prefix of the standard library's file names
 	Races    func() int
-	RunTest  func(name string) (ran, ok, skipped bool)
 	Inspect  func(*sched.Task) (stack []uintptr, waitsFor string)
 
-	// Control runs test under plan. It is nil in a native worker.
-	Control func(plan *sched.Plan, test func()) *sched.Scheduler
+	// Select says which tests RunTests runs.
+	Select   func(sched.Scope)
+	RunTests func() (ran, ok, skipped bool)
+
+	// Control runs tests under plan. ControlRest does that for all that the
+	// process does after Serve, and returns at once. A native worker has neither.
+	Control     func(plan *sched.Plan, tests func()) *sched.Scheduler
+	ControlRest func(plan *sched.Plan, report func(*sched.Scheduler))
 }
 
 // maxStale is how many abandoned goroutines a worker puts up with.
@@ -41,117 +46,146 @@ var output = os.Stderr
 
 type worker struct {
 	Host
+	conn     *wire.Conn
 	symbols  symbols
 	coverage coverage
 	begun    bool
 }
 
-// Serve answers requests until the supervisor hangs up.
-func Serve(host Host) {
+// serving keeps the pipes from the collector, which would close them, after Serve has returned.
+var serving *worker
+
+// Serve answers requests until the supervisor hangs up, or asks for the whole
+// package. It reports whether that was so, and go test's own code is to go on.
+func Serve(host Host) (goOn bool) {
 	_ = os.Unsetenv(wire.EnvName) // the runtime has done so where it keeps the environment itself
 	// rapid would save each schedule's failure into the user's testdata.
 	if flag.Lookup("rapid.nofailfile") != nil {
 		_ = flag.Set("rapid.nofailfile", "true")
 	}
-	w := &worker{Host: host, symbols: newSymbols(host.Text, host.Std)}
-	conn := wire.NewConn(host.Requests, host.Replies)
-	for err := conn.Send(&wire.Hello{Tests: host.Tests, Std: host.Std, Strays: host.Strays, Solo: host.Solo}); err == nil; {
-		var request wire.Request
-		if err = conn.Receive(&request); err == nil {
-			err = conn.Send(w.answer(&request))
+	w := &worker{Host: host, symbols: newSymbols(host.Text, host.Std), conn: wire.NewConn(host.Requests, host.Replies)}
+	serving = w
+	err := w.conn.Send(&wire.Hello{Tests: host.Tests, HasMain: host.HasMain, Std: host.Std, Strays: host.Strays, Solo: host.Solo})
+	for err == nil {
+		request := &wire.Request{}
+		if w.conn.Receive(request) != nil {
+			break
 		}
+		w.Select(request.Scope)
+		if request.Scope.Whole {
+			w.runWhole(request)
+			return true
+		}
+		err = w.conn.Send(w.answer(request))
 	}
+	return false
 }
 
 func (w *worker) answer(request *wire.Request) *wire.Reply {
 	reply := &wire.Reply{}
 	w.coverage.reset()
-	for n := range max(len(request.Indexes), 1) {
-		plan := request.Plan
-		if request.Search != nil {
-			plan = request.Search.Plan(plan, request.Indexes[n])
-		}
-		*w.Exchange = sched.Exchange{Params: w.Exchange.Params[:0], Log: w.Exchange.Log[:0]}
-		for _, column := range request.Params {
-			w.Exchange.Params = append(w.Exchange.Params, sched.Number{Name: column.Name, Value: column.Values[n]})
-		}
-		run, s := w.run(request.Test, &plan)
-		broken := run.End != sched.Finished || run.Failure.Fault == sched.Race
-		reply.Retire = broken || run.LateRace || s != nil && s.Stale() > maxStale
-		if request.Search == nil || request.Trace || broken || surprising(&run, request.Expect) {
-			reply.Run = w.describe(run, s, request.Trace || request.Search != nil)
-			if request.Adopt && s != nil {
-				s.KeepSurvivors()
-			}
-		} else {
-			reply.Passed.Add(run.Totals)
-			reply.Log = append(reply.Log, run.Log...)
-		}
-		if s != nil && request.Search != nil {
-			w.coverage.add(s.Records, plan.Index, reply)
-		}
-		if reply.Run != nil || reply.Retire {
-			break
-		}
+	for n := 0; n < max(len(request.Indexes), 1) && reply.Run == nil && !reply.Retire; n++ {
+		plan := w.prepare(request, n)
+		run, s := w.run(&plan)
+		w.add(reply, request, &plan, run, s)
 	}
 	reply.Stacks = w.symbols.takeNew()
 	return reply
 }
 
-func surprising(run *wire.Run, expect wire.Expect) bool {
-	leaks := slices.DeleteFunc(slices.Clone(run.Leaks), func(kind string) bool { return slices.Contains(expect.Ignored, kind) })
-	return run.Failure.Fault != sched.NoFault || run.Solo && !expect.Solo ||
-		!expect.AnyLeaks && run.Totals.Skipped == 0 && !slices.Equal(leaks, expect.Leaks)
+// runWhole arranges for the answer to a request for the whole package. A native
+// worker gives none: its exit status and its output say it all.
+func (w *worker) runWhole(request *wire.Request) {
+	if w.ControlRest == nil {
+		return
+	}
+	plan := w.prepare(request, 0)
+	plan.Exits = true
+	racedAtBoot := w.Races() > 0
+	w.ControlRest(&plan, func(s *sched.Scheduler) {
+		run := wire.Run{Measures: s.Measures, Fault: fault(s.Failure, s.Stacks)}
+		if racedAtBoot && plan.Blame == "" {
+			run.Fault = &wire.Fault{Kind: sched.Race}
+		}
+		reply := &wire.Reply{}
+		w.coverage.reset()
+		w.add(reply, request, &plan, run, s)
+		reply.Retire, reply.Stacks = true, w.symbols.takeNew()
+		_ = w.conn.Send(reply) // the process ends either way
+	})
+}
+
+// prepare returns the plan of a request's nth schedule, and readies its parameters.
+func (w *worker) prepare(request *wire.Request, n int) sched.Plan {
+	plan := request.Plan
+	if request.Search != nil {
+		plan = request.Search.Plan(plan, request.Indexes[n])
+	}
+	plan.Blame = request.Scope.Blame
+	*w.Exchange = sched.Exchange{Params: w.Exchange.Params[:0], Log: w.Exchange.Log[:0]}
+	for _, column := range request.Params {
+		w.Exchange.Params = append(w.Exchange.Params, sched.Number{Name: column.Name, Value: column.Values[n]})
+	}
+	return plan
 }
 
 // run runs one schedule. The scheduler is nil in a native worker.
-func (w *worker) run(test string, plan *sched.Plan) (run wire.Run, s *sched.Scheduler) {
-	// What init and TestMain printed, and any race of theirs, belongs to the first.
-	racesBefore := 0
-	if w.begun {
+func (w *worker) run(plan *sched.Plan) (run wire.Run, s *sched.Scheduler) {
+	if w.begun { // what init and TestMain printed belongs to the first
 		if size, _ := output.Seek(0, io.SeekEnd); size > 0 {
 			_ = output.Truncate(0) // it only saves space
 		}
-		racesBefore = w.Races()
 	}
 	w.begun = true
-	racedAtBoot := w.Races() > racesBefore
+	racesBefore := w.Races()
 	var ran, ok, skipped bool
-	body := func() { ran, ok, skipped = w.RunTest(test) }
+	tests := func() { ran, ok, skipped = w.RunTests() }
 
-	if w.Control == nil {
-		body()
-		run.End, run.Failure = sched.Finished, w.failure(w.Exchange.Breach)
-		if w.Races() > racesBefore {
-			run.Failure = wire.Failure{Fault: sched.Race}
-		}
+	if w.Control != nil {
+		s = w.Control(plan, tests)
+		run.Measures, run.Fault = s.Measures, fault(s.Failure, s.Stacks)
 	} else {
-		s = w.Control(plan, body)
-		run.Measures, run.Failure = s.Measures, w.failure(s.Failure)
-		run.LateRace = w.Races() > racesBefore
-		if racedAtBoot {
-			run.Failure = wire.Failure{Fault: sched.Race}
+		tests()
+		run.End, run.Fault = sched.Finished, fault(w.Exchange.Breach, nil)
+		if w.Races() > racesBefore {
+			run.Fault = &wire.Fault{Kind: sched.Race}
+		} else if !ok && run.Fault == nil {
+			run.Fault = &wire.Fault{Kind: sched.Assert}
 		}
 	}
+	run.Raced = w.Races() > racesBefore
 	if run.End == sched.Finished {
-		switch fault := run.Failure.Fault; {
-		case !ok && fault == sched.NoFault:
-			run.Failure.Fault = sched.Assert
-		case ok && fault == sched.Assert: // a test of a test helper, which was meant to fail
-			run.Failure = wire.Failure{}
+		run.Unmatched = !ran && ok && !skipped
+		if s != nil {
+			run.Leaks = w.leaks(s)
 		}
-		run.Leaks, run.Unmatched = w.leaks(s), !ran && ok && !skipped
-	}
-
-	count := func(name string) int64 { return int64(sched.Find(w.Exchange.Counts, name)) }
-	run.Totals = wire.Totals{Schedules: 1, Steps: run.Steps,
-		Iters: count("iters"), Windows: count("windows"), Transients: count("transients")}
-	if s != nil {
-		run.Totals.Digest = sched.Mix(uint64(plan.Index), run.Digest^plan.Data)
 	}
 	if skipped {
 		run.Totals.Skipped = 1
 	}
-	run.Log, run.Files = w.Exchange.Log, w.Exchange.Files
 	return run, s
+}
+
+// add puts a schedule into the reply: in detail if it needs attention, else as a count.
+func (w *worker) add(reply *wire.Reply, request *wire.Request, plan *sched.Plan, run wire.Run, s *sched.Scheduler) {
+	count := func(name string) int64 { return int64(sched.Find(w.Exchange.Counts, name)) }
+	run.Totals.Add(wire.Totals{Schedules: 1, Steps: run.Steps, Iters: count("iters"), Windows: count("windows"), Transients: count("transients")})
+	run.Log, run.Files = w.Exchange.Log, w.Exchange.Files
+	reply.Retire = run.End != sched.Finished || run.Raced
+	if s != nil {
+		run.Totals.Digest = sched.Mix(uint64(plan.Index), run.Digest^plan.Data)
+		reply.Retire = reply.Retire || s.Stale() > maxStale
+		if request.Search != nil {
+			w.coverage.add(s.Records, plan.Index, reply)
+		}
+	}
+	if request.Search != nil && !request.Trace && request.Expect.Allows(&run) {
+		reply.Passed.Add(run.Totals)
+		reply.Log = append(reply.Log, run.Log...)
+		return
+	}
+	reply.Run = w.describe(run, s, request.Trace || request.Search != nil)
+	if request.Adopt && s != nil {
+		s.KeepSurvivors()
+	}
 }

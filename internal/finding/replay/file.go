@@ -18,12 +18,13 @@ import (
 	"github.com/racehunt/racehunt/internal/finding/trace"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
 // What a replay file says it is.
 const (
 	Format  = "racehunt replay"
-	Version = 1
+	Version = 2
 )
 
 // A File is a replay file.
@@ -36,13 +37,26 @@ type File struct {
 	Run     string `json:"run,omitempty"` // kept only if it selects subtests, like Skip
 	Skip    string `json:"skip,omitempty"`
 
+	// Whole says that the package runs as under go test, less Without, or else just Only does.
+	Whole    bool     `json:"whole,omitempty"`
+	Only     []string `json:"only,omitempty"`
+	Without  []string `json:"without,omitempty"`
+	After    []string `json:"after,omitempty"`
+	Blame    string   `json:"blame,omitempty"`
+	Followed bool     `json:"followed,omitempty"`
+	Count    int      `json:"count,omitempty"`
+	CPU      string   `json:"cpu,omitempty"`
+	Parallel int      `json:"parallel,omitempty"`
+	Shuffle  string   `json:"shuffle,omitempty"`
+
 	Scenario string         `json:"scenario,omitempty"`
 	Variant  string         `json:"variant,omitempty"`
 	Workload map[string]int `json:"workload,omitempty"`
 
 	Failure Failure  `json:"failure"`
 	Leaks   []string `json:"leaks,omitempty"`
-	Data    uint64   `json:"data,string"` // seeds the program's own randomness
+	Leaked  int      `json:"leaked,omitempty"` // how many of their goroutines make the failure, if more than one
+	Data    uint64   `json:"data,string"`      // seeds the program's own randomness
 	Cold    bool     `json:"cold,omitempty"`
 	Limits  Limits   `json:"limits"`
 
@@ -53,10 +67,10 @@ type File struct {
 
 // Failure is what the schedule led to.
 type Failure struct {
-	Kind     runner.Kind `json:"kind"`
-	Rule     string      `json:"rule,omitempty"`
-	Identity string      `json:"identity"`
-	Message  string      `json:"message"`
+	Kind     sched.Kind `json:"kind"`
+	Rule     string     `json:"rule,omitempty"`
+	Identity string     `json:"identity"`
+	Message  string     `json:"message"`
 }
 
 // Limits are [sched.Limits].
@@ -66,6 +80,9 @@ type Limits struct {
 	MaxSteps int64 `json:"max_steps"`
 	Drain    int   `json:"drain"`
 	Hurry    int64 `json:"hurry_ns,omitempty"`
+	Spin     int64 `json:"spin_ns,omitempty"`
+
+	Subprocesses bool `json:"subprocesses,omitempty"`
 }
 
 // A Choice is a [sched.Choice] with names for keys.
@@ -97,18 +114,31 @@ const (
 	stepsBetween = 100
 )
 
-// New returns the file for a schedule of t. The run, if there is a trace of it, supplies names and steps.
-func New(t *runner.Target, s runner.Schedule, fault *runner.Fault, message string, run *trace.Trace) *File {
+// New returns the file for a failed run of t. Its trace, if there is one, supplies names and steps.
+func New(t *runner.Target, failed *runner.Result, message string, run *trace.Trace) *File {
+	s, fault := failed.Schedule, failed.Fault
 	f := &File{Format: Format, Version: Version, Scenario: t.Scenario, Variant: t.Variant,
 		Failure: Failure{fault.Kind, fault.Rule, fault.Identity(), withoutPaths(message)},
-		Leaks:   s.Leaks, Data: s.Plan.Data, Cold: s.Plan.Cold, Limits: Limits(s.Plan.Limits),
+		Data:    s.Plan.Data, Cold: s.Plan.Cold, Limits: Limits(s.Plan.Limits),
 		Goroutines: map[string]string{}, Choices: []Choice{}, Steps: []Step{}}
 	if t.Scenario == "" {
-		f.Package, f.Test, f.Run, f.Skip = t.Package.ImportPath, t.Test.Name, subtests(t.Flags.Run), subtests(t.Flags.Skip)
+		f.Package, f.Test, f.Run, f.Skip = t.Package.ImportPath, t.Name(), subtests(t.Flags.Run), subtests(t.Flags.Skip)
+		scope := s.Scope
+		f.Whole, f.Without, f.After, f.Blame, f.Followed = scope.Whole, scope.Without, scope.After, scope.Blame, scope.Followed
+		f.Count, f.CPU, f.Parallel, f.Shuffle = scope.Count, scope.CPU, scope.Parallel, scope.Shuffle
+		if scope.Whole || !slices.Equal(scope.Only, []string{f.Test}) {
+			f.Only = scope.Only
+		}
 	} else {
 		f.Workload = map[string]int{}
 		for _, p := range s.Params {
 			f.Workload[p.Name] = p.Value
+		}
+	}
+	for _, leak := range s.Leaks {
+		f.Leaks = append(f.Leaks, leak.Func)
+		if n := len(failed.Leaked(wire.Leak{Func: leak.Func})) - len(failed.Leaked(leak)) + leak.N; n > 1 {
+			f.Leaked = n
 		}
 	}
 	names := map[uint64]string{}
@@ -165,7 +195,12 @@ func (f *File) Name() string {
 
 // Schedule returns the schedule that f records.
 func (f *File) Schedule() runner.Schedule {
-	s := runner.Schedule{Leaks: f.Leaks, Plan: sched.Plan{Limits: sched.Limits(f.Limits), Data: f.Data, Cold: f.Cold}}
+	s := runner.Schedule{Plan: sched.Plan{Limits: sched.Limits(f.Limits), Data: f.Data, Cold: f.Cold || f.Whole},
+		Scope: sched.Scope{Whole: f.Whole, Only: f.Only, Without: f.Without, After: f.After, Blame: f.Blame, Followed: f.Followed,
+			Count: f.Count, CPU: f.CPU, Parallel: f.Parallel, Shuffle: f.Shuffle}}
+	for _, function := range f.Leaks {
+		s.Leaks = append(s.Leaks, wire.Leak{Func: function, N: f.Leaked})
+	}
 	for _, name := range slices.Sorted(maps.Keys(f.Workload)) {
 		s.Params = append(s.Params, sched.Number{Name: name, Value: f.Workload[name]})
 	}

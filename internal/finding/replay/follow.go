@@ -10,6 +10,7 @@ import (
 	"github.com/racehunt/racehunt/internal/finding/trace"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
 // maxRefits is the most choices that are placed again, at a run each.
@@ -22,10 +23,12 @@ type Outcome struct {
 	Misfit string
 	// Refitted is set if choices were moved to where their operations now are.
 	Refitted bool
+	// Searched counts the other schedules that were tried, after this one had not shown the failure.
+	Searched int
 }
 
 // Recurs reports whether fault is the one that f records.
-func (f *File) Recurs(fault *runner.Fault) bool {
+func (f *File) Recurs(fault *wire.Fault) bool {
 	return fault != nil && alike(fault.Identity(), f.Failure.Identity)
 }
 
@@ -48,12 +51,6 @@ func (f *File) Follow(ctx context.Context, t *runner.Target) (*Outcome, error) {
 		schedule.Plan.Cold = true
 		result, err = lab.Fresh(ctx, schedule, runner.Stacks)
 	}
-	if err == nil && result.Fault == nil && len(f.Leaks) > 0 {
-		if i := slices.IndexFunc(result.Leaks, func(kind string) bool { return renumbered(kind, f.Leaks[0]) }); i >= 0 {
-			schedule.Leaks = result.Leaks[i : i+1]
-			result, err = lab.Fresh(ctx, schedule, runner.Stacks)
-		}
-	}
 	if err != nil {
 		return nil, err
 	}
@@ -75,13 +72,6 @@ func (f *File) Follow(ctx context.Context, t *runner.Target) (*Outcome, error) {
 		o.Result, o.Refitted = result, true
 	}
 	return o, nil
-}
-
-var closureNumber = regexp.MustCompile(`\.func\d+(\.\d+)*$`)
-
-// renumbered reports whether two kinds of leak are closures of one function.
-func renumbered(a, b string) bool {
-	return closureNumber.ReplaceAllString(a, ".func") == closureNumber.ReplaceAllString(b, ".func")
 }
 
 func (f *File) misfit(run *trace.Trace) string {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/racehunt/racehunt/internal/probe"
 	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/sched"
 )
 
 // Limits on a file. They are far above what racehunt writes after shrinking.
@@ -25,6 +26,7 @@ const (
 	maxBytes   = 64 << 20
 	maxChoices = 200_000
 	maxPattern = 64 << 10
+	maxCount   = 1_000_000
 	maxDrain   = 1_000_000
 	maxSpan    = 1 << 60 // nanoseconds that can be added to the clock safely
 )
@@ -93,11 +95,16 @@ func Read(in io.Reader) (*File, error) {
 	return f, nil
 }
 
+var (
+	cpuList = regexp.MustCompile(`^( *[1-9]\d{0,3} *,?){0,64}$`)
+	shuffle = regexp.MustCompile(`^(|on|-?\d{1,19})$`)
+)
+
 // importPath matches no flag, pattern, version query, or path of a folder.
 var importPath = regexp.MustCompile(`^[\w~][\w~+-]*(\.[\w~+-]+)*(/\.?[\w~+-]+(\.[\w~+-]+)*)*$`)
 
 func (f *File) checkSelection() error {
-	if f.Version != Version {
+	if f.Version < 1 {
 		return fmt.Errorf("there is no version %d", f.Version)
 	}
 	if f.Scenario != "" {
@@ -124,6 +131,9 @@ func (f *File) checkSelection() error {
 	case f.Variant != "" || len(f.Workload) > 0:
 		return errors.New("only a scenario has a variant and a workload")
 	}
+	if f.Count < 0 || f.Count > maxCount || f.Parallel < 0 || !cpuList.MatchString(f.CPU) || !shuffle.MatchString(f.Shuffle) {
+		return errors.New("count, cpu, parallel and shuffle must be values that go test takes")
+	}
 	for _, pattern := range []string{f.Run, f.Skip} {
 		if len(pattern) > maxPattern || strings.ContainsRune(pattern, 0) {
 			return errors.New("run and skip must be short patterns")
@@ -135,8 +145,6 @@ func (f *File) checkSelection() error {
 	return nil
 }
 
-var kinds = []runner.Kind{runner.Invariant, runner.Assert, runner.Panic, runner.Race, runner.Deadlock, runner.Leak, runner.Livelock}
-
 func (f *File) checkSchedule() error {
 	within := func(name string, n, least, most int64) error {
 		if n < least || n > most {
@@ -145,13 +153,13 @@ func (f *File) checkSchedule() error {
 		return nil
 	}
 	l := f.Limits
-	if err := cmp.Or(within("slack_ns", l.Slack, 0, maxSpan), within("hurry_ns", l.Hurry, 0, maxSpan),
+	if err := cmp.Or(within("slack_ns", l.Slack, 0, maxSpan), within("hurry_ns", l.Hurry, 0, maxSpan), within("spin_ns", l.Spin, 0, maxSpan),
 		within("max_steps", l.MaxSteps, 1, runner.MaxSteps), within("fair_from", l.FairFrom, 1, 100*runner.MaxSteps),
 		within("drain", int64(l.Drain), 0, maxDrain), within("the number of choices", int64(len(f.Choices)), 0, maxChoices),
 		within("the number of leaks", int64(len(f.Leaks)), 0, 100)); err != nil {
 		return err
 	}
-	if !slices.Contains(kinds, f.Failure.Kind) {
+	if !slices.Contains(sched.Kinds[:], f.Failure.Kind) {
 		return fmt.Errorf("%.40q is no kind of failure", f.Failure.Kind)
 	}
 	for i, c := range f.Choices {

@@ -17,6 +17,7 @@ import (
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/runner/build"
 	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
 const sample = `{
@@ -72,7 +73,7 @@ func TestRefusals(t *testing.T) {
 		sample + sample:                "more after",
 		with(`"version": 1,`, "<<<<<"): "damaged",
 
-		with(`"version": 1`, `"version": 2, "novelty": {}`): "newer racehunt",
+		with(`"version": 1`, `"version": 3, "novelty": {}`): "newer racehunt",
 		with(`"version": 1`, `"version": 0`):                "no version 0",
 		with(`"run": "TestGet/hot"`, `"tags": "x"`):         `unknown field "tags"`,
 		with(`"run": "TestGet/hot"`, `"env": ["A=1"]`):      `unknown field "env"`,
@@ -118,7 +119,8 @@ func TestWrittenSchedulesReadBack(t *testing.T) {
 		}
 		test := &runner.Target{Package: build.Package{ImportPath: "m/p"}, Test: runner.Test{Name: "TestX"}}
 		message := rapid.String().Draw(t, "message") + ` "choices": null open /home/ada/tmp/f.txt`
-		data := New(test, s, &runner.Fault{Kind: runner.Panic}, message, &trace.Trace{}).Bytes()
+		failed := &runner.Result{Schedule: s, Run: wire.Run{Fault: &wire.Fault{Kind: sched.Panic}}}
+		data := New(test, failed, message, &trace.Trace{}).Bytes()
 		require.NotContains(t, string(data), "/home/ada")
 		f, err := Read(bytes.NewReader(data))
 		require.NoError(t, err)
@@ -132,7 +134,9 @@ func TestPackageStaysInTheModule(t *testing.T) {
 	require.NoError(t, os.Mkdir(filepath.Join(module, "cache"), 0o777))
 	toolchain, err := build.Find(t.Context(), module)
 	require.NoError(t, err)
-	folder := func(pkg string) (string, error) { return (&File{Package: pkg}).folder(t.Context(), toolchain, build.Options{}) }
+	folder := func(pkg string) (string, error) {
+		return (&File{Package: pkg}).folder(t.Context(), toolchain, build.Options{})
+	}
 
 	dir, err := folder("example.com/m/cache")
 	require.NoError(t, err)

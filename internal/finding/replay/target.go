@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/racehunt/racehunt/internal/runner"
@@ -44,17 +45,26 @@ func (f *File) Target(ctx context.Context, b *runner.Builder, dir, pkg string) (
 	}
 	if packages[0].HasTests() {
 		b.Run, b.Skip = f.Run, f.Skip
-		targets, err := b.Tests(ctx, toolchain, packages[0])
+		suite, err := b.Suite(ctx, toolchain, packages[0])
 		if err != nil {
 			return nil, err
 		}
-		for _, t := range targets {
-			if t.Test.Name == f.Test {
-				return t, nil
-			}
+		if t := f.In(suite); t != nil {
+			return t, nil
 		}
 	}
 	return nil, fmt.Errorf("%s has no test %s: it is gone or renamed, or needs -tags", packages[0].ImportPath, f.Test)
+}
+
+// In returns f's test among a package's, or nil.
+func (f *File) In(suite *runner.Suite) *runner.Target {
+	if slices.Contains(suite.Tests, f.Test) {
+		return suite.Named(f.Test)
+	}
+	if f.Whole && f.Test == runner.MainName {
+		return suite.Target
+	}
+	return nil
 }
 
 // folder finds f's package among the main modules. The go command never sees

@@ -25,14 +25,19 @@ type Contrast struct {
 	Chance bool
 }
 
+// otherLuck is how many seeds of its own randomness a test with only one order is tried with.
+const otherLuck = 16
+
 // Decisive finds the switch without which failed, which must have its records, passes.
 func Decisive(ctx context.Context, test runner.Test, failed *runner.Result) Contrast {
 	l := newLab(ctx, test, failed)
 	defer l.runner.Close()
 	var c Contrast
-	if plain := failed.Schedule; plain.Plan.Data != 0 {
-		plain.Plan.Data = 0
-		c.Chance = passes(l.run(plain, runner.Verdict))
+	for data := uint64(0); data < otherLuck && !c.Chance && failed.Varies() && failed.Steps < second/otherLuck; data++ {
+		if other := failed.Schedule; other.Plan.Data != data && (data == 0 || failed.Decisions == 0) {
+			other.Plan.Data = data
+			c.Chance = passes(l.run(other, runner.Verdict))
+		}
 	}
 	l.runs = 0
 	l.allow(second)
@@ -78,7 +83,7 @@ func (l *lab) undo(failed *runner.Result) *runner.Result {
 func (l *lab) rescue(failed *runner.Result) *runner.Result {
 	all := forks(failed)
 	// The end of an endless run is no nearer to the cause than its start.
-	if failed.Fault.Kind != runner.Livelock {
+	if failed.Fault.Kind != sched.Livelock {
 		slices.Reverse(all)
 	}
 	// Another order says more than another input.

@@ -9,7 +9,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
+	"time"
 
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
@@ -25,13 +27,18 @@ const (
 	second      = 1_000_000
 )
 
+// briefSpin is how long a loop that is known to be endless is waited for.
+const briefSpin = 500 * time.Millisecond
+
 // A lab runs experiments on one fault.
 type lab struct {
 	ctx    context.Context
 	runner *runner.Runner
-	fault  *runner.Fault
-	early  []uint32 // the only timers that may fire early; any other may be a deadline
-	crash  bool     // the fault kills the process
+	fault  *wire.Fault
+	wanted func(*wire.Fault) bool // tells the fault
+	stall  int64                  // no schedule may need more
+	crash  bool                   // the fault kills the process
+	spins  bool                   // it is a loop that takes no steps
 
 	runs        int
 	work, limit int64
@@ -41,7 +48,7 @@ type lab struct {
 }
 
 func newLab(ctx context.Context, test runner.Test, failed *runner.Result) *lab {
-	l := &lab{ctx: ctx, fault: failed.Fault, early: failed.EarlySites, crash: failed.Crashed, tried: map[string]bool{}}
+	l := &lab{ctx: ctx, fault: failed.Fault, wanted: failed.Fault.Same, stall: failed.Stall, crash: failed.Crashed, spins: failed.End == sched.Spun, tried: map[string]bool{}}
 	if failed.End != sched.OutOfSteps {
 		l.least = min(40*failed.Steps, 3*second)
 	}
@@ -61,6 +68,9 @@ func (l *lab) run(s runner.Schedule, detail runner.Detail) *runner.Result {
 		return nil
 	}
 	s.Plan.Journal = l.crash
+	if l.spins {
+		s.Plan.Spin = int64(briefSpin)
+	}
 	result, err := l.runner.Run(l.ctx, s, detail)
 	if err != nil {
 		l.broken = !errors.Is(err, runner.ErrWarmUp)
@@ -68,6 +78,9 @@ func (l *lab) run(s runner.Schedule, detail runner.Detail) *runner.Result {
 	}
 	l.runs++
 	l.work += runWork + result.Steps
+	if s.Plan.Subprocesses || result.End == sched.Spun {
+		l.work += second / 2
+	}
 	return result
 }
 
@@ -82,16 +95,24 @@ func (l *lab) once(s runner.Schedule, detail runner.Detail) *runner.Result {
 }
 
 func (l *lab) fails(r *runner.Result) bool {
-	return r != nil && r.Fault.Same(l.fault) &&
-		!slices.ContainsFunc(r.EarlySites, func(site uint32) bool { return !slices.Contains(l.early, site) })
+	return r != nil && l.wanted(r.Fault) && stallClass(r.Stall) <= stallClass(l.stall)
+}
+
+// stallClass rounds a stall, since each reading of the clock changes it a little.
+func stallClass(stall int64) int64 {
+	const grain = int64(100 * time.Microsecond)
+	return (stall+grain/2)/grain + min(stall, 1)
 }
 
 func passes(r *runner.Result) bool {
-	return r != nil && r.Fault == nil && r.End == sched.Finished && r.Totals.Skipped == 0
+	return r != nil && r.Passed() && r.Totals.Skipped == 0
 }
 
 // search tries up to count random schedules of s's workload for the fault.
 func (l *lab) search(s runner.Schedule, seed uint64, count int) *runner.Result {
+	if l.spins || s.Plan.Subprocesses {
+		return nil
+	}
 	usual := l.run(s.With(nil), runner.Steps)
 	if usual == nil || l.fails(usual) {
 		return usual
@@ -100,7 +121,7 @@ func (l *lab) search(s runner.Schedule, seed uint64, count int) *runner.Result {
 	profiler.Add(&usual.Run)
 	plan := sched.Plan{Limits: s.Plan.Limits, Cold: s.Plan.Cold, Profile: profiler.Profile()}
 	for next := 1; next <= count && !l.spent(); {
-		request := &wire.Request{Test: l.runner.Name, Plan: plan, Search: &sched.Search{Seed: seed},
+		request := &wire.Request{Scope: s.Scope, Plan: plan, Search: &sched.Search{Seed: seed},
 			Expect: wire.Expect{AnyLeaks: len(s.Leaks) == 0, Leaks: usual.Leaks, Solo: true}}
 		size := min(count-next+1, 1+int(second/20/(usual.Steps+batchedWork)))
 		if plan.Cold || l.crash {
@@ -117,6 +138,7 @@ func (l *lab) search(s runner.Schedule, seed uint64, count int) *runner.Result {
 			return nil
 		}
 		next += reply.Passed.Schedules
+		l.runs += reply.Passed.Schedules
 		l.work += runWork + reply.Passed.Steps + batchedWork*int64(reply.Passed.Schedules)
 		if result == nil {
 			continue
@@ -136,4 +158,14 @@ func (l *lab) search(s runner.Schedule, seed uint64, count int) *runner.Result {
 
 func without(choices []sched.Choice, from, count int) []sched.Choice {
 	return slices.Concat(choices[:from], choices[min(from+count, len(choices)):])
+}
+
+// Search tries other schedules of s's test until one has a wanted fault, or ctx
+// ends. It returns that one, if any, and how many it tried.
+func Search(ctx context.Context, test runner.Test, s runner.Schedule, wanted func(*wire.Fault) bool) (*runner.Result, int) {
+	l := newLab(ctx, test, &runner.Result{})
+	defer l.runner.Close()
+	l.wanted, l.stall, l.limit = wanted, s.Plan.Slack, math.MaxInt64
+	found := l.search(s, 1, math.MaxInt32)
+	return found, l.runs
 }

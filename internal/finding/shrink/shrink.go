@@ -9,7 +9,7 @@ import (
 )
 
 // Smallest returns the smallest run it finds that has failed's fault: that with
-// the least workload, then the fewest preemptions, other choices and steps. When
+// the least workload and stall, then the fewest preemptions, other choices and steps. When
 // ctx ends it returns the best so far, which may be failed itself.
 func Smallest(ctx context.Context, test runner.Test, failed *runner.Result) *runner.Result {
 	s := &shrinker{lab: newLab(ctx, test, failed), best: failed}
@@ -65,7 +65,7 @@ func (s *shrinker) promising(r *runner.Result) []fork {
 }
 
 func compare(a, b *runner.Result) int {
-	return cmp.Or(cmp.Compare(a.Preemptions, b.Preemptions), cmp.Compare(len(a.Choices), len(b.Choices)), cmp.Compare(a.Steps, b.Steps))
+	return cmp.Or(cmp.Compare(stallClass(a.Stall), stallClass(b.Stall)), cmp.Compare(a.Preemptions, b.Preemptions), cmp.Compare(len(a.Choices), len(b.Choices)), cmp.Compare(a.Steps, b.Steps))
 }
 
 // offer keeps r if it fails and is the smallest yet.

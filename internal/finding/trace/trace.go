@@ -10,6 +10,7 @@ import (
 
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
 // Clock is the index of the goroutine that stands for the clock.
@@ -38,10 +39,10 @@ type Goroutine struct {
 	Stack    int    `json:"stack,omitempty"`
 	WaitsFor string `json:"waits_for,omitempty"`
 
-	Key             uint64 `json:"-"`
-	Func            string `json:"-"` // the outermost of the program's own
-	Alive, Baseline bool   `json:"-"`
-	Leak            string `json:"-"`
+	Key             uint64    `json:"-"`
+	Func            string    `json:"-"` // the outermost of the program's own
+	Alive, Baseline bool      `json:"-"`
+	Leak            wire.Leak `json:"-"`
 }
 
 // A Step is one operation, and the code that ran from there to the next.
@@ -192,7 +193,7 @@ func New(r *runner.Result, source *Source, like *Trace) *Trace {
 		}
 	}
 	t.Omitted = max(r.Steps-int64(len(t.Steps)), 0)
-	if r.Fault != nil && r.Fault.Kind == runner.Race {
+	if r.Fault != nil && r.Fault.Kind == sched.Race {
 		t.readRace(r, ran)
 	}
 	t.nameGoroutines(ran, like)

@@ -44,7 +44,7 @@ func (m *merger) findings(tests []summary.Test) []summary.Finding {
 		return slices.IndexFunc(tests, func(t summary.Test) bool { return t.Package == f.Package && t.Name == f.Test })
 	}
 	slices.SortStableFunc(findings, func(a, b summary.Finding) int {
-		return cmp.Or(cmp.Compare(place(a), place(b)), cmp.Compare(a.Schedule, b.Schedule))
+		return cmp.Or(cmp.Compare(a.StallNS, b.StallNS), cmp.Compare(place(a), place(b)), cmp.Compare(a.Schedule, b.Schedule))
 	})
 	return findings
 }
@@ -58,7 +58,7 @@ func (m *merger) unite(sightings []sighting) summary.Finding {
 		return 1
 	}
 	slices.SortStableFunc(sightings, func(a, b sighting) int {
-		return cmp.Or(cmp.Compare(unusable(a), unusable(b)), cmp.Compare(a.Preemptions, b.Preemptions),
+		return cmp.Or(cmp.Compare(unusable(a), unusable(b)), cmp.Compare(a.StallNS, b.StallNS), cmp.Compare(a.Preemptions, b.Preemptions),
 			cmp.Compare(a.Steps, b.Steps), cmp.Compare(a.Schedule, b.Schedule))
 	})
 	f := sightings[0].Finding

@@ -42,6 +42,7 @@ func Folders(ctx context.Context, out string, dirs []string) (*summary.Summary, 
 	s := m.totals()
 	s.Tests = m.tests()
 	s.Findings = m.findings(s.Tests)
+	m.joinPackages(s)
 	if s.Settings["-scenario"] != "" {
 		if s.Misses, err = m.joinLogs(ctx); err != nil {
 			m.problem("%v", err)
@@ -115,7 +116,7 @@ func join(parts []summary.Test) summary.Test {
 			cmp.Compare(min(a.Schedules, 1), min(b.Schedules, 1)))
 	})
 	t := summary.Test{Package: decisive.Package, Name: decisive.Name, Verdict: decisive.Verdict, Reason: decisive.Reason,
-		Expect: decisive.Expect, Exhausted: decisive.Exhausted, Saturated: true}
+		Expect: decisive.Expect, Exhausted: decisive.Exhausted, Subtests: decisive.Subtests, Saturated: true}
 	for _, part := range parts {
 		t.Schedules += part.Schedules
 		t.Iters += part.Iters
@@ -140,4 +141,23 @@ func (m *merger) orders(key testKey) int {
 		}
 	}
 	return len(seen)
+}
+
+// joinPackages adds up how each package ran as a whole, and what became of the baseline.
+func (m *merger) joinPackages(s *summary.Summary) {
+	s.Stale = m.shards[0].Stale
+	for _, part := range m.shards {
+		s.Accepted = append(s.Accepted, part.Accepted...)
+		s.Stale = slices.DeleteFunc(slices.Clone(s.Stale), func(entry string) bool { return !slices.Contains(part.Stale, entry) })
+		for _, pkg := range part.Packages {
+			i := slices.IndexFunc(s.Packages, func(p summary.Package) bool { return p.Name == pkg.Name })
+			if i < 0 {
+				s.Packages = append(s.Packages, pkg) // the first shard runs it first, so its notes stand
+				continue
+			}
+			s.Packages[i].Schedules += pkg.Schedules
+		}
+	}
+	slices.Sort(s.Accepted)
+	s.Accepted = slices.Compact(s.Accepted)
 }

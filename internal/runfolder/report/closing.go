@@ -18,7 +18,7 @@ import (
 // Conclusion returns the last lines of a run, whose files are in folder unless that is empty.
 func Conclusion(s *summary.Summary, folder string) string {
 	switch name := s.Settings["-scenario"]; {
-	case len(s.Tests) == 0:
+	case len(s.Tests)+len(s.Findings) == 0:
 		return ""
 	case name == "all":
 		return matrix(s) + closing(s, folder)
@@ -31,21 +31,23 @@ func Conclusion(s *summary.Summary, folder string) string {
 // Recap returns all that a run has to say, from its summary alone.
 func Recap(s *summary.Summary, folder string) string {
 	var b strings.Builder
-	for _, tests := range byPackage(s.Tests) {
-		builtIn := isScenario(s, tests[0])
+	for _, tests := range byPackage(s.Cases()) {
+		builtIn, failed := isScenario(s, tests[0]), false
 		for _, t := range tests {
 			var explanations []string
 			for _, f := range findingsOf(s, t) {
-				explanations = append(explanations, describe(f, folder))
+				explanations, failed = append(explanations, describe(f, folder)), true
 			}
-			if !builtIn {
+			if t.Verdict == summary.Fail && s.Surprise(t) {
 				b.WriteString(TestResult(t, explanations, false))
-			} else if t.Verdict == summary.Fail && s.Surprise(t) {
-				b.WriteString(TestResult(t, explanations, false) + "\n")
 			}
 		}
 		if !builtIn {
-			b.WriteString(PackageResult(text.Line(tests[0].Package), tests))
+			pkg := summary.Package{Name: tests[0].Package}
+			if i := slices.IndexFunc(s.Packages, func(p summary.Package) bool { return p.Name == pkg.Name }); i >= 0 {
+				pkg = s.Packages[i]
+			}
+			b.WriteString(PackageEnd(pkg, slices.DeleteFunc(slices.Clone(s.Tests), func(t summary.Test) bool { return t.Package != pkg.Name }), failed, false, ""))
 		}
 	}
 	return b.String() + Conclusion(s, folder)
@@ -90,7 +92,16 @@ func describe(f summary.Finding, folder string) string {
 
 // headline returns the verdict, and how much it rests on.
 func headline(s *summary.Summary) string {
-	words := fmt.Sprintf("%s, %s, %s, seed %d", s.Verdict, text.Counted(len(unexpected(s)), "finding"), text.Counted(s.Schedules, "schedule"), s.Seed)
+	findings := unexpected(s)
+	found := text.Counted(len(findings), "finding")
+	switch stalls := len(slices.DeleteFunc(findings, func(f summary.Finding) bool { return f.StallNS == 0 })); stalls {
+	case 0:
+	case 1:
+		found += " (1 needs a stall)"
+	default:
+		found += fmt.Sprintf(" (%s need a stall)", text.Count(stalls))
+	}
+	words := fmt.Sprintf("%s, %s, %s, seed %d", s.Verdict, found, text.Counted(s.Schedules, "schedule"), s.Seed)
 	if s.Shard.Of > 0 {
 		words += ", shard " + s.Shard.String()
 	}
@@ -99,7 +110,7 @@ func headline(s *summary.Summary) string {
 
 // unexpected returns the findings, less those that a faulty variant is there to give.
 func unexpected(s *summary.Summary) (findings []summary.Finding) {
-	for _, t := range s.Tests {
+	for _, t := range s.Cases() {
 		if t.Verdict == summary.Fail && s.Surprise(t) {
 			findings = append(findings, findingsOf(s, t)...)
 		}
@@ -115,6 +126,7 @@ func growing(s *summary.Summary, t summary.Test) bool {
 func closing(s *summary.Summary, folder string) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "racehunt: %s\n", headline(s))
+	b.WriteString(worth(s))
 	if n := len(slices.DeleteFunc(slices.Clone(s.Tests), func(t summary.Test) bool { return !growing(s, t) })); n > 0 {
 		fmt.Fprintf(&b, "racehunt: more runs may help: coverage had not levelled off in %s\n", text.Counted(n, "test"))
 	}

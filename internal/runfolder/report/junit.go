@@ -64,7 +64,7 @@ func JUnit(s *summary.Summary, folder string) []byte {
 		}
 		all.Suites = append(all.Suites, suite)
 	}
-	for _, tests := range byPackage(s.Tests) {
+	for _, tests := range byPackage(s.Cases()) {
 		var cases []junitCase
 		var seconds float64
 		for _, t := range tests {

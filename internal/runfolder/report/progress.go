@@ -39,14 +39,22 @@ type Progress struct {
 	stopped sync.WaitGroup
 }
 
-// NewProgress starts showing status on w.
-func NewProgress(w io.Writer, status func() Status) *Progress {
+// NewProgress returns a display on w, which shows nothing until Start.
+func NewProgress(w io.Writer) *Progress {
 	p := &Progress{w: w, stop: make(chan struct{})}
-	every := lineEvery
 	if f, ok := w.(*os.File); ok && os.Getenv("TERM") != "dumb" {
 		if columns, _, err := term.GetSize(int(f.Fd())); err == nil {
-			p.columns, every = max(columns, 40), barEvery
+			p.columns = max(columns, 40)
 		}
+	}
+	return p
+}
+
+// Start shows status until Stop.
+func (p *Progress) Start(status func() Status) {
+	every := lineEvery
+	if p.columns > 0 {
+		every = barEvery
 	}
 	start, resumed := time.Now(), status()
 	p.stopped.Go(func() {
@@ -61,7 +69,6 @@ func NewProgress(w io.Writer, status func() Status) *Progress {
 			}
 		}
 	})
-	return p
 }
 
 func (p *Progress) show(now, before Status, elapsed time.Duration) {

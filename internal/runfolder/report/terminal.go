@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -43,8 +44,51 @@ func coverage(t summary.Test) string {
 	}
 }
 
-// PackageResult returns the line that closes a package's tests.
-func PackageResult(name string, tests []summary.Test) string {
+// Failure returns the lines of one finding.
+func Failure(f summary.Finding, explanation string, schedules int, seconds float64) string {
+	t := summary.Test{Name: cmp.Or(f.Subtest, f.Test), Verdict: summary.Fail, Schedules: schedules, Seconds: seconds}
+	return TestResult(t, []string{explanation}, false)
+}
+
+// foldFrom is how many tests with one and the same block are told as one.
+const foldFrom = 4
+
+// PackageEnd returns what follows a package's findings: the tests that have
+// something else to say, and the closing line. Tests whose only news is that the
+// run was stoppedBy something say nothing.
+func PackageEnd(pkg summary.Package, tests []summary.Test, failed, verbose bool, stoppedBy string) string {
+	block := func(t summary.Test) string { return fmt.Sprint(t.Verdict, t.Reason, t.Notes) }
+	alike := map[string][]string{}
+	for _, t := range tests {
+		alike[block(t)] = append(alike[block(t)], t.Name)
+	}
+	var b strings.Builder
+	for _, t := range tests {
+		names := alike[block(t)]
+		switch {
+		case t.Verdict == summary.Fail:
+			for _, note := range t.Notes {
+				b.WriteString(text.Indent("note: "+t.Name+": "+note, "    "))
+			}
+		case t.Verdict == summary.Incomplete && t.Reason == stoppedBy:
+		case len(names) < foldFrom || t.Reason == "" && len(t.Notes) == 0 || verbose && t.Verdict != summary.Incomplete:
+			b.WriteString(TestResult(t, nil, verbose))
+		case t.Name == names[0]:
+			_, rest, _ := strings.Cut(TestResult(t, nil, false), "\n")
+			if rest != "" {
+				fmt.Fprintf(&b, "--- %s: %s\n%s", strings.ToUpper(string(t.Verdict)), text.Line(text.List(names, foldFrom-1)), rest)
+			}
+		}
+	}
+	for _, note := range pkg.Notes {
+		if stoppedBy == "" {
+			b.WriteString(text.Indent("note: "+note, ""))
+		}
+	}
+	return b.String() + packageLine(text.Line(pkg.Name), tests, failed)
+}
+
+func packageLine(name string, tests []summary.Test, failed bool) string {
 	label, seconds, schedules := "ok  ", 0.0, 0
 	counts := map[summary.Verdict]int{}
 	for _, t := range tests {
@@ -52,10 +96,10 @@ func PackageResult(name string, tests []summary.Test) string {
 		counts[t.Verdict]++
 	}
 	switch {
+	case failed:
+		label = "FAIL"
 	case len(tests) == 0:
 		return fmt.Sprintf("?   \t%s\t[no tests to run]\n", name)
-	case counts[summary.Fail] > 0:
-		label = "FAIL"
 	case counts[summary.Incomplete] > 0 || counts[summary.Pass] == 0:
 		label = "?   "
 	}

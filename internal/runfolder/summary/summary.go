@@ -36,7 +36,11 @@ type Summary struct {
 
 	Tests    []Test    `json:"tests"`
 	Findings []Finding `json:"findings"`
-	Misses   *Misses   `json:"misses,omitempty"`
+	Packages []Package `json:"packages,omitempty"`
+	// Accepted and Stale are lines of the baseline: those that were met, and those that were looked for in vain.
+	Accepted []string `json:"accepted,omitempty"`
+	Stale    []string `json:"stale,omitempty"`
+	Misses   *Misses  `json:"misses,omitempty"`
 
 	Seconds float64 `json:"seconds"`
 	Command string  `json:"command"` // that repeats the run
@@ -56,12 +60,27 @@ type Test struct {
 	Schedules int     `json:"schedules"`
 	Exhausted bool    `json:"exhausted"`
 
-	Expect    Verdict  `json:"expect,omitempty"` // in a run of all scenarios
-	Iters     int64    `json:"iters,omitempty"`
-	Orders    int      `json:"orders"`    // distinct cross-goroutine orders seen
-	Saturated bool     `json:"saturated"` // the latter half of the schedules added none
+	Expect    Verdict   `json:"expect,omitempty"` // in a run of all scenarios
+	Iters     int64     `json:"iters,omitempty"`
+	Orders    int       `json:"orders"`    // distinct cross-goroutine orders seen
+	Saturated bool      `json:"saturated"` // the latter half of the schedules added none
+	Notes     []string  `json:"notes,omitempty"`
+	Seconds   float64   `json:"seconds"`
+	Subtests  []Subtest `json:"subtests,omitempty"`
+}
+
+// A Subtest is one at any depth, under its full name.
+type Subtest struct {
+	Name    string  `json:"name"`
+	Verdict Verdict `json:"verdict"`
+}
+
+// A Package says how one was run as a whole, as go test runs it.
+type Package struct {
+	Name      string   `json:"name"`
+	Schedules int      `json:"schedules"`
+	Native    bool     `json:"native,omitempty"` // it also ran on Go's own scheduler
 	Notes     []string `json:"notes,omitempty"`
-	Seconds   float64  `json:"seconds"`
 }
 
 // Finding is one fault. Its paths are relative to the run's folder.
@@ -77,6 +96,10 @@ type Finding struct {
 	Steps       int64  `json:"steps"`
 	Replay      string `json:"replay"`
 	Trace       string `json:"trace,omitempty"`
+
+	Subtest string   `json:"subtest,omitempty"`  // in full, if the fault is in one
+	StallNS int64    `json:"stall_ns,omitempty"` // the least stall that was found to make it fail
+	With    []string `json:"with,omitempty"`     // the other tests that it needs
 
 	// Signature is equal for repeats of one fault in one build.
 	Signature string `json:"signature"`
@@ -130,14 +153,14 @@ func (s *Summary) Conclude() {
 		return slices.ContainsFunc(s.Tests, func(t Test) bool { return slices.Contains(verdicts, t.Verdict) })
 	}
 	switch {
-	case s.Reason != "":
+	case s.Reason != "" || len(s.Tests) == 0 && len(s.Findings) > 0:
 	case has(Incomplete):
 		s.Reason = "some tests were not explored"
 	case !has(Pass, Fail) && !slices.ContainsFunc(s.Tests, func(t Test) bool { return t.Reason == Elsewhere }):
 		s.Reason = "no test could be explored"
 	}
 	switch {
-	case slices.ContainsFunc(s.Tests, s.Surprise):
+	case slices.ContainsFunc(s.Cases(), s.Surprise):
 		s.Verdict = Fail
 	case s.Reason != "":
 		s.Verdict = Incomplete
@@ -163,4 +186,23 @@ func Expectation(fails bool) Verdict {
 		return Fail
 	}
 	return Pass
+}
+
+// Cases returns the tests, and after those of its package a failed one for each
+// finding that belongs to none, such as TestMain's verdict.
+func (s *Summary) Cases() []Test {
+	cases := slices.Clone(s.Tests)
+	for _, f := range s.Findings {
+		if slices.ContainsFunc(cases, func(t Test) bool { return t.Package == f.Package && t.Name == f.Test }) {
+			continue
+		}
+		at := len(cases)
+		for i, t := range cases {
+			if t.Package == f.Package {
+				at = i + 1
+			}
+		}
+		cases = slices.Insert(cases, at, Test{Package: f.Package, Name: f.Test, Verdict: Fail, Schedules: f.Schedule})
+	}
+	return cases
 }

@@ -8,8 +8,6 @@
 package dpor
 
 import (
-	"slices"
-
 	"github.com/racehunt/racehunt/internal/sched"
 )
 
@@ -29,17 +27,6 @@ type Trace struct {
 	// Watched says that something read shared state without taking steps, so
 	// that no two steps are known to be independent.
 	Watched bool
-	// Deadlines are the sites of timers that must not fire early.
-	Deadlines []uint32
-}
-
-// BreaksDeadline reports whether the schedule is one that the search rules out.
-func (t *Trace) BreaksDeadline() bool {
-	return slices.ContainsFunc(t.Records, t.breaksDeadline)
-}
-
-func (t *Trace) breaksDeadline(r sched.Record) bool {
-	return r.Op == sched.OpClock && r.Flags&sched.Early != 0 && slices.Contains(t.Deadlines, r.Site)
 }
 
 // A Gap is the reason why some schedules were left out.

@@ -136,9 +136,6 @@ func (t *tree) add(trace *Trace) {
 		} else {
 			t.reverse(order, j)
 		}
-		if trace.breaksDeadline(moves[j].first) {
-			return
-		}
 	}
 	if last := len(moves) - 1; gap == Unfinished {
 		for _, key := range moves[last].ready {

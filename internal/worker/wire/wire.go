@@ -32,27 +32,21 @@ func Env(mode Mode, requests, replies, beats uintptr, tested string) string {
 // EnvName is the name of that variable.
 const EnvName = "RACEHUNT_WORKER"
 
-// OnlyEnv names a variable that makes a native worker take no requests: it runs
-// the one test named there, or all for "*", exactly as go test would, and exits.
-const OnlyEnv = "RACEHUNT_ONLY"
-
-// RanAgain is printed by a worker whose TestMain calls m.Run a second time.
-const RanAgain = "racehunt-ran-again"
-
 // GaveUp starts the last line of a worker whose init or TestMain cannot be controlled.
 const GaveUp = "racehunt-gave-up: "
 
 // Hello is a worker's first message.
 type Hello struct {
-	Tests  []string
-	Std    string // the prefix of the standard library's file names
-	Solo   bool   // init or TestMain uses something that all workers share
-	Strays int    // goroutines outside control
+	Tests   []string
+	HasMain bool   // the package has a TestMain
+	Std     string // the prefix of the standard library's file names
+	Solo    bool   // init or TestMain uses something that all workers share
+	Strays  int    // goroutines outside control
 }
 
 // A Request asks for one schedule, or for a batch of a search.
 type Request struct {
-	Test   string
+	Scope  sched.Scope
 	Plan   sched.Plan
 	Params []Column `json:",omitempty"`
 
@@ -64,14 +58,6 @@ type Request struct {
 
 	Trace bool `json:",omitempty"` // return the records even of a schedule that passes
 	Adopt bool `json:",omitempty"` // afterwards, make what survives the baseline
-}
-
-// Expect says what needs no attention in a batch.
-type Expect struct {
-	Leaks    []string `json:",omitempty"`
-	Ignored  []string `json:",omitempty"` // leaks that may come and go
-	AnyLeaks bool     `json:",omitempty"`
-	Solo     bool     `json:",omitempty"`
 }
 
 // A Column is one parameter's value for each schedule of a request.
@@ -118,11 +104,13 @@ func (t *Totals) Add(other Totals) {
 type Run struct {
 	sched.Measures
 	Totals    Totals
-	Failure   Failure
-	Leaks     []string // the kinds of goroutine left behind, sorted
+	Fault     *Fault `json:",omitempty"` // nil if nothing went wrong
+	Tests     []*sched.Test
+	Stopper   string `json:",omitempty"` // as in sched.Outcome
+	Leaks     []Leak // sorted
 	Choices   []sched.Choice
 	Files     []sched.File
-	LateRace  bool // a race that does not count has used up the detector's one report of it
+	Raced     bool // the detector has used up its one report of some race, even if that did not count
 	Unmatched bool // -run and -skip left none of its subtests
 
 	// With a trace only. Goroutines[r.Task] took the record r; the first is the clock.
@@ -133,16 +121,6 @@ type Run struct {
 	Log []byte `json:"-"`
 }
 
-// A Failure is the first thing that went wrong while a schedule ran.
-type Failure struct {
-	Fault     sched.Fault
-	Rule      string
-	Message   string
-	Goroutine int32
-	Step      int64
-	Stack     uint32
-}
-
 // A Goroutine is one that took part in a schedule.
 type Goroutine struct {
 	Key      uint64
@@ -150,13 +128,14 @@ type Goroutine struct {
 	Name     string `json:",omitempty"` // from harness.Name
 	Func     string // that it started in
 	Origin   uint32 // the stack of its go statement
+	Test     int32  `json:",omitempty"` // its place in Run.Tests, counted from 1
 	Baseline bool   `json:",omitempty"` // it was alive before the search
 
 	// Of those that had not exited at the end:
 	Alive    bool   `json:",omitempty"`
 	Stack    uint32 `json:",omitempty"`
 	WaitsFor string `json:",omitempty"` // in the runtime's words; empty if it could run
-	Leak     string `json:",omitempty"` // its entry in Run.Leaks
+	Leak     Leak   `json:",omitzero"`  // its entry in Run.Leaks, without the count
 }
 
 // A Frame is one function of a stack, innermost first.

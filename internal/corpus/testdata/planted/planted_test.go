@@ -368,3 +368,20 @@ func TestRace(t *testing.T) {
 
 // want: skip
 func TestTesting(t *testing.T) { t.Skip("seen as a skip, not a pass") }
+
+// want: assert
+func TestChance(t *testing.T) {
+	if rand.IntN(100) == 7 {
+		t.Error("unlucky")
+	}
+}
+
+// want: uncontrolled thread of C code
+func TestCThread(t *testing.T) {
+	callBackLater()
+	select {
+	case <-callbacks:
+	case <-time.After(10 * time.Second):
+		t.Error("no callback")
+	}
+}

@@ -3,7 +3,6 @@
 package traps
 
 import (
-	"bytes"
 	"context"
 	crand "crypto/rand"
 	"encoding/json"
@@ -103,7 +102,7 @@ func TestLongWorkBeatsLongTimeout(t *testing.T) {
 	}
 }
 
-// want: note deadline
+// want: stall
 func TestShortTimeout(t *testing.T) {
 	select {
 	case <-work(20):
@@ -112,7 +111,7 @@ func TestShortTimeout(t *testing.T) {
 	}
 }
 
-// want: note deadline
+// want: stall
 func TestShortContext(t *testing.T) {
 	done := work(20)
 	ctx, cancel := context.WithTimeout(context.Background(), 40*time.Millisecond)
@@ -124,7 +123,7 @@ func TestShortContext(t *testing.T) {
 	}
 }
 
-// want: note deadline
+// want: stall
 func TestSleepForWork(t *testing.T) {
 	var done atomic.Bool
 	go func() { time.Sleep(time.Millisecond); done.Store(true) }()
@@ -132,14 +131,14 @@ func TestSleepForWork(t *testing.T) {
 	assert.True(t, done.Load())
 }
 
-// want: note deadline
+// want: stall
 func TestShortEventually(t *testing.T) {
 	var ready atomic.Bool
 	go func() { <-work(5); ready.Store(true) }()
 	assert.Eventually(t, ready.Load, 45*time.Millisecond, 2*time.Millisecond)
 }
 
-// want: note deadline
+// want: stall
 func TestMeasuresItself(t *testing.T) {
 	background := time.AfterFunc(45*time.Millisecond, func() {})
 	defer background.Stop()
@@ -325,7 +324,7 @@ func TestForgottenWatchdog(t *testing.T) {
 
 var registered atomic.Int32
 
-// want: note second run
+// want: note earlier run
 // runs: 15
 func TestRunsOnlyOnce(t *testing.T) {
 	require.EqualValues(t, 1, registered.Add(1))
@@ -336,7 +335,7 @@ var interval time.Duration
 
 // A second run's write would race with the first run's goroutine.
 //
-// want: note second run
+// want: note earlier run
 // runs: 15
 func TestLeavesAReader(t *testing.T) {
 	interval = 10 * time.Millisecond
@@ -350,7 +349,7 @@ func TestLeavesAReader(t *testing.T) {
 
 var uses atomic.Int32
 
-// want: note second run
+// want: note earlier run
 // runs: 30
 func TestWearsOut(t *testing.T) {
 	require.Less(t, uses.Add(1), int32(6))
@@ -414,9 +413,7 @@ func TestRecovers(t *testing.T) {
 	})
 }
 
-// The collector never starts by itself in so short a schedule.
-//
-// want: uncontrolled native
+// The collector does not start by itself in so short a schedule.
 func TestWaitsForTheCollector(t *testing.T) {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
@@ -429,14 +426,6 @@ func TestWaitsForTheCollector(t *testing.T) {
 
 var sink []byte
 
-// The worker calls an example from elsewhere than go test does.
-//
-// want: uncontrolled native
-func Example_callers() {
-	stack := make([]byte, 4096)
-	fmt.Println(bytes.Contains(stack[:runtime.Stack(stack, false)], []byte("main.main")))
-	// Output: true
-}
 
 func FuzzSeeds(f *testing.F) {
 	f.Add(2)

@@ -64,7 +64,7 @@ func (fd *netFD) rhLoopback(addr *TCPAddr, verb string) (netip.AddrPort, error) 
 		ip = netip.AddrFrom16(sa.Addr).Unmap()
 	}
 	if !ip.IsLoopback() && !ip.IsUnspecified() {
-		rhOutside(verb + addr.String() + ", which is not a loopback address")
+		rhRemote(verb + addr.String() + ", which is not a loopback address")
 		return netip.AddrPort{}, syscall.ENETUNREACH
 	}
 	return netip.AddrPortFrom(ip, uint16(addr.Port)), nil
@@ -93,7 +93,7 @@ func (fd *netFD) rhDial(ctx context.Context, from netip.AddrPort, raddr *TCPAddr
 	runtime.RhEnter(rhsched.OpNetWrite, loopback.PortObject(to.Port()))
 	defer runtime.RhLeave()
 	if to.Port() != 0 && !loopback.Known(to.Port()) {
-		rhOutside("dials " + raddr.String() + ", where a real server may listen")
+		rhRemote("dials " + raddr.String() + ", where a real server may listen")
 	}
 	self := netip.IPv6Loopback()
 	if to.Addr().Is4() {

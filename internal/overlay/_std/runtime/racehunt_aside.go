@@ -67,7 +67,7 @@ func RhNeedFree(free bool) {
 }
 
 func rhCheckInvariants() {
-	if rhChecks.active || rh.sched.Failure.Fault != rhsched.NoFault {
+	if rhChecks.active || !rh.sched.Counts(rhsched.Invariant, nil) {
 		return
 	}
 	for _, inv := range rhChecks.list {
@@ -88,7 +88,7 @@ func rhCheckInvariants() {
 		if message == "" {
 			message = err.Error()
 		}
-		rhFail(rhsched.Failure{Fault: rhsched.Invariant, Rule: inv.name, Message: message})
+		rhFail(rhsched.Failure{Kind: rhsched.Invariant, Rule: inv.name, Message: message})
 		return
 	}
 }

@@ -23,6 +23,7 @@ var rh struct {
 	next    rhTask // is about to
 	origin  rhsched.Point
 	rooting bool // the driver is starting a schedule's first goroutine
+	calledC bool // in this schedule
 
 	pulse    uint64 // grows while the schedule makes progress
 	readings int    // of the clock, since the last step
@@ -160,6 +161,10 @@ func rhTakeBaton(next rhTask) *g {
 func rhDispatch() {
 	rh.running = nil
 	rh.pulse++
+	// The clock must not outrun what such a thread is about to do.
+	if rh.calledC && rh.sched.Waits() && rhDriver.phase == rhInSchedule && rhForeignThreads() {
+		rh.sched.Leave(rhsched.Escape{Remark: rhsched.Remark{Text: "waits while a thread of C code runs"}})
+	}
 	if next := rhTakeBaton(rh.sched.Next()); next != nil {
 		runqput(getg().m.p.ptr(), next, false)
 	}
@@ -276,3 +281,6 @@ func RhAttach(t *rhsched.Task) { rhBorrow(getg(), t) }
 //
 //go:yeswritebarrierrec
 func rhGosched() bool { return RhStep(rhsched.OpYield, nil) }
+
+//go:nosplit
+func rhCallsC() { rh.calledC = rh.calledC || getg().rh != nil }

@@ -22,11 +22,19 @@ func rhRand() (bits uint64, ok bool) {
 //go:linkname rhHashKey internal/runtime/maps.rhHashKey
 func rhHashKey(i int) uint64 { return rhsched.Mix(uint64(i), 0) | 1 }
 
+// RhVary notes that the caller uses something that the seed decides.
+func RhVary() {
+	if t := getg().rh; t != nil && t.Quiet == 0 {
+		rh.sched.Vary()
+	}
+}
+
 // RhFill stands in for the system's randomness, and reports whether it did.
 func RhFill(b []byte) bool {
 	if !RhControlled() {
 		return false
 	}
+	RhVary()
 	stream := rhsched.Rand(rand())
 	for i := range b {
 		b[i] = byte(stream.Next())
@@ -37,7 +45,11 @@ func RhFill(b []byte) bool {
 // rhRangeMap notes an order that follows addresses. Up to one group, a map
 // keeps its entries in order of insertion.
 func rhRangeMap(t *abi.MapType, m *maps.Map) {
-	if !RhControlled() || m == nil || m.Used() <= abi.MapGroupSlots {
+	if !RhControlled() || m == nil || m.Used() < 2 {
+		return
+	}
+	RhVary()
+	if m.Used() <= abi.MapGroupSlots {
 		return
 	}
 	switch t.Key.Kind() {
@@ -94,8 +106,17 @@ func (p *RhPool) Get() any {
 	return nil
 }
 
-// RhAtomicOnce reports whether a sync.Once at this address must be a single step.
-func RhAtomicOnce(once unsafe.Pointer) bool {
+// RhGlobalOnce reports whether a controlled goroutine is about to use a sync.Once
+// at package level, and if so whether that must be a single step.
+func RhGlobalOnce(once unsafe.Pointer) (global, whole bool) {
 	at := uintptr(once)
-	return RhControlled() && !rh.plan.Cold && firstmoduledata.noptrdata <= at && at < firstmoduledata.enoptrbss
+	global = RhControlled() && firstmoduledata.noptrdata <= at && at < firstmoduledata.enoptrbss
+	return global, global && (!rh.plan.Cold || rh.plan.AsWarm)
+}
+
+// RhInOnce changes the depth of such uses. What starts inside one is no leak.
+func RhInOnce(delta int32) {
+	if t := getg().rh; t != nil {
+		t.InOnce += delta
+	}
 }

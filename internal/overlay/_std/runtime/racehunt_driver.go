@@ -31,6 +31,7 @@ var rhDriver struct {
 	RhConfig
 	tested  string // the import path of the package under test
 	oneP    bool
+	exited  bool // TestMain has, within the schedule
 	phase   rhPhase
 	g       *g
 	task    rhTask // the main goroutine's, while it drives
@@ -106,7 +107,7 @@ func rhBoot() {
 
 func rhBegin(plan *rhsched.Plan) {
 	mp := acquirem()
-	rh.plan, rh.readings = plan, 0
+	rh.plan, rh.readings, rh.calledC = plan, 0, false
 	rh.sched.Begin(plan)
 	releasem(mp)
 }
@@ -140,19 +141,31 @@ func RhDrive() (strays int, solo bool) {
 // RhRun runs one schedule, with root as its first goroutine. The scheduler that
 // it returns holds the outcome.
 func RhRun(plan *rhsched.Plan, root func()) *rhsched.Scheduler {
+	rhPrepare(plan)
+	rhStart(rhInSchedule, root)
+	return rhOutcome()
+}
+
+func rhPrepare(plan *rhsched.Plan) {
 	rhTidy()
 	rhCollectIfDue()
 	rhBegin(plan)
 	rhLineUp()
 	rhChecks.list, rhLog.by, rhDriver.procs = nil, nil, rhDriver.settled
+}
+
+// rhStart starts root, and parks the driver until the schedule is over.
+func rhStart(phase rhPhase, root func()) {
 	mp := acquirem()
-	rhDriver.phase, rh.rooting = rhInSchedule, true
+	rhDriver.phase, rh.rooting = phase, true
 	go root()
 	rh.rooting = false
 	releasem(mp)
 	gopark(func(*g, unsafe.Pointer) bool { rhDispatch(); return true }, nil, waitReasonChanReceive, traceBlockGeneric, 1)
+}
 
-	// Whatever happened in this schedule happens before all of the next.
+// rhOutcome puts whatever happened in the schedule before all that follows.
+func rhOutcome() *rhsched.Scheduler {
 	barrier := unsafe.Pointer(&rhDriver.barrier)
 	for t := rh.sched.Living(); t != nil; t = t.Next() {
 		racereleasemergeg(rhGoroutine(t), barrier)
@@ -162,6 +175,29 @@ func RhRun(plan *rhsched.Plan, root func()) *rhsched.Scheduler {
 	}
 	raceacquire(barrier)
 	return &rh.sched
+}
+
+// RhRunOn makes the rest of the process one schedule, with the main goroutine
+// back in it. A new driver calls report when that is over. If the tests were
+// cut short, it then calls abandon, so that TestMain can clean up after all.
+func RhRunOn(plan *rhsched.Plan, report func(*rhsched.Scheduler), abandon func()) {
+	rhDriver.g = nil
+	go rhDriveOn(report, abandon)
+	for rhDriver.g == nil {
+		Gosched()
+	}
+	rhPrepare(plan)
+	rhRejoin(rhInSchedule)
+}
+
+func rhDriveOn(report func(*rhsched.Scheduler), abandon func()) {
+	gopark(func(gp *g, _ unsafe.Pointer) bool { rhDriver.g = gp; return true }, nil, waitReasonChanReceive, traceBlockGeneric, 1)
+	report(rhOutcome())
+	if !rhDriver.exited {
+		rhBegin(&rhUnhindered)
+		rhStart(rhTearingDown, abandon)
+	}
+	exit(0)
 }
 
 // rhScheduleEnded runs on the system stack when nobody is to get the baton.
@@ -174,14 +210,7 @@ func rhScheduleEnded() {
 	ready(rhDriver.g, 0, true)
 }
 
-// RhTestStarts and RhTestEnds mark the test's own goroutine and the end of its run.
-func RhTestStarts() {
-	if RhControlled() {
-		rh.sched.TestStarts()
-	}
-}
-
-// RhTestEnds is described with RhTestStarts.
+// RhTestEnds marks the end of the tests, after which other goroutines may finish.
 func RhTestEnds() {
 	if RhControlled() {
 		mp := acquirem()
@@ -193,13 +222,20 @@ func RhTestEnds() {
 
 // RhResume hands the main goroutine back to TestMain, for its teardown.
 func RhResume() {
-	t := rhDriver.task
-	if t == nil {
-		return
+	if rhDriver.task != nil {
+		rhBegin(&rhUnhindered)
+		rhRejoin(rhTearingDown)
 	}
-	rhBegin(&rhUnhindered)
+}
+
+// rhRejoin puts the main goroutine into the schedule that has just begun.
+func rhRejoin(phase rhPhase) {
 	mp := acquirem()
-	rhDriver.phase, rhDriver.task = rhTearingDown, nil
+	t := rhDriver.task
+	if t == nil { // control began after init and TestMain
+		t = rh.sched.Spawn(rhsched.Point{}, nil)
+	}
+	rhDriver.phase, rhDriver.task = phase, nil
 	RhAttach(t)
 	rh.sched.Wake(t)
 	rh.next = rh.sched.Next()

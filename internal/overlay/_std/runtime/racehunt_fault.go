@@ -26,9 +26,9 @@ func RhLogged(text string) {
 	}
 }
 
-// RhFailed notes that the calling goroutine has failed its test.
-func RhFailed() {
-	f := rhsched.Failure{Fault: rhsched.Assert}
+// RhFailed notes that the calling goroutine has failed a test.
+func RhFailed(test *rhsched.Test) {
+	f := rhsched.Failure{Kind: rhsched.Assert, Test: test}
 	if rhLog.by == getg().rh {
 		f.Message = rhLog.text
 	}
@@ -40,10 +40,8 @@ func RhPanicked(value any) {
 	if rhInScheduleCaller() == nil {
 		return
 	}
-	f := rhsched.Failure{Fault: rhsched.Panic}
+	f := rhsched.Failure{Kind: rhsched.Panic}
 	switch v := value.(type) {
-	case Error:
-		f.Fault, f.Message = rhsched.Crash, v.Error()
 	case error:
 		f.Message = v.Error()
 	case stringer:
@@ -55,8 +53,11 @@ func RhPanicked(value any) {
 }
 
 func rhFail(f rhsched.Failure) {
-	if rhInScheduleCaller() == nil || rh.sched.Failure.Fault != rhsched.NoFault {
+	if rhInScheduleCaller() == nil || !rh.sched.Counts(f.Kind, f.Test) {
 		return
+	}
+	if f.Test == nil {
+		f.Test = rh.sched.Culprit()
 	}
 	f.Stack = rhStack(0)
 	mp := acquirem()
@@ -74,14 +75,38 @@ func rhPanic(value any) {
 //go:yeswritebarrierrec
 func rhFatal(text string) {
 	if rhInScheduleCaller() != nil {
-		rhFail(rhsched.Failure{Fault: rhsched.Crash, Message: "fatal error: " + text})
+		rhFail(rhsched.Failure{Kind: rhsched.Panic, Message: "fatal error: " + text})
 		rhAbort()
 	}
 }
 
 func rhExit(status int) {
-	rhFail(rhsched.Failure{Fault: rhsched.Panic, Message: "the test called os.Exit(" + strconv.Itoa(status) + ")"})
+	if t := rhInScheduleCaller(); t != nil && rh.plan.Exits && rh.sched.Culprit() == nil {
+		rhMainExits(status)
+	}
+	rhFail(rhsched.Failure{Kind: rhsched.Panic, Message: "the test called os.Exit(" + strconv.Itoa(status) + ")"})
 	rhAbort()
+}
+
+// rhMainExits takes TestMain's verdict. After a pass the others go on for a
+// while, as they do under the race detector.
+func rhMainExits(status int) {
+	rhDriver.exited = true
+	if status != 0 && rh.sched.Counts(rhsched.Assert, nil) {
+		rhFail(rhsched.Failure{Kind: rhsched.Assert, Message: "TestMain ended with exit status " + strconv.Itoa(status)})
+	}
+	RhTestEnds()
+	racereleasemerge(unsafe.Pointer(&rhDriver.barrier))
+	gopark(func(gp *g, _ unsafe.Pointer) bool {
+		rh.sched.Exit(gp.rh)
+		if rh.sched.Failure.Kind != "" {
+			rh.sched.Abort(rhsched.Finished)
+			rhScheduleEnded()
+		} else {
+			rhDispatch()
+		}
+		return true
+	}, nil, waitReasonSleep, traceBlockForever, 1)
 }
 
 // rhAbort parks the running goroutine for good, and ends the schedule. Once
@@ -96,7 +121,7 @@ func rhAbort() {
 			rh.sched.Exit(gp.rh)
 			rhDispatch()
 		} else {
-			rh.sched.Abort()
+			rh.sched.Abort(rhsched.Aborted)
 			rhScheduleEnded()
 		}
 		return true
@@ -106,13 +131,31 @@ func rhAbort() {
 // rhRaced runs on g0 while the race detector writes a report.
 func rhRaced() {
 	if rhDriver.phase == rhInSchedule {
-		rh.sched.Fail(rhsched.Failure{Fault: rhsched.Race})
+		rh.sched.Fail(rhsched.Failure{Kind: rhsched.Race, Test: rh.sched.Culprit()})
 	}
 }
 
 // RhOutside is called before something that cannot be controlled; why completes
 // "the test ...". It ends the schedule, so that the test can run natively.
-func RhOutside(why string) {
+func RhOutside(why string) { rhEscape(why, rhsched.Local) }
+
+// RhRemote is RhOutside for the way to another host or a real server.
+func RhRemote(why string) { rhEscape(why, rhsched.Remote) }
+
+// RhSubprocess is RhOutside for a subprocess. It reports whether the caller is
+// controlled, and may go on all the same.
+func RhSubprocess(why string) (allowed bool) {
+	if rhInScheduleCaller() != nil && rh.plan.Subprocesses {
+		return true
+	}
+	rhEscape(why, rhsched.Subprocess)
+	return false
+}
+
+// RhKeepPace lets real time pass while nothing else moves.
+func RhKeepPace(microseconds uint32) { usleep(microseconds) }
+
+func rhEscape(why string, way rhsched.Way) {
 	if rhCaller() == nil {
 		return
 	}
@@ -125,7 +168,7 @@ func RhOutside(why string) {
 	}
 	stack := rhStack(0)
 	mp := acquirem()
-	rh.sched.Leave(rhsched.Remark{Text: why, Stack: stack})
+	rh.sched.Leave(rhsched.Escape{Remark: rhsched.Remark{Text: why, Stack: stack}, Way: way})
 	releasem(mp)
 	Goexit() // so that deferred calls remove what would be in the native run's way
 }
@@ -159,6 +202,6 @@ func RhHint(text string) {
 // RhSolo notes that the test uses something that other workers could disturb.
 func RhSolo() {
 	if RhControlled() {
-		rh.sched.Solo = true
+		rh.sched.UsesShared()
 	}
 }

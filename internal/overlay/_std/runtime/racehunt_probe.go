@@ -2,7 +2,7 @@ package runtime
 
 import rhsched "internal/runtime/racehunt/sched"
 
-// RhProbe implements engine.Worker, which describes its methods. It lives here
+// RhProbe implements probe.Worker, which describes its methods. It lives here
 // so that the race detector sees none of it. It also serves native runs.
 type RhProbe struct{}
 
@@ -64,10 +64,10 @@ func (RhProbe) Invariant(name string, check func() error) (handle any) {
 func (RhProbe) Forget(handle any) { handle.(*rhInvariant).check = nil }
 
 func (RhProbe) Breach(rule, message string) {
-	f := rhsched.Failure{Fault: rhsched.Invariant, Rule: rule, Message: message}
+	f := rhsched.Failure{Kind: rhsched.Invariant, Rule: rule, Message: message}
 	rhFail(f)
 	lock(&rhExchange.lock)
-	if rhExchange.Breach.Fault == rhsched.NoFault {
+	if rhExchange.Breach.Kind == "" {
 		rhExchange.Breach = f
 	}
 	unlock(&rhExchange.lock)

@@ -45,6 +45,7 @@ func rhNow() (sec int64, nsec int32, mono int64) {
 			site, _ := rhSite(rhsched.OpReturn)
 			rhStepAt(t, rhPoint(rhsched.OpYield, nil, site))
 		}
+		RhVary()
 		mono = rh.sched.Read()
 	}
 	wall := rhEpoch + mono - rhBooted

@@ -10,7 +10,7 @@ import (
 const (
 	rhTick         = 250e6
 	rhBlockedTicks = 8
-	rhBusyTicks    = 40
+	rhSpin         = 10e9 // unless the plan says otherwise
 )
 
 // rhWatch tells the supervisor that the worker lives, exits when the supervisor
@@ -38,23 +38,38 @@ func rhWatch() {
 		}
 		switch {
 		case blocked >= rhBlockedTicks:
-			rhInterrupt("blocks in a system call or in C code")
-		case quiet >= rhBusyTicks:
-			rhInterrupt("ran for 10 s without synchronising")
+			rhInterrupt(rhsched.Escaped, "blocks in a system call or in C code")
+		case quiet > 0 && int64(quiet)*rhTick >= rhSpinLimit():
+			rhInterrupt(rhsched.Spun, "computes for 10 s without synchronising")
+		case rhDriver.phase == rhInSchedule && rh.running != nil && rh.sched.OutOfTime():
+			rhInterrupt(rhsched.TooSlow, "")
 		}
 		releasem(mp)
 	}
 }
 
-func rhInterrupt(why string) {
+func rhSpinLimit() int64 {
+	if rh.plan.Spin > 0 {
+		return rh.plan.Spin
+	}
+	return rhSpin
+}
+
+func rhInterrupt(end rhsched.End, why string) {
 	if rhDriver.phase != rhInSchedule {
 		rhGiveUp(why)
 	}
-	stack, _ := RhInspect(rh.running)
+	pcs, _ := RhInspect(rh.running)
 	rhChecks.leave()
-	if rh.sched.Escape.Text == "" {
-		rh.sched.Escape = rhsched.Remark{Text: why, Stack: rh.sched.AddStack(stack)}
+	stack := rh.sched.AddStack(pcs)
+	switch end {
+	case rhsched.Escaped:
+		rh.sched.Leave(rhsched.Escape{Remark: rhsched.Remark{Text: why, Stack: stack}})
+		end = rhsched.Finished // unless Leave has made it Escaped
+	case rhsched.Spun:
+		rh.sched.Fail(rhsched.Failure{Kind: rhsched.Livelock, Test: rh.sched.Culprit(), Stack: stack,
+			Message: "a goroutine loops without end, and never synchronises"})
 	}
-	rh.sched.Abort()
+	rh.sched.Abort(end)
 	systemstack(rhScheduleEnded)
 }

@@ -49,13 +49,23 @@ func rhGroupOp(delta int) rhsched.Op {
 	return rhsched.OpGroupAdd
 }
 
-// rhWhole takes the one step of a Do that must not show whether it was the first.
-func (o *Once) rhWhole() bool {
-	whole := runtime.RhAtomicOnce(unsafe.Pointer(o))
+// rhBeginDo takes the one step of a Do that must not show whether it was the first.
+func (o *Once) rhBeginDo() (global, whole bool) {
+	global, whole = runtime.RhGlobalOnce(unsafe.Pointer(o))
 	if whole {
 		rhEnter(rhsched.OpOnce, o)
 	}
-	return whole
+	if global {
+		runtime.RhInOnce(1)
+	}
+	return global, whole
+}
+
+func rhEndDo(whole bool) {
+	runtime.RhInOnce(-1)
+	if whole {
+		rhLeave()
+	}
 }
 
 // rhVisit lets Range's callback take steps, and makes each advance one too.

@@ -2,4 +2,6 @@ package syscall
 
 import "runtime"
 
-func rhSubprocess() { runtime.RhOutside("starts a subprocess") }
+func rhSubprocess() { runtime.RhSubprocess("starts a subprocess") }
+
+func rhExec() { runtime.RhOutside("replaces its process") }

@@ -2,115 +2,194 @@ package testing
 
 import (
 	rhsched "internal/runtime/racehunt/sched"
-	"os"
 	"runtime"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 )
 
 // RacehuntWorker is how package harness finds the worker.
 func (*T) RacehuntWorker() any { return runtime.RhProbe{} }
 
-// RacehuntServe is the worker's main loop. Package testdeps sets it, because
-// what it needs cannot be imported from here.
-var RacehuntServe func(tests []string, run func(name string) (ran, ok, skipped bool))
+// A RacehuntSuite is the test binary, as the worker's main loop sees it.
+type RacehuntSuite struct {
+	Tests   []string
+	HasMain bool
+	// Select sets the scope of the runs that follow.
+	Select func(rhsched.Scope)
+	// Run runs the scope's tests on the calling goroutine.
+	Run func() (ran, ok, skipped bool)
+	// Abandon lets m.Run return although its tests have not.
+	Abandon func()
+}
 
-// rhServe runs tests as the supervisor asks, and reports whether this is a worker.
+// RacehuntServe is the worker's main loop. Package testdeps sets it, because what
+// it needs cannot be imported from here. It reports whether m.Run is to go on.
+var RacehuntServe func(RacehuntSuite) (goOn bool)
+
+// rhScope is what the present run selects.
+var rhScope struct {
+	rhsched.Scope
+	only, leads, without map[string]bool // leads holds only's names and all that lead to them
+
+	runner uint64 // the goroutine that runs the tests
+	runs   map[string]int
+	open   []*common // the top-level tests of this run
+	over   bool
+}
+
+// rhServe runs tests as the supervisor asks, and reports whether m.Run has nothing left to do.
 func (m *M) rhServe() bool {
 	if runtime.RhWorker().Mode == "" {
 		return false
 	}
-	if m.numRun == 1 {
-		rhOnly = os.Getenv("RACEHUNT_ONLY") // see wire.OnlyEnv
-		_ = os.Unsetenv("RACEHUNT_ONLY")    // the name is valid
+	if m.numRun > 1 {
+		return !rhScope.Whole
 	}
-	if rhOnly != "" {
-		other := func(name string) bool { return name != rhOnly && rhOnly != "*" }
-		m.tests = slices.DeleteFunc(m.tests, func(t InternalTest) bool { return other(t.Name) })
-		m.fuzzTargets = slices.DeleteFunc(m.fuzzTargets, func(f InternalFuzzTarget) bool { return other(f.Name) })
-		m.examples = slices.DeleteFunc(m.examples, func(e InternalExample) bool { return other(e.Name) })
+	var caller [1]uintptr
+	runtime.Callers(3, caller[:])
+	frame, _ := runtime.CallersFrames(caller[:]).Next()
+	suite := RacehuntSuite{Tests: m.rhNames(), HasMain: frame.Function != "main.main", Abandon: rhAbandon}
+
+	var selected *M
+	cpus := *cpuListStr
+	suite.Select = func(scope rhsched.Scope) {
+		*cpuListStr = cpus
+		rhSelect(scope)
+		if scope.Whole {
+			return
+		}
+		if selected == nil {
+			m.before()
+		}
+		cpuList = nil
+		parseCpuList()
+		selected, haveExamples = m.rhSelected(), len(m.examples) > 0
+	}
+	suite.Run = func() (ran, ok, skipped bool) { return selected.rhRun() }
+	if RacehuntServe(suite) {
 		return false
 	}
-	if m.numRun > 1 {
-		println("\nracehunt-ran-again") // see wire.RanAgain
-		return true
-	}
-	var names []string
-	runs := map[string]func() (ran, ok bool){}
-	selection := newMatcher(m.deps.MatchString, *match, "-test.run", *skip)
-	add := func(name string, run func() (ran, ok bool)) {
-		if _, selected, _ := selection.fullName(nil, name); selected {
-			names, runs[name] = append(names, name), run
-		}
-	}
-	module, pkg := m.deps.ModulePath(), m.deps.ImportPath()
-	for i, test := range m.tests {
-		add(test.Name, func() (bool, bool) {
-			return runTests(module, pkg, m.deps.MatchString, m.tests[i:i+1], time.Time{})
-		})
-	}
-	for i, target := range m.fuzzTargets {
-		add(target.Name, func() (bool, bool) { return runFuzzTests(m.deps, m.fuzzTargets[i:i+1], time.Time{}) })
-	}
-	for i, example := range m.examples {
-		add(example.Name, func() (bool, bool) { return runExamples(m.deps.MatchString, m.examples[i:i+1]) })
-	}
-	haveExamples = len(m.examples) > 0
-	RacehuntServe(names, func(name string) (ran, ok, skipped bool) {
-		rhSwapSkipped(false)
-		ran, ok = runs[name]()
-		return ran, ok, rhSwapSkipped(false)
-	})
+	m.after()
 	return true
 }
 
-var (
-	rhOnly    string
-	rhSkipped bool
-)
+// rhNames returns the names that -run and -skip leave, each once.
+func (m *M) rhNames() (names []string) {
+	selection, seen := newMatcher(m.deps.MatchString, *match, "-test.run", *skip), map[string]bool{}
+	add := func(name string) {
+		if _, selected, _ := selection.fullName(nil, name); selected && !seen[name] {
+			names, seen[name] = append(names, name), true
+		}
+	}
+	for _, test := range m.tests {
+		add(test.Name)
+	}
+	for _, target := range m.fuzzTargets {
+		add(target.Name)
+	}
+	for _, example := range m.examples {
+		add(example.Name)
+	}
+	return names
+}
+
+func rhSelect(scope rhsched.Scope) {
+	s := &rhScope
+	s.Scope, s.runner, s.runs = scope, runtime.RhGoroutineID(), map[string]int{}
+	s.only, s.leads, s.without = map[string]bool{}, map[string]bool{}, map[string]bool{}
+	for _, name := range scope.Only {
+		s.only[name] = true
+		for end := len(name); end > 0; end = strings.LastIndexByte(name[:end], '/') {
+			s.leads[name[:end]] = true
+		}
+	}
+	for _, name := range scope.Without {
+		s.without[name] = true
+	}
+	*count = uint(max(scope.Count, 1))
+	if scope.CPU != "" {
+		*cpuListStr = scope.CPU
+	}
+	if scope.Parallel > 0 {
+		*parallel = scope.Parallel
+	}
+	if scope.Shuffle != "" {
+		*shuffle = scope.Shuffle
+	}
+}
+
+func rhSelectsTop(name string) bool {
+	return !rhScope.without[name] && (len(rhScope.Only) == 0 || rhScope.leads[name])
+}
+
+// rhSelected returns an M with just the scope's tests.
+func (m *M) rhSelected() *M {
+	return &M{
+		deps:        m.deps,
+		tests:       slices.DeleteFunc(slices.Clone(m.tests), func(t InternalTest) bool { return !rhSelectsTop(t.Name) }),
+		fuzzTargets: slices.DeleteFunc(slices.Clone(m.fuzzTargets), func(f InternalFuzzTarget) bool { return !rhSelectsTop(f.Name) }),
+		examples:    slices.DeleteFunc(slices.Clone(m.examples), func(e InternalExample) bool { return !rhSelectsTop(e.Name) }),
+	}
+}
+
+// rhNarrow leaves m the scope's tests for one m.Run. They have been shuffled by
+// then, so leaving some out does not reorder the rest.
+func (m *M) rhNarrow() (restore func()) {
+	tests, targets, examples, selected := m.tests, m.fuzzTargets, m.examples, m.rhSelected()
+	m.tests, m.fuzzTargets, m.examples = selected.tests, selected.fuzzTargets, selected.examples
+	return func() { m.tests, m.fuzzTargets, m.examples = tests, targets, examples }
+}
+
+func (m *M) rhRun() (ran, ok, skipped bool) {
+	rhScope.runner, rhScope.open, ok = runtime.RhGoroutineID(), rhScope.open[:0], true
+	clear(rhScope.runs)
+	add := func(someRan, allOK bool) { ran, ok = ran || someRan, ok && allOK }
+	if len(m.tests) > 0 {
+		add(runTests(m.deps.ModulePath(), m.deps.ImportPath(), m.deps.MatchString, m.tests, time.Time{}))
+	}
+	if len(m.fuzzTargets) > 0 {
+		add(runFuzzTests(m.deps, m.fuzzTargets, time.Time{}))
+	}
+	if len(m.examples) > 0 {
+		add(runExamples(m.deps.MatchString, m.examples))
+	}
+	return ran, ok, len(rhScope.open) > 0 && !slices.ContainsFunc(rhScope.open, (*common).rhRan)
+}
 
 //go:norace
-func rhSwapSkipped(now bool) (before bool) {
-	before, rhSkipped = rhSkipped, now
-	return before
-}
-
-func (c *common) rhSkipping() {
-	if c.level == 1 {
-		rhSwapSkipped(true)
-	}
-}
-
-func (c *common) rhFailing() {
-	// Tests of assertion libraries fail a bare T on purpose.
-	if c.parent != nil {
-		runtime.RhFailed()
-	}
-}
-
-func (t *T) rhStarts() {
-	if t.level == 1 {
-		runtime.RhTestStarts()
-	}
-}
-
-// rhReturned lets other goroutines in between a test's last line and its end.
-func (t *T) rhReturned() {
-	if t.parent != nil {
-		runtime.RhStep(rhsched.OpReturn, nil)
-	}
-}
+func (c *common) rhRan() bool { return !c.skipped }
 
 //go:norace
-func (c *common) rhWatch() { c.rhWatched = true }
-
-// rhCancel cancels the test's context, in no steps if nobody has asked for it.
-//
-//go:norace
-func (c *common) rhCancel() {
-	if !c.rhWatched {
-		runtime.RhQuiet(1)
-		defer runtime.RhQuiet(-1)
+func rhAbandon() {
+	rhScope.over = true
+	for _, c := range rhScope.open {
+		select {
+		case c.signal <- true:
+		default:
+		}
 	}
-	c.cancelCtx()
+}
+
+// rhShuffleSeed lets the schedule's seed decide what -shuffle=on does.
+func rhShuffleSeed(now int64) int64 {
+	if runtime.RhControlled() {
+		return int64(runtime.RhDraw() >> 1)
+	}
+	return now
+}
+
+func rhQuiet(delta int32) { runtime.RhQuiet(delta) }
+
+// rhJournals reports whether the supervisor learns of the tests from what the process prints.
+func rhJournals() bool {
+	return runtime.RhJournaling() || rhScope.Whole && runtime.RhWorker().Mode == "native"
+}
+
+func rhJournal(what, name string, details ...string) {
+	for _, detail := range details {
+		name += " " + strconv.Quote(detail)
+	}
+	runtime.RhJournal(what + " " + name)
 }

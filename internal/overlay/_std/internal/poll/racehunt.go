@@ -55,7 +55,7 @@ func (fd *FD) rhEnter(op rhsched.Op) bool {
 		return true
 	}
 	if !fd.isFile {
-		runtime.RhOutside("uses a real socket")
+		runtime.RhRemote("uses a real socket")
 	}
 	return false
 }

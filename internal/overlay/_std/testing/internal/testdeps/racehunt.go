@@ -12,11 +12,12 @@ import (
 func init() { testing.RacehuntServe = rhServe }
 
 // rhServe connects package worker, which is plain Go, to the hooked runtime.
-func rhServe(tests []string, run func(name string) (ran, ok, skipped bool)) {
+func rhServe(suite testing.RacehuntSuite) (goOn bool) {
 	config := runtime.RhWorker()
 	strays, solo := runtime.RhDrive()
 	host := worker.Host{
-		Tests:    tests,
+		Tests:    suite.Tests,
+		HasMain:  suite.HasMain,
 		Strays:   strays,
 		Solo:     solo,
 		Requests: os.NewFile(config.Requests, "requests"),
@@ -26,16 +27,23 @@ func rhServe(tests []string, run func(name string) (ran, ok, skipped bool)) {
 		Std:      runtime.RhStd(),
 		Inspect:  runtime.RhInspect,
 		Races:    race.Errors,
-		RunTest:  run,
+		Select:   suite.Select,
+		RunTests: suite.Run,
 	}
 	if config.Mode != "native" {
-		host.Control = func(plan *sched.Plan, test func()) *sched.Scheduler {
+		host.Control = func(plan *sched.Plan, tests func()) *sched.Scheduler {
 			return runtime.RhRun(plan, func() {
 				defer runtime.RhTestEnds()
-				test()
+				tests()
 			})
 		}
+		host.ControlRest = func(plan *sched.Plan, report func(*sched.Scheduler)) {
+			runtime.RhRunOn(plan, report, suite.Abandon)
+		}
 	}
-	worker.Serve(host)
+	if worker.Serve(host) {
+		return true
+	}
 	runtime.RhResume()
+	return false
 }

@@ -1,0 +1,107 @@
+package campaign
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/racehunt/racehunt/internal/finding"
+	"github.com/racehunt/racehunt/internal/finding/baseline"
+	"github.com/racehunt/racehunt/internal/judge"
+	"github.com/racehunt/racehunt/internal/runfolder"
+	"github.com/racehunt/racehunt/internal/runfolder/summary"
+	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/runner/build"
+	"github.com/racehunt/racehunt/internal/text"
+	"github.com/racehunt/racehunt/internal/worker/wire"
+)
+
+// NoBaseline is the value of Config.Baseline that accepts nothing.
+const NoBaseline = "off"
+
+// loadBaseline reads the file that the user has named, or else the one in the first package's module.
+func (r *run) loadBaseline(first build.Package) (err error) {
+	r.baselinePath = r.Baseline
+	switch {
+	case r.Baseline == NoBaseline:
+		return nil
+	case r.Baseline == "" && first.Module.Dir == "" && r.UpdateBaseline:
+		return fmt.Errorf("%s is in no module, so name the file to write with -baseline", first.ImportPath)
+	case r.Baseline == "" && first.Module.Dir == "":
+		return nil
+	case r.Baseline == "":
+		r.baselinePath = filepath.Join(first.Module.Dir, baseline.Name)
+	}
+	r.accepted, err = baseline.Load(r.baselinePath, r.Baseline == "" || r.UpdateBaseline)
+	return err
+}
+
+func entryOf(t *runner.Target, f *judge.Finding) baseline.Entry {
+	return baseline.EntryOf(t.PackageName(), t.Name(), &f.Fault, finding.Place(t.Package, &f.Fault), f.Stall > 0)
+}
+
+// accepts returns the function that tells a package's known findings, or nil if it has none.
+func (r *run) accepts(suite *runner.Suite) func(*judge.Finding) bool {
+	if !r.UpdateBaseline && len(r.accepted) == 0 {
+		return nil
+	}
+	return func(f *judge.Finding) bool {
+		found := entryOf(suite.Named(wire.TopLevel(f.Fault.Test)), f)
+		return r.UpdateBaseline || slices.ContainsFunc(r.accepted, func(e baseline.Entry) bool { return e.Accepts(found) })
+	}
+}
+
+// baselineSetting stands for the accepted findings in a run's identity.
+func (r *run) baselineSetting() string {
+	if len(r.accepted) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%.4x", sha256.Sum256(baseline.Bytes(r.accepted)))
+}
+
+// stale returns the entries that this run has looked for and not met.
+func (r *run) stale(s *summary.Summary) (stale []baseline.Entry) {
+	met := r.met(s)
+	searched, unfinished := map[[2]string]bool{}, map[string]bool{}
+	for _, t := range s.Tests {
+		searched[[2]string{t.Package, t.Name}] = t.Verdict == summary.Pass || t.Verdict == summary.Uncontrolled
+		unfinished[t.Package] = unfinished[t.Package] || t.Verdict == summary.Incomplete || t.Verdict == summary.Fail
+	}
+	for _, e := range r.accepted {
+		// An entry whose test is gone, or that has none, is known to be stale only after all of its package.
+		all := r.Flags.Run+r.Flags.Skip == "" && slices.Contains(r.imports, e.Package) && !unfinished[e.Package] && s.Reason == ""
+		searchedFor, listed := searched[[2]string{e.Package, e.Test}]
+		if (searchedFor || all && !listed) && !slices.ContainsFunc(met, e.Accepts) {
+			stale = append(stale, e)
+		}
+	}
+	return stale
+}
+
+func (r *run) met(s *summary.Summary) []baseline.Entry {
+	var met []baseline.Entry
+	for _, line := range s.Accepted {
+		if e, err := baseline.Parse(line); err == nil { // racehunt wrote it
+			met = append(met, e)
+		}
+	}
+	return met
+}
+
+// updateBaseline writes what this run has found, and keeps the entries that it did not look for.
+func (r *run) updateBaseline(s *summary.Summary) error {
+	stale, met := r.stale(s), r.met(s)
+	entries := slices.DeleteFunc(slices.Clone(r.accepted), func(e baseline.Entry) bool { return slices.Contains(stale, e) })
+	for _, found := range met {
+		if !slices.ContainsFunc(entries, func(e baseline.Entry) bool { return e.Accepts(found) }) {
+			entries = append(entries, found)
+		}
+	}
+	dir, name := filepath.Split(r.baselinePath)
+	if err := (&runfolder.Folder{Dir: filepath.Clean(dir)}).Write(name, baseline.Bytes(entries)); err != nil {
+		return fmt.Errorf("cannot write the baseline: %w", err)
+	}
+	fmt.Fprintf(r.Stdout, "racehunt: %s now accepts %s; commit it\n", text.Line(r.baselinePath), text.Counted(len(entries), "finding"))
+	return nil
+}

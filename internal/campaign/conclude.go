@@ -1,0 +1,157 @@
+package campaign
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/racehunt/racehunt/internal/search"
+	"github.com/racehunt/racehunt/internal/text"
+
+	"github.com/racehunt/racehunt/internal/runfolder"
+	"github.com/racehunt/racehunt/internal/runfolder/report"
+	"github.com/racehunt/racehunt/internal/runfolder/summary"
+	"github.com/racehunt/racehunt/internal/worker/wire"
+)
+
+// conclude writes the run's files and its closing words. A run that was stopped
+// by an error can be resumed.
+func (r *run) conclude(ctx context.Context, stopped error) *summary.Summary {
+	r.trouble(stopped)
+	if r.folder != nil {
+		r.folder.Spend()
+		// Should what follows fail or be killed, this is where -resume begins.
+		r.trouble(r.checkpoint())
+	}
+	r.closeGroups(ctx, stopped)
+	if r.log != nil {
+		for _, j := range r.jobs() {
+			r.trouble(r.release(j))
+		}
+		r.trouble(r.log.Close())
+	}
+	if r.UpdateBaseline && !r.unfinished {
+		r.trouble(r.updateBaseline(r.summarize("", false)))
+	}
+	s, dir := r.summarize("", r.unfinished), ""
+	if r.folder != nil {
+		if dir = r.folder.Dir; r.trouble(r.write(s)) {
+			s = r.summarize("", true)
+			if r.write(s) != nil { // the page is large, and the summary may fit without it
+				_ = r.folder.WriteJSON(runfolder.SummaryFile, s) // else the checkpoint's stands
+			}
+		}
+		if !s.Unfinished {
+			r.dropCheckpoint()
+		}
+	}
+	fmt.Fprint(r.Stdout, report.Conclusion(s, dir))
+	if s.Unfinished && dir != "" {
+		fmt.Fprintf(r.Stderr, "racehunt: to go on, run the same command with -resume -out %s\n", text.Line(dir))
+	}
+	return s
+}
+
+func (r *run) write(s *summary.Summary) error {
+	if r.Search.Shards > 0 {
+		orders := runfolder.Orders{}
+		for _, j := range r.jobs() {
+			if j.search.Role != search.OwnTest {
+				continue
+			}
+			pkg := j.target.PackageName()
+			if orders[pkg] == nil {
+				orders[pkg] = map[string][]uint64{}
+			}
+			orders[pkg][j.target.Name()] = slices.Sorted(maps.Keys(j.search.Coverage.Orders))
+		}
+		if err := r.folder.WriteJSON(runfolder.OrdersFile, orders); err != nil {
+			return err
+		}
+	}
+	return report.WriteFiles(r.folder, s)
+}
+
+// trouble keeps err as a reason why the run is unfinished, and reports whether there was one.
+func (r *run) trouble(err error) bool {
+	if err != nil && !slices.Contains(r.problems, err.Error()) {
+		r.problems, r.unfinished = append(r.problems, err.Error()), true
+	}
+	return err != nil
+}
+
+// closeGroups prints the results of those that were still open when the run ended.
+func (r *run) closeGroups(ctx context.Context, stopped error) {
+	if errors.Is(stopped, errInterrupted) {
+		r.stoppedBy = stopped.Error()
+	} else if stopped != nil {
+		r.stoppedBy = "the run ended early"
+	}
+	alone := len(r.jobs()) == 1
+	for _, g := range r.groups {
+		for _, j := range g.open {
+			if !j.closed && !alone && j.search.Role == search.OwnTest {
+				j.trouble = r.stoppedBy
+			}
+			j.closed = true
+			r.show(j)
+			if g.pkg == nil {
+				r.printScenario(j)
+			}
+		}
+		if g.pkg != nil {
+			r.trouble(r.finish(ctx, g))
+		}
+	}
+}
+
+// summarize reads only the jobs' snapshots. The reason is for a run that is still going.
+func (r *run) summarize(reason string, unfinished bool) *summary.Summary {
+	s := &summary.Summary{Version: summary.Version, Seed: r.Search.Seed, Race: true, Native: r.Flags.Native,
+		Tests: []summary.Test{}, Findings: []summary.Finding{}, Seconds: time.Since(r.start).Seconds(), Command: r.Command,
+		Identity: r.identity, Shard: r.shard(), Unfinished: unfinished}
+	var totals wire.Totals
+	problems := slices.Clone(r.problems)
+	for _, g := range r.groups {
+		result := g.resultOf(g.jobs, reason)
+		s.Tests, s.Findings = append(s.Tests, result.tests...), append(s.Findings, result.summaries()...)
+		for _, accepted := range result.accepted {
+			s.Accepted = append(s.Accepted, accepted.entry)
+		}
+		if g.pkg != nil {
+			s.Packages = append(s.Packages, result.pkg)
+		}
+		if result.trouble != "" {
+			problems = append(problems, result.pkg.Name+" as a whole was not checked: "+result.trouble)
+		}
+		totals.Add(result.totals)
+	}
+	slices.Sort(s.Accepted)
+	s.Accepted, s.Reason = slices.Compact(s.Accepted), cmp.Or(reason, strings.Join(problems, "; "))
+	s.Digest, s.Steps = fmt.Sprintf("%016x", totals.Digest), totals.Steps
+	s.Iters, s.Windows, s.Transients = totals.Iters, totals.Windows, totals.Transients
+	for _, t := range s.Tests {
+		s.Schedules += t.Schedules
+	}
+	if r.log != nil {
+		s.Misses = r.log.Misses()
+	}
+	if len(s.Tests)+len(s.Findings) == 0 && s.Reason == "" {
+		s.Reason = "there are no tests to run"
+		if r.Flags.Run != "" {
+			s.Reason = fmt.Sprintf("no test matches -run %q", r.Flags.Run)
+		}
+	}
+	s.Conclude()
+	if !r.UpdateBaseline {
+		for _, e := range r.stale(s) {
+			s.Stale = append(s.Stale, e.String())
+		}
+	}
+	return s
+}

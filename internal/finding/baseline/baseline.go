@@ -1,0 +1,123 @@
+// Package baseline reads and writes the file of findings that a team has accepted.
+package baseline
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/text"
+	"github.com/racehunt/racehunt/internal/worker/wire"
+)
+
+// Name is the file's usual name, in a module's root.
+const Name = "racehunt.baseline"
+
+const (
+	header = `# Findings that racehunt test accepts; racehunt test -update-baseline rewrites this file.
+# Each line is a package, a test, a kind of failure, and the code that it shows in.
+`
+	stallSuffix = "+stall"
+	// anyTest stands for the test of a data race, which any that reaches the code may show.
+	anyTest = "*"
+	// maxBytes is far above what a team can have read and accepted.
+	maxBytes = 16 << 20
+)
+
+// An Entry is one accepted finding.
+type Entry struct {
+	Package, Test string
+	Kind          sched.Kind
+	Stall         bool // it is accepted only as long as it needs one
+	Where         string
+}
+
+// EntryOf returns the entry for a fault, whose place in the code is where.
+func EntryOf(pkg, test string, fault *wire.Fault, where string, stall bool) Entry {
+	if fault.Kind == sched.Race {
+		test = anyTest
+	}
+	return Entry{pkg, test, fault.Kind, stall, strings.Join(strings.Fields(text.Line(where)), " ")}
+}
+
+func (e Entry) String() string {
+	kind := string(e.Kind)
+	if e.Stall {
+		kind += stallSuffix
+	}
+	return strings.TrimSpace(strings.Join([]string{e.Package, e.Test, kind, e.Where}, "  "))
+}
+
+// Accepts reports whether e covers a finding.
+func (e Entry) Accepts(finding Entry) bool {
+	finding.Stall = finding.Stall && e.Stall
+	return e == finding
+}
+
+// Load reads the file at path. With optional, it need not exist.
+func Load(path string, optional bool) ([]Entry, error) {
+	file, err := os.Open(path)
+	if optional && errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the baseline: %w", err)
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.Size() > maxBytes {
+		return nil, fmt.Errorf("%s is no baseline: it is larger than %d MB", path, maxBytes>>20)
+	}
+	entries, err := read(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return entries, nil
+}
+
+func read(in io.Reader) (entries []Entry, err error) {
+	lines := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
+	for n := 1; lines.Scan(); n++ {
+		line := strings.TrimSpace(lines.Text())
+		if line == "" || line[0] == '#' {
+			continue
+		}
+		e, err := Parse(line)
+		if err != nil {
+			return nil, fmt.Errorf("line %d: %w", n, err)
+		}
+		entries = append(entries, e)
+	}
+	return entries, lines.Err()
+}
+
+// Parse reads one line.
+func Parse(line string) (Entry, error) {
+	words := strings.Fields(line)
+	if len(words) < 3 {
+		return Entry{}, fmt.Errorf("it needs a package, a test and a kind of failure, but is %.80q", line)
+	}
+	kind, stall := strings.CutSuffix(words[2], stallSuffix)
+	if !slices.Contains(sched.Kinds[:], sched.Kind(kind)) {
+		return Entry{}, fmt.Errorf("%.40q is no kind of failure", words[2])
+	}
+	return Entry{words[0], words[1], sched.Kind(kind), stall, strings.Join(words[3:], " ")}, nil
+}
+
+// Bytes returns the file that holds the entries, sorted so that it merges well.
+func Bytes(entries []Entry) []byte {
+	var lines []string
+	for _, e := range entries {
+		lines = append(lines, e.String()+"\n")
+	}
+	slices.Sort(lines)
+	return []byte(header + strings.Join(slices.Compact(lines), ""))
+}

@@ -1,0 +1,151 @@
+package finding
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/racehunt/racehunt/internal/runner/build"
+	"github.com/racehunt/racehunt/internal/text"
+)
+
+// maxGlobals is how many variables are worth naming. More are only a guess.
+const maxGlobals = 3
+
+// others returns the sentence for a failure that needs other tests.
+func (s *story) others() string {
+	if len(s.with) == 0 {
+		return ""
+	}
+	victim, how := s.target.Name(), " fails after "
+	for _, t := range s.result.Tests {
+		if t.Parallel && slices.Contains(s.with, t.Name) {
+			how = " fails beside "
+		}
+	}
+	sentence := victim + how + text.List(s.with, 4)
+	changed := readGlobals(s.target.Package).shared(s.with, victim)
+	if len(changed) == 0 || len(changed) > maxGlobals {
+		return sentence + "."
+	}
+	for i, name := range changed {
+		changed[i] = "`" + name + "`"
+	}
+	if len(s.with) > 1 {
+		return sentence + ", which change " + text.List(changed, maxGlobals) + "."
+	}
+	return sentence + ", which changes " + text.List(changed, maxGlobals) + "."
+}
+
+// globals is what a package's source says of its variables. It goes by names, not types.
+type globals struct {
+	variables map[string]bool
+	functions map[string][]*ast.FuncDecl
+}
+
+func readGlobals(pkg build.Package) globals {
+	g := globals{map[string]bool{}, map[string][]*ast.FuncDecl{}}
+	names, _ := filepath.Glob(filepath.Join(pkg.Dir, "*.go")) // without them, the sentence is only shorter
+	for _, name := range names {
+		data, err := pkg.ReadFile(name)
+		if err != nil {
+			continue
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), name, data, parser.SkipObjectResolution)
+		if err != nil {
+			continue
+		}
+		for _, decl := range file.Decls {
+			g.declare(decl)
+		}
+	}
+	return g
+}
+
+func (g globals) declare(decl ast.Decl) {
+	switch d := decl.(type) {
+	case *ast.FuncDecl:
+		if d.Recv == nil { // which method a call means, only types could tell
+			g.functions[d.Name.Name] = append(g.functions[d.Name.Name], d)
+		}
+	case *ast.GenDecl:
+		for _, spec := range d.Specs {
+			if value, ok := spec.(*ast.ValueSpec); ok && d.Tok == token.VAR {
+				for _, name := range value.Names {
+					g.variables[name.Name] = name.Name != "_"
+				}
+			}
+		}
+	}
+}
+
+// shared returns the variables that the writers change and the reader mentions.
+func (g globals) shared(writers []string, reader string) []string {
+	written, _ := g.uses(writers)
+	_, mentioned := g.uses([]string{reader})
+	maps.DeleteFunc(written, func(name string, _ bool) bool { return !mentioned[name] })
+	return slices.Sorted(maps.Keys(written))
+}
+
+var changingMethod = regexp.MustCompile(`^(Store|Swap|Add|CompareAndSwap|Delete|Set|Put)`)
+
+// uses returns the variables that some functions, and all that they mention, change and mention.
+func (g globals) uses(functions []string) (written, mentioned map[string]bool) {
+	written, mentioned = map[string]bool{}, map[string]bool{}
+	changes := func(target ast.Expr) {
+		if name := rootName(target); g.variables[name] {
+			written[name] = true
+		}
+	}
+	var visit func(ast.Node) bool
+	enter := func(name string) {
+		if !mentioned[name] {
+			mentioned[name] = true
+			for _, function := range g.functions[name] {
+				ast.Inspect(function, visit)
+			}
+		}
+	}
+	visit = func(node ast.Node) bool {
+		switch n := node.(type) {
+		case *ast.Ident:
+			enter(n.Name)
+		case *ast.IncDecStmt:
+			changes(n.X)
+		case *ast.AssignStmt:
+			for _, target := range n.Lhs {
+				if n.Tok != token.DEFINE {
+					changes(target)
+				}
+			}
+		case *ast.SelectorExpr:
+			if changingMethod.MatchString(n.Sel.Name) {
+				changes(n.X)
+			}
+		}
+		return true
+	}
+	for _, name := range functions {
+		enter(name)
+	}
+	return written, mentioned
+}
+
+// rootName returns the variable in an expression such as a.b[c].
+func rootName(e ast.Expr) string {
+	switch e := e.(type) {
+	case *ast.Ident:
+		return e.Name
+	case *ast.SelectorExpr:
+		return rootName(e.X)
+	case *ast.IndexExpr:
+		return rootName(e.X)
+	case *ast.StarExpr:
+		return rootName(e.X)
+	}
+	return ""
+}

@@ -1,0 +1,49 @@
+package finding
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/racehunt/racehunt/internal/finding/trace"
+	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/text"
+)
+
+// stall returns the sentence for a failure that needs something to be held up.
+func (s *story) stall() string {
+	if s.result.Stall == 0 {
+		return ""
+	}
+	length := text.Duration(time.Duration(s.result.Stall))
+	runnable := map[int]bool{}
+	for i := range s.run.Steps {
+		step := &s.run.Steps[i]
+		switch {
+		case step.Early:
+			return fmt.Sprintf("It fails if %s is held up for %s, so that %s fires first.", s.heldUp(step, runnable), length, s.timer(s.run, step))
+		case step.Op == sched.OpClock && step.Chosen:
+			return fmt.Sprintf("It fails if %s runs over by %s.", s.timer(s.run, step), length)
+		}
+		runnable[step.Goroutine] = step.Goroutine != trace.Clock && !step.Blocks && !step.Exits
+		for _, g := range step.Wakes {
+			runnable[g] = true
+		}
+	}
+	return fmt.Sprintf("It fails if goroutines are held up for %s.", length)
+}
+
+// heldUp names the goroutines that could have run when the clock went ahead.
+func (s *story) heldUp(clock *trace.Step, runnable map[int]bool) string {
+	var names []string
+	for _, g := range slices.Sorted(maps.Keys(runnable)) {
+		if runnable[g] && !slices.Contains(clock.Wakes, g) {
+			names = append(names, s.run.Goroutines[g].Name)
+		}
+	}
+	if len(names) == 1 {
+		return names[0]
+	}
+	return "each of " + text.List(names, 3)
+}

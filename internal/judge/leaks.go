@@ -1,0 +1,52 @@
+package judge
+
+import (
+	"context"
+
+	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/worker/wire"
+)
+
+const (
+	// LongDrain is how many timers may fire for the goroutines of a test that is known to leave slow ones.
+	LongDrain = 5000
+	// longestDrain lets a goroutine that polls every millisecond go on for ten minutes.
+	longestDrain = 600_000
+)
+
+// A LeakRuling says what to make of a goroutine that outlived its test.
+type LeakRuling int
+
+// The rulings.
+const (
+	Leaked     LeakRuling = iota // it is a finding
+	EndsSoon                     // it ends within LongDrain
+	EndsLate                     // it ends, but later still
+	StartsOnce                   // it starts on first use, or only after an earlier run
+)
+
+// Leak rules on the suspicion that a schedule leaves that many goroutines behind.
+func (j Judge) Leak(ctx context.Context, schedule runner.Schedule, leak wire.Leak) (LeakRuling, *Finding, error) {
+	schedule.Leaks, schedule.Plan.Drain = []wire.Leak{leak}, LongDrain
+	leaks := func(r *runner.Result) bool { return r.Fault.Same(runner.LeakOf(leak)) }
+	once, err := j.fresh(ctx, schedule, runner.Steps)
+	if err != nil || !leaks(once) {
+		return EndsSoon, nil, err
+	}
+	if !schedule.Plan.Cold {
+		if twice, err := j.Lab.Run(ctx, schedule, runner.Verdict); err != nil || !leaks(twice) {
+			return StartsOnce, nil, err
+		}
+	}
+	if once.TimerSet {
+		schedule.Plan.Drain = longestDrain
+		if patient, err := j.fresh(ctx, schedule, runner.Verdict); err != nil || !leaks(patient) {
+			return EndsLate, nil, err
+		}
+	}
+	if _, possible, err := j.inOneRun(ctx, once); err != nil || !possible {
+		return StartsOnce, nil, err
+	}
+	f, err := j.label(ctx, once)
+	return Leaked, f, err
+}

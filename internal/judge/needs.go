@@ -1,0 +1,148 @@
+package judge
+
+import (
+	"context"
+	"slices"
+
+	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/worker/wire"
+)
+
+// label makes a finding of a confirmed failure. It takes away each condition in
+// turn, and names those without which the failure goes too.
+func (j Judge) label(ctx context.Context, failed *runner.Result) (*Finding, error) {
+	failed, err := j.withoutStall(ctx, failed)
+	if err != nil {
+		return nil, err
+	}
+	var with []string
+	if failed.Schedule.Scope.Whole {
+		if failed, with, err = j.fewestTests(ctx, failed); err != nil {
+			return nil, err
+		}
+	}
+	var needs []Need
+	for _, flag := range []struct {
+		need  Need
+		given bool
+		drop  func(*sched.Scope)
+	}{
+		{Count, failed.Schedule.Scope.Count > 1, func(s *sched.Scope) { s.Count = 0 }},
+		{Shuffle, failed.Schedule.Scope.Shuffle != "", func(s *sched.Scope) { s.Shuffle = "" }},
+	} {
+		if !flag.given {
+			continue
+		}
+		plainer := failed.Schedule
+		flag.drop(&plainer.Scope)
+		switch again, err := j.refit(ctx, failed, plainer); {
+		case err != nil:
+			return nil, err
+		case again == nil:
+			needs = append(needs, flag.need)
+		default:
+			failed = again
+		}
+	}
+	f := NewFinding(failed)
+	f.Needs, f.With = needs, append(with, f.With...)
+	return f, nil
+}
+
+// withoutStall returns the same failure with nothing held up, if it can, or else failed.
+func (j Judge) withoutStall(ctx context.Context, failed *runner.Result) (*runner.Result, error) {
+	if failed.Stall == 0 && !failed.Crashed {
+		failed.Schedule.Plan.Slack = 0 // so that shrinking brings none in
+		return failed, nil
+	}
+	for _, patient := range []runner.Schedule{failed.Schedule, withoutClock(failed)} {
+		patient.Plan.Slack, patient.Plan.Journal = 0, failed.Crashed
+		if result, err := j.fresh(ctx, patient, runner.Steps); err != nil || result.Fault.Same(failed.Fault) {
+			return result, err
+		}
+	}
+	return failed, nil
+}
+
+// withoutClock returns a schedule in which the goroutines take turns as they did
+// in r, but the clock makes no choice. Dropping its choices would not do: those
+// that follow a step of the clock would go with them.
+func withoutClock(r *runner.Result) runner.Schedule {
+	choices := slices.DeleteFunc(slices.Clone(r.Choices), func(c sched.Choice) bool { return c.Run != 0 || c.After == sched.ClockKey })
+	var last sched.Record
+	for _, step := range r.Records {
+		if step.Op.IsMark() || step.Op == sched.OpClock || int(step.Task) >= len(r.Goroutines) {
+			continue
+		}
+		if step.Task != last.Task && last.Task != 0 {
+			choices = append(choices, sched.Choice{After: r.Goroutines[last.Task].Key, Step: last.Step, Run: r.Goroutines[step.Task].Key})
+		}
+		last = step
+	}
+	return r.Schedule.With(choices)
+}
+
+// NoTest is a name that selects nothing, where an empty list would select all.
+const NoTest = "-"
+
+// fewestTests shrinks a failure of the whole package to the other tests that it needs.
+func (j Judge) fewestTests(ctx context.Context, failed *runner.Result) (_ *runner.Result, with []string, err error) {
+	victim := wire.TopLevel(failed.Fault.Test)
+	var others []string
+	for _, t := range failed.Tests {
+		if t.Name == wire.TopLevel(t.Name) && t.Name != victim && !slices.Contains(others, t.Name) {
+			others = append(others, t.Name)
+		}
+	}
+	best := failed
+	with, shrunk, err := least(others, func(tests []string) (bool, error) {
+		fewer := failed.Schedule
+		fewer.Scope.Only, fewer.Scope.Blame = append(slices.Clone(tests), NoTest), victim
+		if victim != "" {
+			fewer.Scope.Only[len(tests)] = victim
+		}
+		again, err := j.refit(ctx, failed, fewer)
+		if again != nil {
+			best = again
+		}
+		return again != nil, err
+	})
+	if !shrunk {
+		with = others
+	}
+	return best, with, err
+}
+
+// maxTrials bounds the experiments that least makes. Halving finds two tests
+// among a thousand in about 40.
+const maxTrials = 64
+
+// least returns a small part of items for which holds is true, and whether
+// there is any. The last call of holds that returns true is for that part.
+func least(items []string, holds func([]string) (bool, error)) (part []string, found bool, err error) {
+	if ok, err := holds(nil); ok || err != nil {
+		return nil, ok, err
+	}
+	if ok, err := holds(items); !ok || err != nil {
+		return nil, false, err
+	}
+	trials := 0
+	for size := (len(items) + 1) / 2; len(items) > 1; size = min((size+1)/2, (len(items)+1)/2) {
+		for from := 0; from < len(items) && size < len(items) && trials < maxTrials; trials++ {
+			fewer := slices.Concat(items[:from], items[min(from+size, len(items)):])
+			switch ok, err := holds(fewer); {
+			case err != nil:
+				return nil, false, err
+			case ok:
+				items = fewer
+			default:
+				from += size
+			}
+		}
+		if size == 1 {
+			break
+		}
+	}
+	return items, true, nil
+}

@@ -1,0 +1,93 @@
+package search
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/sched"
+)
+
+// A Package is what the searches of one package's tests share.
+type Package struct {
+	Suite      *runner.Suite
+	census     *Census // set before any but the first two searches exist
+	stepsAfter map[string]int64
+
+	mu        sync.Mutex
+	wanted    bool // a native run of the whole package is
+	outsiders []Outsider
+	native    *runner.NativeRun
+}
+
+// earlier returns the top-level tests that can run before one, under control and in good health.
+func (p *Package) earlier(test string) (tests []string) {
+	e := p.census.Entry(test)
+	for _, other := range p.census.Entries {
+		if other == e && !e.Parallel { // a parallel test waits for all the others that are not
+			break
+		}
+		if other != e && other.parent == nil && !other.Parallel && other.Stop == GoesOn && other.State.Over() &&
+			len(other.below(func(sub *Entry) bool { return sub.Stop != GoesOn })) == 0 {
+			tests = append(tests, other.Name)
+		}
+	}
+	return tests
+}
+
+// beyondControl returns the tests that no schedule of the whole package can hold.
+func (p *Package) beyondControl() []string {
+	return p.census.names(func(e *Entry) bool { return e.Stop == Escapes || e.Stop == Toils })
+}
+
+// fullest returns the most of the package that can run under control, up to a test and beyond.
+func (p *Package) fullest(test string) sched.Scope {
+	scope := p.Suite.Flags.Scope()
+	scope.Without = p.census.names(func(e *Entry) bool {
+		return e.Stop != GoesOn && !runner.Within(test, e.Name) && (!runner.Within(e.Name, test) || e.Stop == Escapes)
+	})
+	return scope
+}
+
+// missesSome reports whether a test that cannot be controlled runs before this one ends.
+func (p *Package) missesSome(test string) bool {
+	victim := p.census.Entry(test)
+	reached := false
+	for _, e := range p.census.Entries {
+		reached = reached || e == victim && !e.Parallel
+		if (e.Stop == Escapes || e.Stop == Toils) && e != victim && (!reached || runner.Within(e.Name, test)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *Package) wantNativeRun(outsiders ...Outsider) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.wanted = true
+	for _, o := range outsiders {
+		if !slices.ContainsFunc(p.outsiders, func(known Outsider) bool { return known.Name == o.Name }) {
+			p.outsiders = append(p.outsiders, o)
+		}
+	}
+}
+
+// nativeRun returns the native run of the whole package, or nil until there is one.
+func (p *Package) nativeRun() *runner.NativeRun {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.native
+}
+
+// Restored tells p what a search knows that has been read from a checkpoint.
+func (p *Package) Restored(s *Search) {
+	if len(s.Outsiders)+len(s.Doubts) > 0 {
+		p.wantNativeRun(s.Outsiders...)
+	}
+	if s.Native != nil {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.native = s.Native.Whole
+	}
+}
