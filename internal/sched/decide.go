@@ -117,7 +117,6 @@ func (s *Scheduler) take(t *Task, flags Flags, arg int32) {
 	s.Steps++
 	s.streak++
 	t.steps++
-	t.draws = 0
 	if t.isTest {
 		s.testStep = s.Steps
 	}

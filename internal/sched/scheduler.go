@@ -128,7 +128,7 @@ func (s *Scheduler) KeepSurvivors() {
 func (s *Scheduler) enrol(t, parent *Task) {
 	t.epoch, t.Index = s.epoch, s.indexed
 	s.indexed++
-	t.steps, t.children, t.timers, t.draws, t.selects, t.spins = 0, 0, 0, 0, 0, 0
+	t.steps, t.children, t.timers, t.selects, t.spins = 0, 0, 0, 0, 0
 	t.recent, t.Origin.Stack, t.pending.Stack, t.Parent = [4]uint64{}, 0, 0, 0
 	t.Test, t.isTest = nil, false
 	choices := s.plan.Choices
@@ -268,13 +268,9 @@ func (s *Scheduler) Stale() int { return s.stale }
 // IsStale reports whether an earlier schedule left t behind.
 func (s *Scheduler) IsStale(t *Task) bool { return t.epoch != s.epoch }
 
-// Draw returns random bits for the running goroutine. They depend only on the
-// plan's data seed and on where in its own steps the goroutine is, so neither
-// another schedule nor a cache filled on first use shifts later draws.
-func (s *Scheduler) Draw(t *Task) uint64 {
-	t.draws++
-	return Mix(s.plan.Data^t.Key, uint64(t.steps)<<32|uint64(t.draws))
-}
+// Draw returns random bits for a goroutine. They depend only on the plan's data
+// seed, and on the occasion, which tells this draw from the goroutine's others.
+func (s *Scheduler) Draw(t *Task, occasion uint64) uint64 { return Mix(s.plan.Data^t.Key, occasion) }
 
 // Epoch numbers the schedules that this Scheduler has begun.
 func (s *Scheduler) Epoch() uint32 { return s.epoch }

@@ -46,7 +46,6 @@ type Task struct {
 	steps    uint32
 	children uint32
 	timers   uint32
-	draws    uint32
 	selects  uint32
 	script   []Choice
 

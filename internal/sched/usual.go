@@ -56,5 +56,5 @@ func (s *Scheduler) usualCase(t *Task, cases []uint16) uint16 {
 	if t.selects++; t.selects <= orderlySelects {
 		return cases[0]
 	}
-	return cases[s.Draw(t)%uint64(len(cases))]
+	return cases[s.Draw(t, uint64(t.selects))%uint64(len(cases))]
 }

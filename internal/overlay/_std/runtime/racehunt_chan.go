@@ -62,7 +62,7 @@ func rhSelect(stepped bool, cases []scase, order []uint16, sends int) {
 		if stepped {
 			picked = rh.sched.SelectCase(t, ready)
 		} else {
-			picked = ready[rh.sched.Draw(t)%uint64(len(ready))]
+			picked = ready[rhDraw(t)%uint64(len(ready))]
 		}
 		for at, i := range order {
 			if i == picked {

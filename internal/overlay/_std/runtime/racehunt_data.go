@@ -12,7 +12,7 @@ import (
 //go:nosplit
 func rhRand() (bits uint64, ok bool) {
 	if t := getg().rh; t != nil && !rhChecks.active {
-		return rh.sched.Draw(t), true
+		return rhDraw(t), true
 	}
 	return 0, false
 }

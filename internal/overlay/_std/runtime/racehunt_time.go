@@ -196,7 +196,7 @@ func rhFire(v *rhsched.Timer) {
 // draw it when select first waits for t, which happens in order of address.
 func rhBreakTies(t *timer) {
 	if task := getg().rh; task != nil && t.isFake {
-		t.rh.tie = uint32(rh.sched.Draw(task))
+		t.rh.tie = uint32(rhDraw(task))
 	}
 }
 
@@ -208,7 +208,7 @@ func rhTie(t *timer) uint32 {
 	case t.isChan:
 		return t.rh.tie
 	}
-	return uint32(rh.sched.Draw(task))
+	return uint32(rhDraw(task))
 }
 
 // rhMutexClock is the time by which a mutex judges that a waiter is starving.
