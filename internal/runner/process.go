@@ -37,6 +37,9 @@ type Program struct {
 	linger     bool          // see Native
 	Scratch    string        // a folder in which each worker gets its own
 	Timeout    time.Duration // for starting, and for each request; 0 for none
+
+	// IgnoresRaces silences the detector, so that a race cannot hide the failure that follows it.
+	IgnoresRaces bool
 }
 
 // A Crash is the error for a worker that ended without being asked to.
@@ -133,6 +136,9 @@ func (w *Worker) launch() (err error) {
 	detector := "GORACE=" + os.Getenv("GORACE") + " halt_on_error=0 log_path=stderr"
 	if !w.program.linger {
 		detector += " atexit_sleep_ms=0"
+	}
+	if w.program.IgnoresRaces {
+		detector += " report_bugs=0"
 	}
 	w.cmd.Env = append(w.cmd.Environ(), detector, wire.Env(w.program.Mode, fds[0], fds[1], fds[2], w.program.ImportPath))
 	// Controlled workers draw the same random names. Native ones need paths short enough for a socket.

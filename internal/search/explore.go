@@ -274,7 +274,7 @@ func (s *Search) attend(ctx context.Context, l leg) (void bool, err error) {
 		return true, err
 	}
 	if at.index < sched.ProfileRuns {
-		s.profiler.Add(&result.Run)
+		s.addToProfile(result)
 	}
 	s.Coverage.add(l.reply, at.index)
 	return s.settings() != before, s.commit(at, result.Totals, result.Log)

@@ -58,7 +58,7 @@ func (s *Search) open(ctx context.Context, budget Budget) error {
 	s.Choiceless = s.Workload == nil && !s.native() && (!cold.Varies() || s.Exhaustive && cold.Decisions == 0)
 	s.Coverage.add(reply, 0)
 	s.noteSubtests(cold)
-	s.profiler.Add(&cold.Run)
+	s.addToProfile(cold)
 
 	var next course
 	if cold.Passed() {

@@ -49,6 +49,8 @@ type Options struct {
 
 	// Accepts, if set, tells the findings that are known already. They do not end a search.
 	Accepts func(*judge.Finding) bool
+	// Suspects, if set, tells the steps, by their stacks, on which the strategies are to dwell.
+	Suspects func([]wire.Frame) bool
 }
 
 // State is all that a search has done and learnt. It survives JSON.

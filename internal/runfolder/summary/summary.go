@@ -120,6 +120,8 @@ type Finding struct {
 	ReplayWith []string `json:"replay_with,omitempty"`
 	// Needs are its conditions beyond an order of goroutines, such as "stall".
 	Needs []string `json:"needs,omitempty"`
+	// Matches is set by repro alone, and says whether this is a failure that the log reports.
+	Matches *bool `json:"matches,omitempty"`
 }
 
 // Misses breaks the transient log down. Each map counts lookups.

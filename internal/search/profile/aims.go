@@ -89,5 +89,5 @@ func (b *Builder) bestAims() (aims []sched.Aim) {
 	slices.SortFunc(aims, func(x, y sched.Aim) int {
 		return cmp.Or(rank(x)-rank(y), x.Count-y.Count, cmp.Compare(x.Site, y.Site))
 	})
-	return aims[:min(len(aims), maxAims)]
+	return favour(aims, maxAims, func(a sched.Aim) bool { return b.suspected(a.Site) })
 }

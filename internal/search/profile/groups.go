@@ -106,7 +106,7 @@ func (b *Builder) bestGroups() (groups []sched.Group) {
 		slices.SortFunc(from, func(x, y *group) int {
 			return cmp.Or(len(y.sites)-len(x.sites), y.total-x.total, cmp.Compare(x.name, y.name))
 		})
-		return from[:min(len(from), n)]
+		return favour(from, n, func(g *group) bool { return b.suspected(g.sites...) })
 	}
 	for _, g := range slices.Concat(best(others, maxGroups), best(singles, maxSingles)) {
 		weights := slices.SortedFunc(maps.Values(g.weights), func(x, y sched.Weight) int {

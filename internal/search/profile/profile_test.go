@@ -57,3 +57,18 @@ func TestTimersAreAimedAtWhatTheirWaitersTouch(t *testing.T) {
 	stopped := slices.Concat(steps(7, 1, sched.OpStore, unrelated, 2), steps(1, 1, sched.OpLoad, load, 1), steps(3, 1, sched.OpStore, store, 1))
 	assert.Equal(t, []sched.Aim{{Site: store, Timer: timer, Count: 3}, {Site: load, Timer: timer, Count: 1}}, profileOf(fired, stopped).Aims)
 }
+
+func TestSuspectsGetHalfOfTheSchedules(t *testing.T) {
+	var trace []sched.Record
+	for site := range uint32(2 * maxGroups) {
+		trace = slices.Concat(trace, steps(1, 2, sched.OpStore, site+1, uint64(site+1)), steps(1, 3, sched.OpStore, site+1, uint64(site+1)))
+	}
+	const suspect = 9 // among the last by name, so it would be left out
+	var b Builder
+	b.Add(&wire.Run{Goroutines: goroutines, Records: trace})
+	elsewhere := func(g sched.Group) bool { return g.Sites[0] != suspect }
+	assert.Empty(t, slices.DeleteFunc(b.Profile().Groups, elsewhere))
+	b.Suspect(suspect)
+	assert.Len(t, b.Profile().Groups, 2*maxGroups)
+	assert.Len(t, slices.DeleteFunc(b.Profile().Groups, elsewhere), maxGroups)
+}
