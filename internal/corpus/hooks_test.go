@@ -15,7 +15,8 @@ import (
 	"github.com/racehunt/racehunt/internal/runner"
 )
 
-var plantedDirs = []string{filepath.Join("testdata", "planted"), filepath.Join("..", "overlay", "testdata", "world", "planted")}
+var plantedDirs = []string{filepath.Join("testdata", "planted"), filepath.Join("..", "overlay", "testdata", "world", "planted"),
+	filepath.Join("..", "overlay", "testdata", "guard")}
 
 func proofOf(t *testing.T, hook overlay.Hook) (dir string, e expectation) {
 	for _, dir := range plantedDirs {

@@ -1,9 +1,11 @@
 package overlay
 
+import "slices"
+
 // hooks is every change that racehunt makes to Go's own source. Each edit goes
 // on an existing line, so line numbers in stack traces still hold. The code
 // that the edits call is in _std.
-var hooks = append(engineHooks, worldHooks...)
+var hooks = slices.Concat(guardHooks, engineHooks, worldHooks)
 
 var engineHooks = []Hook{
 	{

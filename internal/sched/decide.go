@@ -9,12 +9,15 @@ func (s *Scheduler) Step(t *Task, p Point) *Task {
 	if p.Op == OpTryLock || p.Op == OpTryRLock {
 		s.tryLocks = true
 	}
+	if s.spins(t) {
+		return s.Next()
+	}
 	return s.decide(t, t.arrive(p))
 }
 
 // Next returns who goes on after Block, Exit, Begin or a step of the clock.
 func (s *Scheduler) Next() *Task {
-	if s.ready.len() > 0 {
+	if s.ready.len() > 0 || s.wakeWaiter() {
 		return s.decide(nil, false)
 	}
 	if t := s.settling; t != nil {
@@ -189,7 +192,11 @@ func (s *Scheduler) Choose(t *Task, n int, at Point) int {
 		value = s.rand.Below(min(n, 1<<31-1))
 	}
 	t.pending = Point{Op: OpChoose, Object: uintptr(n), Site: at.Site, Stack: at.Stack}
-	s.take(t, s.valueFlags(n, value != 0), int32(value))
+	flags := s.valueFlags(n, value != 0)
+	if t.Invented() { // other calls would be another story, so no explanation is to try them
+		flags &^= Decided
+	}
+	s.take(t, flags, int32(value))
 	t.pending.Object = 0
 	if value != 0 {
 		s.depart(Choice{Value: int32(value)})

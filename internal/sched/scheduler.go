@@ -22,6 +22,7 @@ type Scheduler struct {
 	surw     surw
 	timing   timing
 	clock    clock
+	stage    stage
 
 	living, youngest *Task // the goroutines of this schedule that have not exited
 	baseline         []*Task

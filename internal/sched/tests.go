@@ -31,6 +31,8 @@ type Test struct {
 	place  int32
 	parent *Test
 	key    uint64
+
+	invents bool // see Stage
 }
 
 // BeginTest adds a test to the schedule. Its goroutine's key comes from its

@@ -46,7 +46,7 @@ func (s *Scheduler) successor() *Task {
 // fair reports whether the schedule has gone on so long that strategies must
 // stand back. Time that passes in a busy loop passes for all goroutines alike.
 func (s *Scheduler) fair() bool {
-	return s.Steps >= s.plan.FairFrom || s.clock.busy > s.grace() && (len(s.clock.timers) > 0 || s.hurried())
+	return s.Steps >= s.plan.FairFrom || s.takesTurns() || s.clock.busy > s.grace() && (len(s.clock.timers) > 0 || s.hurried())
 }
 
 func (s *Scheduler) usualCase(t *Task, cases []uint16) uint16 {

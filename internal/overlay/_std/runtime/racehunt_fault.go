@@ -53,7 +53,7 @@ func RhPanicked(value any) {
 }
 
 func rhFail(f rhsched.Failure) {
-	if rhInScheduleCaller() == nil || !rh.sched.Counts(f.Kind, f.Test) {
+	if rhNoteCrash(f) || rhInScheduleCaller() == nil || !rh.sched.Counts(f.Kind, f.Test) {
 		return
 	}
 	if f.Test == nil {
@@ -117,7 +117,7 @@ func rhAbort() {
 	}
 	rhChecks.leave()
 	gopark(func(gp *g, _ unsafe.Pointer) bool {
-		if rh.sched.Late() {
+		if rh.sched.Late() || gp.rh.Invented() && !gp.rh.IsTest() {
 			rh.sched.Exit(gp.rh)
 			rhDispatch()
 		} else {
@@ -156,6 +156,7 @@ func RhSubprocess(why string) (allowed bool) {
 func RhKeepPace(microseconds uint32) { usleep(microseconds) }
 
 func rhEscape(why string, way rhsched.Way) {
+	RhHarm(why)
 	if rhCaller() == nil {
 		return
 	}

@@ -1,0 +1,9 @@
+package syscall
+
+import "runtime"
+
+func rhHarm(why string) { runtime.RhHarm(why) }
+
+//go:nosplit
+//go:norace
+func rhGuardSyscall() { runtime.RhGuardSyscall() }

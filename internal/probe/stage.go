@@ -1,0 +1,37 @@
+package probe
+
+// A Stage is the part of a worker that runs invented calls. Its goroutines can
+// do no harm outside the process, and what goes wrong in them is only noted.
+type Stage interface {
+	// Confine extends the guard against harm to the whole process, for good.
+	Confine()
+	// Stage puts the calling test on the stage, and forgets earlier mishaps. A
+	// goroutine is frozen if steps go by with no moment at which all are blocked;
+	// 0 steps end that. It reports false if the caller is not controlled.
+	Stage(pace, steps int) bool
+	// Await returns when no other goroutine can run.
+	Await()
+	// Mishap says whether a goroutine has crashed or been frozen, and what the guard has stopped.
+	Mishap() (crashed, spun bool, stopped string)
+	// Born counts the goroutines so far, and AliveSince the later ones that have not ended.
+	Born() int
+	AliveSince(born int) int
+	// Failed reports whether the schedule has failed already, as by a data race.
+	Failed() bool
+	// Convict fails the schedule where its explored part ended. The kind "panic"
+	// stands for the crash in that part.
+	Convict(kind, rule, message string)
+	// GiveUp ends the schedule without a verdict; why completes "the test ...".
+	GiveUp(why string)
+}
+
+// The paces of a stage: who picks the next goroutine.
+const (
+	Explored = iota // the schedule
+	Closing         // the usual policy, for the rest of what was explored; mishaps are kept
+	Plain           // the usual policy
+	Shuffled        // chance
+)
+
+// CallsFile is the attachment that tells a finding in terms of invented calls.
+const CallsFile = "calls.txt"
