@@ -23,6 +23,7 @@ usage:
   racehunt -scenario NAME [flags]     hunt in a built-in agent-loop scenario
   racehunt list [-json]               show the scenarios
   racehunt test [flags] [packages]    hunt in your own Go tests
+  racehunt methods [flags] [packages] hunt in your types, with no test
   racehunt replay FILE                make a finding happen again
   racehunt check FILE...              find broken tool-call pairing in transcripts
   racehunt serve                      run a model API that rejects broken pairing
@@ -46,12 +47,13 @@ Exit status: 0 nothing found, 1 a finding, 2 racehunt could not do the job.
 `
 
 var verbs = map[string]func(context.Context, []string) int{
-	"list":   runList,
-	"test":   runTest,
-	"replay": runReplay,
-	"merge":  runMerge,
-	"check":  runCheck,
-	"serve":  runServe,
+	"list":    runList,
+	"test":    runTest,
+	"methods": runMethods,
+	"replay":  runReplay,
+	"merge":   runMerge,
+	"check":   runCheck,
+	"serve":   runServe,
 }
 
 // signalEcho is how long a signal counts as the first one again. Under go tool, Ctrl-C

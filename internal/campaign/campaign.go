@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/racehunt/racehunt/internal/finding/baseline"
+	"github.com/racehunt/racehunt/internal/methods"
 	"github.com/racehunt/racehunt/internal/runner/build"
 
 	"golang.org/x/sync/errgroup"
@@ -43,7 +44,8 @@ type Config struct {
 	Variants []Variant
 	Matrix   bool // judge each variant by what is expected of it
 	Packages []string
-	Dir      string // in which the packages are named
+	Methods  *methods.Options // if set, tests are made up for the packages, in place of their own
+	Dir      string           // in which the packages are named
 
 	Time    time.Duration
 	Workers int    // 0 for one per core
@@ -80,6 +82,7 @@ type run struct {
 	groups    []*group
 	imports   []string // the packages, as the go command resolved them
 	identity  summary.Identity
+	typeless  []summary.Package // those in which Methods has nothing to check
 
 	accepted     []baseline.Entry
 	baselinePath string
@@ -207,7 +210,9 @@ func (r *run) ensureFolder() (folder *runfolder.Folder, err error) {
 	defer r.mu.Unlock()
 	if r.folder == nil {
 		name := "test"
-		if r.Matrix {
+		if r.Methods != nil {
+			name = "methods"
+		} else if r.Matrix {
 			name = "all"
 		} else if len(r.Variants) > 0 {
 			name = r.Variants[0].Scenario

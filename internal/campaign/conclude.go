@@ -117,6 +117,7 @@ func (r *run) summarize(reason string, unfinished bool) *summary.Summary {
 		Identity: r.identity, Shard: r.shard(), Unfinished: unfinished}
 	var totals wire.Totals
 	problems := slices.Clone(r.problems)
+	s.Packages = slices.Clone(r.typeless)
 	for _, g := range r.groups {
 		result := g.resultOf(g.jobs, reason)
 		s.Tests, s.Findings = append(s.Tests, result.tests...), append(s.Findings, result.summaries()...)

@@ -22,6 +22,7 @@ type group struct {
 	target  *runner.Target  // one of its jobs'
 	pkg     *search.Package // nil for the scenarios
 	options search.Options
+	notes   []string                     // on the package
 	saved   map[string][]runner.Schedule // by test
 
 	surveyor, native *job

@@ -59,6 +59,9 @@ func (r *run) settings() map[string]string {
 	set("-native", r.Flags.Native, false)
 	set("-run", r.Flags.Run, "")
 	set("-skip", r.Flags.Skip, "")
+	if r.Methods != nil {
+		set("methods", "-type "+r.Methods.Type+" -skip "+r.Methods.Skip, "")
+	}
 	set("-count", max(r.Flags.Count, 1), 1)
 	set("-cpu", r.Flags.CPU, "")
 	set("-parallel", r.Flags.Parallel, 0)

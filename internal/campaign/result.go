@@ -50,6 +50,7 @@ func (g *group) resultOf(jobs []*job, reason string) (r result) {
 	var native *search.NativeWork
 	if g.pkg != nil {
 		native, r.pkg.Name = g.native.shown.native, g.pkg.Suite.PackageName()
+		r.pkg.Notes = slices.Clip(g.notes)
 		if g.census == nil {
 			for _, name := range g.pkg.Suite.Tests {
 				r.tests = append(r.tests, summary.Test{Package: r.pkg.Name, Name: name, Verdict: summary.Incomplete, Reason: cmp.Or(reason, notRun)})

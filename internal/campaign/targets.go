@@ -77,6 +77,10 @@ func (r *run) addPackages(ctx context.Context) error {
 		return err
 	}
 
+	if r.Methods != nil {
+		return r.addMethods(ctx, packages)
+	}
+
 	suites, failures := make([]*runner.Suite, len(packages)), make([]error, len(packages))
 	compile := func(i int) {
 		if pkg := packages[i]; pkg.Error != nil {
@@ -107,9 +111,7 @@ func (r *run) addPackages(ctx context.Context) error {
 	for i, pkg := range packages {
 		switch {
 		case failures[i] != nil:
-			fmt.Fprint(r.Stderr, text.Indent(failures[i].Error(), ""))
-			fmt.Fprintf(r.Stdout, "FAIL\t%s [build failed]\n", pkg.ImportPath)
-			r.problems = append(r.problems, pkg.ImportPath+" could not be built or started")
+			r.buildFailed(pkg, failures[i])
 		case !pkg.HasTests():
 			fmt.Fprintf(r.Stdout, "?   \t%s\t[no test files]\n", pkg.ImportPath)
 		case len(suites[i].Tests) == 0 && !suites[i].Broken && (!suites[i].HasMain || r.Flags.Run != ""):
@@ -123,4 +125,10 @@ func (r *run) addPackages(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (r *run) buildFailed(pkg build.Package, err error) {
+	fmt.Fprint(r.Stderr, text.Indent(err.Error(), ""))
+	fmt.Fprintf(r.Stdout, "FAIL\t%s [build failed]\n", pkg.ImportPath)
+	r.problems = append(r.problems, pkg.ImportPath+" could not be built or started")
 }

@@ -96,7 +96,7 @@ func (s *story) allNotes() (notes []string) {
 
 // text returns the explanation. Its parts stand a blank line apart.
 func (s *story) text() string {
-	parts := []string{s.opening(), s.table(), s.failure(), strings.Join(slices.Concat(s.allNotes(), s.closing), "\n")}
+	parts := []string{s.calls(), s.opening(), s.table(), s.failure(), strings.Join(slices.Concat(s.allNotes(), s.closing), "\n")}
 	for i := range parts {
 		parts[i] = strings.TrimRight(parts[i], "\n")
 	}

@@ -17,7 +17,7 @@ import (
 // a dependency's. If only a dependency has any, it returns those.
 func Own(stack []wire.Frame) []wire.Frame {
 	program := slices.DeleteFunc(slices.Clone(stack), func(f wire.Frame) bool {
-		return f.Std || strings.HasPrefix(f.Func, racehunt.Module+"/harness.")
+		return f.Std || strings.HasPrefix(f.Func, racehunt.Module+"/harness.") || strings.HasPrefix(f.Func, racehunt.Module+"/internal/methods/calls.")
 	})
 	tested := "" // a module in the cache is no dependency while its own tests run
 	for _, f := range program {

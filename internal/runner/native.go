@@ -58,8 +58,12 @@ type Native struct {
 const timeoutMargin = 5 * time.Second
 
 // Natively runs tests in a new process exactly as go test -race would. If the
-// context's deadline passes, it returns what had happened by then.
+// context's deadline passes, it returns what had happened by then. Invented calls
+// are cut off before they begin.
 func (t Test) Natively(ctx context.Context, n Native) (*NativeRun, error) {
+	if t.Invented {
+		return &NativeRun{Cut: true}, nil
+	}
 	p, timeout := t.Program, cmp.Or(n.Timeout, t.Timeout)
 	p.Mode, p.linger, n.Whole = wire.Native, n.Linger, true
 	if timeout > 0 {

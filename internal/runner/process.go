@@ -40,6 +40,10 @@ type Program struct {
 
 	// IgnoresRaces silences the detector, so that a race cannot hide the failure that follows it.
 	IgnoresRaces bool
+
+	// Invented says that racehunt made up the tests' calls. They run in the worker's
+	// temporary folder, and never on Go's own scheduler, where nothing would guard them.
+	Invented bool
 }
 
 // A Crash is the error for a worker that ended without being asked to.
@@ -85,6 +89,9 @@ type Worker struct {
 
 // Start starts a worker and waits until it is ready.
 func Start(ctx context.Context, p Program) (*Worker, error) {
+	if p.Invented && p.Mode != wire.Controlled && p.Mode != wire.Debug {
+		return nil, errors.New("invented calls run only under control, and this package's init leaves it")
+	}
 	w := &Worker{program: p, Stacks: [][]wire.Frame{nil}, beats: make(chan struct{}, 1), exited: make(chan struct{})}
 	if err := w.launch(); err != nil {
 		w.release()
@@ -128,6 +135,9 @@ func (w *Worker) launch() (err error) {
 
 	w.cmd = exec.Command(w.program.Binary, w.program.Args...)
 	w.cmd.Dir, w.cmd.Stdout, w.cmd.Stderr = w.program.Dir, output, output
+	if w.program.Invented {
+		w.cmd.Dir = temp
+	}
 	host.Isolate(w.cmd)
 	fds, err := inherit(w.cmd, theirs)
 	if err != nil {

@@ -68,7 +68,7 @@ func (s *Search) runNatively(ctx context.Context, budget Budget) error {
 	defer cancel()
 	var err error
 	switch o, _ := s.Package.nextOutsider(s.Native); {
-	case !s.owns(0): // the first shard does it all
+	case !s.owns(0) || s.Test.Invented: // the first shard does it all
 		s.takeWhole(&runner.NativeRun{}, false)
 		s.Native.Served[o.Name] = NativeResult{}
 	case s.Native == nil:

@@ -61,7 +61,7 @@ func (p *Package) Searches(census *Census, options Options) (searches []*Search)
 	for _, name := range p.Suite.Tests {
 		searches = append(searches, p.searchesOf(name, OwnTest, options)...)
 	}
-	if p.Suite.Uncontrolled != "" || p.Suite.Flags.Native {
+	if p.Suite.Uncontrolled != "" || p.Suite.Flags.Native || p.Suite.Test.Invented {
 		return searches
 	}
 	if s := p.parallels(options); s != nil {

@@ -34,7 +34,8 @@ type File struct {
 
 	Package string `json:"package,omitempty"`
 	Test    string `json:"test,omitempty"`
-	Run     string `json:"run,omitempty"` // kept only if it selects subtests, like Skip
+	Methods bool   `json:"methods,omitempty"` // the test is one that racehunt methods makes up
+	Run     string `json:"run,omitempty"`     // kept only if it selects subtests, like Skip
 	Skip    string `json:"skip,omitempty"`
 
 	// Whole says that the package runs as under go test, less Without, or else just Only does.
@@ -123,6 +124,7 @@ func New(t *runner.Target, failed *runner.Result, message string, run *trace.Tra
 		Goroutines: map[string]string{}, Choices: []Choice{}, Steps: []Step{}}
 	if t.Scenario == "" {
 		f.Package, f.Test, f.Run, f.Skip = t.Package.ImportPath, t.Name(), subtests(t.Flags.Run), subtests(t.Flags.Skip)
+		f.Methods = t.Test.Invented
 		scope := s.Scope
 		f.Whole, f.Without, f.After, f.Blame, f.Followed = scope.Whole, scope.Without, scope.After, scope.Blame, scope.Followed
 		f.Count, f.CPU, f.Parallel, f.Shuffle = scope.Count, scope.CPU, scope.Parallel, scope.Shuffle

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/racehunt/racehunt/internal/methods"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/runner/build"
 )
@@ -42,6 +43,9 @@ func (f *File) Target(ctx context.Context, b *runner.Builder, dir, pkg string) (
 		return nil, fmt.Errorf("%s names %d packages, and a replay needs one", pkg, len(packages))
 	case packages[0].Error != nil:
 		return nil, errors.New(packages[0].Error.Err)
+	}
+	if f.Methods {
+		return methods.Target(ctx, b, toolchain, packages[0], f.Test)
 	}
 	if packages[0].HasTests() {
 		b.Run, b.Skip = f.Run, f.Skip

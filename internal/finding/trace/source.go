@@ -32,7 +32,7 @@ func NewSource(pkg build.Package) *Source {
 func (s *Source) Stack(frames []wire.Frame) Stack {
 	stack := Stack{}
 	for _, f := range frames {
-		ours := strings.HasPrefix(f.Func, racehunt.Module+"/harness.") || strings.HasPrefix(f.Func, racehunt.Module+"/internal/engine.")
+		ours := strings.HasPrefix(f.Func, racehunt.Module+"/harness.") || strings.HasPrefix(f.Func, racehunt.Module+"/internal/methods/calls.")
 		file, own := strings.CutPrefix(f.File, s.root)
 		if own = own && !ours && !strings.HasPrefix(file, "vendor/") && !strings.Contains(file, "@v"); !own {
 			file = path.Join(packageOf(f.Func), path.Base(f.File))

@@ -18,6 +18,9 @@ type Options struct {
 	Files   []string // those of package Loose
 	Chdir   string   // the folder that -C has moved racehunt to
 	Debug   bool     // keep debugging information, and do not optimise the package
+
+	// Added are files that racehunt adds to the build: where each really is, by where it seems to be.
+	Added map[string]string
 }
 
 // A Flag is one of the go command's.

@@ -46,16 +46,27 @@ func (t *Toolchain) List(ctx context.Context, opts Options, patterns ...string) 
 }
 
 // A Module is one in the build.
-type Module struct{ Path, Dir string }
+type Module struct {
+	Path, Dir string
+	Main      bool
+}
 
 // MainModules returns the module of the toolchain's folder, or those of its workspace.
 func (t *Toolchain) MainModules(ctx context.Context, opts Options) ([]Module, error) {
 	return list[Module](ctx, t, opts, nil, "-m", "-json=Path,Dir")
 }
 
+func (o Options) forList() Options {
+	o.GoFlags = slices.DeleteFunc(slices.Clone(o.GoFlags), func(f Flag) bool { return f.Name == "vet" }) // go test alone has it
+	return o
+}
+
+// ListFlags returns the user's flags as go list takes them.
+func (o Options) ListFlags() []string { return words(o.forList().GoFlags) }
+
 // list runs go list, whose flags must ask for JSON.
 func list[T any](ctx context.Context, t *Toolchain, opts Options, patterns []string, flags ...string) (items []T, err error) {
-	opts.GoFlags = slices.DeleteFunc(slices.Clone(opts.GoFlags), func(f Flag) bool { return f.Name == "vet" }) // go test alone has it
+	opts = opts.forList()
 	out, err := t.run(ctx, slices.Concat([]string{"list"}, t.workerFlags(opts), flags, []string{"--"}, opts.operands(patterns...))...)
 	if err != nil {
 		return nil, err

@@ -86,6 +86,7 @@ func (t *Toolchain) writeOverlay(opts Options, file string) error {
 		}
 	}
 	maps.Copy(all, users)
+	maps.Copy(all, opts.Added)
 	spec, err := json.Marshal(overlaySpec{all})
 	if err != nil {
 		return err

@@ -1,0 +1,52 @@
+package campaign
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/racehunt/racehunt/internal/methods"
+	"github.com/racehunt/racehunt/internal/runfolder/summary"
+	"github.com/racehunt/racehunt/internal/runner/build"
+	"github.com/racehunt/racehunt/internal/search"
+	"github.com/racehunt/racehunt/internal/text"
+)
+
+// addMethods makes up tests for the packages' types.
+func (r *run) addMethods(ctx context.Context, packages []build.Package) error {
+	suites, failures := make([]*methods.Suite, len(packages)), make([]error, len(packages))
+	var group errgroup.Group
+	group.SetLimit(r.Workers)
+	for i, pkg := range packages {
+		if pkg.Error != nil {
+			failures[i] = errors.New(pkg.Error.Err)
+			continue
+		}
+		group.Go(func() error {
+			suites[i], failures[i] = methods.Build(ctx, r.builder, r.toolchain, pkg, *r.Methods)
+			return ctx.Err()
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for i, pkg := range packages {
+		switch suite := suites[i]; {
+		case failures[i] != nil:
+			r.buildFailed(pkg, failures[i])
+		case suite.Suite == nil:
+			for _, note := range suite.Notes {
+				fmt.Fprint(r.Stdout, text.Indent("note: "+note, ""))
+			}
+			fmt.Fprintf(r.Stdout, "?   \t%s\t[no type to check]\n", pkg.ImportPath)
+			r.typeless = append(r.typeless, summary.Package{Name: pkg.ImportPath, Notes: suite.Notes})
+		default:
+			options := r.Search
+			options.Accepts = r.accepts(suite.Suite)
+			r.addGroup(suite.Target, &search.Package{Suite: suite.Suite}, options).notes = suite.Notes
+		}
+	}
+	return nil
+}

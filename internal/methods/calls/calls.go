@@ -1,0 +1,156 @@
+// Package calls runs inside a worker. It invents one concurrent use of a value for
+// each schedule, and holds what came of it against the serial orders of the same calls.
+//
+// It imports only the standard library and probe, because racehunt methods
+// compiles it into programs that do not depend on this module.
+package calls
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/racehunt/racehunt/internal/probe"
+)
+
+// A Type is all that is needed to invent uses of one.
+type Type struct {
+	Makers  []Value
+	Methods []Method
+	// Groups are sets of methods, by name, that touch the same state. A use keeps to
+	// one, or else draws from all methods.
+	Groups [][]string
+	// Source, if set, lets a finding come with a plain test.
+	Source *Source
+}
+
+// A Value is an expression. Each use of it makes a new one.
+type Value struct {
+	Code string
+	Make func() any
+	// MayFail says that Code gives an error too. Make then returns nil in its place.
+	MayFail bool
+}
+
+// A Method has a pool of values for each parameter. They are converted to its type.
+// For a variadic one, each is a []any.
+type Method struct {
+	Name   string
+	Params [][]Value
+	// Loose says that it does not promise to be one atomic step.
+	Loose bool
+	// Skipped keeps it from being called, yet leaves the meaning of every choice as it is.
+	Skipped bool
+}
+
+// A call is made by one of the goroutines, or before or after them.
+type call struct {
+	*Method
+	args []Value
+	lane int
+}
+
+// The lanes from 0 on are the goroutines.
+const (
+	before     = -1
+	goroutines = 3
+	after      = goroutines
+)
+
+// A use is a way to make a value, and the calls on it in the order of their lanes.
+type use struct {
+	maker Value
+	calls []call
+}
+
+// slots are the places for calls, each with how often in odds it is filled.
+// Most bugs need two calls at once, and few need more than three.
+var slots = [...]struct{ lane, filled int }{
+	{before, 11}, {before, 7}, {before, 4},
+	{0, 19}, {0, 6}, {1, 19}, {1, 6}, {2, 3},
+	{after, 16}, {after, 10},
+}
+
+const (
+	odds = 20
+	// argumentChoices divides evenly among several pools of two or three.
+	argumentChoices = 144
+)
+
+// draw invents a use. It always makes the same choices, with 0 for no call, so
+// that shrinking can drop one call and leave the others as they are.
+func (t *Type) draw() *use {
+	choose := probe.Current.Choose
+	u := &use{maker: t.Makers[choose(len(t.Makers))]}
+	methods := t.group(choose(len(t.Groups) + 1))
+	for _, slot := range slots {
+		pick, args := choose(odds*len(methods)), choose(argumentChoices)
+		if pick > 0 && pick <= slot.filled*len(methods) {
+			u.calls = append(u.calls, methods[(pick-1)%len(methods)].call(args, slot.lane))
+		}
+	}
+	return u
+}
+
+// group returns all methods for 0, else those of a group.
+func (t *Type) group(n int) (methods []*Method) {
+	for i := range t.Methods {
+		if n == 0 || slices.Contains(t.Groups[n-1], t.Methods[i].Name) {
+			methods = append(methods, &t.Methods[i])
+		}
+	}
+	return methods
+}
+
+// call reads choice as one digit for each parameter.
+func (m *Method) call(choice, lane int) call {
+	c := call{Method: m, lane: lane}
+	for _, pool := range m.Params {
+		c.args = append(c.args, pool[choice%len(pool)])
+		choice /= len(pool)
+	}
+	return c
+}
+
+// in returns the indexes of a lane's calls.
+func (u *use) in(lane int) (indexes []int) {
+	for i, c := range u.calls {
+		if c.lane == lane {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
+}
+
+func (c call) concurrent() bool { return c.lane != before && c.lane != after }
+
+// on returns a function that makes the call, with new arguments.
+func (c call) on(x reflect.Value) func() []reflect.Value {
+	method := x.MethodByName(c.Name)
+	var args []reflect.Value
+	for i, arg := range c.args {
+		param, values := method.Type().In(i), []any{arg.Make()}
+		if method.Type().IsVariadic() && i == len(c.args)-1 {
+			param, values = param.Elem(), values[0].([]any)
+		}
+		for _, value := range values {
+			if value == nil {
+				args = append(args, reflect.Zero(param))
+			} else {
+				args = append(args, reflect.ValueOf(value).Convert(param))
+			}
+		}
+	}
+	return func() []reflect.Value { return method.Call(args) }
+}
+
+// code returns the call as Go, with each argument passed through edit.
+func (c call) code(edit func(string) string) string {
+	var args []string
+	for _, arg := range c.args {
+		if arg.Code != "" { // as for a variadic parameter with nothing in it
+			args = append(args, edit(arg.Code))
+		}
+	}
+	return c.Name + "(" + strings.Join(args, ", ") + ")"
+}

@@ -1,0 +1,195 @@
+package calls
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/racehunt/racehunt/internal/probe"
+)
+
+// The kinds of finding, as package sched names them.
+const (
+	race      = "race"
+	crash     = "panic"
+	deadlock  = "deadlock"
+	livelock  = "livelock"
+	leak      = "leak"
+	invariant = "invariant"
+)
+
+// atomicRule is the invariant that results break.
+const atomicRule = "each call is atomic"
+
+const (
+	// rehearsals is how many serial runs, at the least, stand behind a finding. A
+	// result that varies by itself is all but sure to show it in so many.
+	rehearsals = 96
+	// longPatience is the last chance of a call or goroutine that seems to stay for ever.
+	longPatience = 2 * time.Minute
+)
+
+// A fault is something that a concurrent trial did, and no serial one.
+type fault struct {
+	kind, rule, message string
+
+	serial []*trial // one for each order that was tried
+	varies []bool   // the calls whose results are not compared
+	most   int      // the goroutines that a serial order leaves
+}
+
+// Check runs one use, which the schedule chooses.
+func (ty *Type) Check(t *testing.T) {
+	t.Helper()
+	enter(t)
+	defer stage.Stage(probe.Explored, 0)
+	u := ty.draw()
+	if len(u.lanes()) < 2 || slices.ContainsFunc(u.calls, func(c call) bool { return c.Skipped }) {
+		return
+	}
+	seen := concurrently(u)
+	if seen.stopped != "" {
+		stage.GiveUp(seen.stopped)
+	}
+	if !seen.made.Load() && ty.Source == nil { // the test's own constructor, which no survey has tried
+		t.Fatal("the constructor ", seen.trouble())
+	}
+	var f *fault
+	if seen.finished() && !stage.Failed() {
+		f = seen.judge()
+	}
+	if stage.Failed() {
+		f = &fault{kind: race}
+	}
+	if f == nil {
+		return
+	}
+	probe.Current.Attach(probe.CallsFile, []byte(seen.table(f)))
+	if ty.Source != nil {
+		probe.Current.Attach(testFile, []byte(ty.Source.test(seen, f)))
+	}
+	if f.kind != race {
+		stage.Convict(f.kind, f.rule, f.message)
+		t.Error(f.message)
+	}
+}
+
+// enter ends the test, unless it is where the guard holds.
+func enter(t *testing.T) {
+	t.Helper()
+	if runtime.GOOS != "linux" {
+		t.Fatal("racehunt can keep invented calls harmless only on Linux")
+	}
+	if stage == nil || !stage.Stage(probe.Explored, 0) {
+		t.Skip("invented calls run only under racehunt's scheduler")
+	}
+}
+
+// judge returns what the trial did that no serial order does, or nil.
+func (t *trial) judge() *fault {
+	blocked := t.blocked()
+	switch {
+	case t.crashed:
+		return t.unlessSerial(&fault{kind: crash, message: "the calls panic only when they overlap"})
+	case len(blocked) == 0 && t.spun: // a goroutine of its own, which may be waiting for work
+		return nil
+	case t.spun:
+		return t.unlessSerial(&fault{kind: livelock, message: t.list(blocked) + " spins for ever, but not in any serial order"})
+	case len(blocked) > 0:
+		f := t.unlessSerial(&fault{kind: deadlock, message: t.list(blocked) + " blocks for ever, but not in any serial order"})
+		if f == nil {
+			return nil
+		}
+		time.Sleep(longPatience)
+		if t.allDone(blocked) {
+			return nil
+		}
+		return f
+	}
+	return t.compare()
+}
+
+// rehearse runs the orders again and again, in each manner, for as long as doubt
+// returns true. It reports whether it still did at the end. A use that goes wrong
+// in a serial order is a misuse, so it leaves no doubt.
+func (t *trial) rehearse(orders [][]int, doubt func(order, round int, serial *trial) bool) bool {
+	for round := 0; round <= int(shuffled) || round*len(orders) < rehearsals; round++ {
+		for i, order := range orders {
+			serial := serially(t.use, order, mannerOf(round))
+			if round > 0 && serial.ready() && len(serial.blocked()) > 0 && !stage.Failed() {
+				continue // on one goroutine, a call cannot wait for a later one
+			}
+			if !serial.complete() || stage.Failed() || !doubt(i, round, serial) {
+				return false
+			}
+		}
+		if round == 0 {
+			time.Sleep(patience) // so that even a time in whole seconds is seen to vary
+		}
+	}
+	return true
+}
+
+// mannerOf gives most rounds to the one manner that goes differently each time.
+func mannerOf(round int) manner { return manner(min(round, int(shuffled))) }
+
+// unlessSerial returns f if every serial order runs to its end.
+func (t *trial) unlessSerial(f *fault) *fault {
+	if !t.rehearse(t.orders(false), func(int, int, *trial) bool { return true }) {
+		return nil
+	}
+	return f
+}
+
+// compare holds the results, and the goroutines that stay, against the serial orders.
+func (t *trial) compare() *fault {
+	f := &fault{varies: make([]bool, len(t.calls))}
+	for i, c := range t.calls {
+		f.varies[i] = c.Loose
+	}
+	// A call that waits for a timer is plainly more than one step.
+	matched := t.waited || slices.ContainsFunc(t.calls, func(c call) bool { return c.Loose && c.concurrent() })
+	if matched && t.left <= t.idle {
+		return nil
+	}
+	doubt := func(order, round int, serial *trial) bool {
+		if round == 0 {
+			f.serial = append(f.serial, serial)
+		}
+		for i := range t.calls {
+			f.varies[i] = f.varies[i] || serial.results[i].shown != f.serial[order].results[i].shown
+		}
+		f.most = max(f.most, serial.left, serial.idle)
+		matched = matched || serial.waited || slices.ContainsFunc(f.serial, func(s *trial) bool { return t.agrees(s, f.varies) })
+		return !matched || t.left > f.most
+	}
+	if !t.rehearse(t.orders(true), doubt) {
+		return nil
+	}
+	if !matched {
+		f.kind, f.rule, f.message = invariant, atomicRule, "no serial order gives "+t.outcome(f.varies)
+		return f
+	}
+	// The plain test can only count goroutines, so no order at all may leave as many.
+	if !t.rehearse(t.orders(false), func(_, _ int, serial *trial) bool { f.most = max(f.most, serial.left); return t.left > f.most }) {
+		return nil
+	}
+	time.Sleep(longPatience)
+	left := stage.AliveSince(t.born) - stage.AliveSince(t.bornAfter)
+	if left <= f.most {
+		return nil
+	}
+	f.kind, f.message = leak, fmt.Sprintf("goroutines that stay behind: %d, and at most %d in any serial order", left, f.most)
+	return f
+}
+
+func (t *trial) agrees(serial *trial, varies []bool) bool {
+	for i := range t.calls {
+		if !varies[i] && t.results[i].shown != serial.results[i].shown {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,132 @@
+package calls
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"testing"
+
+	"github.com/racehunt/racehunt/internal/probe"
+)
+
+// SurveyParam, set to 1, has a generated test attach a Plan, and check nothing.
+const SurveyParam = "survey"
+
+// A Plan says which of the invented constructors and calls work, one at a time.
+type Plan struct {
+	Makers  []int
+	Trouble string            `json:",omitempty"` // why there are none
+	Without map[string]string `json:",omitempty"` // the methods that are left out, each with the reason
+	Skipped []string          `json:",omitempty"` // those that the user leaves out
+}
+
+// maxMakers keeps each one's share of the schedules worth having.
+const maxMakers = 8
+
+// Generated is the body of each test that racehunt methods generates. The plans are JSON, by test.
+func (ty Type) Generated(t *testing.T, plans string) {
+	enter(t)
+	stage.Confine()
+	if probe.Current.Param(SurveyParam) == 1 {
+		data, _ := json.Marshal(ty.survey()) // plain data
+		probe.Current.Attach(SurveyParam, data)
+		return
+	}
+	if planned[t.Name()] == nil {
+		var all map[string]Plan
+		if err := json.Unmarshal([]byte(plans), &all); err != nil {
+			t.Fatal(err)
+		}
+		planned[t.Name()] = ty.following(all[t.Name()])
+	}
+	planned[t.Name()].Check(t)
+}
+
+// planned spares each schedule the work of following. Generated tests run one at a time.
+var planned = map[string]*Type{}
+
+// following returns what a plan leaves of the type.
+func (ty Type) following(plan Plan) *Type {
+	kept := &Type{Source: ty.Source}
+	for _, i := range plan.Makers {
+		kept.Makers = append(kept.Makers, ty.Makers[i])
+	}
+	out := func(name string) bool { return plan.Without[name] != "" }
+	for _, m := range ty.Methods {
+		if m.Skipped = slices.Contains(plan.Skipped, m.Name); !out(m.Name) {
+			kept.Methods = append(kept.Methods, m)
+		}
+	}
+	for _, group := range ty.Groups {
+		if group = slices.DeleteFunc(slices.Clone(group), out); len(group) > 0 {
+			kept.Groups = append(kept.Groups, group)
+		}
+	}
+	return kept
+}
+
+// survey keeps the makers under which the fewest methods panic: the others lack something.
+func (ty *Type) survey() Plan {
+	plan := Plan{Without: map[string]string{}}
+	var fewest []*Method
+	for i, maker := range ty.Makers {
+		if trouble := begin(&use{maker: maker}).trouble(); trouble != "" {
+			plan.Trouble = cmp.Or(plan.Trouble, maker.Code+" "+trouble)
+			continue
+		}
+		panicking := ty.tryMethods(maker, plan.Without)
+		switch {
+		case len(plan.Makers) == 0 || len(panicking) < len(fewest):
+			plan.Makers, fewest = []int{i}, panicking
+		case len(panicking) == len(fewest) && len(plan.Makers) < maxMakers:
+			plan.Makers = append(plan.Makers, i)
+		}
+	}
+	for _, m := range fewest {
+		if !ty.worksAfterAnother(ty.Makers[plan.Makers[0]], m, plan.Without) {
+			plan.Without[m.Name] = "panics with every argument that was tried"
+		}
+	}
+	return plan
+}
+
+// trouble says why a value could not be made, if it could not.
+func (t *trial) trouble() string {
+	switch {
+	case t.stopped != "":
+		return t.stopped
+	case t.crashed:
+		return "panics"
+	case !t.ready():
+		return "fails, or does not return"
+	}
+	return ""
+}
+
+// surveyedChoices reach the first two values of the first two parameters.
+const surveyedChoices = 4
+
+// tryMethods calls each method on a new value. It returns those that always panic,
+// and adds those that the guard stops to without.
+func (ty *Type) tryMethods(maker Value, without map[string]string) (panicking []*Method) {
+	for _, m := range ty.group(0) {
+		works := false
+		for choice := 0; choice < min(surveyedChoices, 1<<len(m.Params)) && without[m.Name] == ""; choice++ {
+			t := begin(&use{maker, []call{m.call(choice, before)}})
+			if works = works || !t.crashed; t.stopped != "" {
+				without[m.Name] = t.stopped
+			}
+		}
+		if !works && without[m.Name] == "" {
+			panicking = append(panicking, m)
+		}
+	}
+	return panicking
+}
+
+// worksAfterAnother recognises a method such as Release, which needs Acquire first.
+func (ty *Type) worksAfterAnother(maker Value, m *Method, without map[string]string) bool {
+	return slices.ContainsFunc(ty.group(0), func(first *Method) bool {
+		return without[first.Name] == "" && begin(&use{maker, []call{first.call(0, before), m.call(0, before)}}).ready()
+	})
+}

@@ -1,0 +1,146 @@
+package calls
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+)
+
+const (
+	// How many characters an argument or a result gets in the table.
+	argumentWidth = 32
+	resultWidth   = 60
+	// ordersShown keeps the table short; two calls have only two orders.
+	ordersShown = 3
+)
+
+func clip(text string, width int) string {
+	runes := []rune(strings.Join(strings.Fields(text), " "))
+	if len(runes) > width {
+		return string(runes[:width-1]) + "…"
+	}
+	return string(runes)
+}
+
+func (c call) String() string {
+	return c.code(func(arg string) string { return clip(arg, argumentWidth) })
+}
+
+// returned says how call i ended.
+func (t *trial) returned(i int) string {
+	switch r := &t.results[i]; {
+	case !t.done(i):
+		return " did not return"
+	case r.shown == "":
+		return ""
+	default:
+		return " = " + clip(r.shown+r.errors, resultWidth)
+	}
+}
+
+func (t *trial) list(indexes []int) string {
+	var names []string
+	for _, i := range indexes {
+		names = append(names, t.calls[i].String())
+	}
+	return strings.Join(names, " with ")
+}
+
+// outcome lists the calls that follow the first ones, in the order in which they
+// began, with the results that are compared.
+func (t *trial) outcome(varies []bool) string {
+	var parts []string
+	for _, i := range t.begun() {
+		switch c := t.calls[i]; {
+		case c.lane == before:
+		case varies[i]:
+			parts = append(parts, c.String())
+		default:
+			parts = append(parts, c.String()+t.returned(i))
+		}
+	}
+	return strings.Join(parts, "; ")
+}
+
+func (t *trial) begun() (indexes []int) {
+	began := func(i int) int { at, _ := t.span(i); return at }
+	for i := range t.calls {
+		if began(i) > 0 {
+			indexes = append(indexes, i)
+		}
+	}
+	slices.SortFunc(indexes, func(i, j int) int { return began(i) - began(j) })
+	return indexes
+}
+
+// table tells the trial with a column for each goroutine, and time running down.
+func (t *trial) table(f *fault) string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "  %s\n", t.maker.Code)
+	alone := func(lane int, word string) {
+		for _, i := range t.begun() {
+			if t.calls[i].lane == lane {
+				fmt.Fprintf(&out, "  %s %s%s\n", word, t.calls[i], t.returned(i))
+			}
+		}
+	}
+	alone(before, "first")
+	var columns strings.Builder
+	w := tabwriter.NewWriter(&columns, 0, 0, 4, ' ', 0)
+	for _, row := range t.rows() {
+		fmt.Fprintf(w, "    %s\t\n", strings.Join(row, "\t"))
+	}
+	_ = w.Flush() // into memory
+	for line := range strings.Lines(columns.String()) {
+		out.WriteString(strings.TrimRight(line, " \n") + "\n")
+	}
+	alone(after, "then")
+	if f.kind == invariant {
+		out.WriteString("\nOne at a time, the same calls give:\n")
+		var outcomes []string
+		for _, serial := range f.serial {
+			if line := "  " + serial.outcome(f.varies) + "\n"; !slices.Contains(outcomes, line) {
+				outcomes = append(outcomes, line)
+			}
+		}
+		out.WriteString(strings.Join(outcomes[:min(len(outcomes), ordersShown)], ""))
+		if more := len(outcomes) - ordersShown; more > 0 {
+			fmt.Fprintf(&out, "  (and %d more)\n", more)
+		}
+	}
+	return "The calls:\n" + out.String()
+}
+
+// rows returns a heading, and then a row for each call, or two if others came between its ends.
+func (t *trial) rows() [][]string {
+	lanes := t.lanes()
+	var heading []string
+	for _, lane := range lanes {
+		heading = append(heading, t.laneName(lane))
+	}
+	byTime := make([][]string, 2*len(t.calls)+1)
+	var unreturned [][]string
+	for _, i := range t.begun() {
+		c := t.calls[i]
+		if !c.concurrent() {
+			continue
+		}
+		row := func(text string) []string {
+			cells := make([]string, len(lanes))
+			cells[slices.Index(lanes, c.lane)] = text
+			return cells
+		}
+		began, ended := t.span(i)
+		start, end := row(c.String()+" …"), row("… "+c.Name+t.returned(i))
+		switch ended {
+		case began + 1:
+			byTime[began] = row(c.String() + t.returned(i))
+		case 0:
+			byTime[began], unreturned = start, append(unreturned, end)
+		default:
+			byTime[began], byTime[ended] = start, end
+		}
+	}
+	return slices.Concat([][]string{heading}, slices.DeleteFunc(byTime, func(row []string) bool { return row == nil }), unreturned)
+}

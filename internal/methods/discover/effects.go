@@ -1,0 +1,289 @@
+package discover
+
+import (
+	"cmp"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"maps"
+	"strings"
+
+	"golang.org/x/tools/go/types/typeutil"
+)
+
+type fields = map[*types.Var]bool
+
+// effects are what a function does, as far as its package's source shows.
+type effects struct {
+	syncs     bool   // it uses a lock, an atomic, a channel or the like
+	piecewise bool   // it does so for each of several parts
+	waits     bool   // for another goroutine, by other means than a lock
+	tries     bool   // it goes another way if a lock is taken
+	raw       string // the C function or system call that it reaches
+
+	touches fields
+	writes  fields
+	mutates fields // those that it writes otherwise than by replacing the whole value
+	locked  fields // those that it touches with a lock held
+
+	calls []edge
+}
+
+type edge struct {
+	callee         *types.Func
+	inLoop, locked bool
+}
+
+func newEffects() *effects {
+	return &effects{touches: fields{}, writes: fields{}, mutates: fields{}, locked: fields{}}
+}
+
+// reach returns the effects of fn and of all that it calls in the package.
+func (p *source) reach(fn *types.Func) *effects {
+	all, seen := newEffects(), map[edge]bool{}
+	var visit func(edge)
+	visit = func(at edge) {
+		e := p.direct[at.callee]
+		if e == nil || seen[at] {
+			return
+		}
+		seen[at] = true
+		all.syncs, all.waits, all.tries = all.syncs || e.syncs, all.waits || e.waits, all.tries || e.tries
+		all.piecewise = all.piecewise || e.piecewise || e.syncs && at.inLoop && !at.locked
+		all.raw = cmp.Or(all.raw, e.raw)
+		maps.Copy(all.touches, e.touches)
+		maps.Copy(all.writes, e.writes)
+		maps.Copy(all.mutates, e.mutates)
+		maps.Copy(all.locked, e.locked)
+		if at.locked {
+			maps.Copy(all.locked, e.touches)
+		}
+		for _, next := range e.calls {
+			visit(edge{next.callee, at.inLoop || next.inLoop, at.locked || next.locked})
+		}
+	}
+	visit(edge{callee: fn.Origin()})
+	return all
+}
+
+// A reader goes through one function's body in the order of the source.
+type reader struct {
+	*source
+	*effects
+	loops int
+	held  int // locks; one that a deferred call releases stays held
+}
+
+func (p *source) read(body *ast.BlockStmt) *effects {
+	r := &reader{source: p, effects: newEffects()}
+	ast.Inspect(body, r.visit)
+	return r.effects
+}
+
+func (r *reader) visit(node ast.Node) bool {
+	switch n := node.(type) {
+	case *ast.DeferStmt:
+		held := r.held
+		ast.Inspect(n.Call, r.visit)
+		r.held = held
+		return false
+	case *ast.RangeStmt:
+		ast.Inspect(n.X, r.visit)
+		if _, ok := r.underlying(n.X).(*types.Chan); ok {
+			r.syncs, r.waits = true, true
+		}
+		r.loop(n.Body)
+		return false
+	case *ast.ForStmt:
+		if n.Post != nil { // any other loop is taken to retry one operation
+			r.loop(n.Init, n.Cond, n.Post, n.Body)
+			return false
+		}
+	case *ast.SendStmt, *ast.SelectStmt:
+		r.synchronises()
+	case *ast.UnaryExpr:
+		if n.Op == token.ARROW {
+			r.synchronises()
+			r.waits = true
+		}
+	case *ast.AssignStmt:
+		for _, target := range n.Lhs {
+			r.write(target, n.Tok != token.ASSIGN || r.builtin(n.Rhs[0]) == "append")
+		}
+	case *ast.IncDecStmt:
+		r.write(n.X, true)
+	case *ast.CallExpr:
+		r.call(n)
+	case *ast.Ident:
+		r.use(r.TypesInfo.Uses[n])
+	}
+	return true
+}
+
+func (r *reader) underlying(e ast.Expr) types.Type {
+	if t := r.TypesInfo.TypeOf(e); t != nil {
+		return t.Underlying()
+	}
+	return nil
+}
+
+func (r *reader) loop(parts ...ast.Node) {
+	r.loops++
+	for _, part := range parts {
+		if part != nil {
+			ast.Inspect(part, r.visit)
+		}
+	}
+	r.loops--
+}
+
+func (r *reader) synchronises() {
+	r.syncs, r.piecewise = true, r.piecewise || r.loops > 0 && r.held == 0
+}
+
+func (r *reader) builtin(e ast.Expr) string {
+	if call, ok := e.(*ast.CallExpr); ok {
+		if b, ok := typeutil.Callee(r.TypesInfo, call).(*types.Builtin); ok {
+			return b.Name()
+		}
+	}
+	return ""
+}
+
+func (r *reader) call(call *ast.CallExpr) {
+	switch r.builtin(call) {
+	case "close":
+		r.synchronises()
+	case "delete", "clear":
+		r.write(call.Args[0], true)
+	}
+	if fn := typeutil.StaticCallee(r.TypesInfo, call); fn != nil && pathOf(fn) == "sync/atomic" && fn.Signature().Recv() == nil {
+		if address, ok := call.Args[0].(*ast.UnaryExpr); ok {
+			field, _ := r.fieldOf(address.X)
+			r.atomics[field] = true
+		}
+	}
+}
+
+// fieldOf returns the field that e stands for, or for a part of, if any.
+func (r *reader) fieldOf(e ast.Expr) (field *types.Var, part bool) {
+	switch e := ast.Unparen(e).(type) {
+	case *ast.IndexExpr:
+		field, _ = r.fieldOf(e.X)
+		return field, true
+	case *ast.StarExpr:
+		return r.fieldOf(e.X)
+	case *ast.SelectorExpr:
+		if v, ok := r.TypesInfo.Uses[e.Sel].(*types.Var); ok && v.IsField() {
+			return v.Origin(), false
+		}
+	}
+	return nil, false
+}
+
+func (r *reader) write(target ast.Expr, mutates bool) {
+	if field, part := r.fieldOf(target); field != nil {
+		r.writes[field] = true
+		if mutates || part {
+			r.mutates[field] = true
+		}
+	}
+}
+
+func (r *reader) use(object types.Object) {
+	switch o := object.(type) {
+	case *types.Var:
+		if o.IsField() && o.Pkg() == r.Types {
+			r.touches[o.Origin()] = true
+			if r.held > 0 {
+				r.locked[o.Origin()] = true
+			}
+		}
+	case *types.Func:
+		r.useFunc(o.Origin())
+	}
+}
+
+func (r *reader) useFunc(fn *types.Func) {
+	path, receiver := pathOf(fn), fn.Signature().Recv()
+	callees := []*types.Func{fn}
+	switch {
+	case strings.HasPrefix(fn.Name(), "_Cfunc_"):
+		r.raw = "C." + strings.TrimPrefix(fn.Name(), "_Cfunc_")
+	case receiver == nil && (path == "syscall" || strings.HasPrefix(path, "golang.org/x/sys/")):
+		r.raw = fn.Pkg().Name() + "." + fn.Name()
+	case isSync(path):
+		r.synchronises()
+	case receiver != nil && types.IsInterface(receiver.Type()):
+		callees = r.byName[fn.Name()]
+	case receiver != nil && fn.Pkg() != r.Types && r.holdsSync(receiver.Type()):
+		r.synchronises()
+	}
+	for _, callee := range callees {
+		r.calls = append(r.calls, edge{callee, r.loops > 0, r.held > 0})
+	}
+	if receiver == nil {
+		return
+	}
+	switch fn.Name() {
+	case "Lock", "RLock":
+		r.held++
+	case "Unlock", "RUnlock":
+		r.held = max(r.held-1, 0)
+	case "TryLock", "TryRLock":
+		r.tries = true
+	case "Wait":
+		r.waits = true
+	case "Range":
+		r.piecewise = r.piecewise || r.held == 0 && fn.Pkg() != r.Types
+	}
+}
+
+func pathOf(object types.Object) string {
+	if object.Pkg() == nil {
+		return ""
+	}
+	return object.Pkg().Path()
+}
+
+func isSync(path string) bool {
+	return path == "sync" || path == "sync/atomic" || path == "internal/sync"
+}
+
+// isStd tells the standard library by the lack of a host name. The package's own
+// module may lack one too.
+func (p *source) isStd(path string) bool {
+	first, _, _ := strings.Cut(path, "/")
+	own, _, _ := strings.Cut(p.PkgPath, "/")
+	return !strings.Contains(first, ".") && first != own
+}
+
+// holdsSync reports whether a value of t has a lock, an atomic, a channel or the
+// like in it. Those inside a logger, a file or a timer do not count.
+func (p *source) holdsSync(t types.Type) bool {
+	seen := map[*types.TypeName]bool{}
+	var holds func(types.Type) bool
+	holds = func(t types.Type) bool {
+		switch t := types.Unalias(t).(type) {
+		case *types.Named:
+			name := t.Obj()
+			if path := pathOf(name); isSync(path) || p.isStd(path) || seen[name] {
+				return isSync(path)
+			}
+			seen[name] = true
+			return holds(t.Underlying())
+		case *types.Chan:
+			return true
+		case *types.Struct:
+			for field := range t.Fields() {
+				if p.atomics[field.Origin()] || holds(field.Type()) {
+					return true
+				}
+			}
+		case interface{ Elem() types.Type }:
+			return holds(t.Elem())
+		}
+		return false
+	}
+	return holds(t)
+}

@@ -1,0 +1,156 @@
+package discover
+
+import (
+	"go/types"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// What doc comments and names say.
+var (
+	notConcurrent = regexp.MustCompile(`(?i)\b(not|n't|non)[- ](be |a )?(go-?routine|thread|concurren\w+)[- ]?safe|(not|n't) safe (for|to)|unsafe for|` +
+		`(not|never) be (called|used|invoked|modified) (concurrently|from (multiple|several|more)|by (multiple|several|more)|in parallel|simultaneously)|` +
+		`single[- ](consumer|producer|writer)|only (from |by )?(a single|one) goroutine (may|can|should|at a time)`)
+	hasConditions = regexp.MustCompile(`(?i)must (already )?(hold|be holding|be held|be locked)|(not|never) be (called|used|invoked|modified) (while|after|once|until)|` +
+		`(must|should|can|may) (only )?be (called|invoked|used) (only |at most |exactly )?(once|before|prior|after|from)|\bcall (it |this )?(only )?before`)
+	concurrent  = regexp.MustCompile(`(?i)(go-?routine|thread|concurren\w+)[- ]?safe|safe (for|to) [^.]*(concurren|goroutines|parallel|simultaneous)`)
+	approximate = regexp.MustCompile(`(?i)approximat|estimat|consistent snapshot|(may|might) (not )?(reflect|be stale|be inaccurate)|eventually consistent|` +
+		`best[- ]effort|not (an )?atomic|non-atomic|weakly consistent|spurious`)
+	zeroIsReady = regexp.MustCompile(`(?i)\bzero([- ]value)?\b[^.]*(ready|valid|usable|empty|unlocked|is an?\b)`)
+	sharedName  = regexp.MustCompile(`^(Get|Default|Global|Shared|Current|Instance)|Registered`)
+)
+
+const (
+	// maxMakers is how many are handed to the survey, which keeps those that work.
+	maxMakers = 12
+	// maxOptions is how many options a call may take, one at a time.
+	maxOptions = 2
+)
+
+// A member is a method with what it does.
+type member struct {
+	*types.Func
+	*effects
+	doc string
+}
+
+// describe sorts a subject's methods into those that are called and those that are not.
+func (p *source) describe(s *subject) Type {
+	t := Type{Name: s.concrete.Name(), Makers: slices.Concat(s.makers, s.options), Without: map[string]string{}}
+	t.Makers = t.Makers[:min(len(t.Makers), maxMakers)]
+	doc := p.doc(s.concrete)
+	if named := namedIn(s.handle); named != nil && named.Obj() != s.concrete {
+		doc += p.doc(named.Obj())
+	}
+	if notConcurrent.MatchString(doc) && !concurrent.MatchString(notConcurrent.ReplaceAllString(doc, "")) {
+		return Type{Name: t.Name, LeftOut: "its doc comment limits concurrent use"}
+	}
+	members := p.members(s)
+	if !slices.ContainsFunc(members, func(m member) bool { return m.syncs }) {
+		return Type{Name: t.Name, LeftOut: "none of its methods synchronises"}
+	}
+	touchers := map[*types.Var][]string{}
+	for _, m := range members {
+		method, missing := p.method(m)
+		switch {
+		case m.raw != "":
+			t.Without[m.Name()] = "reaches " + m.raw
+		case notConcurrent.MatchString(m.doc), hasConditions.MatchString(m.doc):
+			t.Without[m.Name()] = "may not be called at any time, by its doc comment"
+		case !m.syncs && len(m.writes) > 0 && !concurrent.MatchString(m.doc) && !forgotLock(m, members):
+			t.NotJudged = append(t.NotJudged, m.Name())
+		case missing != nil:
+			t.Without[m.Name()] = "needs a " + types.TypeString(missing, (*types.Package).Name)
+		default:
+			t.Methods = append(t.Methods, method)
+			for field := range m.touches {
+				touchers[field] = append(touchers[field], m.Name())
+			}
+		}
+	}
+	t.Groups = groups(touchers, members, len(t.Methods))
+	return t
+}
+
+// members returns the exported methods, apart from those of an embedded lock or the like.
+func (p *source) members(s *subject) (members []member) {
+	for selection := range types.NewMethodSet(s.handle).Methods() {
+		declared := selection.Obj().(*types.Func)
+		object, _, _ := types.LookupFieldOrMethod(s.concrete.Type(), true, p.Types, declared.Name())
+		real, ok := object.(*types.Func)
+		if !ok || !declared.Exported() || real.Pkg() != p.Types && p.isStd(pathOf(real)) {
+			continue
+		}
+		m := member{declared, p.reach(real), p.doc(declared, real)}
+		if receiver := real.Signature().Recv(); real.Pkg() != p.Types && receiver != nil { // its source is out of sight
+			m.syncs = p.holdsSync(receiver.Type())
+			m.piecewise = m.syncs
+			if !m.syncs {
+				m.writes[receiver] = true
+			}
+		}
+		members = append(members, m)
+	}
+	return members
+}
+
+// forgotLock reports whether the siblings show that m, which does not synchronise,
+// should: it writes a field that they write under a lock, or it changes, and does
+// not merely set, one that they read under a lock.
+func forgotLock(m member, siblings []member) bool {
+	for field := range m.writes {
+		if slices.ContainsFunc(siblings, func(s member) bool { return s.locked[field] && (s.writes[field] || m.mutates[field]) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// method returns the type of a parameter that has no values, if there is one.
+func (p *source) method(m member) (method Method, missing types.Type) {
+	sig := m.Signature()
+	method = Method{Name: m.Name(), Variadic: sig.Variadic()}
+	keyed, callsBack := false, false
+	for i := range sig.Params().Len() {
+		param := sig.Params().At(i)
+		n, variadic := need{typ: param.Type(), name: param.Name()}, sig.Variadic() && i == sig.Params().Len()-1
+		if variadic {
+			n.typ = n.typ.(*types.Slice).Elem()
+		}
+		pool := p.values(n)
+		if variadic && (isOption(n.typ) || len(pool) == 0) {
+			pool = append([]string{""}, pool[:min(len(pool), maxOptions)]...)
+		}
+		if len(pool) == 0 {
+			return method, n.typ
+		}
+		_, isFunc := n.typ.Underlying().(*types.Signature)
+		callsBack = callsBack || isFunc && !isOption(n.typ)
+		keyed = keyed || !isFunc && n.typ.String() != "context.Context"
+		method.Params = append(method.Params, pool)
+	}
+	// These are more than one step by design: a walk over all parts, a call that
+	// shares the work of another that is under way, and one that gives up on a lock.
+	method.Loose = approximate.MatchString(m.doc) || m.piecewise && !keyed || callsBack && m.waits || m.tries
+	return method, nil
+}
+
+// groups returns, for each field that may change, the methods that touch it.
+func groups(touchers map[*types.Var][]string, members []member, methods int) [][]string {
+	distinct := map[string][]string{}
+	for field, names := range touchers {
+		_, basic := field.Type().Underlying().(*types.Basic)
+		_, function := field.Type().Underlying().(*types.Signature)
+		written := slices.ContainsFunc(members, func(m member) bool { return m.writes[field] })
+		if len(names) < methods && (written || !basic && !function && len(names) > 1) {
+			distinct[strings.Join(names, " ")] = names
+		}
+	}
+	var groups [][]string
+	for _, key := range slices.Sorted(maps.Keys(distinct)) {
+		groups = append(groups, distinct[key])
+	}
+	return groups
+}

@@ -1,0 +1,367 @@
+package discover
+
+import (
+	"fmt"
+	"go/token"
+	"go/types"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A need is a place that wants a value.
+type need struct {
+	typ     types.Type
+	name    string // of the parameter or field
+	setting bool   // it is for a constructor
+	depth   int
+}
+
+const (
+	// maxDepth lets an argument be a struct whose field needs a constructor with a function.
+	maxDepth = 3
+	// poolSize is small, so that calls often meet on one key.
+	poolSize = 2
+)
+
+func (n need) part(typ types.Type, name string) need { return need{typ, name, n.setting, n.depth + 1} }
+
+// values returns a few expressions that fit, and that compile.
+func (p *source) values(n need) []string {
+	if n.depth > maxDepth {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Compact(p.candidates(n)), func(code string) bool {
+		typ := p.typeOf(code)
+		return typ == nil || !types.AssignableTo(typ, n.typ)
+	})
+}
+
+func (p *source) candidates(n need) []string {
+	if known := p.wellKnown(n.typ); known != nil {
+		return known
+	}
+	if constants := p.constants(n.typ); len(constants) > 0 {
+		return constants
+	}
+	name := p.name(n.typ)
+	each := func(format string, elem types.Type) (codes []string) {
+		for _, value := range p.values(n.part(elem, n.name)) {
+			codes = append(codes, fmt.Sprintf(format, name, value))
+		}
+		return codes
+	}
+	switch t := n.typ.Underlying().(type) {
+	case *types.Basic:
+		return basics(t, n)
+	case *types.Slice:
+		if types.Identical(t.Elem(), types.Typ[types.Byte]) {
+			return []string{name + `("a")`, name + `("b")`}
+		}
+		return each("%s{%s}", t.Elem())
+	case *types.Array:
+		return each("%s{%s}", t.Elem())
+	case *types.Map:
+		if elems := p.values(n.part(t.Elem(), "")); len(elems) > 0 {
+			return each("%s{%s: "+strings.ReplaceAll(elems[0], "%", "%%")+"}", t.Key())
+		}
+		return []string{name + "{}"}
+	case *types.Chan:
+		return []string{"make(chan " + p.name(t.Elem()) + ", 8)"}
+	case *types.Signature:
+		if made := p.made(n); isOption(n.typ) && len(made) > 0 {
+			return made
+		}
+		return p.functions(t, n)
+	case *types.Interface:
+		if t.Empty() {
+			return []string{"1", "2"}
+		}
+		return p.implementations(n)
+	}
+	return p.structs(n)
+}
+
+// wellKnown returns the values for those types of the standard library that have obvious ones.
+func (p *source) wellKnown(t types.Type) []string {
+	named, ok := types.Unalias(t).(*types.Named)
+	if !ok {
+		return nil
+	}
+	in := func(member string) string { return p.imports.name(named.Obj().Pkg()) + "." + member }
+	switch pathOf(named.Obj()) + "." + named.Obj().Name() {
+	case ".error":
+		return []string{"nil", p.failure()}
+	case "context.Context":
+		return []string{in("Background()")}
+	case "time.Duration":
+		return []string{in("Second")}
+	case "time.Time":
+		return []string{in("Now()")}
+	case "io.Writer":
+		return []string{in("Discard")}
+	case "io.Reader":
+		return []string{in("MultiReader()")}
+	case "io/fs.FileMode":
+		return []string{"0o700"}
+	}
+	return nil
+}
+
+func (p *source) failure() string { return p.imports.name(p.errors) + `.New("failed")` }
+
+var scheduleName = regexp.MustCompile(`(?i)^(spec|cron)`)
+
+func basics(t *types.Basic, n need) []string {
+	switch info := t.Info(); {
+	case info&types.IsBoolean != 0:
+		return []string{"false", "true"}
+	case info&types.IsString != 0 && scheduleName.MatchString(n.name):
+		return []string{`"* * * * *"`}
+	case info&types.IsString != 0:
+		return []string{`"a"`, `"b"`}
+	case t.Kind() == types.Uintptr, info&types.IsNumeric == 0:
+		return nil
+	case n.setting: // a size: soon full, full at once, or never
+		return []string{"2", "1", "16"}
+	}
+	return []string{"1", "2"}
+}
+
+// constants returns the first few that are declared with a named type.
+func (p *source) constants(t types.Type) (codes []string) {
+	for _, object := range p.neighbours(t) {
+		if c, ok := object.(*types.Const); ok && types.Identical(c.Type(), t) && len(codes) < poolSize {
+			codes = append(codes, p.qualified(c))
+		}
+	}
+	return codes
+}
+
+// neighbours returns what is exported beside a named type and by the package
+// itself. The standard library's is left alone.
+func (p *source) neighbours(t types.Type) []types.Object {
+	named := namedIn(t)
+	if named == nil || named.Obj().Pkg() == nil {
+		return nil
+	}
+	objects := exported(p.Types)
+	if pkg := named.Obj().Pkg(); pkg != p.Types && !p.isStd(pkg.Path()) {
+		objects = append(exported(pkg), objects...)
+	}
+	return objects
+}
+
+func exported(pkg *types.Package) (objects []types.Object) {
+	for _, name := range pkg.Scope().Names() {
+		if token.IsExported(name) {
+			objects = append(objects, pkg.Scope().Lookup(name))
+		}
+	}
+	return objects
+}
+
+// namedIn returns the named type that t is, or points to.
+func namedIn(t types.Type) *types.Named {
+	if pointer, ok := types.Unalias(t).(*types.Pointer); ok {
+		t = pointer.Elem()
+	}
+	named, _ := types.Unalias(t).(*types.Named)
+	return named
+}
+
+var optionName = regexp.MustCompile(`(?i)opt(ion)?s?(Func|Fn)?$`)
+
+func isOption(t types.Type) bool {
+	named := namedIn(t)
+	return named != nil && optionName.MatchString(named.Obj().Name())
+}
+
+// unsafeName matches the constructors and options that turn synchronisation off.
+var unsafeName = regexp.MustCompile(`(?i)unsafe|unsync|nolock|without(lock|mutex|sync)|nonthread|disable(lock|mutex|sync)`)
+
+// made returns calls of the functions that give such a value: one of each for an
+// option, else a few of the first that works.
+func (p *source) made(n need) (codes []string) {
+	for _, object := range p.neighbours(n.typ) {
+		fn, ok := object.(*types.Func)
+		if !ok || fn.Signature().Results().Len() != 1 || unsafeName.MatchString(fn.Name()) {
+			continue
+		}
+		callee, sig := p.instantiate(fn, namedIn(n.typ).TypeArgs())
+		if sig == nil || !types.AssignableTo(sig.Results().At(0).Type(), n.typ) {
+			continue
+		}
+		switch calls := p.callsOf(callee, sig, n.part(nil, "")); {
+		case len(calls) == 0:
+		case isOption(n.typ):
+			codes = append(codes, optionCall(calls))
+		default:
+			return calls[:min(len(calls), poolSize)]
+		}
+	}
+	return codes
+}
+
+// optionCall prefers the call that turns something on.
+func optionCall(calls []string) string {
+	return calls[max(slices.IndexFunc(calls, func(call string) bool { return strings.HasSuffix(call, "(true)") }), 0)]
+}
+
+// callsOf returns calls with the first value for each parameter, the second, and
+// so on. A variadic parameter stays empty.
+func (p *source) callsOf(callee string, sig *types.Signature, n need) (calls []string) {
+	var pools [][]string
+	longest := 1
+	for i := range sig.Params().Len() {
+		if sig.Variadic() && i == sig.Params().Len()-1 {
+			break
+		}
+		n.typ, n.name = sig.Params().At(i).Type(), sig.Params().At(i).Name()
+		pool := p.values(n)
+		if len(pool) == 0 && n.depth == 0 && types.AssignableTo(types.Typ[types.UntypedNil], n.typ) {
+			pool = []string{"nil"} // the survey shows whether the constructor can do without
+		}
+		if len(pool) == 0 {
+			return nil
+		}
+		pools, longest = append(pools, pool), max(longest, len(pool))
+	}
+	for i := range longest {
+		var args []string
+		for _, pool := range pools {
+			args = append(args, pool[i%len(pool)])
+		}
+		calls = append(calls, callee+"("+strings.Join(args, ", ")+")")
+	}
+	return calls
+}
+
+// implementations returns values for an interface: adapted functions, such as
+// http.HandlerFunc gives, or else what a constructor returns.
+func (p *source) implementations(n need) (codes []string) {
+	if isOption(n.typ) {
+		return p.made(n)
+	}
+	for _, object := range p.neighbours(n.typ) {
+		sig, isFunc := object.Type().Underlying().(*types.Signature)
+		if _, isType := object.(*types.TypeName); isType && isFunc && types.AssignableTo(object.Type(), n.typ) {
+			for _, function := range p.functions(sig, n) {
+				codes = append(codes, p.qualified(object)+"("+function+")")
+			}
+			return codes
+		}
+	}
+	return p.made(n)
+}
+
+// functions returns literals. Where a result has a parameter's type, it is
+// computed from that, so that a lost update shows.
+func (p *source) functions(sig *types.Signature, n need) (codes []string) {
+	for variant := range poolSize + 1 {
+		names, params := make([]string, sig.Params().Len()), make([]string, sig.Params().Len())
+		var returned, results []string
+		for result := range sig.Results().Variables() {
+			returned, results = append(returned, p.returned(sig, n.part(result.Type(), ""), variant, names)), append(results, p.name(result.Type()))
+		}
+		for i := range params {
+			if params[i] = p.name(sig.Params().At(i).Type()); sig.Variadic() && i == len(params)-1 {
+				params[i] = "..." + strings.TrimPrefix(params[i], "[]")
+			}
+			if slices.Contains(names, "old") {
+				params[i] = max(names[i], "_") + " " + params[i]
+			}
+		}
+		code := "func(" + strings.Join(params, ", ") + ") "
+		switch len(results) {
+		case 0:
+			code += "{}"
+		case 1:
+			code += results[0] + " { return " + returned[0] + " }"
+		default:
+			code += "(" + strings.Join(results, ", ") + ") { return " + strings.Join(returned, ", ") + " }"
+		}
+		if !slices.Contains(codes, code) {
+			codes = append(codes, code)
+		}
+	}
+	return codes
+}
+
+// returned gives one result of a literal, and names the parameter that it uses, if any. Only the last variant fails.
+func (p *source) returned(sig *types.Signature, n need, variant int, names []string) string {
+	if isError(n.typ) {
+		return p.wellKnown(n.typ)[variant/poolSize]
+	}
+	basic, _ := n.typ.Underlying().(*types.Basic)
+	for i := sig.Params().Len() - 1; i >= 0 && !slices.Contains(names, "old"); i-- {
+		switch {
+		case !types.Identical(sig.Params().At(i).Type(), n.typ), basic != nil && basic.Info()&types.IsNumeric == 0:
+		case basic != nil:
+			names[i] = "old"
+			return fmt.Sprint("old + ", 1+variant%poolSize)
+		default:
+			names[i] = "old"
+			return "old"
+		}
+	}
+	n.setting = false
+	if pool := p.values(n); len(pool) > 0 {
+		return pool[variant%poolSize%len(pool)]
+	}
+	return "*new(" + p.name(n.typ) + ")"
+}
+
+func isError(t types.Type) bool { return types.Identical(t, types.Universe.Lookup("error").Type()) }
+
+// structs returns values for a struct, or a pointer to anything.
+func (p *source) structs(n need) (codes []string) {
+	typ, prefix := n.typ, ""
+	if pointer, ok := typ.Underlying().(*types.Pointer); ok {
+		typ, prefix = pointer.Elem(), "&"
+	}
+	s, ok := typ.Underlying().(*types.Struct)
+	if !ok {
+		return []string{"new(" + p.name(typ) + ")"}
+	}
+	open := !slices.ContainsFunc(slices.Collect(s.Fields()), func(f *types.Var) bool { return !f.Exported() })
+	if made := p.made(n); len(made) > 0 && (n.setting || !open) {
+		return made
+	}
+	if named := namedIn(typ); !open && named != nil && (p.isStd(pathOf(named.Obj())) || !slices.ContainsFunc(slices.Collect(s.Fields()), (*types.Var).Exported)) {
+		return nil // its zero value may be no valid one
+	}
+	for variant := range poolSize {
+		var filled []string
+		for field := range s.Fields() {
+			if !field.Exported() || !worthFilling(field, n.setting) {
+				continue
+			}
+			if pool := p.values(n.part(field.Type(), field.Name())); len(pool) > 0 {
+				filled = append(filled, field.Name()+": "+pool[variant%len(pool)])
+			}
+		}
+		codes = append(codes, prefix+p.name(typ)+"{"+strings.Join(filled, ", ")+"}")
+	}
+	if n.setting {
+		codes = slices.Insert(codes, 0, prefix+p.name(typ)+"{}")
+	}
+	return codes
+}
+
+var keyName = regexp.MustCompile(`(?i)^(name|id|key|uri|value|topic)$`)
+
+// worthFilling picks what tells values apart or must not be nil, and a constructor's sizes.
+func worthFilling(field *types.Var, setting bool) bool {
+	switch t := field.Type().Underlying().(type) {
+	case *types.Signature:
+		return true
+	case *types.Struct:
+		return !setting && slices.ContainsFunc(slices.Collect(t.Fields()), func(f *types.Var) bool { return keyName.MatchString(f.Name()) })
+	case *types.Basic:
+		if setting && t.Info()&types.IsNumeric != 0 {
+			return true
+		}
+	}
+	return keyName.MatchString(field.Name())
+}

@@ -1,0 +1,111 @@
+package methods
+
+import (
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/racehunt/racehunt"
+	"github.com/racehunt/racehunt/internal/methods/discover"
+)
+
+// library is where packages calls and probe appear in the standard library. There
+// they need no entry in go.mod, take no steps, and stay out of explanations.
+const library = "testing/racehunt/"
+
+// plansFlag is the generated tests' own.
+const plansFlag = "racehunt.plans"
+
+// libraryFiles returns those packages' files, by their paths under GOROOT/src.
+func libraryFiles() (map[string]string, error) {
+	files := map[string]string{}
+	for _, dir := range []string{"internal/methods/calls", "internal/probe"} {
+		names, err := fs.Glob(racehunt.Source, dir+"/*.go")
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range slices.DeleteFunc(names, func(name string) bool { return strings.HasSuffix(name, "_test.go") }) {
+			code, err := racehunt.Source.ReadFile(name)
+			if err != nil {
+				return nil, err
+			}
+			files[library+path.Base(dir)+"/"+path.Base(name)] = strings.ReplaceAll(string(code), racehunt.Module+"/internal/", library)
+		}
+	}
+	return files, nil
+}
+
+// testName returns the name of a type's test.
+func testName(typeName string) string { return "TestMethods_" + typeName }
+
+// generate returns a file with a test for each of the types. The plain tests get show, a declaration.
+func generate(pkg *discover.Package, types []discover.Type, show string) string {
+	var out strings.Builder
+	var expressions []string
+	value := func(code, body string) string {
+		expressions = append(expressions, code)
+		return fmt.Sprintf("Code: %q, Make: func() any { %s }", code, body)
+	}
+	for i, t := range types {
+		fmt.Fprintf(&out, "\nfunc %s(t *testing.T) { type%d.Generated(t, *plans) }\n", testName(t.Name), i)
+		fmt.Fprintf(&out, "\nvar type%d = calls.Type{\nSource: source(%q),\nGroups: %#v,\nMakers: []calls.Value{\n", i, t.Name, t.Groups)
+		for _, m := range t.Makers {
+			fmt.Fprintf(&out, "{%s, MayFail: %t},\n", value(m.Code, makerBody(m)), m.MayFail)
+		}
+		out.WriteString("},\nMethods: []calls.Method{\n")
+		for _, m := range t.Methods {
+			fmt.Fprintf(&out, "{Name: %q, Loose: %t, Params: [][]calls.Value{\n", m.Name, m.Loose)
+			for i, pool := range m.Params {
+				format := "return %s"
+				if m.Variadic && i == len(m.Params)-1 {
+					format = "return []any{%s}"
+				}
+				out.WriteString("{\n")
+				for _, code := range pool {
+					fmt.Fprintf(&out, "{%s},\n", value(code, fmt.Sprintf(format, code)))
+				}
+				out.WriteString("},\n")
+			}
+			out.WriteString("}},\n")
+		}
+		out.WriteString("},\n}\n")
+	}
+	imports, all := "", strings.Join(expressions, "\n")
+	for _, name := range slices.Sorted(maps.Keys(pkg.Imports)) {
+		if name == "flag" || name == "testing" || regexp.MustCompile(`\b`+name+`\.`).MatchString(all) {
+			imports += fmt.Sprintf("%s %q\n", name, pkg.Imports[name])
+		}
+	}
+	return fmt.Sprintf(preamble, pkg.Name, library, imports, plansFlag, pkg.Name, pkg.Imports, show) + out.String()
+}
+
+// The constraint raises the language's version above that of an old go.mod.
+const preamble = `//go:build go1.22
+
+package %s_test
+
+import (
+"%scalls"
+%s)
+
+var plans = flag.String(%q, "", "")
+
+func source(name string) *calls.Source {
+return &calls.Source{Type: name, Package: %q, Imports: %#v, Show: %q}
+}
+`
+
+func makerBody(m discover.Maker) string {
+	body := "x := " + m.Code
+	if m.MayFail {
+		body = "x, err := " + m.Code + "; if err != nil { return nil }"
+	}
+	if m.ByValue {
+		return body + "; return &x"
+	}
+	return body + "; return x"
+}

@@ -1,0 +1,185 @@
+// Package methods makes tests for a package that need not have any: one for each
+// type that is built for concurrent use. Package discover finds the types, and
+// package calls is what the tests run. They exist only in an overlay.
+package methods
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/racehunt/racehunt/internal/methods/calls"
+	"github.com/racehunt/racehunt/internal/methods/discover"
+	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/runner/build"
+	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/text"
+)
+
+// Options narrow a run. Both are regular expressions, and may be empty.
+type Options struct {
+	Type string // the types to check
+	Skip string // the methods not to call
+}
+
+// A Suite is the generated tests of one package.
+type Suite struct {
+	*runner.Suite          // nil if there are none
+	Notes         []string // on what is left out, and why
+}
+
+// Build makes the tests for pkg, which the toolchain has listed in the current folder.
+func Build(ctx context.Context, b *runner.Builder, toolchain *build.Toolchain, pkg build.Package, o Options) (*Suite, error) {
+	wanted, err1 := regexp.Compile(o.Type)
+	skipped, err2 := regexp.Compile(cmp.Or(o.Skip, "^$"))
+	dir, err3 := filepath.Abs(".")
+	if err := errors.Join(err1, err2, err3); err != nil {
+		return nil, err
+	}
+	importer := ""
+	if pkg.Module.Main { // beside the package, where its internal ones can be imported
+		dir, importer = pkg.Dir, pkg.ImportPath
+	}
+	found, err := discover.Load(ctx, "", b.ListFlags(), pkg.ImportPath, importer)
+	if err != nil {
+		return nil, err
+	}
+	types := slices.DeleteFunc(found.Types, func(t discover.Type) bool { return !wanted.MatchString(t.Name) })
+	callable := slices.DeleteFunc(slices.Clone(types), func(t discover.Type) bool { return len(t.Methods) == 0 })
+	suite, plans := &Suite{}, map[string]calls.Plan{}
+	if len(callable) > 0 {
+		if suite.Suite, err = compile(ctx, b, toolchain, pkg, found, callable, dir); err != nil {
+			return nil, err
+		}
+	}
+	for _, t := range types {
+		if len(t.Methods) > 0 {
+			plan, err := survey(ctx, suite.Named(testName(t.Name)).Test)
+			if err != nil {
+				return nil, err
+			}
+			if t.LeftOut = follow(&t, &plan, skipped); t.LeftOut == "" {
+				plans[testName(t.Name)] = plan
+			}
+		}
+		suite.Notes = append(suite.Notes, notes(t)...)
+	}
+	if len(plans) == 0 {
+		suite.Suite = nil
+		return suite, nil
+	}
+	encoded, err := json.Marshal(plans)
+	suite.Tests = slices.Sorted(maps.Keys(plans))
+	suite.Test.Args = append(suite.Test.Args, "-test.run=^("+strings.Join(suite.Tests, "|")+")$", "-"+plansFlag+"="+string(encoded))
+	return suite, err
+}
+
+// Target makes just one of those tests again, for a replay.
+func Target(ctx context.Context, b *runner.Builder, toolchain *build.Toolchain, pkg build.Package, test string) (*runner.Target, error) {
+	name := strings.TrimPrefix(test, testName(""))
+	suite, err := Build(ctx, b, toolchain, pkg, Options{Type: "^" + regexp.QuoteMeta(name) + "$"})
+	switch {
+	case err != nil:
+		return nil, err
+	case suite.Suite != nil:
+		return suite.Named(test), nil
+	case len(suite.Notes) > 0:
+		return nil, errors.New(suite.Notes[0])
+	}
+	return nil, fmt.Errorf("%s has no type %s that holds a lock or the like: it is gone or renamed", pkg.ImportPath, name)
+}
+
+func compile(ctx context.Context, b *runner.Builder, toolchain *build.Toolchain, pkg build.Package, found *discover.Package, types []discover.Type, dir string) (*runner.Suite, error) {
+	std, err := libraryFiles()
+	if err != nil {
+		return nil, err
+	}
+	files := map[string]string{}
+	for name, code := range std {
+		files[filepath.Join(toolchain.Root(), "src", name)] = code
+	}
+	show := std[library+"calls/show.go"]
+	main := filepath.Join(dir, "racehunt_methods_test.go")
+	files[main] = generate(found, types, show[strings.Index(show, "// show describes"):])
+	return b.Invented(ctx, toolchain, pkg, main, files)
+}
+
+// surveyTime is far more than one call of each method takes, even on a busy machine.
+const surveyTime = time.Minute
+
+// survey tries a type's constructors and methods, one at a time.
+func survey(ctx context.Context, test runner.Test) (plan calls.Plan, err error) {
+	test.Timeout = surveyTime
+	lab := &runner.Runner{Test: test}
+	defer lab.Close()
+	result, err := lab.Fresh(ctx, runner.Schedule{Plan: runner.WarmUp(0), Params: []sched.Number{{Name: calls.SurveyParam, Value: 1}}}, runner.Verdict)
+	_, stopped := errors.AsType[*runner.Stopped](err)
+	switch {
+	case stopped, errors.Is(err, runner.ErrTimeout):
+		return calls.Plan{Trouble: "calls of it take too much time or memory"}, nil
+	case err != nil:
+		return plan, err
+	case len(result.Files) > 0:
+		err = json.Unmarshal(result.Files[0].Data, &plan)
+	case result.Fault != nil:
+		plan.Trouble = "even one at a time, calls of it end in this: " + result.Fault.Message
+	default:
+		plan.Trouble = "it " + cmp.Or(result.Escape.Text, "does not get through calls that come one at a time")
+	}
+	return plan, err
+}
+
+// follow adds to t the methods that the plan leaves out, and to the plan those that
+// the user does. It returns why nothing is left to check, if so.
+func follow(t *discover.Type, plan *calls.Plan, skipped *regexp.Regexp) (leftOut string) {
+	if len(plan.Makers) == 0 {
+		return plan.Trouble
+	}
+	maps.Copy(t.Without, plan.Without)
+	for _, m := range t.Methods {
+		if skipped.MatchString(m.Name) && plan.Without[m.Name] == "" {
+			plan.Skipped = append(plan.Skipped, m.Name)
+		}
+	}
+	if len(plan.Skipped)+len(plan.Without) == len(t.Methods) {
+		return noMethod
+	}
+	return ""
+}
+
+const noMethod = "no method is left to call"
+
+// notes says what of a type is not checked.
+func notes(t discover.Type) (lines []string) {
+	if t.LeftOut != "" || len(t.Methods) == 0 {
+		lines = append(lines, t.Name+" is left out: "+cmp.Or(t.LeftOut, noMethod))
+	}
+	byReason := map[string][]string{}
+	for _, name := range slices.Sorted(maps.Keys(t.Without)) {
+		byReason[t.Without[name]] = append(byReason[t.Without[name]], name)
+	}
+	for _, reason := range slices.Sorted(maps.Keys(byReason)) {
+		lines = append(lines, fmt.Sprintf("%s: left out %s (%s)", t.Name, strings.Join(byReason[reason], ", "), text.Line(reason)))
+	}
+	if len(t.NotJudged) > 0 {
+		lines = append(lines, fmt.Sprintf("%s: not judged %s (no synchronisation: set-up, or a forgotten lock)", t.Name, strings.Join(t.NotJudged, ", ")))
+	}
+	var loose []string
+	for _, m := range t.Methods {
+		if m.Loose && t.LeftOut == "" && t.Without[m.Name] == "" {
+			loose = append(loose, m.Name)
+		}
+	}
+	if len(loose) > 0 {
+		lines = append(lines, fmt.Sprintf("%s: results not compared for %s (more than one step by design)", t.Name, strings.Join(loose, ", ")))
+	}
+	return lines
+}

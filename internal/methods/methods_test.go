@@ -1,0 +1,138 @@
+//go:build linux
+
+package methods_test
+
+import (
+	"cmp"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/racehunt/racehunt/internal/methods"
+	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/runner/build"
+	"github.com/racehunt/racehunt/internal/search"
+)
+
+const (
+	findingRuns = 5000
+	passingRuns = 300 // make test-methods raises it
+)
+
+func suiteOf(t *testing.T, name string) *methods.Suite {
+	t.Chdir(filepath.Join("testdata", "types"))
+	builder, err := runner.NewBuilder(runner.Flags{}, io.Discard)
+	require.NoError(t, err)
+	t.Cleanup(builder.Close)
+	toolchain, err := build.Find(t.Context(), "")
+	require.NoError(t, err)
+	packages, err := toolchain.List(t.Context(), builder.Options, name)
+	require.NoError(t, err)
+	suite, err := methods.Build(t.Context(), builder, toolchain, packages[0], methods.Options{})
+	require.NoError(t, err)
+	return suite
+}
+
+func explore(t *testing.T, target *runner.Target, runs int) *search.Search {
+	s := &search.Search{Test: target.Test, Unit: search.Unit{Root: target.Name()}, Options: search.Options{Seed: 1, Runs: runs, Leaks: search.AllLeaks}}
+	defer s.Close()
+	require.NoError(t, s.Advance(t.Context(), search.Budget{Workers: 1, Alone: true}))
+	return s
+}
+
+func mustPass(t *testing.T, target *runner.Target) {
+	asked, _ := strconv.Atoi(os.Getenv("METHODS_RUNS")) // unset is 0
+	runs := cmp.Or(asked, passingRuns)
+	s := explore(t, target, runs)
+	for _, f := range s.Findings {
+		t.Errorf("%s: %s", target.Name(), f.Fault.Message)
+	}
+	assert.Empty(t, s.AllNotes(), target.Name())
+	assert.Equal(t, runs, s.Totals.Schedules, target.Name())
+}
+
+var want = regexp.MustCompile(`// want: (\w+)\ntype (\w+)`)
+
+func TestPlantedFaultsAreFound(t *testing.T) {
+	suite := suiteOf(t, "./planted")
+	source, err := os.ReadFile("planted/planted.go")
+	require.NoError(t, err)
+	wanted := want.FindAllStringSubmatch(string(source), -1)
+	require.Len(t, suite.Tests, len(wanted))
+	for _, match := range wanted {
+		s := explore(t, suite.Named("TestMethods_"+match[2]), findingRuns)
+		if assert.NotEmpty(t, s.Findings, match[2]) {
+			f := s.Findings[0]
+			assert.EqualValues(t, match[1], f.Fault.Kind, match[2])
+			assert.False(t, f.Flaky, match[2])
+			t.Logf("%s: schedule %d", match[2], f.Number)
+		}
+	}
+}
+
+func TestFixedTwinsPass(t *testing.T) {
+	suite := suiteOf(t, "./fixed")
+	assert.Empty(t, suite.Notes, "every method is judged in full")
+	for _, target := range suite.Targets() {
+		mustPass(t, target)
+	}
+}
+
+func TestInnocentTypesPass(t *testing.T) {
+	suite := suiteOf(t, "./innocent")
+	assert.Equal(t, []string{
+		"Lonely is left out: its doc comment limits concurrent use",
+		"Sharded: not judged SetLabel (no synchronisation: set-up, or a forgotten lock)",
+		"Sharded: results not compared for Sum (more than one step by design)",
+	}, suite.Notes)
+	assert.Len(t, suite.Tests, 4)
+	for _, target := range suite.Targets() {
+		mustPass(t, target)
+	}
+}
+
+func TestSyncMapPasses(t *testing.T) {
+	mustPass(t, suiteOf(t, "sync").Named("TestMethods_Map"))
+}
+
+func TestInventedCallsDoNoHarm(t *testing.T) {
+	server, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	require.NoError(t, err)
+	defer server.Close()
+	dir := t.TempDir()
+	file := filepath.Join(dir, "file")
+	require.NoError(t, os.WriteFile(file, nil, 0o600))
+	t.Setenv("HARMFUL_DIR", dir)
+	t.Setenv("HARMFUL_SERVER", server.Addr().String())
+
+	suite := suiteOf(t, "./harmful")
+	notes := strings.Join(suite.Notes, "\n")
+	for _, named := range []string{"FlushAll (", "Wipe (changes " + file, "Shell (starts a subprocess)", "Raw (reaches syscall.Unlink)",
+		"Eager is left out: harmful.NewEager() changes " + file} {
+		assert.Contains(t, notes, named)
+	}
+	assert.NotContains(t, notes, "Note", "a file in its own folder is no harm")
+
+	client := suite.Named("TestMethods_Client")
+	s := explore(t, client, 12)
+	assert.Empty(t, s.Findings)
+	assert.Contains(t, strings.Join(s.Notes, "\n"), "given up, because it starts a subprocess")
+	native, err := client.Test.Natively(t.Context(), runner.Native{})
+	require.NoError(t, err)
+	assert.Empty(t, native.Tests)
+
+	assert.FileExists(t, file)
+	assert.NoFileExists(t, "harmful/note")
+	require.NoError(t, server.SetDeadline(time.Now().Add(10*time.Millisecond)))
+	_, err = server.Accept()
+	assert.ErrorIs(t, err, os.ErrDeadlineExceeded, "nothing has connected")
+}
