@@ -66,7 +66,7 @@ func (r *Result) readFault() *wire.Fault {
 	case sched.Panic:
 		f.Where = first(stack)
 	case sched.Race:
-		race := raceFault(ReadRace(r.Output, r.Std))
+		race := RaceFault(ReadRace(r.Output, r.Std))
 		f.Message, f.Where = race.Message, race.Where
 	}
 	return f
@@ -144,7 +144,8 @@ func (r *Result) leak() *wire.Fault {
 	return nil
 }
 
-func raceFault(race []Access) *wire.Fault {
+// RaceFault returns the fault that a race report is.
+func RaceFault(race []Access) *wire.Fault {
 	fault := &wire.Fault{Kind: sched.Race}
 	var accesses []string
 	for _, access := range race {

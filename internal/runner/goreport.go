@@ -21,12 +21,14 @@ type Access struct {
 }
 
 var (
+	raceReport  = regexp.MustCompile(`(?s)={18}\n` + raceBanner + `\n.*?\n={18}\n`)
 	raceAccess  = regexp.MustCompile(`(?m)^(?:Previous )?((?i:(?:atomic )?(?:read|write))) at \S+ by (?:goroutine (\d+))?.*\n((?:  .*\n)*)`)
 	raceCreated = regexp.MustCompile(`(?m)^Goroutine (\d+) \((\w+)\) created at:\n((?:  .*\n)*)`)
 	raceFrame   = regexp.MustCompile(`(?m)^  (\S.*)\(\)\n +(.*):(\d+)`)
 
 	runningGoroutine = regexp.MustCompile(`(?m)^goroutine \d+ .*\[running.*\n((?:.+\n)*)`)
 	tracebackFrame   = regexp.MustCompile(`(?m)^(\S+)\(.*\)\n\t(.+):(\d+)`)
+	creatorFrame     = regexp.MustCompile(`(?m)^created by (\S+).*\n\t(.+):(\d+)`)
 )
 
 // ReadRace returns the accesses of the first race report in output, the later one first.
@@ -44,6 +46,21 @@ func ReadRace(output, std string) (accesses []Access) {
 	return accesses
 }
 
+// withSoughtRace returns output without the other race reports, if it has one that p seeks.
+func (p Program) withSoughtRace(output, std string) string {
+	if p.SeeksRace == nil {
+		return output
+	}
+	reports := raceReport.FindAllString(output, -1)
+	sought := slices.IndexFunc(reports, func(report string) bool { return p.SeeksRace(ReadRace(report, std)) })
+	return raceReport.ReplaceAllStringFunc(output, func(report string) string {
+		if sought >= 0 && report != reports[sought] {
+			return ""
+		}
+		return report
+	})
+}
+
 // ReadTraceback returns the stack of the goroutine that was running when a process died.
 func ReadTraceback(output, std string) []wire.Frame {
 	running := runningGoroutine.FindStringSubmatch(output)
@@ -51,6 +68,11 @@ func ReadTraceback(output, std string) []wire.Frame {
 		return nil
 	}
 	return slices.Compact(readFrames(tracebackFrame, running[1], std))
+}
+
+// ReadGoroutine returns the stack of one goroutine of a dump. Its last frame is the go statement.
+func ReadGoroutine(text, std string) []wire.Frame {
+	return append(readFrames(tracebackFrame, text, std), readFrames(creatorFrame, text, std)...)
 }
 
 func readFrames(frame *regexp.Regexp, text, std string) (frames []wire.Frame) {

@@ -80,7 +80,7 @@ func (t Test) Natively(ctx context.Context, n Native) (*NativeRun, error) {
 	if ended {
 		output = end.Output
 	}
-	run := readNative(output, std)
+	run := readNative(p.withSoughtRace(output, std), std)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		run.Cut = true
@@ -126,7 +126,7 @@ func readNative(output, std string) *NativeRun {
 			stack, _ := strconv.Unquote(output[at[8]:at[9]])
 			fault := &wire.Fault{Kind: sched.Assert, Message: strings.TrimSpace(message), Where: Own(readFrames(tracebackFrame, stack, std))}
 			if race := strings.LastIndex(output[:at[0]], raceBanner); race >= 0 && strings.HasPrefix(message, "race detected during") {
-				fault = raceFault(ReadRace(output[race:], std))
+				fault = RaceFault(ReadRace(output[race:], std))
 			}
 			run.add(name, fault)
 		case what == "fail":
@@ -171,7 +171,7 @@ func (n *NativeRun) explainStatus(end *Crash) {
 		n.ends(&wire.Fault{Kind: sched.Panic, Message: "the test's process ended with " + end.Cause})
 	case len(n.Faults) > 0:
 	case strings.Contains(n.Output, raceBanner):
-		n.Faults = append(n.Faults, raceFault(ReadRace(n.Output, n.Std)))
+		n.Faults = append(n.Faults, RaceFault(ReadRace(n.Output, n.Std)))
 	default:
 		n.Faults = append(n.Faults, &wire.Fault{Kind: sched.Assert, Message: "TestMain ended with " + end.Cause})
 	}

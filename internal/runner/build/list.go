@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // A Package is one that a worker can be built for.
@@ -26,6 +28,19 @@ func (p Package) HasTests() bool { return len(p.TestGoFiles)+len(p.XTestGoFiles)
 
 // ReadFile reads a source file as the build saw it.
 func (p Package) ReadFile(path string) ([]byte, error) { return os.ReadFile(p.overlay.actual(path)) }
+
+// Declares reports whether one of the test files in p's folder has a function of
+// that name, even if build constraints or -run leave it out.
+func (p Package) Declares(test string) bool {
+	entries, _ := os.ReadDir(p.Dir) // what cannot be read declares nothing
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+		if !strings.HasSuffix(entry.Name(), "_test.go") {
+			return false
+		}
+		data, _ := p.ReadFile(filepath.Join(p.Dir, entry.Name()))
+		return bytes.Contains(data, []byte("func "+test+"("))
+	})
+}
 
 // List returns the packages that the patterns name, as go test would.
 func (t *Toolchain) List(ctx context.Context, opts Options, patterns ...string) ([]Package, error) {
