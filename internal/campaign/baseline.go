@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/racehunt/racehunt/internal/finding"
 	"github.com/racehunt/racehunt/internal/finding/baseline"
+	"github.com/racehunt/racehunt/internal/finding/identity"
 	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/runfolder"
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
@@ -38,7 +38,7 @@ func (r *run) loadBaseline(first build.Package) (err error) {
 }
 
 func entryOf(t *runner.Target, f *judge.Finding) baseline.Entry {
-	return baseline.EntryOf(t.PackageName(), t.Name(), &f.Fault, finding.Place(t.Package, &f.Fault), f.Stall > 0)
+	return baseline.EntryOf(t.PackageName(), t.Name(), &f.Fault, identity.Place(t.Package, &f.Fault), f.Stall > 0)
 }
 
 // accepts returns the function that tells a package's known findings, or nil if it has none.

@@ -63,7 +63,7 @@ func Replay(ctx context.Context, cfg ReplayConfig) (s *summary.Summary, err erro
 	if err == nil {
 		err = usable(t, outcome)
 	}
-	if err == nil && cfg.Step == 0 && !cfg.File.Recurs(outcome.Fault) {
+	if err == nil && cfg.Step == 0 && outcome.Likeness == replay.Unlike {
 		err = searchAround(ctx, t, cfg.File, outcome)
 	}
 	if err == nil && cfg.Step > 0 {
@@ -73,14 +73,14 @@ func Replay(ctx context.Context, cfg ReplayConfig) (s *summary.Summary, err erro
 		return nil, err
 	}
 
-	test := summary.Test{Package: t.PackageName(), Name: t.Name(), Verdict: summary.Pass, Schedules: 1, Reason: verdict(cfg.File, outcome)}
-	s = &summary.Summary{Version: summary.Version, Race: true, Digest: fmt.Sprintf("%016x", outcome.Digest), Schedules: 1, Steps: outcome.Steps,
+	test := summary.Test{Package: t.PackageName(), Name: t.Name(), Verdict: summary.Pass, Schedules: 1 + outcome.Searched, Reason: verdict(cfg.File, outcome)}
+	s = &summary.Summary{Version: summary.Version, Race: true, Digest: fmt.Sprintf("%016x", outcome.Digest), Schedules: test.Schedules, Steps: outcome.Steps,
 		Iters: outcome.Totals.Iters, Windows: outcome.Totals.Windows, Transients: outcome.Totals.Transients,
 		Findings: []summary.Finding{}, Command: cfg.Command}
 	if outcome.Misfit != "" {
-		test.Notes = append(test.Notes, "the code has changed: "+outcome.Misfit)
+		test.Notes = append(test.Notes, cfg.File.Changed(t)+": "+outcome.Misfit)
 	}
-	if outcome.Refitted {
+	if outcome.Refitted && !outcome.Nearby {
 		test.Notes = append(test.Notes, "the file's choices were moved to where their operations now are")
 	}
 	var explanations []string
@@ -120,32 +120,39 @@ func usable(t *runner.Target, o *replay.Outcome) error {
 func verdict(f *replay.File, o *replay.Outcome) string {
 	was := fmt.Sprintf("%s: %.300s", f.Failure.Kind, f.Failure.Message)
 	switch {
-	case f.Recurs(o.Fault) && o.Searched > 0:
+	case o.Likeness == replay.Same && o.Nearby:
 		return "it still fails, in another order"
-	case f.Recurs(o.Fault):
+	case o.Likeness == replay.Same:
 		return "the failure came back"
+	case o.Likeness == replay.Akin:
+		return "the test still fails, but its code or its words have changed, so this may be another failure than the recorded one (" + was + ")"
 	case o.Fault != nil:
-		return "the test failed, but not as recorded (" + was + ")"
+		return "the test failed, but not as recorded (" + was + "); that did not come back in " + text.Counted(o.Searched, "other schedule")
 	}
 	return "the failure did not come back (" + was + "), nor in " + text.Counted(o.Searched, "other schedule")
 }
 
-// aroundTime is how long other schedules get to show a failure that its own no longer does.
-const aroundTime = 3 * time.Second
+// Other schedules get aroundTime to show a failure that its own no longer does. A slow
+// test or a busy machine gets longer, up to longestAround, so that fewestAround can run.
+const (
+	aroundTime    = 3 * time.Second
+	fewestAround  = 200
+	longestAround = 20 * time.Second
+)
 
-// searchAround puts another schedule with f's failure into the outcome, if it finds one.
+// searchAround puts another schedule with f's failure into the outcome, shrunk, if it finds one.
 func searchAround(ctx context.Context, t *runner.Target, f *replay.File, o *replay.Outcome) error {
-	limited, cancel := context.WithTimeout(ctx, aroundTime)
+	limited, cancel := context.WithTimeout(ctx, longestAround)
 	defer cancel()
-	found, tried := shrink.Search(limited, t.Test, o.Schedule, f.Recurs)
-	o.Searched = tried
-	if found == nil {
+	enough := time.Now().Add(aroundTime)
+	f.SearchAround(limited, t, o, func(tried int) bool { return tried >= fewestAround && time.Now().After(enough) })
+	if !o.Nearby {
 		return ctx.Err()
 	}
 	lab := &runner.Runner{Test: t.Test}
 	defer lab.Close()
-	result, err := lab.Fresh(ctx, shrink.Smallest(ctx, t.Test, found).Schedule, runner.Stacks)
-	if err == nil && f.Recurs(result.Fault) {
+	result, err := lab.Fresh(ctx, shrink.Smallest(limited, t.Test, o.Result).Schedule, runner.Stacks)
+	if err == nil && result.Fault.Same(o.Fault) {
 		o.Result = result
 	}
 	return err

@@ -119,9 +119,11 @@ func (r *run) addPackages(ctx context.Context) error {
 		default:
 			options.Accepts = r.accepts(suites[i])
 			g := r.addGroup(suites[i].Target, &search.Package{Suite: suites[i]}, options)
-			if g.saved, err = finding.Saved(ctx, suites[i]); err != nil {
+			var lapsed []string
+			if g.saved, lapsed, err = finding.Saved(ctx, suites[i]); err != nil {
 				return err
 			}
+			r.problems = append(r.problems, lapsed...)
 		}
 	}
 	return nil

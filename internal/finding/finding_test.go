@@ -87,7 +87,7 @@ func replays(t testing.TB, test *runner.Target, e *finding.Explained, folder *ru
 		outcome, err := file.Follow(t.Context(), test)
 		require.NoError(t, err)
 		require.Empty(t, outcome.Misfit)
-		require.True(t, file.Recurs(outcome.Fault), "got %+v", outcome.Fault)
+		require.Equal(t, replay.Same, outcome.Likeness, "got %+v", outcome.Fault)
 	}
 }
 

@@ -10,13 +10,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/racehunt/racehunt/internal/finding/identity"
 	"github.com/racehunt/racehunt/internal/finding/replay"
 	"github.com/racehunt/racehunt/internal/runfolder"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
-// fitTime is how long Saved may spend on fitting one file to changed code.
+// fitTime is how long Saved may spend on one file, should its test be slow.
 const fitTime = 10 * time.Second
 
 func savedDir(t *runner.Target) string { return filepath.Join(t.Package.Dir, "testdata", "racehunt") }
@@ -28,7 +29,8 @@ func (s *story) save(data []byte) string {
 		return "Not saved: only a test's repeatable finding can be."
 	}
 	folder := &runfolder.Folder{Dir: savedDir(s.target)}
-	name := fileName(s.target, string(s.kind()), s.result.Fault.Identity()) + ".json"
+	fault := s.result.Fault
+	name := fileName(s.target, string(s.kind()), fmt.Sprint(fault.Identity(), identity.Lines(s.target.Package, fault))) + ".json"
 	// Go's own tree and the module cache are not the user's to add to.
 	if module := s.target.Package.Module.Dir; module == "" || strings.Contains(filepath.Base(module), "@v") {
 		return "Not saved: the package is not in a module of yours."
@@ -40,41 +42,52 @@ func (s *story) save(data []byte) string {
 }
 
 // Saved returns the schedules that -save has kept for a package's tests, by test,
-// fitted to its code as that now is. A file that cannot be read is an error: a
-// regression test must not lapse unseen.
-func Saved(ctx context.Context, suite *runner.Suite) (map[string][]runner.Schedule, error) {
+// fitted to its code as that now is. A regression test must not lapse unseen: a
+// file that cannot be read is an error, and one whose test is gone is told in lapsed.
+func Saved(ctx context.Context, suite *runner.Suite) (schedules map[string][]runner.Schedule, lapsed []string, err error) {
 	dir := savedDir(suite.Target)
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+		return nil, nil, nil
 	}
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	schedules := map[string][]runner.Schedule{}
+	schedules = map[string][]runner.Schedule{}
 	for _, entry := range entries {
 		if entry.IsDir() || filepath.Ext(entry.Name()) != ".json" || strings.HasPrefix(entry.Name(), ".") {
 			continue
 		}
 		file, err := replay.Load(filepath.Join(dir, entry.Name()))
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if t := file.In(suite); t != nil {
 			schedules[t.Test.Name] = append(schedules[t.Test.Name], fitted(ctx, t, file))
+		} else if !suite.Package.Declares(file.Test) {
+			lapsed = append(lapsed, fmt.Sprintf(`%s has no test %s, for which testdata/racehunt/%s was saved: put the test's new name in that file's "test", or delete the file`,
+				suite.PackageName(), file.Test, entry.Name()))
 		}
 	}
-	return schedules, nil
+	return schedules, lapsed, nil
 }
 
+// fitted returns a schedule with the file's failure: its own, or one of a round of others. Failing that, it returns its own.
 func fitted(ctx context.Context, t *runner.Target, file *replay.File) runner.Schedule {
 	if t.Test.Mode == wire.Native || t.Uncontrolled != "" {
 		return file.Schedule()
 	}
 	ctx, cancel := context.WithTimeout(ctx, fitTime)
 	defer cancel()
-	if outcome, err := file.Follow(ctx, t); err == nil && file.Recurs(outcome.Fault) {
+	outcome, err := file.Follow(ctx, t)
+	if err != nil {
+		return file.Schedule() // any trouble in running it is the search's to report
+	}
+	if outcome.Passed() || outcome.Fault != nil && outcome.Likeness == replay.Unlike {
+		file.SearchAround(ctx, t, outcome, func(tried int) bool { return tried >= replay.Round })
+	}
+	if outcome.Fault != nil {
 		return outcome.Schedule
 	}
-	return file.Schedule() // any trouble in running it is the search's to report
+	return outcome.Fitted
 }

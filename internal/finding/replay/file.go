@@ -15,6 +15,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/racehunt/racehunt/internal/finding/identity"
 	"github.com/racehunt/racehunt/internal/finding/trace"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
@@ -31,6 +32,8 @@ const (
 type File struct {
 	Format  string `json:"format"`
 	Version int    `json:"version"`
+
+	Versions Versions `json:"recorded_with,omitzero"`
 
 	Package string `json:"package,omitempty"`
 	Test    string `json:"test,omitempty"`
@@ -61,6 +64,8 @@ type File struct {
 	Cold    bool     `json:"cold,omitempty"`
 	Limits  Limits   `json:"limits"`
 
+	IgnoreRaces bool `json:"ignore_races,omitempty"` // a data race would come first, and hide the failure
+
 	Goroutines map[string]string `json:"goroutines"` // each one's key, in hexadecimal, by name
 	Choices    []Choice          `json:"choices"`
 	Steps      []Step            `json:"steps"`
@@ -72,6 +77,7 @@ type Failure struct {
 	Rule     string     `json:"rule,omitempty"`
 	Identity string     `json:"identity"`
 	Message  string     `json:"message"`
+	Lines    []string   `json:"lines,omitempty"` // of code, in which it showed
 }
 
 // Limits are [sched.Limits].
@@ -119,7 +125,8 @@ const (
 func New(t *runner.Target, failed *runner.Result, message string, run *trace.Trace) *File {
 	s, fault := failed.Schedule, failed.Fault
 	f := &File{Format: Format, Version: Version, Scenario: t.Scenario, Variant: t.Variant,
-		Failure: Failure{fault.Kind, fault.Rule, fault.Identity(), withoutPaths(message)},
+		Versions: versionsOf(t), IgnoreRaces: t.Test.IgnoresRaces,
+		Failure: Failure{fault.Kind, fault.Rule, fault.Identity(), withoutPaths(message), identity.Lines(t.Package, fault)},
 		Data:    s.Plan.Data, Cold: s.Plan.Cold, Limits: Limits(s.Plan.Limits),
 		Goroutines: map[string]string{}, Choices: []Choice{}, Steps: []Step{}}
 	if t.Scenario == "" {

@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/racehunt/racehunt/internal/finding/trace"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
-	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
 // maxRefits is the most choices that are placed again, at a run each.
@@ -19,25 +17,15 @@ const maxRefits = 32
 // An Outcome is what became of a replay.
 type Outcome struct {
 	*runner.Result // with whole stacks
+	Likeness       // of its fault
 	// Misfit describes the first step that is not as recorded; it is empty if all are.
 	Misfit string
-	// Refitted is set if choices were moved to where their operations now are.
+	// Fitted is the file's schedule, and Refitted says that its choices were moved to where their operations now are.
+	Fitted   runner.Schedule
 	Refitted bool
-	// Searched counts the other schedules that were tried, after this one had not shown the failure.
+	// Searched counts the other schedules that were tried, and Nearby says that the result is one of those.
 	Searched int
-}
-
-// Recurs reports whether fault is the one that f records.
-func (f *File) Recurs(fault *wire.Fault) bool {
-	return fault != nil && alike(fault.Identity(), f.Failure.Identity)
-}
-
-var closureName = regexp.MustCompile(`\S*\.func\d+(\.\d+)*`)
-
-// alike compares names of functions. A closure's changes whenever another is
-// written above it, or the compiler inlines otherwise.
-func alike(a, b string) bool {
-	return closureName.ReplaceAllString(a, "func") == closureName.ReplaceAllString(b, "func")
+	Nearby   bool
 }
 
 // Follow runs f's schedule in a new process. If the code has changed and the
@@ -54,11 +42,11 @@ func (f *File) Follow(ctx context.Context, t *runner.Target) (*Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := &Outcome{Result: result}
+	o := &Outcome{Result: result, Likeness: f.Compare(t.Package, result.Fault), Fitted: schedule}
 	if result.Crashed {
 		return o, nil
 	}
-	if o.Misfit = f.misfit(trace.New(result, source, nil)); o.Misfit == "" || f.Recurs(result.Fault) || len(f.Choices) > maxRefits {
+	if o.Misfit = f.misfit(trace.New(result, source, nil)); o.Misfit == "" || o.Likeness == Same || len(f.Choices) > maxRefits {
 		return o, nil
 	}
 	fitted, err := f.refit(ctx, lab, schedule, source)
@@ -68,8 +56,9 @@ func (f *File) Follow(ctx context.Context, t *runner.Target) (*Outcome, error) {
 	if result, err = lab.Fresh(ctx, fitted, runner.Stacks); err != nil {
 		return nil, err
 	}
-	if f.Recurs(result.Fault) || o.Fault == nil {
-		o.Result, o.Refitted = result, true
+	o.Fitted = fitted
+	if likeness := f.Compare(t.Package, result.Fault); likeness > o.Likeness || o.Fault == nil {
+		o.Result, o.Likeness, o.Refitted = result, likeness, true
 	}
 	return o, nil
 }
@@ -114,7 +103,7 @@ func (f *File) refit(ctx context.Context, lab *runner.Runner, recorded runner.Sc
 			}
 		}
 		for at, a := range anchorsOf(run) {
-			if at.goroutine == choice.After && a == (anchor{c.Op, c.In, c.Nth}) {
+			if at.goroutine == choice.After && a.op == c.Op && a.nth == c.Nth && alike(a.in, c.In) {
 				choice.Step = at.step
 			}
 		}
@@ -141,14 +130,15 @@ func anchorsOf(run *trace.Trace) map[position]anchor {
 		op, in    string
 	}
 	anchors, counts := map[position]anchor{}, map[place]int{}
-	funcs := make([]string, len(run.Stacks))
+	funcs, plain := make([]string, len(run.Stacks)), make([]string, len(run.Stacks))
 	for i, stack := range run.Stacks {
 		funcs[i] = trace.ShortFunc(stack.Top().Func)
+		plain[i] = anonymous(funcs[i])
 	}
 	for _, s := range run.Steps {
-		p := place{s.Goroutine, s.OpName, funcs[s.Stack]}
+		p := place{s.Goroutine, s.OpName, plain[s.Stack]}
 		counts[p]++
-		anchors[position{run.Goroutines[s.Goroutine].Key, s.Own}] = anchor{p.op, p.in, counts[p]}
+		anchors[position{run.Goroutines[s.Goroutine].Key, s.Own}] = anchor{p.op, funcs[s.Stack], counts[p]}
 	}
 	return anchors
 }

@@ -62,13 +62,17 @@ func (f *File) Target(ctx context.Context, b *runner.Builder, dir, pkg string) (
 
 // In returns f's test among a package's, or nil.
 func (f *File) In(suite *runner.Suite) *runner.Target {
-	if slices.Contains(suite.Tests, f.Test) {
-		return suite.Named(f.Test)
+	var t *runner.Target
+	switch {
+	case slices.Contains(suite.Tests, f.Test):
+		t = suite.Named(f.Test)
+	case f.Whole && f.Test == runner.MainName:
+		t = suite.Named("")
+	default:
+		return nil
 	}
-	if f.Whole && f.Test == runner.MainName {
-		return suite.Target
-	}
-	return nil
+	t.Test.IgnoresRaces, t.Test.SeeksRace = f.IgnoreRaces, f.seeks(t)
+	return t
 }
 
 // folder finds f's package among the main modules. The go command never sees

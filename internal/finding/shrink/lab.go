@@ -160,12 +160,12 @@ func without(choices []sched.Choice, from, count int) []sched.Choice {
 	return slices.Concat(choices[:from], choices[min(from+count, len(choices)):])
 }
 
-// Search tries other schedules of s's test until one has a wanted fault, or ctx
+// Search tries up to count other schedules of s's test until one has a wanted fault, or ctx
 // ends. It returns that one, if any, and how many it tried.
-func Search(ctx context.Context, test runner.Test, s runner.Schedule, wanted func(*wire.Fault) bool) (*runner.Result, int) {
+func Search(ctx context.Context, test runner.Test, s runner.Schedule, seed uint64, count int, wanted func(*wire.Fault) bool) (*runner.Result, int) {
 	l := newLab(ctx, test, &runner.Result{})
 	defer l.runner.Close()
 	l.wanted, l.stall, l.limit = wanted, s.Plan.Slack, math.MaxInt64
-	found := l.search(s, 1, math.MaxInt32)
+	found := l.search(s, seed, count-1) // the usual schedule comes first
 	return found, l.runs
 }
