@@ -24,6 +24,7 @@ usage:
   racehunt list [-json]               show the scenarios
   racehunt test [flags] [packages]    hunt in your own Go tests
   racehunt methods [flags] [packages] hunt in your types, with no test
+  racehunt repro LOG [packages]       reproduce the failures in a log of go test
   racehunt replay FILE                make a finding happen again
   racehunt check FILE...              find broken tool-call pairing in transcripts
   racehunt serve                      run a model API that rejects broken pairing
@@ -50,6 +51,7 @@ var verbs = map[string]func(context.Context, []string) int{
 	"list":    runList,
 	"test":    runTest,
 	"methods": runMethods,
+	"repro":   runRepro,
 	"replay":  runReplay,
 	"merge":   runMerge,
 	"check":   runCheck,

@@ -98,9 +98,9 @@ func newSearchFlags(verb string) *searchFlags {
 	return f
 }
 
-// hunt checks the flags against each other and runs. The words are the
-// command line, for the summary to repeat.
-func (f *searchFlags) hunt(ctx context.Context, verb, words []string) int {
+// settle checks the flags against each other, and fills in the rest. The words
+// are the command line, for the summary to repeat. Its status is 0 if all is well.
+func (f *searchFlags) settle(verb, words []string) int {
 	switch {
 	case f.Search.Shards > 0 && !f.Seeded:
 		return refuse("-shard needs -seed, so that every shard has the same run in mind")
@@ -125,9 +125,17 @@ func (f *searchFlags) hunt(ctx context.Context, verb, words []string) int {
 	}
 	if f.goFlags != nil {
 		f.Workers = cmp.Or(f.Workers, f.goFlags.programs())
-		if f.goFlags.wantsCoverage() {
-			f.Problems = f.goFlags.measureCoverage(ctx, f.Packages, f.Stdout)
-		}
+	}
+	return 0
+}
+
+// hunt settles the flags and runs.
+func (f *searchFlags) hunt(ctx context.Context, verb, words []string) int {
+	if status := f.settle(verb, words); status != 0 {
+		return status
+	}
+	if f.goFlags != nil && f.goFlags.wantsCoverage() {
+		f.Problems = f.goFlags.measureCoverage(ctx, f.Packages, f.Stdout)
 	}
 	result, err := campaign.Run(ctx, f.Config)
 	if err != nil {
@@ -136,8 +144,13 @@ func (f *searchFlags) hunt(ctx context.Context, verb, words []string) int {
 	return finish(result, f.json)
 }
 
-// finish hands a run's result to the machines that wait for it.
+// finish publishes a run's result, and returns its exit status.
 func finish(result *summary.Summary, asJSON bool) int {
+	return cmp.Or(publish(result, asJSON), result.ExitStatus())
+}
+
+// publish hands a run's result to the machines that wait for it. Its status is 0 if it could.
+func publish(result *summary.Summary, asJSON bool) int {
 	if result.Reason != "" {
 		fmt.Fprintln(os.Stderr, "racehunt:", text.Line(result.Reason))
 	}
@@ -156,7 +169,7 @@ func finish(result *summary.Summary, asJSON bool) int {
 			fmt.Fprintln(os.Stderr, "racehunt: no step summary:", err) // the verdict stands
 		}
 	}
-	return result.ExitStatus()
+	return 0
 }
 
 var outFlag = regexp.MustCompile(`^--?(out|resume|json)(=|$)`)

@@ -110,7 +110,7 @@ func (r *run) explainOne(ctx context.Context, j *job, f *judge.Finding) (trouble
 			return nil, err
 		}
 	}
-	explained.Summary.RepoFile = repoFile(t, explained.Summary.File)
+	explained.Summary.RepoFile = RepoFile(t, explained.Summary.File)
 	c.explained, c.stall = true, f.Stall
 	j.explained[f], f.First = explained, nil // a trace is too large to keep for hours
 	// The others wait for the package's end: those that need a stall come after
@@ -170,8 +170,8 @@ func (r *run) sighting(j *job, f *judge.Finding) sighting {
 	return s
 }
 
-// repoFile returns the path by which a code host knows a file of t's module.
-func repoFile(t *runner.Target, file string) string {
+// RepoFile returns the path by which a code host knows a file of t's module.
+func RepoFile(t *runner.Target, file string) string {
 	module := t.Package.Module.Dir
 	if t.Scenario != "" || module == "" || !filepath.IsLocal(file) {
 		return ""

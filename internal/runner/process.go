@@ -40,12 +40,12 @@ type Program struct {
 
 	// IgnoresRaces silences the detector, so that a race cannot hide the failure that follows it.
 	IgnoresRaces bool
+	// SeeksRace, if set, tells a race that counts as a run's fault even if others come before it.
+	SeeksRace func([]Access) bool
 
 	// Invented says that racehunt made up the tests' calls. They run in the worker's
 	// temporary folder, and never on Go's own scheduler, where nothing would guard them.
 	Invented bool
-	// SeeksRace, if set, tells a race that counts as a run's fault even if others come before it.
-	SeeksRace func([]Access) bool
 }
 
 // A Crash is the error for a worker that ended without being asked to.

@@ -1,0 +1,65 @@
+package main
+
+import (
+	"context"
+	"os"
+
+	"github.com/racehunt/racehunt/internal/campaign/repro"
+)
+
+const reproUsage = `usage: racehunt repro [flags] LOG [packages] [the tests' own flags]
+
+Reads the failures in a log of go test, and searches until each happens again
+with a replay and its cause. The log may be plain, -v or -json output, gotestsum's,
+a whole CI log or an issue's text; - is standard input. Run it in the module.
+
+  -time D         for all the searches (default: a minute for each failure,
+                  and at most five)
+  -short, -tags, -args, build flags   as in go test; a log never supplies these
+  -save           keep each match's replay in the package's testdata/racehunt/
+  -seed N, -runs N, -workers N, -strategy S, -slack D, -native, -out DIR, -json
+                  as in racehunt test
+
+Examples:
+  racehunt repro ci.log
+  gh run view --log-failed | racehunt repro -
+  racehunt repro -time 10m -tags integration issue.md ./store
+
+Exit status: 1 a reported failure happened again, 0 none did, 2 the log holds
+none or does not fit the code, or racehunt could not do the job.
+`
+
+func runRepro(ctx context.Context, args []string) int {
+	f := newSearchFlags("repro")
+	g := f.addTestFlags()
+	operands, err := g.parse(ctx, args)
+	switch {
+	case err != nil:
+		return usageStatus(err, "repro", reproUsage)
+	case len(operands) == 0:
+		return refuse("name a log, or - for standard input; see racehunt repro -help")
+	case len(operands) > 1:
+		f.Packages = g.packages(operands[1:])
+	}
+	for _, given := range g.among("shard", "resume", "leaks", "baseline", "update-baseline") {
+		return refuse("-%s is for racehunt test: repro seeks what the log reports, in one go", given.Name)
+	}
+	log := os.Stdin
+	if operands[0] != "-" {
+		if log, err = os.Open(operands[0]); err != nil {
+			return refuse("%v", err)
+		}
+		defer log.Close()
+	}
+	if status := f.settle([]string{"repro"}, args); status != 0 {
+		return status
+	}
+	result, err := repro.Run(ctx, f.Config, log)
+	if err != nil {
+		return refuse("%v", err)
+	}
+	if status := publish(result.Summary, f.json); status != 0 {
+		return status
+	}
+	return result.ExitStatus()
+}

@@ -1,0 +1,253 @@
+package repro
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/racehunt/racehunt/internal/campaign/repro/testlog"
+	"github.com/racehunt/racehunt/internal/judge"
+	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/search"
+	"github.com/racehunt/racehunt/internal/text"
+	"github.com/racehunt/racehunt/internal/worker/wire"
+)
+
+const (
+	// turnTime is short enough for each way to get a turn within seconds, and long beside starting its processes.
+	turnTime = 500 * time.Millisecond
+	// A run may outlast its turn this many times over before it makes way. Its way then gets twice as long.
+	turnsPerRun = 8
+	// plainTime is how long the plainest ways have to themselves.
+	plainTime = time.Second
+	// graceTime is how much longer a schedule is sought for a failure that has shown without one.
+	graceTime = 10 * time.Second
+)
+
+// A hunt is the search for one reported failure.
+type hunt struct {
+	matcher
+	suite   *runner.Suite // as the ways run it by now
+	options search.Options
+	workers int
+
+	start, deadline time.Time
+	ways            []*way
+	seen            map[*judge.Finding]bool
+	match           *sighting
+	others          []sighting
+	notes           []string
+}
+
+// A sighting is a finding, with the test as it was run.
+type sighting struct {
+	*judge.Finding
+	target *runner.Target
+}
+
+func (s sighting) replayable() bool { return s.Unreplayable == "" && !s.Flaky }
+
+func newHunt(f *testlog.Failure, suite *runner.Suite, options search.Options, workers int) *hunt {
+	h := &hunt{matcher: matcher{f, newSource(suite.Package)}, options: options, workers: workers, seen: map[*judge.Finding]bool{}}
+	own := *suite
+	own.Target = suite.Named("")
+	own.Flags.Shuffle, own.Test.SeeksRace = cmp.Or(own.Flags.Shuffle, f.Shuffle), h.seeksRace
+	h.suite = &own
+	h.options.Leaks, h.options.Suspects = search.NoLeaks, h.suspects
+	h.options.Accepts = func(f *judge.Finding) bool { return !h.matches(f) }
+	return h
+}
+
+func (h *hunt) reports(kind sched.Kind) bool {
+	return slices.ContainsFunc(h.Signs, func(sign testlog.Sign) bool { return sign.Kind == kind })
+}
+
+// run gives the ways turns until one has a replay of the failure, or the time is up.
+func (h *hunt) run(ctx context.Context, allowed time.Duration) {
+	h.start = time.Now()
+	h.deadline = h.start.Add(allowed)
+	h.begin()
+	for ctx.Err() == nil && time.Now().Before(h.deadline) && (h.match == nil || !h.match.replayable()) {
+		w := h.next()
+		if w == nil {
+			break
+		}
+		h.turn(ctx, w)
+		h.collect(w)
+	}
+	if h.match != nil && h.match.replayable() {
+		h.dropConditions(ctx)
+	}
+}
+
+// next returns the way that has had least, among those whose stage has come.
+func (h *hunt) next() *way {
+	due := atOnce
+	if elapsed := time.Since(h.start); elapsed > h.deadline.Sub(h.start)/2 {
+		due = last
+	} else if elapsed > plainTime {
+		due = wider
+	}
+	open := slices.DeleteFunc(slices.Clone(h.ways), func(w *way) bool {
+		return w.dropped || w.progress().done || h.match != nil && (w.isNative() || w.stage == last)
+	})
+	// Native runs never come to an end, so no stage waits for them.
+	for due < last && !slices.ContainsFunc(open, func(w *way) bool { return w.stage <= due && !w.isNative() }) {
+		due++
+	}
+	if open = slices.DeleteFunc(open, func(w *way) bool { return w.stage > due }); len(open) == 0 {
+		return nil
+	}
+	return slices.MinFunc(open, func(a, b *way) int { return cmp.Compare(a.claim(), b.claim()) })
+}
+
+func (w *way) claim() time.Duration { return (w.spent + turnTime/2) * time.Duration(w.thrift) }
+
+func (w *way) isNative() bool {
+	_, is := w.attempt.(*native)
+	return is
+}
+
+func (h *hunt) turn(ctx context.Context, w *way) {
+	started, before := time.Now(), w.progress().runs
+	within := func(d time.Duration) time.Time { return started.Add(min(d, h.deadline.Sub(started))) }
+	err := w.advance(ctx, search.Budget{Workers: h.workers, Alone: true, End: h.deadline,
+		Until: within(turnTime), Cutoff: within(max(turnsPerRun*turnTime, 2*w.fruitless))})
+	took := time.Since(started)
+	if w.spent += took; w.progress().runs == before {
+		w.fruitless = max(w.fruitless, took)
+	}
+	// One way's trouble must not cost the others their time.
+	if w.dropped = err != nil; w.dropped && ctx.Err() == nil {
+		h.note(strings.TrimSpace(fmt.Sprintf("the search %s stopped: %v", w.name, err)))
+	}
+}
+
+func (h *hunt) note(note string) {
+	if !slices.Contains(h.notes, note) {
+		h.notes = append(h.notes, note)
+	}
+}
+
+// collect takes in what a turn has found, and changes course if that calls for it.
+func (h *hunt) collect(w *way) {
+	raced := false
+	for _, f := range w.progress().findings {
+		if h.seen[f] {
+			continue
+		}
+		h.seen[f] = true
+		found := sighting{f, h.suite.Named(wire.TopLevel(f.Fault.Test))}
+		switch {
+		case h.matches(f):
+			h.offer(found)
+		case f.Stall > h.options.Slack: // no finding, by the user's own measure
+		case !slices.ContainsFunc(h.others, func(other sighting) bool { return other.Fault.Same(&f.Fault) }):
+			h.others, raced = append(h.others, found), raced || f.Fault.Kind == sched.Race
+		}
+	}
+	c, isControlled := w.attempt.(controlled)
+	switch {
+	case h.match != nil:
+	case raced && !h.reports(sched.Race):
+		// The log is of a run without the detector, which went on past this race.
+		quiet := *h.suite
+		quiet.Target = h.suite.Named("")
+		quiet.Test.IgnoresRaces = true
+		h.suite = &quiet
+		h.startOver()
+	case isControlled && c.Unmatched && c.Root == h.Test && h.Test != wire.TopLevel(h.Test):
+		h.note(fmt.Sprintf("there is no subtest %s here, so all of %s was searched", h.Test, wire.TopLevel(h.Test)))
+		h.Test = wire.TopLevel(h.Test)
+		h.startOver()
+	}
+}
+
+func (h *hunt) startOver() {
+	for _, w := range h.ways {
+		w.dropped = true
+	}
+	h.begin()
+}
+
+// offer keeps the better match: one with a replay, and then the one that needs the least stall.
+func (h *hunt) offer(found sighting) {
+	switch {
+	case h.match == nil:
+		if grace := time.Now().Add(graceTime); grace.Before(h.deadline) {
+			h.deadline = grace
+		}
+	case !found.replayable() || h.match.replayable() && h.match.Stall <= found.Stall:
+		return
+	}
+	h.match = &found
+}
+
+// dropConditions takes from the match what its way added, if it fails just as well without, and else says so.
+func (h *hunt) dropConditions(ctx context.Context) {
+	m := h.match
+	failsWithout := func(drop func(*runner.Test, *sched.Scope)) bool {
+		lab, schedule := &runner.Runner{Test: m.target.Test}, m.Schedule
+		defer lab.Close()
+		drop(&lab.Test, &schedule.Scope)
+		result, err := lab.Fresh(ctx, schedule, runner.Steps)
+		if err != nil || !result.Fault.Same(&m.Fault) {
+			return false
+		}
+		m.target.Test, m.First, m.Schedule = lab.Test, result, result.Schedule
+		return true
+	}
+	if cpu := m.Schedule.Scope.CPU; cpu != h.suite.Flags.CPU && !failsWithout(func(_ *runner.Test, s *sched.Scope) { s.CPU = "" }) {
+		m.Needs = append(m.Needs, judge.Processors)
+		m.Remarks = append(m.Remarks, "It fails with -cpu "+cpu+"; with four processors this schedule does not.")
+	}
+	if m.target.Test.IgnoresRaces && !failsWithout(func(t *runner.Test, _ *sched.Scope) { t.IgnoresRaces = false }) {
+		m.Remarks = append(m.Remarks, "A data race comes first, and may be the cause. It is listed below; this replay runs with the detector off.")
+	}
+}
+
+// uncontrolled returns why the test cannot be controlled, or "".
+func (h *hunt) uncontrolled() string {
+	if h.suite.Flags.Native {
+		return judge.NativeFlag
+	}
+	for _, w := range h.ways {
+		if c, ok := w.attempt.(controlled); ok && c.Root == h.Test && len(c.Outsiders) > 0 {
+			return c.Outsiders[0].Why
+		}
+	}
+	return h.suite.Uncontrolled
+}
+
+// runs counts the schedules, and the native runs.
+func (h *hunt) runs() (schedules, natively int) {
+	for _, w := range h.ways {
+		if w.isNative() {
+			natively += w.progress().runs
+		} else {
+			schedules += w.progress().runs
+		}
+	}
+	return schedules, natively
+}
+
+// tried says how often the test was run in each way.
+func (h *hunt) tried() string {
+	var names []string
+	runs := map[string]int{}
+	for _, w := range h.ways {
+		if runs[w.name] == 0 && w.progress().runs > 0 {
+			names = append(names, w.name)
+		}
+		runs[w.name] += w.progress().runs
+	}
+	var lines strings.Builder
+	for _, name := range names {
+		fmt.Fprintf(&lines, "\n  %s %s", text.Counted(runs[name], "run"), name)
+	}
+	return lines.String()
+}

@@ -1,0 +1,125 @@
+package repro
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/racehunt/racehunt/internal/campaign/repro/testlog"
+	"github.com/racehunt/racehunt/internal/judge"
+	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/search"
+	"github.com/racehunt/racehunt/internal/text"
+	"github.com/racehunt/racehunt/internal/worker/wire"
+)
+
+const (
+	// maxRepeats bounds -count. A process is planned to take a fraction of a turn.
+	maxRepeats = 1024
+	// hangTime is how long a test must have waited, where the log has it waiting, to count as hanging.
+	hangTime = 10 * time.Second
+)
+
+// native runs tests on Go's own scheduler, as go test -race -count would. It
+// reaches what cannot be controlled, and whatever the model of Go may lack.
+type native struct {
+	hunt        *hunt
+	scope       sched.Scope
+	mostRepeats int
+
+	state     progress
+	processes int
+	repeats   int
+}
+
+func (n *native) progress() progress { return n.state }
+
+func (n *native) advance(ctx context.Context, budget search.Budget) error {
+	request := runner.Native{Scope: n.scope, Linger: n.hunt.Test == ""}
+	cutoff := budget.Cutoff
+	if n.hunt.reports(sched.Deadlock) && len(n.scope.Only) > 0 {
+		request.Timeout, cutoff = hangTime, budget.End
+	}
+	limited, cancel := context.WithDeadline(ctx, cutoff)
+	defer cancel()
+	for known := len(n.state.findings); !n.state.done && len(n.state.findings) == known && time.Now().Before(budget.Until); n.processes++ {
+		request.Count = max(n.repeats, n.scope.Count, 1)
+		if turn := n.processes % (2 * len(processors)); turn%2 == 1 { // every other one has this machine's own
+			request.CPU = cmp.Or(n.scope.CPU, processors[turn/2])
+		} else {
+			request.CPU = n.scope.CPU
+		}
+		started := time.Now()
+		run, err := n.hunt.suite.Test.Natively(limited, request)
+		if err != nil {
+			return err
+		}
+		n.take(run, request)
+		if len(run.Faults) > 0 { // only a test's first fault is told, so it would hide those of later repeats
+			n.repeats /= 2
+		} else if time.Since(started) < turnTime/2 {
+			n.repeats = min(2*request.Count, n.mostRepeats)
+		}
+	}
+	return nil
+}
+
+func (n *native) take(run *runner.NativeRun, request runner.Native) {
+	own := run.Test(wire.TopLevel(n.hunt.Test))
+	skipped := own != nil && own.State == sched.Skipped
+	if !run.Cut && !skipped {
+		n.state.runs += request.Count
+	}
+	// Other people's servers are not to be asked again and again.
+	remote := slices.ContainsFunc(run.Tests, func(t *runner.NativeTest) bool { return t.Remote })
+	most := n.hunt.options.Runs
+	n.state.done = skipped || remote || most > 0 && n.state.runs >= most
+	for _, fault := range run.Faults {
+		if fault.Kind == sched.Deadlock {
+			fault.Where = n.waitOf(fault.Test, run.Output)
+		}
+		f := judge.NewFinding(run.Result(fault))
+		f.Unreplayable, f.Remarks = cmp.Or(n.hunt.uncontrolled(), "no schedule showed it"), []string{"It failed under " + n.command(request) + "."}
+		matches := n.hunt.matches(f)
+		// A run that was only cut short is no other fault.
+		if matches || fault.Kind != sched.Deadlock && !slices.ContainsFunc(n.state.findings, func(known *judge.Finding) bool { return known.Fault.Same(fault) }) {
+			n.state.findings = append(n.state.findings, f)
+		}
+	}
+}
+
+// waitOf returns where a test stood when its time was up.
+func (n *native) waitOf(test, output string) []wire.Frame {
+	log, _ := testlog.Read(strings.NewReader(output)) // reading a string cannot fail
+	for _, f := range log.Failures {
+		markStd(f, n.hunt.suite.Package)
+		if len(f.Signs) > 0 && f.Test == test {
+			return runner.Own(f.Signs[len(f.Signs)-1].Stack)
+		}
+	}
+	return nil
+}
+
+func (n *native) command(request runner.Native) string {
+	words := "go test -race"
+	if len(request.Only) > 0 {
+		words += " -run " + text.ShellWord(runner.Pattern(request.Only[0]))
+	}
+	if request.Count > 1 {
+		words += fmt.Sprint(" -count ", request.Count)
+	}
+	if request.CPU != "" {
+		words += " -cpu " + request.CPU
+	}
+	if request.Shuffle != "" {
+		words += " -shuffle " + request.Shuffle
+	}
+	if request.Timeout > 0 {
+		words += fmt.Sprint(" -timeout ", request.Timeout)
+	}
+	return words
+}

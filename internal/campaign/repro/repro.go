@@ -1,0 +1,192 @@
+// Package repro searches for the very failures that a log reports.
+//
+// A log may come from a stranger. It selects tests of the user's packages and
+// a seed for their order; nothing in it becomes a flag, a command or a path.
+package repro
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/racehunt/racehunt/internal/campaign"
+	"github.com/racehunt/racehunt/internal/campaign/repro/testlog"
+	"github.com/racehunt/racehunt/internal/runfolder"
+	"github.com/racehunt/racehunt/internal/runfolder/summary"
+	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/runner/build"
+	"github.com/racehunt/racehunt/internal/text"
+	"github.com/racehunt/racehunt/internal/worker/wire"
+)
+
+// Without -time, each failure gets this long, and all of them at most defaultTotal.
+const (
+	defaultTime  = time.Minute
+	defaultTotal = 5 * time.Minute
+)
+
+// A Result is a run's summary, and what it means for the log.
+type Result struct {
+	*summary.Summary
+	Reproduced int // how many of the log's failures happened again
+	Unchecked  int // and for how many that fit the code no test could run
+}
+
+// ExitStatus goes by the log's failures alone, whatever else was found.
+func (r *Result) ExitStatus() int {
+	switch {
+	case r.Reproduced > 0:
+		return 1
+	case r.Unchecked > 0:
+		return 2
+	}
+	return 0
+}
+
+// A located failure is one that fits a package.
+type located struct {
+	*testlog.Failure
+	pkg build.Package
+}
+
+type run struct {
+	campaign.Config
+	Result
+	toolchain *build.Toolchain
+	builder   *runner.Builder
+	suites    map[string]*runner.Suite // by import path
+	folder    *runfolder.Folder
+	left      time.Duration // of the time for searching
+	hunts     []*hunt
+}
+
+// Run reads a log, searches for each of its failures, and prints what it finds as it goes.
+func Run(ctx context.Context, cfg campaign.Config, log io.Reader) (result *Result, err error) {
+	r := &run{Config: cfg, suites: map[string]*runner.Suite{}}
+	r.Workers = cmp.Or(r.Workers, runtime.GOMAXPROCS(0))
+	reports, err := r.read(ctx, log)
+	if err != nil {
+		return nil, err
+	}
+	if r.builder, err = runner.NewBuilder(r.Flags, r.Stderr); err != nil {
+		return nil, err
+	}
+	defer r.builder.Close()
+	if r.Out != "" {
+		if r.folder, err = runfolder.Claim(r.Out); err != nil {
+			return nil, err
+		}
+	}
+	start := time.Now()
+	r.Summary = &summary.Summary{Version: summary.Version, Seed: r.Search.Seed, Race: true, Native: r.Flags.Native,
+		Tests: []summary.Test{}, Findings: []summary.Finding{}, Command: r.Config.Command}
+	r.left = cmp.Or(r.Time, min(time.Duration(len(reports))*defaultTime, defaultTotal))
+	for i, f := range reports {
+		if err := r.seek(ctx, f, len(reports)-i); err != nil {
+			return nil, err
+		}
+	}
+	r.Seconds = time.Since(start).Seconds()
+	return &r.Result, r.conclude(ctx, len(reports))
+}
+
+// read returns the failures that fit the user's packages, and says what it has understood.
+func (r *run) read(ctx context.Context, in io.Reader) (reports []located, err error) {
+	log, err := testlog.Read(in)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("cannot read the log: %w", err)
+	case len(log.Failures) > 0:
+	case len(log.Unbuilt) > 0:
+		return nil, fmt.Errorf("the log holds no failed test: %s did not build", text.List(log.Unbuilt, 3))
+	case log.Passed:
+		return nil, errors.New("the log holds no failure: its tests passed")
+	default:
+		return nil, errors.New("the log holds no failure that go test reports: no --- FAIL line, panic, data race or timeout")
+	}
+	if r.toolchain, err = build.Find(ctx, r.Dir); err != nil {
+		return nil, err
+	}
+	packages, err := r.packages(ctx)
+	if err = cmp.Or(err, r.toolchain.NeedCompiler()); err != nil {
+		return nil, err
+	}
+	var understood, misfits []string
+	for _, f := range log.Failures {
+		pkg, err := locate(f, packages)
+		if err != nil {
+			misfits = append(misfits, fmt.Sprintf("%s: %v", cmp.Or(f.Test, "a failure"), err))
+			continue
+		}
+		markStd(f, pkg)
+		reports, understood = append(reports, located{f, pkg}), append(understood, located{f, pkg}.String())
+	}
+	if len(reports) == 0 {
+		return nil, fmt.Errorf("the log does not fit this code. %s", strings.Join(misfits[:min(len(misfits), 3)], "; "))
+	}
+	fmt.Fprintf(r.Stdout, "racehunt: the log reports %s\n", text.Counted(len(log.Failures)+log.Dropped, "failure"))
+	for _, line := range understood {
+		fmt.Fprint(r.Stdout, text.Indent(line, "    "))
+	}
+	if log.Dropped > 0 {
+		misfits = append(misfits, fmt.Sprintf("all after the first %d", testlog.MaxFailures))
+	}
+	for _, line := range misfits {
+		fmt.Fprintln(r.Stderr, "racehunt: left out", text.Line(line))
+	}
+	return reports, nil
+}
+
+// packages returns those that the user has named, or else all of the module or workspace.
+func (r *run) packages(ctx context.Context) ([]build.Package, error) {
+	patterns := r.Config.Packages
+	if len(patterns) == 0 {
+		patterns = []string{"work"}
+	}
+	return r.toolchain.List(ctx, r.Flags.Options, patterns...)
+}
+
+func (f located) String() string {
+	words := cmp.Or(f.Test, "some test") + " in " + f.pkg.ImportPath
+	if f.Shuffle != "" {
+		words += ", with -shuffle " + f.Shuffle
+	}
+	return text.Line(words + ": " + describe(f.Failure))
+}
+
+// suite builds a failure's package, unless that has been done.
+func (r *run) suite(ctx context.Context, f located) (suite *runner.Suite, err error) {
+	if f.pkg.Error != nil {
+		return nil, errors.New(f.pkg.Error.Err)
+	}
+	if suite = r.suites[f.pkg.ImportPath]; suite == nil {
+		if suite, err = r.builder.Suite(ctx, r.toolchain, f.pkg); err != nil {
+			return nil, err
+		}
+		r.suites[f.pkg.ImportPath] = suite
+	}
+	if test := wire.TopLevel(f.Test); test != "" && !suite.Broken && !slices.Contains(suite.Tests, test) {
+		return nil, fmt.Errorf("%s is left out of this build: it needs -tags or another system, or -run or -skip excludes it", test)
+	}
+	return suite, nil
+}
+
+// seek searches for one failure, with its share of the time that so many have left.
+func (r *run) seek(ctx context.Context, f located, remaining int) error {
+	suite, err := r.suite(ctx, f)
+	if err = cmp.Or(ctx.Err(), err); err != nil {
+		r.unchecked(ctx, f, err.Error())
+		return nil
+	}
+	h := newHunt(f.Failure, suite, r.Search, r.Workers)
+	h.run(ctx, r.left/time.Duration(remaining))
+	took := time.Since(h.start)
+	r.left, r.hunts = max(r.left-took, turnTime*time.Duration(remaining)), append(r.hunts, h)
+	return r.tell(ctx, f, h, took)
+}

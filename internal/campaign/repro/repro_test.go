@@ -1,0 +1,136 @@
+package repro
+
+import (
+	"bytes"
+	"cmp"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/racehunt/racehunt/internal/campaign"
+	"github.com/racehunt/racehunt/internal/finding/replay"
+	"github.com/racehunt/racehunt/internal/runfolder/summary"
+	"github.com/racehunt/racehunt/internal/runner"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func sample(t *testing.T, name string) string {
+	data, err := os.ReadFile(filepath.Join("testlog", "testdata", name+".log"))
+	require.NoError(t, err)
+	return strings.ReplaceAll(string(data), "\r\n", "\n")
+}
+
+// config bounds the searches by their number of runs, so that a busy machine changes little.
+func config(t *testing.T, out io.Writer) campaign.Config {
+	cfg := campaign.Config{Dir: filepath.Join("testdata", "shop"), Out: t.TempDir(), Time: time.Hour, Workers: 1, Stdout: out, Stderr: out}
+	cfg.Search.Seed, cfg.Search.Runs, cfg.Search.Slack, cfg.Flags.Timeout = 1, 100, campaign.DefaultSlack, campaign.DefaultTimeout
+	return cfg
+}
+
+// matches returns the findings that match, by test and kind.
+func matches(result *Result) map[string]summary.Finding {
+	found := map[string]summary.Finding{}
+	for _, f := range result.Findings {
+		if *f.Matches {
+			found[cmp.Or(f.Subtest, f.Test)+" "+f.Kind] = f
+		}
+	}
+	return found
+}
+
+func TestEachKindOfFailureIsReproduced(t *testing.T) {
+	t.Parallel()
+	var out bytes.Buffer
+	cfg := config(t, &out)
+	// As someone might paste it: without the first of two races.
+	log := regexp.MustCompile(`(?s)={18}\nWARNING.*?={18}\n`)
+	first := log.FindString(sample(t, "plain"))
+	require.Contains(t, first, "shop_test.go:97")
+	result, err := Run(t.Context(), cfg, strings.NewReader(strings.Replace(sample(t, "plain"), first, "", 1)))
+	require.NoError(t, err)
+	t.Log(&out)
+
+	assert.Equal(t, 1, result.ExitStatus())
+	assert.Equal(t, 7, result.Reproduced)
+	found := matches(result)
+	assert.Equal(t, "paid 1 items", found["TestTwoChecks assert"].Message)
+	assert.Contains(t, found["TestRaces race"].Message, "shop_test.go:98")
+	assert.Equal(t, []string{"TestDollars"}, found["TestPrices assert"].With)
+	assert.Contains(t, found["TestPrices assert"].Needs, "shuffle")
+	for _, name := range []string{"TestCarts/full_cart assert", "TestTransfer deadlock", "TestClose race", "TestClose panic"} {
+		assert.True(t, found[name].Replayable, name)
+	}
+
+	// The second race is also what its replay shows.
+	path := filepath.Join(cfg.Out, found["TestRaces race"].Replay)
+	file, err := replay.Load(path)
+	require.NoError(t, err)
+	builder, err := runner.NewBuilder(cfg.Flags, io.Discard)
+	require.NoError(t, err)
+	defer builder.Close()
+	target, err := file.Target(t.Context(), builder, cfg.Dir, "")
+	require.NoError(t, err)
+	outcome, err := file.Follow(t.Context(), target)
+	require.NoError(t, err)
+	assert.Contains(t, outcome.Fault.Message, "shop_test.go:98")
+}
+
+func TestTheSearchWidens(t *testing.T) {
+	t.Parallel()
+	var out bytes.Buffer
+	cfg := config(t, &out)
+	cfg.Search.Runs, cfg.Flags.Skip = 40, "Races|Carts|TwoChecks" // they would only cost time
+	result, err := Run(t.Context(), cfg, strings.NewReader(sample(t, "conditions")))
+	require.NoError(t, err)
+	t.Log(&out)
+
+	found := matches(result)
+	assert.Len(t, found, 5)
+	assert.Equal(t, []string{"count"}, found["TestOpens assert"].Needs)
+	assert.Equal(t, []string{"processors"}, found["TestTills assert"].Needs)
+	assert.Equal(t, []string{"stall", "long-stall"}, found["TestDelivery assert"].Needs)
+	assert.Contains(t, out.String(), "this does not show the cause")
+	assert.Contains(t, found["TestSupplier assert"].Caveat, "starts a subprocess")
+	assert.True(t, found["TestBehindARace assert"].Replayable)
+	assert.Regexp(t, `other faults.*\n(.*\n)*    TestBehindARace: race at shop_test.go:105`, out.String())
+}
+
+func TestAnotherFaultIsNoReproduction(t *testing.T) {
+	t.Parallel()
+	var out bytes.Buffer
+	cfg := config(t, &out)
+	cfg.Search.Runs, cfg.Flags.Run = 20, "TwoChecks"
+	result, err := Run(t.Context(), cfg, strings.NewReader("--- FAIL: TestTwoChecks (0.00s)\n    shop_test.go:33: shipped 1 items\n"))
+	require.NoError(t, err)
+	assert.Zero(t, result.ExitStatus())
+	assert.NotEmpty(t, result.Findings)
+	assert.Empty(t, matches(result))
+	assert.Regexp(t, `not reproduced. Tried:\n +20 runs alone\n(.*\n)* +\d+ runs natively`, out.String())
+}
+
+func TestLogsThatDoNotFit(t *testing.T) {
+	t.Parallel()
+	for log, want := range map[string]string{
+		"":                             "holds no failure that go test reports",
+		"ok  \texample.com/shop\t0.1s": "its tests passed",
+		"FAIL\tm/a [build failed]":     "m/a did not build",
+
+		"--- FAIL: TestGone (0s)\nFAIL\texample.com/shop\t0.1s":                     "example.com/shop has no test TestGone",
+		"--- FAIL: TestSteady (0s)\n    a_test.go:1: x\nFAIL\tother.org/lib\t0.1s":  "of other code: there is no package other.org/lib",
+		"--- FAIL: TestSteady (0s)\n    a_test.go:1: x":                             "of other code",
+		"--- FAIL: -exec=x (0s)\nFAIL\t../../..\t0.1s":                              "there is no package ../../..",
+		"panic: x\n\ngoroutine 1 [running]:\nother.org/lib.F()\n\t/src/f.go:3 +0x1": "none of its stacks is in this code",
+	} {
+		_, err := Run(t.Context(), config(t, io.Discard), strings.NewReader(log))
+		assert.ErrorContains(t, err, want, log)
+	}
+}

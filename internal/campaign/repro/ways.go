@@ -1,0 +1,229 @@
+package repro
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/racehunt/racehunt/internal/judge"
+	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/search"
+	"github.com/racehunt/racehunt/internal/text"
+	"github.com/racehunt/racehunt/internal/worker/wire"
+)
+
+// This file lists the ways of running a test, from the plainest to the widest.
+
+// A way is one search for the failure.
+type way struct {
+	attempt
+	name   string
+	stage  stage
+	thrift int // it gets this much less time than the plainest way
+
+	spent     time.Duration
+	fruitless time.Duration // the longest turn in which no run ended
+	dropped   bool
+}
+
+// An attempt runs tests, a turn at a time.
+type attempt interface {
+	advance(context.Context, search.Budget) error
+	progress() progress
+}
+
+type progress struct {
+	runs     int
+	done     bool
+	findings []*judge.Finding
+}
+
+// A stage says when a way joins in.
+type stage int
+
+const (
+	atOnce stage = iota
+	wider        // once the plain ways have had a moment
+	last         // once half of the time has gone
+)
+
+// How much less time a way gets.
+const (
+	likely   = 1
+	possible = 3
+	unlikely = 10
+)
+
+// longStalls are tried beyond -slack: one that breaks a hasty time limit, and one that breaks a generous one.
+var longStalls = [...]time.Duration{time.Second, time.Minute}
+
+// processors are the counts tried beside racehunt's four: those of small CI runners, and of a large machine.
+var processors = [...]string{"1", "2", "16"}
+
+// neighbourCount is how many of the tests before one are its neighbours.
+const neighbourCount = 3
+
+func (h *hunt) add(name string, stage stage, thrift int, a attempt) {
+	h.ways = append(h.ways, &way{attempt: a, name: name, stage: stage, thrift: thrift})
+}
+
+// scope returns some tests as the user's flags and the log have go test run them. None stands for all.
+func (h *hunt) scope(tests ...string) sched.Scope {
+	scope := h.suite.Flags.Scope()
+	scope.Only, scope.Blame = tests, wire.TopLevel(h.Test)
+	return scope
+}
+
+// alone returns the search of one test, in a process that is used again and again.
+func (h *hunt) alone(test string) *search.Search {
+	scope := h.scope(test)
+	scope.Whole, scope.Shuffle, scope.Count, scope.Blame, scope.Followed = false, "", 0, "", true
+	return &search.Search{Options: h.options, Unit: search.Unit{Root: test, Scope: scope}, Test: h.suite.Named(wire.TopLevel(test)).Test}
+}
+
+func twice(scope sched.Scope) sched.Scope {
+	scope.Count = max(scope.Count, 2)
+	return scope
+}
+
+// begin adds the ways that need nothing known of the other tests.
+func (h *hunt) begin() {
+	top, others := wire.TopLevel(h.Test), wider
+	if top == "" || h.Shuffle != "" {
+		others = atOnce
+	}
+	if h.suite.Uncontrolled == "" && !h.suite.Flags.Native {
+		if top != "" {
+			h.addPlainWays(top)
+		}
+		h.add("", others, likely, h.newSurvey())
+	}
+	if top != "" {
+		h.add("natively", wider, possible, &native{hunt: h, scope: h.scope(top), mostRepeats: maxRepeats})
+	}
+	if len(h.suite.Tests) > 1 || top == "" {
+		h.add("natively in its package", wider, unlikely, &native{hunt: h, scope: h.scope(), mostRepeats: 2})
+	}
+}
+
+func (h *hunt) addPlainWays(top string) {
+	h.add("alone", atOnce, likely, controlled{h.alone(h.Test)})
+	if top != h.Test {
+		h.add("with the other subtests", atOnce, possible, controlled{h.alone(top)})
+	}
+	repeated := h.alone(top)
+	repeated.Scope, repeated.Isolated = twice(h.scope(top)), true
+	h.add("twice in a row", wider, possible, controlled{repeated})
+	for _, count := range processors {
+		if s := h.alone(h.Test); s.Scope.CPU == "" {
+			s.Scope.CPU = count
+			h.add("with other numbers of processors", wider, unlikely, controlled{s})
+		}
+	}
+	for _, slack := range longStalls {
+		if s := h.alone(h.Test); slack > s.Slack {
+			s.Slack = slack
+			h.add("with stalls of up to "+text.Duration(longStalls[len(longStalls)-1]), last, likely, controlled{s})
+		}
+	}
+}
+
+// widen adds the ways that a census of the package opens up.
+func (h *hunt) widen(pkg *search.Package, census *search.Census) {
+	top := wire.TopLevel(h.Test)
+	own := census.Entry(top)
+	for _, s := range pkg.Searches(census, h.options) {
+		switch {
+		case s.Role == search.Parallels && (top == "" || own != nil && own.Parallel):
+			s.Scope.Blame = top
+			h.add("beside the parallel tests", atOnce, likely, controlled{s})
+		case s.Role == search.OwnTest && top == "":
+			h.add("in each test alone", atOnce, possible, controlled{s})
+		case s.Role == search.OwnTest && s.Root == top && len(h.others) > 0: // it may fail alone for want of other tests
+			h.add("after the tests that it needs", atOnce, possible, controlled{s})
+		}
+	}
+	if len(h.suite.Tests) < 2 && top != "" {
+		return
+	}
+	together := func(name string, thrift int, scope sched.Scope) {
+		for _, e := range census.Entries {
+			if e.Stop != search.GoesOn && (e.Stop == search.Escapes || top != "" && !runner.Within(e.Name, top)) {
+				scope.Without = append(scope.Without, e.Name)
+			}
+		}
+		s := &search.Search{Options: h.options, Unit: search.Unit{Role: search.WholePackage, Scope: scope}, Test: h.suite.Test, Package: pkg}
+		s.Isolated, s.Solo = true, census.Solo
+		h.add(name, atOnce, thrift, controlled{s})
+	}
+	if own != nil && own.Stop == search.Escapes {
+		return
+	}
+	if near := neighbours(census, top); len(near) > 1 {
+		together("with its neighbours", likely, h.scope(near...))
+		together("with its neighbours, twice", possible, twice(h.scope(near...)))
+	}
+	together("in its package", possible, h.scope())
+	together("in its package, twice", unlikely, twice(h.scope()))
+	if shuffled := h.scope(); shuffled.Shuffle == "" { // an excerpt may lack the seed
+		shuffled.Shuffle = "on"
+		together("shuffled", unlikely, shuffled)
+	}
+}
+
+// neighbours returns a test with the few before it, and the one after it, during which its goroutines may live on.
+func neighbours(census *search.Census, test string) []string {
+	var tests []string
+	for _, e := range census.Entries {
+		if e.Name == wire.TopLevel(e.Name) {
+			tests = append(tests, e.Name)
+		}
+	}
+	at := slices.Index(tests, test)
+	if at < 0 {
+		return nil
+	}
+	return tests[max(at-neighbourCount, 0):min(at+2, len(tests))]
+}
+
+// controlled is a search under racehunt's scheduler.
+type controlled struct{ *search.Search }
+
+func (c controlled) advance(ctx context.Context, budget search.Budget) error {
+	defer c.Close()
+	err := c.Advance(ctx, budget)
+	if c.Package != nil {
+		c.ResolveDoubts() // the log has shown that go test can fail
+	}
+	return err
+}
+
+func (c controlled) progress() progress {
+	return progress{c.Totals.Schedules - c.Totals.Skipped, c.Over(), c.Findings}
+}
+
+// A survey takes the package's census, and then widens the hunt.
+type survey struct {
+	hunt *hunt
+	*search.Search
+}
+
+func (h *hunt) newSurvey() survey {
+	surveyor, _ := (&search.Package{Suite: h.suite}).Begin(h.options)
+	return survey{h, surveyor}
+}
+
+func (s survey) advance(ctx context.Context, budget search.Budget) error {
+	budget.Cutoff = budget.End // a census keeps to its own share of the time
+	if err := s.Advance(ctx, budget); err != nil {
+		return fmt.Errorf("running the whole package: %w", err)
+	}
+	if s.Done {
+		s.hunt.widen(s.Package, s.Census)
+	}
+	return nil
+}
+
+func (s survey) progress() progress { return progress{done: s.Done} }
