@@ -10,6 +10,7 @@ import (
 	"github.com/racehunt/racehunt/pairing"
 	"github.com/racehunt/racehunt/scenarios/agent"
 	"github.com/racehunt/racehunt/scenarios/hosted"
+	"github.com/racehunt/racehunt/scenarios/internal/model"
 )
 
 // A reply holds local calls and a web search, which the provider finishes only
@@ -102,14 +103,14 @@ func (r *run) runLocalCalls(session *hosted.Store, reply hosted.Message) (ran bo
 // searchProvider adds a web search to each reply of the scripted model, and its
 // result to the next. Search ids may repeat.
 type searchProvider struct {
-	model    *agent.Model
+	model    *model.Model
 	searches int
 	pending  string
 }
 
 func (p *searchProvider) send(request []hosted.WireMessage) (content []byte, err error) {
 	if err := hosted.Check(request); err != nil {
-		return nil, agent.Reject(err, request)
+		return nil, model.Reject(err, request)
 	}
 	content = append(content, '[')
 	if p.pending != "" {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"runtime"
 	"testing"
 
 	"go.uber.org/goleak"
@@ -14,6 +15,8 @@ import (
 	"github.com/racehunt/racehunt/pairing"
 	"github.com/racehunt/racehunt/registry"
 	"github.com/racehunt/racehunt/scenarios/agent"
+	"github.com/racehunt/racehunt/scenarios/internal/model"
+	"github.com/racehunt/racehunt/scenarios/internal/transient"
 )
 
 // Workload is the size of one conversation.
@@ -41,16 +44,25 @@ func Run(t *testing.T, scenario, variant string, w Workload) {
 		t.Fatalf("a workload needs at least one call, one subagent and a batch of one, not %+v", w)
 	}
 	harness.Name("parent")
+	goroutines := runtime.NumGoroutine()
 	err := newRun(w).play(v)
 	probe.Current.Settle()
 	if err != nil {
 		report(t, err)
 	}
-	goleak.VerifyNone(t)
+	verifyNoLeak(t, goroutines)
+}
+
+// verifyNoLeak calls goleak, which prints and parses every stack, unless a worker
+// has as many goroutines as it had before.
+func verifyNoLeak(t testing.TB, before int) {
+	if !probe.InWorker || runtime.NumGoroutine() != before {
+		goleak.VerifyNone(t)
+	}
 }
 
 func report(t testing.TB, err error) {
-	if rejection, ok := errors.AsType[*agent.Rejection](err); ok {
+	if rejection, ok := errors.AsType[*model.Rejection](err); ok {
 		if body, err := rejection.Body(); err != nil {
 			t.Errorf("encoding the rejected request: %v", err)
 		} else {
@@ -78,9 +90,9 @@ type run struct {
 	Workload
 	ctx    context.Context
 	tools  []*registry.Tool // what the parent loads
-	model  *agent.Model
+	model  *model.Model
 	parent *agent.Agent
-	log    transientLog
+	log    transient.Log
 
 	others errgroup.Group // every goroutine that may outlast a step
 	pace   pace
@@ -92,14 +104,14 @@ func newRun(w Workload) *run {
 	if w.Minimal {
 		r.tools, names = r.tools[:2:2], names[:2:2]
 	}
-	r.model = &agent.Model{Script: agent.Script{
+	r.model = &model.Model{Script: model.Script{
 		Calls: w.Calls, Batch: w.Batch, FirstIter: w.FirstIter, Tools: names, Plain: w.Minimal,
 	}}
 	// Two messages for each reply of average size, and a quarter to spare.
 	history := agent.NewHistory(5*w.Calls/(w.Batch+1) + 4)
 	r.parent = &agent.Agent{
 		API: r.model, Registry: registry.NewPerAgent(&r.log, r.tools...), History: history, Execute: agent.Execute,
-		Missed: func(call *agent.Call, miss *registry.Miss) { r.log.missed(miss.Window, r.model.Iter(call)) },
+		Missed: func(call *agent.Call, miss *registry.Miss) { r.log.Missed(miss.Window, r.model.Iter(call)) },
 	}
 	return r
 }
@@ -111,11 +123,7 @@ func (r *run) play(v *Variant) error {
 	err = cmp.Or(err, r.others.Wait())
 
 	probe.Current.Count("iters", r.model.Issued())
-	probe.Current.Count("windows", r.log.windows)
-	probe.Current.Count("transients", r.log.transients)
-	if r.log.transients > 0 {
-		probe.Current.Record(r.log.lines(r.Schedule))
-	}
+	r.log.Report(r.Schedule)
 	return err
 }
 

@@ -4,16 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"testing"
 	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
 
 	"github.com/racehunt/racehunt/internal/probe"
 	"github.com/racehunt/racehunt/pairing"
 	"github.com/racehunt/racehunt/scenarios/agent"
+	"github.com/racehunt/racehunt/scenarios/internal/model"
 )
 
 // recorder stands in for a worker, and keeps what the parent reports.
@@ -116,7 +119,7 @@ func ruleOf(t *testing.T, err error) pairing.Rule {
 	if b, ok := errors.AsType[*breach](err); ok {
 		return b.rule
 	}
-	var rejection *agent.Rejection
+	var rejection *model.Rejection
 	require.ErrorAs(t, err, &rejection)
 	body, err := rejection.Body()
 	require.NoError(t, err)
@@ -227,6 +230,17 @@ type failures struct {
 }
 
 func (f *failures) Errorf(string, ...any) { f.count++ }
+func (f *failures) Error(...any)          { f.count++ }
+
+func TestWorkerReportsALeak(t *testing.T) {
+	probe.InWorker = true
+	defer func() { probe.InWorker = false }()
+	goleak.VerifyNone(t) // waits for those of earlier tests to exit
+	test, before := &failures{TB: t}, runtime.NumGoroutine()
+	go func() { <-t.Context().Done() }()
+	verifyNoLeak(test, before)
+	assert.Equal(t, 1, test.count)
+}
 
 func TestRejectionIsReportedWithItsRequest(t *testing.T) {
 	worker, test := record(t), &failures{TB: t}

@@ -60,9 +60,11 @@ const toolAvailable pairing.Rule = "tool-available"
 // neverMisses keeps the faulty executor, so that only the registry stands
 // between the parent and a lost result.
 func (r *run) neverMisses(tools registry.Registry) error {
-	if err := r.converseAmidReloads(tools, dropNonRunnable); err != nil || r.log.transients == 0 {
+	if err := r.converseAmidReloads(tools, dropNonRunnable); err != nil {
 		return err
 	}
-	first := r.log.hits[0]
-	return &breach{toolAvailable, fmt.Sprintf("the parent missed `%s`, removed by %s at %s", first.Tool, first.RemovedBy, first.RemovedAt)}
+	if w, missed := r.log.First(); missed {
+		return &breach{toolAvailable, fmt.Sprintf("the parent missed `%s`, removed by %s at %s", w.Tool, w.RemovedBy, w.RemovedAt)}
+	}
+	return nil
 }

@@ -4,11 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"compress/gzip"
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
 	"os"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
 )
@@ -118,8 +119,9 @@ type Window struct {
 
 // Add appends whole lines.
 func (l *TransientLog) Add(lines []byte) error {
+	var w Window
 	for line := range bytes.Lines(lines) {
-		var w Window
+		w = Window{}
 		if err := json.Unmarshal(line, &w); err != nil {
 			l.err = fmt.Errorf("a scenario logged %q: %w", line, err)
 		}

@@ -12,7 +12,7 @@ import (
 	"github.com/racehunt/racehunt/registry"
 )
 
-// API answers a request with the model's reply, or with a *[Rejection].
+// API answers a request with the model's reply, or with the reason for rejecting it.
 type API interface {
 	Send(request []Message) (Message, error)
 }

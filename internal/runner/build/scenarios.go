@@ -13,6 +13,13 @@ import (
 
 const scenarioDir = "internal/worker/scenario"
 
+// Unraced compiles the harness's own part of a scenario without the race
+// detector's checks, which would take most of its time.
+var Unraced = []Flag{
+	{"gcflags", racehunt.Module + "/pairing=-race=false"},
+	{"gcflags", racehunt.Module + "/scenarios/internal/...=-race=false"},
+}
+
 // downloadFailure finds go's complaint about a module that it could not fetch.
 var downloadFailure = regexp.MustCompile(`(?m)\S+@v\S+: .*$|module lookup disabled.*$`)
 
@@ -30,7 +37,7 @@ func Scenarios(ctx context.Context, opts Options, building func(goVersion string
 	}
 	pkg.Dir, pkg.Module.Path, pkg.Module.Dir = filepath.Join(module, scenarioDir), racehunt.Module, module
 	// The user's workspace and flags are meant for the user's own module.
-	opts = Options{Debug: opts.Debug}
+	opts = Options{Debug: opts.Debug, GoFlags: Unraced}
 	t, err := Find(ctx, module, "GOWORK=off", "GOFLAGS=-buildvcs=false", "GO111MODULE=on")
 	if err != nil {
 		return pkg, "", err
@@ -39,7 +46,7 @@ func Scenarios(ctx context.Context, opts Options, building func(goVersion string
 	if err != nil {
 		return pkg, "", err
 	}
-	entry, err := cached("worker", digest(nil, module, std, t.goEnv, fmt.Sprint(opts.Debug)), func(dir string) error {
+	entry, err := cached("worker", digest(nil, module, std, t.goEnv, fmt.Sprint(opts)), func(dir string) error {
 		if err := t.NeedCompiler(); err != nil {
 			return err
 		}

@@ -1,15 +1,15 @@
-package scenarios
+// Package transient logs the lookups that missed a tool while it was being reloaded.
+package transient
 
 import (
-	"strconv"
-
 	"github.com/racehunt/racehunt/internal/probe"
 	"github.com/racehunt/racehunt/registry"
+	"github.com/racehunt/racehunt/scenarios/internal/unraced"
 )
 
-// transientLog accounts for the windows of the parent's registry. It needs no
+// Log accounts for the windows of the parent's registry. It needs no
 // lock: its halves meet only once every goroutine has been waited for.
-type transientLog struct {
+type Log struct {
 	// Written under the registry's lock.
 	windows int
 	lengths []int32 // by window id
@@ -32,7 +32,7 @@ var changeEvents = [...]string{
 }
 
 // Changed implements registry.Observer.
-func (l *transientLog) Changed(c registry.Change) {
+func (l *Log) Changed(c registry.Change) {
 	if probe.Current.Tracing() {
 		probe.Current.Event(1, changeEvents[c])
 	}
@@ -40,7 +40,8 @@ func (l *transientLog) Changed(c registry.Change) {
 
 // Returned implements registry.Observer. Every scenario puts back what it
 // removes, so this sees every window.
-func (l *transientLog) Returned(w registry.Window, length int) {
+func (l *Log) Returned(w registry.Window, length int) {
+	unraced.Writes(&l.windows)
 	l.windows++
 	if w.ID >= len(l.lengths) {
 		l.lengths = append(l.lengths, make([]int32, w.ID+32)...)
@@ -48,7 +49,9 @@ func (l *transientLog) Returned(w registry.Window, length int) {
 	l.lengths[w.ID] = int32(length)
 }
 
-func (l *transientLog) missed(w registry.Window, iter int) {
+// Missed logs that the lookup for an iteration fell into a window.
+func (l *Log) Missed(w registry.Window, iter int) {
+	unraced.Writes(&l.transients)
 	l.transients++
 	// Only a tool's latest window can still be open.
 	for i := len(l.hits) - 1; i >= 0; i-- {
@@ -65,9 +68,29 @@ func (l *transientLog) missed(w registry.Window, iter int) {
 	l.hits = append(l.hits, hit{Window: w, lookups: 1, firstIter: iter, lastIter: iter})
 }
 
+// First returns the window of the first miss, if there was one.
+func (l *Log) First() (w registry.Window, missed bool) {
+	unraced.Reads(&l.transients)
+	if len(l.hits) == 0 {
+		return w, false
+	}
+	return l.hits[0].Window, true
+}
+
+// Report hands the log of a finished schedule to the worker.
+func (l *Log) Report(schedule int) {
+	unraced.Reads(&l.windows)
+	unraced.Reads(&l.transients)
+	probe.Current.Count("windows", l.windows)
+	probe.Current.Count("transients", l.transients)
+	if l.transients > 0 {
+		probe.Current.Record(l.lines(schedule))
+	}
+}
+
 // lines returns a line of JSON for each hit. There are millions in a run, so it
-// does without encoding/json; the names are this package's, and need no escapes.
-func (l *transientLog) lines(schedule int) []byte {
+// does without encoding/json; the names are the scenarios', and need no escapes.
+func (l *Log) lines(schedule int) []byte {
 	out := make([]byte, 0, 176*len(l.hits))
 	var site registry.Site
 	var where string
@@ -90,5 +113,5 @@ func (l *transientLog) lines(schedule int) []byte {
 }
 
 func appendInt(out []byte, key string, n int) []byte {
-	return strconv.AppendInt(append(out, key...), int64(n), 10)
+	return unraced.AppendInt(append(out, key...), n)
 }

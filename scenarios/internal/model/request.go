@@ -1,4 +1,4 @@
-package agent
+package model
 
 import (
 	"cmp"
@@ -8,6 +8,8 @@ import (
 
 	"github.com/racehunt/racehunt/harness"
 	"github.com/racehunt/racehunt/pairing"
+	"github.com/racehunt/racehunt/scenarios/agent"
+	"github.com/racehunt/racehunt/scenarios/internal/unraced"
 )
 
 // Rejection is the API's HTTP 400.
@@ -27,7 +29,7 @@ func Reject(err error, messages any) error {
 	return &Rejection{Finding: finding, messages: messages}
 }
 
-// Body returns the request as Anthropic's Messages API takes it. Call it once
+// Body returns the request as Anthropic's Messages API takes it. agent.Call it once
 // the race is over: encoding/json fills caches on first use, so the steps it
 // takes depend on what the process did before.
 func (r *Rejection) Body() ([]byte, error) {
@@ -48,19 +50,19 @@ func (r *Rejection) Error() string {
 }
 
 // judge turns requests into blocks and checks them. It never consults a
-// registry, and always parses under ToolFormat.
+// registry, and always parses under agent.ToolFormat.
 type judge struct {
 	checker  pairing.Checker
-	checked  []Message // the previous request
+	checked  []agent.Message // the previous request
 	rejected error
 
-	calls  []Call
+	calls  []agent.Call
 	blocks []pairing.Block
 }
 
 // check costs only what is new since the previous request. Sent messages are
 // never overwritten, so a request that starts at the same address extends it.
-func (j *judge) check(request []Message) error {
+func (j *judge) check(request []agent.Message) error {
 	if j.rejected != nil {
 		return j.rejected
 	}
@@ -69,6 +71,7 @@ func (j *judge) check(request []Message) error {
 		j.checker.Reset()
 		from = 0
 	}
+	unraced.ReadsAll(request[from:])
 	for i := from; i < len(request); i++ {
 		j.add(&request[i])
 	}
@@ -82,12 +85,12 @@ func (j *judge) check(request []Message) error {
 
 // add gives the checker the blocks that encode gives the body, less the
 // assistant's closing text. A result for a markdown call is thus an orphan.
-func (j *judge) add(m *Message) {
+func (j *judge) add(m *agent.Message) {
 	role, n := pairing.User, 0
 	switch m.Role {
 	case pairing.Assistant:
 		role = pairing.Assistant
-		calls := Parse(j.calls[:0], m.Text, ToolFormat)
+		calls := agent.Parse(j.calls[:0], m.Text, agent.ToolFormat)
 		j.calls = calls
 		blocks := j.room(len(calls))
 		for i := range calls {
@@ -99,6 +102,7 @@ func (j *judge) add(m *Message) {
 		}
 	case pairing.Tool:
 		results := m.Results
+		unraced.ReadsAll(results)
 		n = len(results)
 		blocks := j.room(n)
 		for i := range results {
@@ -135,24 +139,26 @@ type wireBlock struct {
 	IsError   bool            `json:"is_error,omitempty"`
 }
 
-func encode(request []Message) []wireMessage {
+func encode(request []agent.Message) []wireMessage {
+	unraced.ReadsAll(request)
 	wire := make([]wireMessage, len(request))
 	for i, m := range request {
 		role, text := "user", m.Text
 		var blocks []wireBlock
+		unraced.ReadsAll(m.Results)
 		for _, r := range m.Results {
 			blocks = append(blocks, wireBlock{Type: "tool_result", ToolUseID: &r.CallID, Content: r.Output, IsError: r.IsError})
 		}
 		if m.Role == pairing.Assistant {
 			role = "assistant"
-			calls := Parse(nil, m.Text, ToolFormat)
+			calls := agent.Parse(nil, m.Text, agent.ToolFormat)
 			for _, c := range calls {
 				if c.ID != "" {
 					blocks = append(blocks, wireBlock{Type: "tool_use", ID: c.ID, Name: c.Name, Input: json.RawMessage(c.Input)})
 				}
 			}
 			if len(blocks) > 0 {
-				text = Reply(slices.DeleteFunc(calls, func(c Call) bool { return c.ID != "" })).Text
+				text = agent.Reply(slices.DeleteFunc(calls, func(c agent.Call) bool { return c.ID != "" })).Text
 			}
 		}
 		if text != "" || len(blocks) == 0 {
