@@ -4,8 +4,6 @@ package speed
 
 import (
 	"encoding/json"
-	"flag"
-	"fmt"
 	"os/exec"
 	"path/filepath"
 	"syscall"
@@ -16,8 +14,6 @@ import (
 
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
 )
-
-var iters = flag.Int("iters", 40_000_000, "the size of the main job")
 
 const small = "testdata/small"
 
@@ -57,23 +53,6 @@ func hunt(t testing.TB, dir string, env []string, words ...string) run {
 	r.wall, r.peakKB = time.Since(start), cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
 	require.NoError(t, json.Unmarshal(out, &r.Summary))
 	return r
-}
-
-func BenchmarkMainJob(b *testing.B) {
-	racehunt := build(b)
-	job := func(iters int, flags ...string) run {
-		r := hunt(b, "", nil, append([]string{racehunt, "-scenario", "subagent", "-seed", "1", "-iters", fmt.Sprint(iters)}, flags...)...)
-		b.Logf("%d %v: %.1fs, %d MB, %d transients, digest %s", r.Iters, flags, r.wall.Seconds(), r.peakKB>>10, r.Transients, r.Digest)
-		return r
-	}
-	job(1000) // builds the worker
-	for b.Loop() {
-		whole, native := job(*iters), job(*iters, "-native")
-		one, two := job(*iters/10, "-workers", "1"), job(*iters/10, "-workers", "2")
-		b.ReportMetric(whole.wall.Seconds()/native.wall.Seconds(), "wall/native")
-		b.ReportMetric(one.wall.Seconds()/two.wall.Seconds(), "two-workers/one")
-		b.ReportMetric(float64(whole.peakKB)/float64(two.peakKB), "memory/tenth")
-	}
 }
 
 func BenchmarkSmallTest(b *testing.B) {

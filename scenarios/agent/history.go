@@ -1,8 +1,10 @@
 package agent
 
 import (
+	"slices"
 	"sync"
 
+	"github.com/racehunt/racehunt/internal/probe"
 	"github.com/racehunt/racehunt/pairing"
 )
 
@@ -53,7 +55,7 @@ func (h *History) Messages() []Message {
 		h.mu.Lock()
 		defer h.mu.Unlock()
 	}
-	return h.messages[:len(h.messages):len(h.messages)]
+	return slices.Clip(h.messages)
 }
 
 // Replace makes messages, which must be a new slice, the whole log.
@@ -81,6 +83,13 @@ func (h *History) SetLast(m Message) {
 		defer h.mu.Unlock()
 	}
 	h.messages[len(h.messages)-1] = m
+}
+
+// mark notes a use of the history, which only matters if others write to it.
+func (h *History) mark(event string) {
+	if h.shared && probe.Current.Tracing() {
+		probe.Current.Event(1, event)
+	}
 }
 
 // NewHistory returns an empty history with room for size messages.

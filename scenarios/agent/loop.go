@@ -6,6 +6,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/racehunt/racehunt/harness"
 	"github.com/racehunt/racehunt/internal/probe"
@@ -57,7 +58,7 @@ func (a *Agent) Lookup(call *Call) *registry.Tool {
 // Turn logs the prompt, then steps until a reply holds no call.
 func (a *Agent) Turn(ctx context.Context, prompt string) error {
 	a.History.Append(Prompt(prompt))
-	a.mark("logged a prompt")
+	a.History.mark("logged a prompt")
 	for {
 		if more, err := a.Step(ctx); err != nil || !more {
 			return err
@@ -68,12 +69,13 @@ func (a *Agent) Turn(ctx context.Context, prompt string) error {
 // Step sends one request and deals with the reply. It reports whether the reply
 // held calls, so that the turn goes on.
 func (a *Agent) Step(ctx context.Context) (more bool, err error) {
-	reply, err := a.API.Send(a.request())
+	history := a.History
+	reply, err := a.API.Send(a.request(history))
 	if err != nil {
 		return false, err
 	}
-	a.History.Append(reply)
-	a.mark("logged the reply")
+	history.Append(reply)
+	history.mark("logged the reply")
 	calls := a.parse(reply.Text)
 	if len(calls) == 0 {
 		return false, nil
@@ -81,10 +83,10 @@ func (a *Agent) Step(ctx context.Context) (more bool, err error) {
 
 	a.reserveResults(len(calls))
 	a.Execute(ctx, a, calls)
-	if n := len(a.results); n > 0 {
-		a.History.Append(Results(a.results[:n:n]...))
-		a.results = a.results[n:]
-		a.mark("logged the results")
+	if results := a.results; len(results) > 0 {
+		history.Append(Results(slices.Clip(results)...))
+		a.results = results[len(results):]
+		history.mark("logged the results")
 	}
 	if a.AfterStep != nil {
 		return true, a.AfterStep()
@@ -92,19 +94,12 @@ func (a *Agent) Step(ctx context.Context) (more bool, err error) {
 	return true, nil
 }
 
-// mark notes a use of the history, which only matters if others write to it.
-func (a *Agent) mark(event string) {
-	if a.History.shared && probe.Current.Tracing() {
-		probe.Current.Event(1, event)
-	}
-}
-
-func (a *Agent) request() []Message {
+func (a *Agent) request(history *History) []Message {
 	if a.Request != nil {
 		return a.Request()
 	}
-	request := a.History.Messages()
-	a.mark("built the request")
+	request := history.Messages()
+	history.mark("built the request")
 	return request
 }
 

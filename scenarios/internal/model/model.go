@@ -5,6 +5,7 @@ package model
 import (
 	"strconv"
 	"strings"
+	"unsafe"
 
 	"github.com/racehunt/racehunt/harness"
 	"github.com/racehunt/racehunt/pairing"
@@ -17,7 +18,7 @@ type Script struct {
 	Calls     int      // structured calls in the whole conversation
 	Batch     int      // the most in one reply
 	FirstIter int      // the number in the first call's id
-	Tools     []string // the names to call
+	Tools     []string // the names to call; the only part that may change between replies
 	// StepsPerTurn ends the turn after that many replies with calls. With 0, the
 	// conversation is one turn.
 	StepsPerTurn int
@@ -34,13 +35,14 @@ type Model struct {
 	issued   int // to the race detector, it stands for all of the model's state
 	steps    int // in this turn
 	finished bool
-	text     strings.Builder // every reply: under -race, an allocation costs more than composing one
+	text     []byte // every reply: under -race, an allocation costs more than composing one
 }
 
-const idPrefix = "toolu_"
-
-// textPerCall is room for a call's line and its share of the asides.
-const textPerCall = 56
+const (
+	idPrefix    = "toolu_"
+	input       = `{"path":"README.md"}`
+	textPerCall = 56 // room for a call's line and its share of the asides
+)
 
 // asides are what may follow a reply's structured calls: mostly nothing, else a
 // markdown call of a usual tool or of one that is never loaded.
@@ -62,7 +64,6 @@ func (m *Model) Send(request []agent.Message) (agent.Message, error) {
 // Reply returns the script's next reply, for an API that does its own checking.
 func (m *Model) Reply() agent.Message {
 	unraced.Writes(&m.issued)
-	unraced.ReadsWhole(&m.Script)
 	left := m.Calls - m.issued
 	if left == 0 || m.StepsPerTurn > 0 && m.steps == m.StepsPerTurn {
 		m.steps, m.finished = 0, left == 0
@@ -74,32 +75,40 @@ func (m *Model) Reply() agent.Message {
 
 // compose writes a reply of up to limit structured calls.
 func (m *Model) compose(limit int) string {
-	tools, issued := m.Tools, m.issued
-	unraced.ReadsAll(tools)
-	size, first, aside := limit, issued, ""
+	unraced.Reads(&m.Tools)
+	size, first, aside := limit, m.issued, ""
 	if !m.Plain {
 		// One choice holds the whole shape, which keeps replay files short.
-		shape := harness.Choose(limit * len(tools) * len(asides))
+		shape := harness.Choose(limit * len(m.Tools) * len(asides))
 		size, shape = 1+shape%limit, shape/limit
-		first, aside = shape%len(tools), asides[shape/len(tools)]
+		first, aside = shape%len(m.Tools), asides[shape/len(m.Tools)]
 	}
-	text := &m.text
-	if text.Cap() == 0 {
-		text.Grow(m.Calls * textPerCall)
+	if m.text == nil {
+		m.text = make([]byte, 0, m.Calls*textPerCall)
 	}
-	start := text.Len()
-	var digits [20]byte
+	start, calls := len(m.text), m.judge.own.calls[:0]
 	for i := range size {
-		text.WriteString("@")
-		text.WriteString(tools[(first+i)%len(tools)])
-		text.WriteString("(" + idPrefix)
-		text.Write(unraced.AppendInt(digits[:0], m.FirstIter+issued+i))
-		text.WriteString(`): {"path":"README.md"}` + "\n")
+		tool := m.Tools[(first+i)%len(m.Tools)]
+		calls = append(calls, agent.Call{ID: m.writeCall(tool), Name: tool, Input: input})
 	}
-	text.WriteString(aside)
-	m.issued += size
-	return text.String()[start:]
+	m.text = append(m.text, aside...)
+	m.judge.own = parsed{text: m.textFrom(start), calls: calls}
+	return m.judge.own.text
 }
+
+// writeCall adds the next structured call to the text.
+func (m *Model) writeCall(tool string) (id string) {
+	m.text = append(append(append(m.text, '@'), tool...), '(')
+	start := len(m.text)
+	m.text = unraced.AppendInt(append(m.text, idPrefix...), m.FirstIter+m.issued)
+	id = m.textFrom(start)
+	m.text = append(m.text, "): "+input+"\n"...)
+	m.issued++
+	return id
+}
+
+// textFrom needs no copy, because the text is only ever added to.
+func (m *Model) textFrom(start int) string { return unsafe.String(&m.text[start], len(m.text)-start) }
 
 // Issued returns how many structured calls the model has made.
 func (m *Model) Issued() int {

@@ -56,8 +56,14 @@ type judge struct {
 	checked  []agent.Message // the previous request
 	rejected error
 
-	calls  []agent.Call
+	own    parsed // the model's latest reply, which mostly comes back as it was
 	blocks []pairing.Block
+}
+
+// parsed is a reply with its structured calls.
+type parsed struct {
+	text  string
+	calls []agent.Call
 }
 
 // check costs only what is new since the previous request. Sent messages are
@@ -86,41 +92,33 @@ func (j *judge) check(request []agent.Message) error {
 // add gives the checker the blocks that encode gives the body, less the
 // assistant's closing text. A result for a markdown call is thus an orphan.
 func (j *judge) add(m *agent.Message) {
-	role, n := pairing.User, 0
+	role, blocks := pairing.User, j.blocks[:0]
 	switch m.Role {
 	case pairing.Assistant:
 		role = pairing.Assistant
-		calls := agent.Parse(j.calls[:0], m.Text, agent.ToolFormat)
-		j.calls = calls
-		blocks := j.room(len(calls))
-		for i := range calls {
-			if c := &calls[i]; c.ID != "" {
-				b := &blocks[n]
-				b.Kind, b.ID, b.Tool = pairing.Call, c.ID, c.Name
-				n++
+		for _, c := range j.callsIn(m.Text) {
+			if c.ID != "" {
+				blocks = append(blocks, pairing.Block{Kind: pairing.Call, ID: c.ID, Tool: c.Name})
 			}
 		}
 	case pairing.Tool:
-		results := m.Results
-		unraced.ReadsAll(results)
-		n = len(results)
-		blocks := j.room(n)
-		for i := range results {
-			b := &blocks[i]
-			b.Kind, b.ID, b.Tool = pairing.Result, results[i].CallID, ""
+		unraced.ReadsAll(m.Results)
+		for _, r := range m.Results {
+			blocks = append(blocks, pairing.Block{Kind: pairing.Result, ID: r.CallID})
 		}
 	default:
-		n = 1
-		j.room(n)[0] = pairing.Block{Kind: pairing.Text}
+		blocks = append(blocks, pairing.Block{Kind: pairing.Text})
 	}
-	j.checker.Add(pairing.Message{Role: role, Blocks: j.blocks[:n]})
+	j.checker.Add(pairing.Message{Role: role, Blocks: blocks})
+	j.blocks = blocks
 }
 
-func (j *judge) room(n int) []pairing.Block {
-	if len(j.blocks) < n {
-		j.blocks = make([]pairing.Block, max(n, 10))
+// callsIn returns at least the structured calls of a reply.
+func (j *judge) callsIn(reply string) []agent.Call {
+	if reply == j.own.text {
+		return j.own.calls
 	}
-	return j.blocks
+	return agent.Parse(nil, reply, agent.ToolFormat)
 }
 
 type wireMessage struct {

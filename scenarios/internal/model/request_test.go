@@ -53,3 +53,17 @@ func TestIncrementalCheckAgreesWithTheBody(t *testing.T) {
 		}
 	})
 }
+
+func TestModelKnowsItsReplyAsTheParserDoes(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		m := Model{Script: Script{
+			Calls: 40, Batch: rapid.IntRange(1, 8).Draw(t, "batch"), FirstIter: rapid.IntRange(0, 1<<30).Draw(t, "first"),
+			Tools: []string{"read", "a_name_that_outgrows_the_room_for_the_text"},
+		}}
+		for m.Issued() < m.Calls {
+			reply := m.Reply().Text
+			structured := slices.DeleteFunc(agent.Parse(nil, reply, agent.ToolFormat), func(c agent.Call) bool { return c.ID == "" })
+			require.Equal(t, parsed{reply, structured}, m.judge.own)
+		}
+	})
+}

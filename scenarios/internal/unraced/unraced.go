@@ -9,9 +9,6 @@ import "unsafe"
 // for all of it.
 func Reads[T any](p *T) { read(unsafe.Pointer(p)) }
 
-// ReadsWhole is Reads for a value whose parts are written one by one. It costs more.
-func ReadsWhole[T any](p *T) { ReadsAll(unsafe.Slice(p, 1)) }
-
 // ReadsAll tells the race detector that the caller reads the elements of s.
 func ReadsAll[T any](s []T) {
 	readRange(unsafe.Pointer(unsafe.SliceData(s)), len(s)*int(unsafe.Sizeof(s[0])))

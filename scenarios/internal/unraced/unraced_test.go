@@ -24,7 +24,7 @@ func TestRacesOnWhatTheHarnessSharesAreReported(t *testing.T) {
 	require.NoError(t, err, "%s", out)
 
 	t.Setenv("GORACE", "atexit_sleep_ms=0")
-	for _, shared := range []string{"message", "result", "script", "tool", "call", "model", "progress", "window", "miss", "report"} {
+	for _, shared := range []string{"message", "result", "tools", "call", "model", "progress", "window", "miss", "report"} {
 		out, _ := exec.CommandContext(t.Context(), program, shared).CombinedOutput()
 		assert.Contains(t, string(out), "DATA RACE", shared)
 		out, err := exec.CommandContext(t.Context(), program, shared, "in turn").CombinedOutput()

@@ -26,8 +26,7 @@ func main() {
 	sides := map[string][2]func(){
 		"message":  {send, func() { request[1].Text += "\n" }},
 		"result":   {send, func() { results[0].CallID = "a" }},
-		"script":   {reply, func() { m.Batch = 2 }},
-		"tool":     {reply, func() { m.Tools[0] = "shell" }},
+		"tools":    {reply, func() { m.Tools = []string{"shell"} }},
 		"call":     {retract, func() { calls[0].ID = "b" }},
 		"model":    {reply, retract},
 		"progress": {reply, func() { m.Finished() }},
