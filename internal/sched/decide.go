@@ -53,7 +53,9 @@ func (s *Scheduler) decide(running *Task, yields bool) *Task {
 		}
 	}
 	if s.strategy == nil {
-		next = s.scripted(usual, running)
+		if next = s.scripted(usual, running); s.plan.Order != nil {
+			next = s.steer(next, running)
+		}
 	} else if open && s.exploring() {
 		if next = s.timing.pick(running, flags); next == nil {
 			next = s.strategy.pick(running, yields)
@@ -120,6 +122,9 @@ func (s *Scheduler) take(t *Task, flags Flags, arg int32) {
 	s.Steps++
 	s.streak++
 	t.steps++
+	if s.plan.Order != nil {
+		s.plan.Order.visit(t)
+	}
 	if t.isTest {
 		s.testStep = s.Steps
 	}
@@ -210,6 +215,9 @@ func (s *Scheduler) SelectCase(t *Task, cases []uint16) uint16 {
 	usual := s.usualCase(t, cases)
 	picked, mask := usual, uint64(0)
 	want, scripted := t.choiceAt(t.steps, false)
+	if !scripted {
+		want, scripted = t.orderedCase()
+	}
 	for _, c := range cases {
 		mask |= 1 << c
 		if scripted && int32(c) == want.Value {

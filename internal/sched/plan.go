@@ -63,6 +63,7 @@ type Plan struct {
 	// Choices drive the Scripted strategy, and must be sorted by After, then
 	// Step. Those that do not fit when their moment comes are skipped.
 	Choices []Choice `json:",omitempty"`
+	Order   *Order   `json:",omitempty"` // steers it further
 
 	// Blame, if set, is the only test whose failed checks count, with its subtests.
 	Blame string `json:",omitempty"`

@@ -134,6 +134,9 @@ func (s *Scheduler) enrol(t, parent *Task) {
 	t.Test, t.isTest = nil, false
 	choices := s.plan.Choices
 	t.script = choices[firstIndex(len(choices), func(i int) bool { return choices[i].After >= t.Key }):]
+	if t.holds = nil; s.plan.Order != nil {
+		t.holds = ofVisit(s.plan.Order.holdsAt(t.Key, 0), 0)
+	}
 	if !s.Truncated {
 		s.Tasks = append(s.Tasks, t)
 	}

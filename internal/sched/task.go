@@ -48,6 +48,7 @@ type Task struct {
 	timers   uint32
 	selects  uint32
 	script   []Choice
+	holds    []Hold // of its latest visit
 
 	recent [4]uint64 // latest polls
 	spins  uint32
