@@ -16,6 +16,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/racehunt/racehunt/internal/probe"
 )
 
 var (
@@ -34,6 +36,10 @@ var (
 // Set RACEHUNT_SEED to repeat a search, and RACEHUNT_RUNS to change its length.
 func Explore(t *testing.T, f func(t *testing.T)) {
 	t.Helper()
+	if os.Getenv(probe.PlainEnv) != "" {
+		f(t)
+		return
+	}
 	if _, again := explored.LoadOrStore(t, true); again {
 		return
 	}
@@ -67,7 +73,7 @@ const command = "github.com/racehunt/racehunt/cmd/racehunt"
 
 // rerun runs racehunt test on t alone.
 func rerun(t *testing.T, folder string) (output []byte, err error) {
-	args := []string{"run", command, "test", "-out", folder, "-run", exactly(t.Name()),
+	args := []string{"run", command, "test", "-out", folder, "-prove", "0", "-run", exactly(t.Name()),
 		"-tags", buildTags(), "-short=" + strconv.FormatBool(testing.Short()),
 		"-cover=false"} // with -cover in GOFLAGS, racehunt would run go test, and so this, again
 	for _, setting := range [][2]string{{"-seed", "RACEHUNT_SEED"}, {"-runs", "RACEHUNT_RUNS"}} {

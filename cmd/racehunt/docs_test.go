@@ -25,6 +25,7 @@ var (
 		regexp.MustCompile(`-time \S+`):               "-runs 20",
 		regexp.MustCompile(`-scenario all\b`):         "-scenario all -variant fixed -iters 50",
 		regexp.MustCompile(`\S*replay\.json`):         "found/findings/*/replay.json",
+		regexp.MustCompile(`^racehunt test `):         "racehunt test -prove 0 ",
 		regexp.MustCompile(`-out soak`):               "-out soak-$$$$",
 	}
 )

@@ -43,7 +43,7 @@ func TestReleasedReplaysStillFail(t *testing.T) {
 func TestReleasedRegressionIsTriedFirst(t *testing.T) {
 	t.Parallel()
 	dir, racehunt := released(t)
-	assert.Contains(t, racehunt(1, "test", "-runs", "1", "-run", "LostUpdate"), "an update was lost")
+	assert.Contains(t, racehunt(1, "test", "-prove", "0", "-runs", "1", "-run", "LostUpdate"), "an update was lost")
 	require.NoError(t, os.RemoveAll(filepath.Join(dir, "testdata")))
 	racehunt(0, "test", "-runs", "1", "-run", "LostUpdate")
 }

@@ -21,6 +21,7 @@ anywhere in the module that the test belongs to; a scenario's, anywhere at all.
   -package P      the test's package, if it has moved or is outside this module
   -timeout D      the longest that one run of the test may take (default 10m)
   -step N         wait for Delve to attach, then stop just before step N
+  -prove 1        also try the failure under plain go test, with a patch of sleeps
   -out DIR        write summary.json, report.html and the finding's files
   -json           print summary.json, and nothing else, on standard output
 
@@ -40,6 +41,7 @@ func runReplay(ctx context.Context, args []string) int {
 	flags.Func("timeout", "", duration(&cfg.Flags.Timeout, 0))
 	flags.Func("step", "", count(&cfg.Step, 1<<40))
 	flags.StringVar(&cfg.Out, "out", "", "")
+	flags.Func("prove", "", proofs(&cfg.Prove))
 	asJSON := flags.Bool("json", false, "")
 	files, err := newGoFlags(flags, &cfg.Flags).parse(ctx, args)
 	if len(files) > 1 && slices.ContainsFunc(files[1:], isGoFile) {

@@ -23,6 +23,7 @@ func runScenario(ctx context.Context, args []string) int {
 	name, variant := f.String("scenario", "", ""), f.String("variant", "", "")
 	f.Func("iters", "", count(&workload.Iters, 1e15))
 	f.Func("subagents", "", count(&workload.Subagents, maxSubagents))
+	f.addProveFlag(campaign.DefaultProve)
 	packages, err := parseAmongOperands(f.FlagSet, args)
 	switch {
 	case err != nil:

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/racehunt/racehunt/internal/campaign"
 	"github.com/racehunt/racehunt/internal/search"
 )
 
@@ -28,6 +29,8 @@ and each package as go test runs it. With no -runs or -time, a test gets up to
   -baseline FILE  use that file instead, or none with -baseline off
   -save           keep each replay in the package's testdata/racehunt/, where
                   later runs try it first
+  -prove N|all    try the first N findings that need no stall under plain go test,
+                  with a patch that only adds sleeps (default 5); all tries every one
 ` + searchUsage + `
 Examples:
   racehunt test ./...
@@ -43,6 +46,7 @@ const maxCount = 1_000_000
 func runTest(ctx context.Context, args []string) int {
 	f := newSearchFlags("test")
 	g := f.addTestFlags()
+	f.addProveFlag(campaign.DefaultProve)
 	operands, err := g.parse(ctx, args)
 	if err != nil {
 		return usageStatus(err, "test", testUsage)
@@ -94,6 +98,23 @@ func (f *searchFlags) addTestFlags() *goFlags {
 	f.goFlags.addPlainFlags()
 	f.goFlags.refusePointless()
 	return f.goFlags
+}
+
+func (f *searchFlags) addProveFlag(usual int) {
+	f.Prove = usual
+	f.Func("prove", "", proofs(&f.Prove))
+}
+
+func proofs(n *int) func(string) error {
+	return func(text string) error {
+		parsed, err := strconv.ParseUint(text, 10, 31)
+		if *n = int(parsed); text == "all" {
+			*n = campaign.ProveAll
+		} else if err != nil {
+			return errors.New("it must be a number of findings, 0 or more, or all")
+		}
+		return nil
+	}
 }
 
 // pattern refuses a bad -run before anything is built. Whether slashes split

@@ -52,6 +52,7 @@ type Config struct {
 	Out     string // empty for a new folder under Results
 	Results string // empty for ./results
 	Save    bool   // keep replays in the packages' testdata
+	Prove   int    // how many findings to try under plain go test; ProveNone, the zero value, tries none
 	Command string // that repeats the run
 	Resume  bool   // go on with the run in Out
 	Seeded  bool   // the seed was asked for, so it is not for Resume to replace
@@ -87,6 +88,7 @@ type run struct {
 	accepted     []baseline.Entry
 	baselinePath string
 	failedFast   atomic.Bool
+	owesProofs   atomic.Bool
 	stoppedBy    string // what ended the whole run early, which is not worth a line for each test
 
 	news         chan struct{} // asks for a checkpoint now

@@ -29,6 +29,9 @@ func (r *run) conclude(ctx context.Context, stopped error) *summary.Summary {
 		r.trouble(r.checkpoint())
 	}
 	r.closeGroups(ctx, stopped)
+	if stopped == nil && r.Prove > ProveNone {
+		r.trouble(r.prove(ctx))
+	}
 	if r.log != nil {
 		for _, j := range r.jobs() {
 			r.trouble(r.release(j))
@@ -132,6 +135,7 @@ func (r *run) summarize(reason string, unfinished bool) *summary.Summary {
 		}
 		totals.Add(result.totals)
 	}
+	s.Findings = summary.Fold(s.Findings)
 	slices.Sort(s.Accepted)
 	s.Accepted, s.Reason = slices.Compact(s.Accepted), cmp.Or(reason, strings.Join(problems, "; "))
 	s.Digest, s.Steps = fmt.Sprintf("%016x", totals.Digest), totals.Steps

@@ -3,6 +3,7 @@ package campaign
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path"
 	"path/filepath"
@@ -112,6 +113,9 @@ func (r *run) explainOne(ctx context.Context, j *job, f *judge.Finding) (trouble
 	}
 	explained.Summary.RepoFile = RepoFile(t, explained.Summary.File)
 	c.explained, c.stall = true, f.Stall
+	if r.wantsProof(explained) {
+		r.owesProofs.Store(true)
+	}
 	j.explained[f], f.First = explained, nil // a trace is too large to keep for hours
 	// The others wait for the package's end: those that need a stall come after
 	// the rest, and with -keep-going the repeats are still being counted.
@@ -127,7 +131,14 @@ func (r *run) print(g *group, s sighting, schedules int, spent time.Duration) {
 	key := s.Test + " " + s.Signature
 	printed := g.printed[key]
 	g.printed[key] = true
+	first := g.causes[s.CauseID]
+	if first == "" && s.CauseID != "" && !printed {
+		g.causes[s.CauseID] = cmp.Or(s.Subtest, s.Test)
+	}
 	r.mu.Unlock()
+	if first != "" {
+		s.text = fmt.Sprintf("It has the same cause as %s, above.\n%s: %s\n", first, s.Kind, s.Message)
+	}
 	if !printed {
 		r.progress.Print(r.Stdout, report.Failure(s.Finding, s.text, schedules, spent.Seconds()))
 	}

@@ -35,10 +35,11 @@ type group struct {
 	jobs    []*job
 	claims  map[string]*claim
 	printed map[string]bool
+	causes  map[string]string // the test under which each was printed
 }
 
 func (r *run) addGroup(t *runner.Target, pkg *search.Package, options search.Options) *group {
-	g := &group{target: t, pkg: pkg, options: options, claims: map[string]*claim{}, printed: map[string]bool{}}
+	g := &group{target: t, pkg: pkg, options: options, claims: map[string]*claim{}, printed: map[string]bool{}, causes: map[string]string{}}
 	r.groups = append(r.groups, g)
 	if pkg != nil {
 		surveyor, native := pkg.Begin(options)

@@ -27,6 +27,7 @@ type ReplayConfig struct {
 	Flags   runner.Flags
 	Step    int64  // to stop before, under a debugger; 0 for none
 	Out     string // empty for no folder
+	Prove   int    // above ProveNone, try the failure under plain go test too
 	Command string
 
 	Stdout, Stderr io.Writer
@@ -87,6 +88,9 @@ func Replay(ctx context.Context, cfg ReplayConfig) (s *summary.Summary, err erro
 	if outcome.Fault != nil {
 		explained, err := finding.Replayed(ctx, t, outcome.Result, folder, cfg.Path)
 		if err != nil {
+			return nil, err
+		}
+		if err := cfg.prove(ctx, t, explained, folder); err != nil {
 			return nil, err
 		}
 		test.Verdict, s.Findings, explanations = summary.Fail, append(s.Findings, explained.Summary), []string{"\n" + explained.Text}

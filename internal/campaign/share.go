@@ -152,19 +152,19 @@ func (r *run) wantsTurn(j *job) bool {
 		// Whatever a test shows alone is best told by its own search.
 		return s.Role != search.WholePackage && s.Role != search.Parallels || !j.group.searchesTests()
 	}
-	return time.Now().Before(r.deadline) || r.thrifty && (s.Next == 0 || s.Done)
+	return time.Now().Before(r.searchDeadline()) || r.thrifty && (s.Next == 0 || s.Done)
 }
 
 // budget returns what j may use in its next turn, when so many jobs want one.
 func (r *run) budget(j *job, contenders int) search.Budget {
-	budget := search.Budget{Alone: j.search.NeedsQuiet() || j.search.Package == nil, Until: r.deadline, End: r.deadline}
+	budget := search.Budget{Alone: j.search.NeedsQuiet() || j.search.Package == nil, Until: r.searchDeadline(), End: r.deadline}
 	if !r.deadline.IsZero() && !r.thrifty {
 		budget.Cutoff = r.deadline.Add(overtime)
 	}
 	if j.search.Role == search.Surveyor || j.search.Package == nil && len(j.group.jobs) == 1 && !r.Search.KeepGoing {
 		return budget
 	}
-	stretch, left := maxStretch, time.Until(r.deadline)
+	stretch, left := maxStretch, time.Until(r.searchDeadline())
 	if !r.deadline.IsZero() {
 		// Turns overrun, so they are planned for only half of what is left.
 		stretch = min(stretch, left*time.Duration(r.Workers)/time.Duration(2*contenders))

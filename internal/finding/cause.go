@@ -2,7 +2,9 @@ package finding
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,29 +15,28 @@ import (
 // reach is how many of a goroutine's steps are looked through for one to name.
 const reach = 40
 
-// compare reads the cause from the step at which the failing and passing runs part.
+// compare words the cause that the experiments found.
 //
-// There one goroutine, the intruder, went ahead of another, the victim. The
-// sentence names what the intruder did too soon, and what the victim had and
-// had not done by then.
+// One goroutine, the intruder, went ahead of another, the victim. The sentence
+// names what the intruder did too soon, and what the victim had and had not done by then.
 func (s *story) compare() {
 	went, instead := s.run.Step(s.contrast.Switch), s.passing.Step(s.contrast.Switch)
-	if went == nil || instead == nil {
-		return
-	}
-	victim := s.run.Find(s.passing.Goroutines[instead.Goroutine].Key)
-	if victim < 0 {
-		return
-	}
-	if victim == went.Goroutine {
+	pivot, needed := s.run.Step(s.contrast.Pivot), s.passing.Step(s.contrast.Needed)
+	switch {
+	case went == nil || instead == nil || pivot == nil:
+	case needed != nil:
+		s.describeSwitch(went, instead)
+		s.compareOrders(pivot, needed)
+	case went == pivot && went.Op == instead.Op && went.Op != sched.OpClock:
 		s.compareValues(went, instead)
-		return
 	}
-	s.describeSwitch(went, instead, victim)
+}
 
-	pivot := s.intrusion(cmp.Or(s.run.Step(s.contrast.Pivot), went), victim)
-	undone, undoneIn := s.undone(pivot, victim, instead)
-	done := s.done(pivot, went, victim)
+func (s *story) compareOrders(first, needed *trace.Step) {
+	victim, name := s.run.Find(s.passing.Goroutines[needed.Goroutine].Key), s.passing.Who(needed)
+	pivot := s.intrusion(first, victim)
+	undone, undoneIn := s.undone(pivot, victim, needed)
+	done := s.done(pivot, victim)
 	var partner trace.Stack
 	if undone != nil {
 		partner = undoneIn.Stacks[undone.Stack]
@@ -46,43 +47,50 @@ func (s *story) compare() {
 		deed = s.phrase(s.run, pivot, partner)
 	}
 	s.cause, s.key = strings.TrimSpace(s.subject(s.run, pivot)+" "+deed.String()), []int{deed.step}
-	name, after := s.run.Goroutines[victim].Name, phrase{}
+	s.pair = [2]trace.Frame{s.run.Top(pivot), s.passing.Top(needed)}
+	after := phrase{}
 	if done != nil {
-		after, partner = s.phrase(s.run, done, partner), s.run.Stacks[done.Stack]
-		if event, ok := eventBetween(s.run, victim, done.N, went.N); ok {
+		after, partner, s.opened = s.phrase(s.run, done, partner), s.run.Stacks[done.Stack], s.run.Top(done)
+		if event, ok := eventBetween(s.run, victim, done.N, first.N); ok {
 			after = event
 		}
-		s.cause += " after " + name + " " + after.String() + " and"
-		s.key, name = append(s.key, after.step), "it"
+		if s.key = append(s.key, after.step); after.String() == deed.String() {
+			s.cause = name + " and " + s.run.Who(pivot) + " both " + deed.String()
+		} else {
+			s.cause, name = s.cause+" after "+name+" "+after.String()+" and", "it"
+		}
 	} else {
 		partner = nil
 	}
 	switch {
 	case victim == trace.Clock:
-		s.cause += " before " + s.timer(s.passing, instead) + " fired"
+		s.cause += " before " + s.timer(s.passing, needed) + " fired"
+	case undone == nil && needed.Op == sched.OpStart:
+		s.cause += " before " + name + " had started"
 	case undone == nil:
-		s.cause += " before " + name + map[bool]string{true: " had started", false: " could go on"}[instead.Op == sched.OpStart] + inParens(s.passing.Top(instead))
+		s.cause += " before " + name + " could go on" + inParens(s.passing.Top(needed))
 	default:
 		before := s.phrase(undoneIn, undone, partner)
 		if do := verbs[undone.Op].do; undone.Blocks && strings.HasPrefix(do, "to ") && nameable(undoneIn, undone) {
-			before.text = "could " + strings.TrimPrefix(do, "to ") + " " + undone.Object
+			before.text = "could " + strings.TrimPrefix(do, "to ") + " " + plainObject(undone)
 		}
 		if event, ok := nextEvent(undoneIn, undone, false); ok {
 			before = event
 		}
 		s.cause += " before " + name + " " + before.after(after).String()
-		if undoneIn == s.run {
+		if s.pair[1] = undoneIn.Top(undone); undoneIn == s.run {
 			s.key = append(s.key, before.step)
 		}
 	}
-	if went.Op == sched.OpClock && pivot != went {
-		s.cause = s.timer(s.run, went) + " fired, so " + s.cause
+	if first.Op == sched.OpClock && pivot != first && s.result.Stall == 0 {
+		s.cause = s.timer(s.run, first) + " fired, so " + s.cause
 	}
 }
 
 // compareValues explains runs that part in a select or a harness.Choose.
 func (s *story) compareValues(went, instead *trace.Step) {
 	s.place, s.key = s.run.Top(went), []int{went.N}
+	s.pair[0] = s.place
 	if went.Op == sched.OpChoose {
 		s.cause = fmt.Sprintf("%s chose %s%s, and then %s", s.run.Who(went), went.Outcome, inParens(s.place), s.outcome())
 		s.decisive = fmt.Sprintf("the choice is %s; with %s the test passes", went.Outcome, instead.Outcome)
@@ -95,8 +103,8 @@ func (s *story) compareValues(went, instead *trace.Step) {
 	}
 }
 
-func (s *story) describeSwitch(went, instead *trace.Step, victim int) {
-	name := s.run.Goroutines[victim].Name
+func (s *story) describeSwitch(went, instead *trace.Step) {
+	victim, name := s.run.Find(s.passing.Goroutines[instead.Goroutine].Key), s.passing.Who(instead)
 	s.place = cmp.Or(s.passing.Top(instead), s.run.Top(went))
 	switch {
 	case went.Op == sched.OpClock:
@@ -145,15 +153,10 @@ func (s *story) deed(pivot *trace.Step) phrase {
 
 // undone returns what the victim should have done first, and the run that shows
 // it: the failing one, unless the victim never got that far.
-func (s *story) undone(pivot *trace.Step, victim int, instead *trace.Step) (*trace.Step, *trace.Trace) {
-	// Without an experiment to say which step it is, look for the same object.
-	// Objects have other numbers in the other run, but mostly the same names.
+func (s *story) undone(pivot *trace.Step, victim int, needed *trace.Step) (*trace.Step, *trace.Trace) {
 	var undone *trace.Step
-	for _, step := range stepsOf(s.passing, instead.Goroutine, cmp.Or(s.contrast.Needed, instead.N), 1) {
-		if !meaningful(s.passing, step) && len(step.Events) == 0 && !step.Unlocks() || step.Op == sched.OpGroupAdd {
-			continue
-		}
-		if undone = cmp.Or(undone, step); s.contrast.Needed > 0 && !step.Unlocks() || step.Object != "" && step.Object == pivot.Object {
+	for _, step := range stepsOf(s.passing, needed.Goroutine, needed.N, 1) {
+		if (meaningful(s.passing, step) || len(step.Events) > 0) && step.Op != sched.OpGroupAdd {
 			undone = step
 			break
 		}
@@ -170,16 +173,18 @@ func (s *story) undone(pivot *trace.Step, victim int, instead *trace.Step) (*tra
 }
 
 // done returns the victim's step that opened the window, or nil if it had opened none.
-func (s *story) done(pivot, went *trace.Step, victim int) (latest *trace.Step) {
-	for _, step := range stepsOf(s.run, victim, went.N-1, -1) {
-		if !meaningful(s.run, step) || step.Op == sched.OpGroupAdd || step.Op == sched.OpChoose || victim == trace.Clock {
+func (s *story) done(pivot *trace.Step, victim int) (latest *trace.Step) {
+	steps := stepsOf(s.run, victim, pivot.N-1, -1)
+	for _, step := range steps {
+		if !meaningful(s.run, step) || step.Blocks || step.Op == sched.OpGroupAdd || step.Op == sched.OpChoose || victim == trace.Clock {
 			continue
 		}
 		if latest = cmp.Or(latest, step); step.Shares(pivot) {
 			return step
 		}
 	}
-	if before := s.run.Step(went.N - 1); before == nil || before.Goroutine != victim || !went.Preempts {
+	// With nothing in common, it counts only if the victim was stopped right there.
+	if latest == nil || !s.run.Step(steps[0].N+1).Preempts || s.result.Stall > 0 {
 		return nil
 	}
 	return latest
@@ -248,5 +253,43 @@ func (s *story) raceSentence() string {
 		who, verb(later, "wrote"), what, other, verb(earlier, "written"), otherWhat)
 }
 
-// waiting reports whether the fault is one of goroutines that wait.
-func (s *story) waiting() bool { return s.kind() == sched.Deadlock || s.kind() == sched.Leak }
+var lateCall = regexp.MustCompile(`in goroutine after (\S+) has completed`)
+
+// lateSentence returns the sentence for a use of a test that has ended, or "".
+func (s *story) lateSentence() string {
+	late, step := lateCall.FindStringSubmatch(s.result.Fault.Message), s.failedStep()
+	if late == nil || step == nil || s.kind() != sched.Panic {
+		return ""
+	}
+	return fmt.Sprintf("%s had already ended when %s %s", late[1], s.withOrigin(step.Goroutine), s.ran(s.failedAt(), step.N))
+}
+
+// causeID is equal for the findings of one package that have one cause, or empty if that is not known.
+func (s *story) causeID() string {
+	inTest := func(f trace.Frame) bool { return strings.HasSuffix(f.File, "_test.go") }
+	places := s.pair[:]
+	switch {
+	case s.target.Scenario != "" || s.caveat != "":
+		return ""
+	case len(s.run.Race) == 2:
+		places = []trace.Frame{s.run.Stacks[s.run.Race[0].Stack].Top(), s.run.Stacks[s.run.Race[1].Stack].Top()}
+	case s.cause == "":
+		return ""
+	// Two lines of the program are one cause only as the ends of a window. Else it may be each test that fails to wait.
+	case s.opened.File == "" || inTest(s.opened) || slices.ContainsFunc(places, inTest):
+		places = append(places, s.failedAt())
+	default:
+		places = append(places, s.opened)
+	}
+	var parts []string
+	for _, at := range places {
+		if at.File != "" {
+			parts = append(parts, fmt.Sprint(at.File, ":", at.Line))
+		}
+	}
+	if len(parts) < 2 {
+		return ""
+	}
+	slices.Sort(parts)
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, s.kind(), s.result.Stall > 0, parts)))[:8]
+}

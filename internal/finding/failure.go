@@ -50,8 +50,8 @@ func (s *story) failure() string {
 		return "invariant broken: " + s.message()
 	case kind == sched.Assert:
 		lines = append([]string{"the test failed:"}, s.output()...)
-		if len(lines) == 1 {
-			lines = append(lines, "  "+s.message())
+		if !s.shows(lines) {
+			lines = slices.Insert(lines, 1, "  "+s.message())
 		}
 	case kind == sched.Race && len(s.run.Race) > 0:
 		lines = []string{"data race:"}
@@ -68,14 +68,15 @@ func (s *story) failure() string {
 			message = "panic: " + message
 		}
 		lines = append([]string{message}, s.stack(s.failedStack(), "  ")...)
-	case len(s.waits()) > 0:
-		lines = []string{map[sched.Kind]string{sched.Deadlock: "deadlock:", sched.Leak: "goroutine leak, after the test had ended:"}[kind]}
-		waits := s.waits()
-		for _, w := range waits[max(len(waits)-waitLines, 0):] {
+	case len(s.waits) > 0:
+		if lines = []string{"deadlock:"}; kind == sched.Leak {
+			lines = []string{"goroutine leak, after the test had ended:"}
+		}
+		for _, w := range s.waits[:min(len(s.waits), waitLines)] {
 			lines = append(lines, "  "+w.sentence)
 		}
-		if more := len(waits) - waitLines; more > 0 {
-			lines = append(lines, "  and "+text.Counted(more, "other goroutine"))
+		if more := len(s.waits) - waitLines; more > 0 {
+			lines = append(lines, "  and "+text.Counted(more, "other wait"))
 		}
 	case kind == sched.Livelock && len(s.loop) > 0:
 		lines = []string{"livelock: " + s.message()}
@@ -86,6 +87,16 @@ func (s *story) failure() string {
 		lines = append([]string{string(kind) + ": " + s.message()}, s.output()...)
 	}
 	return strings.Join(lines, "\n")
+}
+
+// shows reports whether some lines of output have the start of the test's message.
+func (s *story) shows(lines []string) bool {
+	const enough = 4 // words
+	words := strings.Fields(s.message())
+	words = words[:min(len(words), enough)]
+	shown := strings.Join(lines, "\n")
+	return len(lines) > 1 && (bareFailure.MatchString(s.result.Fault.Message) ||
+		!slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(shown, strings.Trim(word, "()…")) }))
 }
 
 // stack lists the program's frames, each with the library call that it was in.

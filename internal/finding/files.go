@@ -20,6 +20,7 @@ import (
 	"github.com/racehunt/racehunt/internal/runfolder"
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
 	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
 // The files in a finding's directory, beside those that the test attached.
@@ -28,6 +29,7 @@ const (
 	traceFile       = "trace.json"
 	explanationFile = "explanation.txt"
 	outputFile      = "output.txt"
+	patchFile       = "proof.patch"
 )
 
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_.]+`)
@@ -36,6 +38,11 @@ var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_.]+`)
 func fileName(t *runner.Target, kind, key string) string {
 	sum := sha256.Sum256([]byte(t.PackageName() + "\x00" + t.Name() + "\x00" + key))
 	return fmt.Sprintf("%s-%s-%x", nameStem(t), kind, sum[:4])
+}
+
+// findingDir returns a finding's directory in the run's folder.
+func findingDir(t *runner.Target, fault *wire.Fault) string {
+	return runfolder.FindingsDir + "/" + fileName(t, string(fault.Kind), fault.Signature()) + "/"
 }
 
 func nameStem(t *runner.Target) string {
@@ -54,17 +61,17 @@ func (s *story) write(folder *runfolder.Folder, scheduled, save bool, replayed s
 	shrunk.Fault, shrunk.Stall = *fault, time.Duration(s.result.Stall)
 	f := Summarize(s.target, &shrunk)
 	f.Message, f.Preemptions, f.Steps, f.Replay = s.message(), s.result.Preemptions, s.result.Steps, replayed
-	f.Replayable, f.Caveat, f.Cause = s.caveat == "", s.caveat, strings.TrimSuffix(strings.ReplaceAll(s.opening(), ".\n", "; "), ".")
-	f.ReplayWith = replayWith(s.target)
+	f.Replayable, f.Caveat, f.Cause = s.caveat == "", s.caveat, s.causeLine()
+	f.ReplayWith, f.CauseID = replayWith(s.target), s.causeID()
 	if at.Own {
 		f.File, f.Line = at.File, at.Line
 	}
 	if folder == nil {
 		s.closing = append(s.closing, "Replay: "+replayCommand(s.target, replayed))
-		return &Explained{f, s.text()}, nil
+		return &Explained{f, s.text(), s.proofCase()}, nil
 	}
 
-	dir := "findings/" + fileName(s.target, f.Kind, f.Signature) + "/"
+	dir := findingDir(s.target, fault)
 	files := map[string][]byte{}
 	if s.result.Output != "" {
 		files[outputFile] = []byte(s.result.Output)
@@ -101,16 +108,16 @@ func (s *story) write(folder *runfolder.Folder, scheduled, save bool, replayed s
 		}
 	}
 	if s.result.Stall > 0 && replayed == "" && s.target.Scenario == "" {
-		return &Explained{f, s.brief()}, nil
+		return &Explained{f, s.brief(), s.proofCase()}, nil
 	}
-	return &Explained{f, s.text()}, nil
+	return &Explained{f, s.text(), s.proofCase()}, nil
 }
 
 // attachmentName keeps a test's own choice of name inside the finding's directory, and off its other files.
 func attachmentName(wanted string, taken map[string][]byte) string {
 	base := strings.Trim(unsafeInName.ReplaceAllString(path.Base(filepath.ToSlash(wanted)), "-"), ".-")
 	base = cmp.Or(base[max(len(base)-100, 0):], "attachment")
-	used := []string{replayFile, traceFile, explanationFile, outputFile}
+	used := []string{replayFile, traceFile, explanationFile, outputFile, patchFile}
 	for name := range taken {
 		used = append(used, strings.ToLower(name))
 	}
@@ -124,7 +131,10 @@ func attachmentName(wanted string, taken map[string][]byte) string {
 func (s *story) traceFile() *trace.File {
 	file := &trace.File{Version: trace.Version, Failing: s.run, Passing: s.passing, Decisive: s.decisive, Key: s.key,
 		Notes: s.allNotes(), Failure: s.failure(), FailedAt: s.run.AddStack(s.failedStack())}
-	if s.passing != nil {
+	if file.Failed, file.Earlier = s.run.Failed, s.earlier; len(s.waits) > 0 && len(s.waits[0].steps) > 0 {
+		file.Failed = s.waits[0].steps[0]
+	}
+	if s.decisive != "" {
 		file.Switch = s.contrast.Switch
 	}
 	if len(s.key) > 0 {
@@ -140,9 +150,6 @@ func replayCommand(t *runner.Target, file string) string {
 	if t.Flags.Chdir != "" {
 		words = append(words, "-C", t.Flags.Chdir)
 	}
-	if t.Scenario == "" && len(t.Flags.Files) == 0 && !inCurrentModule(t) {
-		words = append(words, "-package", t.Package.ImportPath)
-	}
 	return summary.Finding{ReplayWith: replayWith(t)}.ReplayCommand(file, words...)
 }
 
@@ -152,6 +159,9 @@ func replayWith(t *runner.Target) []string {
 		return nil
 	}
 	words := slices.Clone(t.Flags.Files)
+	if len(words) == 0 && !inCurrentModule(t) {
+		words = append(words, "-package", t.Package.ImportPath)
+	}
 	for _, flag := range t.Flags.Shaping() {
 		words = append(words, flag.String())
 	}

@@ -13,6 +13,8 @@ import (
 	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/text"
 
+	"github.com/racehunt/racehunt/internal/finding/proof"
+	"github.com/racehunt/racehunt/internal/finding/replay"
 	"github.com/racehunt/racehunt/internal/finding/shrink"
 	"github.com/racehunt/racehunt/internal/probe"
 	"github.com/racehunt/racehunt/internal/runfolder"
@@ -27,10 +29,20 @@ const (
 	experimentTime = 10 * time.Second
 )
 
+// limit returns a cap for s. A suite can have many findings that need a stall, so those get less.
+func (s *story) limit(usual time.Duration) time.Duration {
+	if s.result.Stall > 0 {
+		return usual / 4
+	}
+	return usual
+}
+
 // An Explained finding is ready to be shown.
 type Explained struct {
 	Summary summary.Finding
 	Text    string // for the terminal
+	// Case is for Prove. It is nil if plain go test could not show the finding.
+	Case *proof.Case `json:",omitempty"`
 }
 
 // Explain shrinks and explains f, and writes its files into the folder. With
@@ -42,15 +54,20 @@ func Explain(ctx context.Context, t *runner.Target, f *judge.Finding, folder *ru
 		first = &runner.Result{Schedule: f.Schedule, Output: f.Output}
 		first.Fault, first.Choices = &f.Fault, f.Schedule.Plan.Choices
 	}
-	var s *story
+	s := newStory(t, first)
+	if f.Unreplayable == "" { // whatever happens from here on, the failure can be had again
+		name := findingDir(t, first.Fault) + replayFile
+		if err := folder.Write(name, replay.New(t, first, s.message(), s.run).Bytes()); err != nil {
+			return nil, err
+		}
+	}
 	switch {
 	case f.Unreplayable != "":
-		s = newStory(t, first)
 		s.caveat = "it failed under Go's own scheduler (" + f.Unreplayable + "), so there is no schedule to replay"
 	case f.Flaky:
-		s = unrepeated(ctx, t, first)
+		s.unrepeated(ctx)
 	default:
-		s = repeated(ctx, t, first)
+		s = s.shrunk(ctx)
 	}
 	s.found, s.with = f, f.With
 	s.notes = append(s.notes, f.Remarks...)
@@ -92,9 +109,10 @@ func Replayed(ctx context.Context, t *runner.Target, failed *runner.Result, fold
 	return s.write(folder, true, false, path)
 }
 
-// repeated tells the story of the smallest schedule that fails in a new process.
-func repeated(ctx context.Context, t *runner.Target, first *runner.Result) *story {
-	limited, cancel := context.WithTimeout(ctx, shrinkTime)
+// shrunk returns the story of the smallest schedule that fails as s's does in a new process.
+func (s *story) shrunk(ctx context.Context) *story {
+	t, first := s.target, s.result
+	limited, cancel := context.WithTimeout(ctx, s.limit(shrinkTime))
 	smallest := shrink.Smallest(limited, t.Test, first)
 	late := limited.Err() != nil
 	cancel()
@@ -106,21 +124,21 @@ func repeated(ctx context.Context, t *runner.Target, first *runner.Result) *stor
 		schedule.Plan.Journal = first.Crashed
 		result, err := lab.Fresh(ctx, schedule, runner.Stacks)
 		if err != nil && (ctx.Err() != nil || candidate == first) {
-			s := newStory(t, first)
 			s.notes = append(s.notes, "It was not shrunk, nor its cause sought: "+cmp.Or(interruption(ctx), err.Error())+".")
 			return s
 		}
 		if err == nil && result.Fault.Same(first.Fault) {
 			lab.Close()
-			s := newStory(t, result)
+			s = newStory(t, result)
 			s.experiment(ctx)
 			if late {
-				s.notes = append(s.notes, fmt.Sprintf("Shrinking stopped after %v, so a smaller schedule may fail too.", shrinkTime))
+				s.notes = append(s.notes, fmt.Sprintf("Shrinking stopped after %v, so a smaller schedule may fail too.", s.limit(shrinkTime)))
 			}
 			return s
 		}
 	}
-	return unrepeated(ctx, t, first)
+	s.unrepeated(ctx)
+	return s
 }
 
 func interruption(ctx context.Context) string {

@@ -115,25 +115,25 @@ func TestKinds(t *testing.T) {
 			"TestAssert called Server.Has (@) after reload ran `s.tools = map[string]bool{}` (@) and before it called Server.Add (@)",
 			[]string{"decisive switch: reload is preempted at @", "Error: Should be true", "@ return s.tools[name] [under s.mu, from @]"}},
 		{"TestInvariant", "invariant", 1,
-			"Bob saw the seat free (@) after Ada saw the seat free (@) and before it booked the seat (@)",
+			"Ada and Bob both saw the seat free (@) before Ada booked the seat (@)",
 			[]string{"» booked the seat", "one-seat: the seat is sold twice", "seats.txt and 2-replay.json"}},
 		{"TestPanic", "panic", 2,
 			"TestPanic stored to conn (@) after describe loaded conn (@) and before it loaded conn again (@)",
 			[]string{"panic: runtime error: invalid memory address", "✗ @ println(*conn.Load())"}},
 		{"TestRace", "race", 0,
-			"func1 wrote memory in `s.calls++` (@) that TestRace had read in `t.Log(s.calls)` (@), with nothing to order the two",
-			[]string{"write by func1\n @ s.calls++\n @ s.Count()\n earlier read by TestRace", "No switch is decisive"}},
+			"goroutine from @ wrote memory in `s.calls++` (@) that TestRace had read in `t.Log(s.calls)` (@), with nothing to order the two",
+			[]string{"write by goroutine from @\n @ s.calls++\n @ s.Count()\n earlier read by TestRace", "No switch is decisive"}},
 		{"TestDeadlock", "deadlock", 1,
-			"find locked index (@) after save locked store (@) and before it could lock index (@)",
-			[]string{"save waits to lock index (@), held by find since @", "find waits to lock store (@), held by save since @"}},
+			"find locked index (@) after save locked store (@) and before it could lock index (@); then save waits to lock index (@), held by find since @; find waits to lock store (@), held by save since @",
+			[]string{"TestDeadlock waits for wg (@)"}},
 		{"TestLeak", "leak", 0,
-			"It fails if fetch is held up for 10 ms, so that the timer set at @ fires first; the timer set at @ fired, so TestLeak returned before fetch could send on result (@)",
+			"It fails if fetch is held up for 10 ms, so that the timer set at @ fires first; TestLeak returned before fetch could send on result (@); then fetch, started at @, waits to send on result (@); TestLeak last used it at @ and has exited",
 			[]string{"fetch outlives the test: chan send at @"}},
 		{"TestForgottenWait", "assert", 0,
 			"TestForgottenWait loaded saved (@) before save stored to saved (@)",
 			[]string{"if save runs first, the test passes", "not saved"}},
 		{"TestCrowd", "assert", 1,
-			"count# loaded total (@) after count# loaded total (@) and before it stored to total (@)",
+			"count# and count# both loaded total (@) before count# stored to total (@)",
 			[]string{"expected: int(1000)"}},
 		{"TestCrash", "panic", 0,
 			"the test's process died (@)",
@@ -141,6 +141,21 @@ func TestKinds(t *testing.T) {
 		{"TestSelect", "assert", 0,
 			"TestSelect took `case <-quit` (@) although `case <-work` was ready too",
 			[]string{"with `case <-work` the test passes"}},
+		{"TestBystanders", "deadlock", 0,
+			"link.loop waits to send on l.out (@), and no other goroutine has used that; so goroutine from @ waits to receive from l.gone in link.Close (@), and link.loop has not reached `defer close(l.gone)` (@)",
+			[]string{"more like it wait to lock l.mu (@), held by goroutine from @"}},
+		{"TestHandlerSelect", "assert", 0,
+			"goroutine# from @ took `case <-time.After(patience)` (@) although `case slots <- struct{}{}` was ready too",
+			[]string{"status 503"}},
+		{"TestLateLog", "panic", 0,
+			"TestLateLog had already ended when goroutine from @ ran `t.Log(\"peer:\", err)` (@)",
+			[]string{"panic: Log in goroutine after TestLateLog has completed"}},
+		{"TestNoise", "assert", 1,
+			"goroutine# from @ and goroutine# from @ both loaded total (@) before goroutine# from @ stored to total (@)",
+			[]string{"lost an update", "shrunk to 1 preemption in 100,"}},
+		{"TestOverflow", "assert", 0,
+			"TestOverflow tried to send on q (@) after goroutine from @ received from q (@) and before it received from q again (@)",
+			[]string{"dropped"}},
 	} {
 		t.Run(c.test, func(t *testing.T) {
 			t.Parallel()
@@ -148,13 +163,13 @@ func TestKinds(t *testing.T) {
 			assert.Equal(t, c.kind, e.Summary.Kind)
 			assert.Equal(t, c.preemptions, e.Summary.Preemptions)
 			assert.Equal(t, c.cause, placeless(e.Summary.Cause))
-			assert.Equal(t, "internal/finding/testdata/faults/faults_test.go", e.Summary.File)
+			assert.Regexp(t, `^internal/finding/testdata/faults/\w+_test.go$`, e.Summary.File)
 			for _, text := range c.shows {
 				assert.Contains(t, placeless(e.Text), text)
 			}
 			assert.Equal(t, c.test == "TestLeak", strings.Contains(e.Text, "held up"))
 			assert.LessOrEqual(t, strings.Count(e.Text, "\n"), 40)
-			replays(t, tests[c.test], e, folder, 2)
+			replays(t, tests[c.test], e, folder, 1)
 			for _, name := range []string{e.Summary.Replay, e.Summary.Trace} {
 				data, err := os.ReadFile(folder.Path(name))
 				require.NoError(t, err)

@@ -13,8 +13,8 @@ import (
 
 // unrepeated tells of a failure that its own schedule does not bring back: where
 // a second run went another way, and what may have made it.
-func unrepeated(ctx context.Context, t *runner.Target, first *runner.Result) *story {
-	s := newStory(t, first)
+func (s *story) unrepeated(ctx context.Context) {
+	t, first := s.target, s.result
 	s.caveat = "the test is nondeterministic: the same schedule did not fail again in a new process"
 	lab := &runner.Runner{Test: t.Test}
 	defer lab.Close()
@@ -32,7 +32,6 @@ func unrepeated(ctx context.Context, t *runner.Target, first *runner.Result) *st
 	}
 	s.notes = append(s.notes, "Likely source: "+cmp.Or(text.List(sources, 3),
 		"something that differs between processes, such as an address, a process id, a file or what an earlier run left in a global")+".")
-	return s
 }
 
 func (s *story) difference(again *runner.Result) string {

@@ -15,15 +15,19 @@ import (
 type phrase struct {
 	text  string
 	event string // the same, if the program itself said so
+	in    string // the function, as in " in Cache.Get"
 	at    trace.Frame
 	step  int
 }
 
-func (p phrase) String() string { return p.text + inParens(p.at) }
+func (p phrase) String() string { return p.text + p.in + inParens(p.at) }
 
 // after shortens "refilled the registry" to "refilled it" if earlier has just named the registry.
 func (p phrase) after(earlier phrase) phrase {
 	verb, thing, ok := strings.Cut(p.event, " the ")
+	if p.in == earlier.in {
+		p.in = ""
+	}
 	if p.text == earlier.text {
 		p.text += " again"
 	} else if ok && strings.HasSuffix(earlier.event, " the "+thing) {
@@ -72,6 +76,35 @@ var verbs = map[sched.Op]struct{ did, do string }{
 // phrase words a step. The partner is the stack of the goroutine's step at the
 // other end of the window, if there is one.
 func (s *story) phrase(run *trace.Trace, step *trace.Step, partner trace.Stack) phrase {
+	p := s.barePhrase(run, step, partner)
+	if p.at == run.Top(step) && step.Op != sched.OpStart {
+		p.in = inFunction(run.Stacks[step.Stack], run.Who(step))
+	}
+	return p
+}
+
+// inFunction names the function that the user would say a goroutine is in: the
+// innermost of theirs, or the one of a dependency that they called. It returns
+// "" if that says no more than the goroutine's name.
+func inFunction(stack trace.Stack, goroutine string) string {
+	at := stack.Top()
+	if own := slices.IndexFunc(stack, func(f trace.Frame) bool { return f.Own }); own > 0 && !at.Own {
+		at = stack[own-1]
+	}
+	name := trace.ShortFunc(at.Func)
+	if base, _, _ := strings.Cut(goroutine, "#"); name == "" || name == base || strings.Contains(name, ".func") {
+		return ""
+	}
+	return " in " + name
+}
+
+// plainObject returns a step's object without the number that tells it from others of its name.
+func plainObject(step *trace.Step) string {
+	name, _, _ := strings.Cut(step.Object, "#")
+	return name
+}
+
+func (s *story) barePhrase(run *trace.Trace, step *trace.Step, partner trace.Stack) phrase {
 	p := phrase{at: run.Top(step), step: step.N}
 	// That a lock was taken says little; what it was taken for says more.
 	if step.Locks() && !step.Blocks && !s.waiting() && (step.Op == sched.OpLock || step.Op == sched.OpRLock) {
@@ -103,9 +136,9 @@ func (s *story) phrase(run *trace.Trace, step *trace.Step, partner trace.Stack) 
 	case step.Op == sched.OpSelect && run.Direct(step):
 		p.text = "began to wait in a select"
 	case named && step.Blocks && verb.do != "":
-		p.text = "began to wait " + verb.do + " " + step.Object
+		p.text = "began to wait " + verb.do + " " + plainObject(step)
 	case named && verb.did != "":
-		p.text = verb.did + " " + step.Object
+		p.text = verb.did + " " + plainObject(step)
 	case p.at.File == "":
 		p.text, p.at = "ran", run.Stacks[run.Goroutines[step.Goroutine].Origin].Top()
 	default:
@@ -123,7 +156,7 @@ func (s *story) phrase(run *trace.Trace, step *trace.Step, partner trace.Stack) 
 func nameable(run *trace.Trace, step *trace.Step) bool {
 	noun, _, numbered := strings.Cut(step.Object, "#")
 	return step.Object != "" && run.Direct(step) &&
-		(!numbered || !slices.Contains([]string{"channel", "atomic", "group", "map", "timer", "file", "connection", "object"}, noun))
+		(!numbered || !slices.Contains([]string{"mutex", "cond", "once", "channel", "atomic", "group", "map", "timer", "file", "connection", "object"}, noun))
 }
 
 // callOf returns the call that led to a step: the one at which its stack parts

@@ -10,6 +10,23 @@ import (
 	"github.com/racehunt/racehunt/internal/sched"
 )
 
+// shortRun is the most steps that are all worth considering for the table.
+const shortRun = 60
+
+// marked returns the steps that the sentences speak of.
+func (s *story) marked() []int {
+	steps := slices.Clone(s.key)
+	for i, w := range s.waits[:min(len(s.waits), waitLines)] {
+		if i == 0 || w.circular || w.behind > 0 || len(s.run.Steps) <= shortRun {
+			steps = append(steps, w.steps...)
+		}
+	}
+	for n := range roundShown * count(s.repeatsFrom > 0) {
+		steps = append(steps, s.repeatsFrom+n)
+	}
+	return slices.DeleteFunc(steps, func(n int) bool { return s.run.Step(n) == nil })
+}
+
 // rows returns the run up to its failure, without the steps that only Go's own code took.
 func (s *story) rows() (rows []row) {
 	weights := s.weights()
@@ -19,9 +36,16 @@ func (s *story) rows() (rows []row) {
 	} else if s.repeatsFrom > 0 {
 		end = min(end, max(s.repeatsFrom-1+roundShown*count(s.kind() == sched.Livelock), s.contrast.Pivot))
 	}
-	s.earlier = s.earlierAccess()
+	involved := s.involved()
+	for _, n := range s.marked() {
+		involved[s.run.Step(n).Goroutine] = true
+	}
 	for n := 1; n <= end; n++ {
 		step := s.run.Step(n)
+		// Of a long run, only what the failure depends on.
+		if weight := weights[n]; end > shortRun && weight < essential && !step.Fails && n != s.earlier && !(involved[step.Goroutine] && (weight > routine || len(step.Events) > 0)) {
+			continue
+		}
 		r, ok := s.row(step, weights[n])
 		ok = ok && (failed == nil || n <= failed.N || weights[n] == essential)
 		if previous := len(rows) - 1; ok && previous >= 0 && s.merge(&rows[previous], r) {
@@ -105,7 +129,7 @@ func count(b bool) int {
 
 // merge folds r into the row before it, if that is the same line with no switch between.
 func (s *story) merge(previous *row, r row) bool {
-	if previous.failing || previous.goroutine != r.goroutine || previous.at != r.at || previous.code != r.code || r.first == s.contrast.Switch && previous.first < r.first {
+	if previous.failing || r.first > previous.last+shortGap || previous.goroutine != r.goroutine || previous.at != r.at || previous.code != r.code || r.first == s.contrast.Switch && previous.first < r.first {
 		return false
 	}
 	for _, remark := range r.remarks {
@@ -118,22 +142,16 @@ func (s *story) merge(previous *row, r row) bool {
 }
 
 func (s *story) weights() map[int]int {
-	weights, key := map[int]int{}, slices.Clone(s.key)
-	for _, w := range s.waits() {
-		key = append(key, w.steps...)
-	}
-	for n := range roundShown * count(s.repeatsFrom > 0) {
-		key = append(key, s.repeatsFrom+n)
-	}
+	weights, key := map[int]int{}, s.marked()
 	about := &trace.Step{}
 	for _, n := range key[:min(len(key), maxRows)] {
-		if step := s.run.Step(n); step != nil && step.Operation() != sched.OpGroupWait {
+		if step := s.run.Step(n); step != nil && step.Operation() != sched.OpGroupWait && (len(step.Objects) == 1 || len(s.run.Steps) <= shortRun) {
 			about.Objects = append(about.Objects, step.Objects...)
 		}
 	}
 	for i := range s.run.Steps {
 		switch step := &s.run.Steps[i]; {
-		case step.Preempts || step.Early:
+		case (step.Preempts || step.Early) && (len(s.run.Steps) <= shortRun || step.N == s.contrast.Switch):
 			weights[step.N] = switched
 		case step.Shares(about):
 			weights[step.N] = related
@@ -159,13 +177,17 @@ func (s *story) row(step *trace.Step, weight int) (row, bool) {
 	case op == sched.OpReturn:
 		r.at, r.code = trace.Frame{}, "returns"
 		return r, s.failedStep() == nil || !step.Fails && step.N < s.failedStep().N || weight == essential
+	case op == sched.OpClock && step.Early:
+		remark("the timer fires early")
 	case op == sched.OpClock:
-		remark(map[bool]string{false: "the timer fires", true: "the timer fires early"}[step.Early])
+		remark("the timer fires")
 	case op == sched.OpStart:
 		r.at, r.code = trace.Frame{}, "starts"
 		return r, !speaks && len(step.Starts) == 0 && (!continues || next.N == s.contrast.Switch || weight == essential)
 	case at.File == "" || op == sched.OpGroupDone && !at.Own:
-		r.at, r.code = trace.Frame{}, map[bool]string{false: "runs on", true: "finishes"}[step.Exits || op == sched.OpGroupDone]
+		if r.at, r.code = (trace.Frame{}), "runs on"; step.Exits || op == sched.OpGroupDone {
+			r.code = "finishes"
+		}
 		return r, !speaks && (weight == essential || weight == switched && (step.Exits || !continues))
 	case op == sched.OpGo:
 		return r, false

@@ -1,7 +1,10 @@
 package finding
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -29,8 +32,11 @@ type story struct {
 	passing  *trace.Trace // nil if no passing run is known
 
 	cause       string
-	place       trace.Frame // of the decisive switch
+	place       trace.Frame    // of the decisive switch
+	pair        [2]trace.Frame // of the operations whose order decides
+	opened      trace.Frame    // of the one that opened the window
 	decisive    string
+	waits       []*wait
 	key         []int // the steps that the cause names
 	loop        []spinner
 	repeatsFrom int          // the step from which the run only goes round, or 0
@@ -47,6 +53,7 @@ func newStory(t *runner.Target, result *runner.Result) *story {
 	if s.kind() == sched.Livelock || result.End == sched.Stuck {
 		s.findLoop()
 	}
+	s.waits, s.earlier = s.readWaits(), s.earlierAccess()
 	return s
 }
 
@@ -57,22 +64,58 @@ func (s *story) experiment(ctx context.Context) {
 	if s.result.Crashed || s.result.End == sched.Spun && s.result.Schedule.Plan.Spin == 0 {
 		return
 	}
-	limited, cancel := context.WithTimeout(ctx, experimentTime)
+	limited, cancel := context.WithTimeout(ctx, s.limit(experimentTime))
 	defer cancel()
 	s.contrast = shrink.Decisive(limited, s.target.Test, s.result)
-	switch {
-	case s.contrast.Passing != nil:
+	if s.contrast.Passing != nil {
 		s.passing = trace.New(s.contrast.Passing, s.source, s.run)
 		s.compare()
-		if len(s.result.Choices) == 0 {
-			s.notes = append(s.notes, "This is the plainest order there is: each goroutine runs until it blocks.")
-		}
-	case ctx.Err() != nil:
-	case s.result.Decisions == 0:
-		s.notes = append(s.notes, "No switch is decisive: the test offers no other order.")
-	case s.contrast.Tried > 0:
-		s.notes = append(s.notes, "No switch is decisive: none of "+text.Counted(s.contrast.Tried, "other schedule")+" passed.")
+		s.waits = s.readWaits()
 	}
+	if note := s.verdictOnOrder(cmp.Or(interruption(ctx), "the budget for experiments ran out")); note != "" {
+		s.notes = append(s.notes, note)
+	}
+}
+
+// verdictOnOrder says what the experiments showed, where the cause does not.
+func (s *story) verdictOnOrder(whyCut string) string {
+	tried := text.Counted(s.contrast.Tried, "other schedule")
+	evident := s.kind() == sched.Race || s.kind() == sched.Deadlock && len(s.waits) > 0 // the opening has the cause
+	switch {
+	case s.cause != "" && len(s.result.Choices) == 0:
+		return "This is the plainest order there is: each goroutine runs until it blocks."
+	case s.contrast.Pivot > 0:
+		return ""
+	case s.result.Decisions == 0:
+		return "No switch is decisive: the test offers no other order."
+	case s.contrast.Cut && !evident:
+		return "The cause was not found: " + whyCut + " after " + tried + "."
+	case s.passing == nil && s.contrast.Tried > 0:
+		return "No switch is decisive: none of " + tried + " passed."
+	case s.passing != nil && !evident:
+		return "The cause was not found: other schedules pass, but in " + text.Count(s.contrast.Tried) + " the failure followed no one switch."
+	}
+	return ""
+}
+
+// involved returns the goroutines that the failure is known to depend on.
+func (s *story) involved() map[int]bool {
+	involved := map[int]bool{}
+	for _, n := range s.key {
+		if step := s.run.Step(n); step != nil {
+			involved[step.Goroutine] = true
+		}
+	}
+	for _, p := range s.contrast.Pauses {
+		involved[p.Goroutine] = true
+	}
+	for _, access := range s.run.Race {
+		involved[access.Goroutine] = true
+	}
+	if step := s.failedStep(); step != nil {
+		involved[step.Goroutine] = true
+	}
+	return involved
 }
 
 var shuffleSeed = regexp.MustCompile(`(?m)^-test.shuffle (\d+)$`)
@@ -114,14 +157,27 @@ func (s *story) brief() string {
 // opening returns the sentences that the explanation starts with: what the
 // failure needs, and then the order of events.
 func (s *story) opening() string {
-	order := s.outcome() + "."
+	var outcome string
 	switch {
 	case len(s.run.Race) == 2:
-		order = s.raceSentence()
-	case s.cause != "":
-		order = s.cause + "."
+		outcome = s.raceSentence()
+	case s.lateSentence() != "":
+		outcome = s.lateSentence() + "."
+	case s.cause == "":
+		outcome = s.outcome() + "."
+	case len(s.waits) > 0:
+		outcome = s.cause + ".\nThen " + s.waitSentence() + "."
+	default:
+		outcome = s.cause + "."
 	}
-	return strings.Join(slices.DeleteFunc([]string{s.others(), s.stall(), order}, func(line string) bool { return line == "" }), "\n")
+	return strings.Join(slices.DeleteFunc([]string{s.others(), s.stall(), outcome}, func(line string) bool { return line == "" }), "\n")
+}
+
+var joinSentences = strings.NewReplacer(".\nThen ", "; then ", ".\nSo ", "; so ", ".\n", "; ")
+
+// causeLine returns the opening as one sentence, without its full stop.
+func (s *story) causeLine() string {
+	return strings.TrimSuffix(joinSentences.Replace(s.opening()), ".")
 }
 
 // outcome says what went wrong, for want of knowing why.
@@ -144,8 +200,8 @@ func (s *story) outcome() string {
 		}
 		return who + " panicked" + inParens(s.failedAt())
 	case sched.Deadlock, sched.Leak:
-		if waits := s.waits(); len(waits) > 0 {
-			return principal(waits).sentence
+		if len(s.waits) > 0 {
+			return s.waitSentence()
 		}
 	case sched.Livelock:
 		if len(s.loop) > 0 {
@@ -174,7 +230,7 @@ func (s *story) lastEvents() string {
 }
 
 func (s *story) failedStep() *trace.Step {
-	return s.run.Step(1 + slices.IndexFunc(s.run.Steps, func(step trace.Step) bool { return step.Fails }))
+	return s.run.Step(s.run.Failed)
 }
 
 // failedAt returns the place in the program where the failure showed.
@@ -182,8 +238,8 @@ func (s *story) failedAt() trace.Frame {
 	if len(s.run.Race) > 0 {
 		return s.run.Stacks[s.run.Race[0].Stack].Top()
 	}
-	if waits := s.waits(); len(waits) > 0 {
-		return principal(waits).at
+	if len(s.waits) > 0 {
+		return s.waits[0].at
 	}
 	if len(s.loop) > 0 {
 		return s.loop[0].at
@@ -193,10 +249,15 @@ func (s *story) failedAt() trace.Frame {
 	}
 	stack := s.failedStack().Program()
 	// A helper's failure is its caller's, and the test's output says which that is.
-	if i := slices.IndexFunc(stack, func(f trace.Frame) bool { return strings.Contains(s.result.Output, " "+f.Place()+": ") }); i >= 0 {
+	if i := slices.IndexFunc(stack, s.isPrinted); i >= 0 {
 		return stack[i]
 	}
 	return stack.Top()
+}
+
+// isPrinted reports whether the test's output has a message from that line.
+func (s *story) isPrinted(f trace.Frame) bool {
+	return strings.Contains(s.result.Output, fmt.Sprintf(" %s:%d: ", path.Base(f.File), f.Line))
 }
 
 func (s *story) failedStack() trace.Stack {

@@ -21,6 +21,9 @@ const (
 	maxColumns = 5
 	nameWidth  = 30
 	roundShown = 4 // steps of an endless loop
+
+	shortGap      = 8   // steps without a row, which need no mark
+	maxCandidates = 500 // rows; the rest are too far from the focus
 )
 
 // How much a row matters.
@@ -47,8 +50,9 @@ type row struct {
 // over the columns to its right, which are idle then.
 func (s *story) table() string {
 	all := s.rows()
+	order := byMerit(all, s.focus())
 	for most := maxRows; ; most-- {
-		shown, columns := choose(all, s.focus(), most)
+		shown, columns := choose(all, order, most)
 		if len(columns) == 1 && s.decisive == "" && len(shown) < 3 || len(columns) == 0 {
 			return ""
 		}
@@ -65,6 +69,9 @@ func (s *story) draw(all []row, shown, columns []int) string {
 	header := ""
 	for i, g := range columns {
 		name := oneLine(s.run.Goroutines[g].Name)
+		if role, origin, ok := strings.Cut(name, " from "); ok {
+			name = strings.Replace(role, "goroutine", "go", 1) + " " + origin
+		}
 		if runes := []rune(name); len(runes) > nameWidth { // names differ at their ends
 			name = string(runes[:nameWidth/3]) + "…" + string(runes[len(runes)-nameWidth*2/3:])
 		}
@@ -83,7 +90,7 @@ func (s *story) draw(all []row, shown, columns []int) string {
 		if !marked && previous >= 0 && all[previous+1].first >= s.contrast.Switch {
 			mark()
 		}
-		if previous >= 0 && i > previous+1 {
+		if previous >= 0 && (i > previous+1 || r.first > all[previous].last+shortGap) {
 			fmt.Fprintf(&b, "%*s  (%s)\n", digits, "⋮", text.Counted(max(r.first-all[previous].last-1, 1), "step"))
 		}
 		if !marked && r.first >= s.contrast.Switch {
@@ -122,20 +129,25 @@ func (r row) String() string {
 
 // focus returns the step that the table centres on.
 func (s *story) focus() int {
-	if failed := s.failedStep(); s.passing == nil && failed != nil {
+	if failed := s.failedStep(); s.contrast.Pivot == 0 && failed != nil {
 		return failed.N
 	}
 	return cmp.Or(s.contrast.Pivot, s.repeatsFrom, len(s.run.Steps))
 }
 
-// choose returns the indexes of the rows to show, and their goroutines.
-func choose(all []row, focus, most int) (shown, columns []int) {
+// byMerit returns the indexes of the rows that may be shown, the best first.
+func byMerit(all []row, focus int) []int {
 	order := make([]int, len(all))
 	for i := range order {
 		order[i] = i
 	}
 	distance := func(i int) int { return max(all[i].first-focus, focus-all[i].first) }
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Or(all[b].weight-all[a].weight, distance(a)-distance(b)) })
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(all[b].weight-all[a].weight, distance(a)-distance(b), a-b) })
+	return order[:min(len(order), maxCandidates)]
+}
+
+// choose returns the indexes of the rows to show, and their goroutines.
+func choose(all []row, order []int, most int) (shown, columns []int) {
 	times := map[string]int{} // a loop's third round says nothing new
 	for _, i := range order {
 		known := slices.Contains(columns, all[i].goroutine)

@@ -3,7 +3,7 @@ package finding
 import (
 	"cmp"
 	"fmt"
-	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,77 +13,167 @@ import (
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
-// A wait is one goroutine that never gets to go on.
+// A wait is a goroutine that never gets to go on, and those that wait just like it.
 type wait struct {
+	goroutine int
+	alike     int         // how many others
+	at        trace.Frame // where it stands
+	step      *trace.Step // in which it blocked; nil if the trace does not have that
+	joins     bool        // it only waits for others to finish
+	on        *wait       // which stands in its way
+	behind    int         // how many waits it is in the way of, near or far
+	circular  bool
+
 	sentence string
-	at       trace.Frame
-	joins    bool  // it only waits for others to finish
 	steps    []int // where it blocked, and where what it wants was taken
 }
 
-// waits says who waits for what, held by whom. Those that merely wait for the
-// others to finish come first.
-func (s *story) waits() []wait {
+// maxWaits is how many kinds of wait are looked into. Far fewer are shown.
+const maxWaits = 64
+
+// waiting reports whether the fault is one of goroutines that wait.
+func (s *story) waiting() bool { return s.kind() == sched.Deadlock || s.kind() == sched.Leak }
+
+// readWaits says who waits for what, held by whom. A cycle, or the wait at the
+// root of the others, comes first.
+func (s *story) readWaits() []*wait {
 	if !s.waiting() {
 		return nil
 	}
+	last, holders := lastSteps(s.run), holdersOf(s.run)
+	waits, waitOf := s.groupWaits(last, holders)
+	for _, w := range waits {
+		s.describeWait(w)
+		if w.step != nil && w.step.Locks() && len(w.step.Objects) == 1 {
+			w.on = waitOf[s.blameHolder(w, holders[w.step.Objects[0]], last)]
+		} else if w.step != nil && !w.joins {
+			s.blameOtherSide(w, waits, last)
+		}
+	}
+	for _, w := range waits {
+		for on, hops := w.on, 0; on != nil && hops < len(waits) && !w.circular; on, hops = on.on, hops+1 {
+			on.behind++
+			w.circular = on == w
+		}
+	}
+	involved := s.involved()
+	slices.SortStableFunc(waits, func(a, b *wait) int {
+		return cmp.Or(count(b.circular)-count(a.circular), b.behind-a.behind, count(a.joins)-count(b.joins),
+			count(b.on != nil)-count(a.on != nil), count(involved[b.goroutine])-count(involved[a.goroutine]))
+	})
+	return waits
+}
+
+// groupWaits returns one wait for all that stand at one place, and each goroutine's.
+func (s *story) groupWaits(last map[int]*trace.Step, holders map[uint64][]*trace.Step) (waits []*wait, waitOf map[int]*wait) {
+	type likeness struct {
+		stack  int
+		lock   uint64
+		holder int // one that others may wait for is like no other
+	}
+	holds := map[int]int{}
+	for _, steps := range holders {
+		for _, step := range steps {
+			holds[step.Goroutine] = step.Goroutine
+		}
+	}
+	groups, waitOf := map[likeness]*wait{}, map[int]*wait{}
+	for i, g := range s.run.Goroutines {
+		if !s.isStuck(i) {
+			continue
+		}
+		like, step := likeness{stack: g.Stack, holder: holds[i]}, last[i]
+		if step != nil && step.Locks() && len(step.Objects) == 1 {
+			like.lock = step.Objects[0]
+		}
+		if w := groups[like]; w != nil {
+			w.alike++
+			waitOf[i] = w
+			continue
+		}
+		stack := s.run.Stacks[g.Stack]
+		w := &wait{goroutine: i, at: stack.Top(), joins: awaitsSubtest(stack) || step != nil && step.Operation() == sched.OpGroupWait}
+		if step != nil && !s.result.Truncated && step.Blocks && s.run.Top(step) == w.at && verbs[step.Operation()].do != "" && s.run.Direct(step) {
+			w.step, w.steps = step, []int{step.N}
+		}
+		if groups[like] = w; len(waits) < maxWaits {
+			waits, waitOf[i] = append(waits, w), w
+		}
+	}
+	return waits, waitOf
+}
+
+func (s *story) isStuck(goroutine int) bool {
+	g, where := s.run.Goroutines[goroutine], s.result.Fault.Where
+	if s.kind() == sched.Leak {
+		return len(where) > 0 && g.Leak == wire.Leak{Func: where[0].Func, Line: where[0].Line}
+	}
+	return g.Alive && !g.Baseline && !s.cycling[goroutine] && s.run.Stacks[g.Stack].Top().File != ""
+}
+
+func lastSteps(run *trace.Trace) map[int]*trace.Step {
 	last := map[int]*trace.Step{}
-	for i := range s.run.Steps {
+	for i := range run.Steps {
 		// Waiting on a Cond ends with a step that unlocks.
-		if step, before := &s.run.Steps[i], last[s.run.Steps[i].Goroutine]; before != nil && before.Op == sched.OpCondWait && step.Unlocks() {
+		if step, before := &run.Steps[i], last[run.Steps[i].Goroutine]; before != nil && before.Op == sched.OpCondWait && step.Unlocks() {
 			waiting := *before
 			waiting.Blocks, last[step.Goroutine] = step.Blocks, &waiting
 		} else {
 			last[step.Goroutine] = step
 		}
 	}
-	holders := holdersOf(s.run)
-	var joiners, others []wait
-	for i, g := range s.run.Goroutines {
-		at := s.run.Stacks[g.Stack].Top()
-		leaked := len(s.result.Fault.Where) > 0 && g.Leak == wire.Leak{Func: s.result.Fault.Where[0].Func, Line: s.result.Fault.Where[0].Line}
-		if s.kind() == sched.Leak && !leaked || s.kind() == sched.Deadlock && (!g.Alive || g.Baseline || at.File == "" || s.cycling[i]) {
-			continue
-		}
-		w, step := wait{at: at}, last[i]
-		switch {
-		case g.WaitsFor == "":
-			w.sentence = g.Name + " is still running" + inParens(at)
-		case step == nil || s.result.Truncated || !step.Blocks || s.run.Top(step) != at || verbs[step.Operation()].do == "" || !s.run.Direct(step):
-			w.sentence = fmt.Sprintf("%s waits in `%s` (%s, %s)", g.Name, cmp.Or(s.code(at), trace.ShortFunc(at.Func), g.Func), cmp.Or(at.Place(), "a library"), g.WaitsFor)
-		case len(step.Objects) == 0 && step.Object == "":
-			w.sentence = fmt.Sprintf("%s waits in `%s` (%s, %s)", g.Name, s.code(at), at.Place(), g.WaitsFor)
-		default:
-			w.sentence, w.steps = g.Name+" waits "+verbs[step.Operation()].do+" "+step.Object+inParens(at), []int{step.N}
-			s.blame(&w, step, holders, last)
-		}
-		if s.kind() == sched.Leak {
-			w.sentence = g.Name + prefixed(", started at ", suffixed(s.run.Stacks[g.Origin].Top().Place(), ",")) + strings.TrimPrefix(w.sentence, g.Name)
-		}
-		if step != nil && step.Operation() == sched.OpGroupWait || awaitsSubtest(s.run.Stacks[g.Stack]) {
-			w.joins = true
-			joiners = append(joiners, w)
-		} else {
-			others = append(others, w)
-		}
-	}
-	return append(joiners, others...)
+	return last
 }
 
-// principal returns the wait that says most.
-func principal(waits []wait) wait {
-	return waits[max(slices.IndexFunc(waits, func(w wait) bool { return !w.joins }), 0)]
+func (s *story) describeWait(w *wait) {
+	g := s.run.Goroutines[w.goroutine]
+	who, waits := g.Name, "waits"
+	if s.kind() == sched.Leak {
+		who = s.withOrigin(w.goroutine)
+	}
+	if w.alike > 0 {
+		who, waits = fmt.Sprintf("%s and %s more like it", who, text.Count(w.alike)), "wait"
+	}
+	where := inFunction(s.run.Stacks[g.Stack], g.Name)
+	switch {
+	case g.WaitsFor == "":
+		w.sentence = who + " never stops running" + where + inParens(w.at)
+	case w.step != nil && nameable(s.run, w.step) && len(w.step.Objects) <= 1 && w.step.Operation() != sched.OpSelect:
+		w.sentence = fmt.Sprintf("%s %s %s %s%s%s", who, waits, verbs[w.step.Operation()].do, plainObject(w.step), where, inParens(w.at))
+	case w.step != nil && w.step.Operation() == sched.OpSelect:
+		w.sentence = fmt.Sprintf("%s %s in a select%s%s%s", who, waits, prefixed(" for ", strings.Join(s.source.Cases(w.at), " or ")), where, inParens(w.at))
+	default:
+		w.sentence = fmt.Sprintf("%s %s in `%s`%s (%s, %s)", who, waits, cmp.Or(s.code(w.at), trace.ShortFunc(w.at.Func), g.Func), where, cmp.Or(w.at.Place(), "a library"), g.WaitsFor)
+	}
 }
+
+// withOrigin names a goroutine together with its go statement.
+func (s *story) withOrigin(goroutine int) string {
+	g := s.run.Goroutines[goroutine]
+	if origin := s.run.Stacks[g.Origin].Top().Place(); origin != "" && !strings.Contains(g.Name, origin) {
+		return g.Name + ", started at " + origin + ","
+	}
+	return g.Name
+}
+
+// waitSentence returns the cycle, or the wait at the root and the first behind it.
+func (s *story) waitSentence() string {
+	root := s.waits[0]
+	sentences := []string{root.sentence}
+	for w := root.on; root.circular && w != root && len(sentences) < cycleShown; w = w.on {
+		sentences = append(sentences, w.sentence)
+	}
+	if i := slices.IndexFunc(s.waits, func(w *wait) bool { return w.on == root }); i >= 0 && !root.circular {
+		sentences = append(sentences, "So "+s.waits[i].sentence)
+	}
+	return strings.Join(sentences, ".\n")
+}
+
+// cycleShown is how many waits of a cycle open the explanation.
+const cycleShown = 3
 
 func awaitsSubtest(stack trace.Stack) bool {
 	return slices.ContainsFunc(stack, func(f trace.Frame) bool { return f.Func == "testing.(*T).Run" })
-}
-
-func suffixed(text, suffix string) string {
-	if text == "" {
-		return ""
-	}
-	return text + suffix
 }
 
 func prefixed(prefix, text string) string {
@@ -93,40 +183,48 @@ func prefixed(prefix, text string) string {
 	return prefix + text
 }
 
-// blame adds who stands in the way of the goroutine that blocked in step.
-func (s *story) blame(w *wait, step *trace.Step, holders map[uint64][]*trace.Step, last map[int]*trace.Step) {
-	name := func(other *trace.Step) string {
+// blameHolder adds who keeps w from its lock, and returns that goroutine, or -1.
+func (s *story) blameHolder(w *wait, holders []*trace.Step, last map[int]*trace.Step) int {
+	blamed := -1
+	var held []string
+	for _, holder := range holders {
+		name := s.run.Who(holder)
 		switch {
-		case other.Goroutine == step.Goroutine:
-			return "itself"
-		case !s.run.Goroutines[other.Goroutine].Alive:
-			return s.run.Who(other) + ", which has exited,"
+		case holder.Goroutine == w.goroutine:
+			name = "itself"
+		case !s.run.Goroutines[holder.Goroutine].Alive:
+			name += ", which has exited,"
 		}
-		return s.run.Who(other)
+		blamed, w.steps = holder.Goroutine, append(w.steps, holder.N)
+		held = append(held, name+prefixed(" since ", s.run.Top(holder).Place()))
 	}
-	if step.Locks() && len(step.Objects) == 1 {
-		var held []string
-		for _, holder := range holders[step.Objects[0]] {
-			held, w.steps = append(held, name(holder)+prefixed(" since ", s.run.Top(holder).Place())), append(w.steps, holder.N)
-		}
-		// A waiting writer keeps new readers out.
-		for _, g := range slices.Sorted(maps.Keys(last)) {
-			writer := last[g]
-			if step.Operation() == sched.OpRLock && writer.Operation() == sched.OpLock && writer.Blocks && writer.Shares(step) &&
-				!slices.ContainsFunc(holders[step.Objects[0]], func(h *trace.Step) bool { return h.Operation() == sched.OpLock }) {
+	// A waiting writer keeps new readers out.
+	if w.step.Operation() == sched.OpRLock && !slices.ContainsFunc(holders, func(h *trace.Step) bool { return h.Operation() == sched.OpLock }) {
+		for g := range s.run.Goroutines {
+			if writer := last[g]; writer != nil && writer.Operation() == sched.OpLock && writer.Blocks && writer.Shares(w.step) {
 				w.sentence += ", behind the waiting writer " + s.run.Who(writer)
+				return g
+			}
+		}
+	}
+	w.sentence += prefixed(", held by ", text.List(held, 3))
+	return blamed
+}
+
+// blameOtherSide adds what became of whoever should have ended w.
+func (s *story) blameOtherSide(w *wait, waits []*wait, last map[int]*trace.Step) {
+	if answer := answerTo(w.step); answer != nil {
+		for _, other := range waits {
+			if line, ok := s.source.StillToRun(s.run.Stacks[s.run.Goroutines[other.goroutine].Stack], answer); ok && other != w {
+				w.on = other
+				w.sentence += fmt.Sprintf(", and %s has not reached `%s`%s", s.run.Goroutines[other.goroutine].Name, s.code(line), inParens(line))
 				return
 			}
 		}
-		w.sentence += prefixed(", held by ", text.List(held, 3))
-		return
-	}
-	if step.Operation() == sched.OpGroupWait {
-		return
 	}
 	for n := len(s.run.Steps); n > 0; n-- {
 		other := s.run.Step(n)
-		if other.Goroutine == step.Goroutine || other.Goroutine == trace.Clock || !other.Shares(step) || !meaningful(s.run, other) || other.Op.Reads() {
+		if other.Goroutine == w.goroutine || other.Goroutine == trace.Clock || !other.Shares(w.step) || !meaningful(s.run, other) || other.Op.Reads() {
 			continue
 		}
 		if still := last[other.Goroutine]; still == other && other.Blocks {
@@ -139,7 +237,38 @@ func (s *story) blame(w *wait, step *trace.Step, holders map[uint64][]*trace.Ste
 		w.steps = append(w.steps, n)
 		return
 	}
-	w.sentence += ", which no other goroutine has used"
+	w.sentence += ", and no other goroutine has used that" + s.wakerWhenPassing(w)
+}
+
+// answerTo returns how source spells what would end a wait on a channel, or nil.
+func answerTo(step *trace.Step) *regexp.Regexp {
+	object := plainObject(step)
+	name := `[\w.]*\b` + regexp.QuoteMeta(object[strings.LastIndex(object, ".")+1:]) + `\b`
+	switch {
+	case object == "":
+	case step.Operation() == sched.OpRecv:
+		return regexp.MustCompile(`\bclose\(` + name + `\)|` + name + ` <- `)
+	case step.Operation() == sched.OpSend:
+		return regexp.MustCompile(`(<-|range )` + name)
+	}
+	return nil
+}
+
+// wakerWhenPassing says who ends the same wait in the passing run, if anyone does.
+func (s *story) wakerWhenPassing(w *wait) string {
+	if s.passing == nil {
+		return ""
+	}
+	goroutine, waits := s.passing.Find(s.run.Goroutines[w.goroutine].Key), false
+	for i := range s.passing.Steps {
+		switch step := &s.passing.Steps[i]; {
+		case step.Goroutine == goroutine:
+			waits = step.Blocks && s.passing.Top(step) == w.at
+		case waits && slices.Contains(step.Wakes, goroutine):
+			return "; in a passing run " + s.subject(s.passing, step) + " wakes it" + inParens(s.passing.Top(step))
+		}
+	}
+	return ""
 }
 
 // holdersOf returns the steps that took the locks still held at the end of a run.
@@ -163,52 +292,4 @@ func holdersOf(run *trace.Trace) map[uint64][]*trace.Step {
 		holders[step.Objects[0]] = held
 	}
 	return holders
-}
-
-// A spinner is a goroutine that goes round for ever.
-type spinner struct {
-	sentence string
-	at       trace.Frame
-}
-
-// loopShown is how many steps of an endless loop a trace keeps.
-const loopShown = 200
-
-// findLoop names the goroutines that fill the end of a livelock, and cuts the
-// trace soon after the last thing that was not part of that.
-func (s *story) findLoop() {
-	type site struct{ goroutine, stack int }
-	steps := s.run.Steps
-	looping, places := map[site]bool{}, map[int][]string{}
-	var spinners []*trace.Step
-	s.cycling = map[int]bool{}
-	for i := len(steps) * 3 / 4; i < len(steps); i++ {
-		step := &steps[i]
-		if at := (site{step.Goroutine, step.Stack}); !looping[at] {
-			looping[at], s.cycling[at.goroutine] = true, true
-			if place := s.run.Top(step).Place(); place != "" && step.Goroutine != trace.Clock && !slices.Contains(places[at.goroutine], place) {
-				if places[at.goroutine] = append(places[at.goroutine], place); len(places[at.goroutine]) == 1 {
-					spinners = append(spinners, step)
-				}
-			}
-		}
-	}
-	slices.SortFunc(spinners, func(a, b *trace.Step) int { return a.Goroutine - b.Goroutine })
-	for _, step := range spinners {
-		slices.Sort(places[step.Goroutine])
-		for _, other := range stepsOf(s.run, step.Goroutine, step.N, 1) {
-			if meaningful(s.run, other) && (!meaningful(s.run, step) || s.run.Top(other).Line < s.run.Top(step).Line) {
-				step = other
-			}
-		}
-		s.loop = append(s.loop, spinner{at: s.run.Top(step), sentence: fmt.Sprintf("%s goes round `%s` for ever (%s)",
-			s.run.Who(step), s.code(s.run.Top(step)), text.List(places[step.Goroutine], 4))})
-	}
-	end := len(steps)
-	for end > 0 && looping[site{steps[end-1].Goroutine, steps[end-1].Stack}] && !steps[end-1].Chosen {
-		end--
-	}
-	s.repeatsFrom = end + 1
-	end = min(end+loopShown, len(steps))
-	s.run.Steps, s.run.Omitted = steps[:end], s.run.Omitted+int64(len(steps)-end)
 }

@@ -12,3 +12,6 @@ const (
 	Batch     = "batch"
 	Minimal   = "minimal"
 )
+
+// PlainEnv names the variable that is set in a proof's runs, where harness.Explore must not start racehunt again.
+const PlainEnv = "RACEHUNT_PLAIN"

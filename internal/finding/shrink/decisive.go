@@ -1,6 +1,7 @@
 package shrink
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -8,161 +9,319 @@ import (
 	"github.com/racehunt/racehunt/internal/sched"
 )
 
-// A Contrast sets a failing run against the nearest one that passes.
+// A Contrast sets a failing run against a near one that passes. Steps count from 1.
 type Contrast struct {
 	// Passing has whole stacks. It is nil if none of the schedules tried passed.
 	Passing *runner.Result
 	Tried   int
-	// Switch is the first step in which the two differ, counted from 1.
+	// Switch is the first step in which the two differ.
 	Switch int
-	// Pivot is the last step, from Switch on, before which the goroutine that was
-	// passed over can still run and make the test pass.
+
+	// Pivot is the failing run's step that came too soon, or took the wrong case or
+	// value. It is 0 unless the failure followed it in other schedules too.
 	Pivot int
-	// Needed is the step of Passing, by that goroutine, that has to come before
-	// the switch for the test to pass. It is 0 if that could not be told.
+	// Needed is the step of Passing that has to come before the pivot. It is 0 if
+	// the pivot's fault is its value.
 	Needed int
-	// Chance is set if the failure also needs the program's own randomness to fall as it did.
-	Chance bool
+	// Pauses bring the failure about in the usual order, and Cases are the steps
+	// whose selects must go as they did.
+	Pauses []Pause
+	Cases  []int
+
+	Chance  bool // the failure also needs the program's own randomness to fall as it did
+	Cut     bool // the budget ended before all had been tried
+	Escapes bool // some schedule met what cannot be controlled
+}
+
+// A Pause is a goroutine's wait for others to go first. Pauses come in the order in which they end.
+type Pause struct {
+	Goroutine int
+	After     int  // its latest step, or 0
+	Before    int  // its next step, or 0 if it took no more
+	Waking    bool // After had blocked
+	Optional  bool // the usual order has it wait by itself, which Go's may not
 }
 
 // otherLuck is how many seeds of its own randomness a test with only one order is tried with.
 const otherLuck = 16
 
-// Decisive finds the switch without which failed, which must have its records, passes.
+// Decisive finds by experiment why failed, which must have its records, fails.
 func Decisive(ctx context.Context, test runner.Test, failed *runner.Result) Contrast {
-	l := newLab(ctx, test, failed)
-	defer l.runner.Close()
+	q := &inquiry{lab: newLab(ctx, test, failed), course: newCourse(failed)}
+	defer q.runner.Close()
 	var c Contrast
-	for data := uint64(0); data < otherLuck && !c.Chance && failed.Varies() && failed.Steps < second/otherLuck; data++ {
-		if other := failed.Schedule; other.Plan.Data != data && (data == 0 || failed.Decisions == 0) {
-			other.Plan.Data = data
-			c.Chance = passes(l.run(other, runner.Verdict))
+	budget := int64(2 * second)
+	if failed.Stall > 0 || failed.Fault.Kind == sched.Race { // their first sentence needs no experiment
+		budget /= 4
+	}
+	q.allow(budget / 2)
+	q.fewest, _ = q.fewestHolds(q.course)
+	q.runs = 0
+	q.allow(budget)
+	found := q.seek()
+	c.Cut = found == nil && (q.spent() || q.endless)
+	if q.allow(budget / 8); found == nil && q.passing == nil {
+		q.stray()
+	}
+	if c.Tried = q.runs; found == nil && !q.endless {
+		q.allow(budget / 8)
+		c.Chance = q.chance()
+	} else if found != nil {
+		q.passing = q.nearest(found)
+	}
+	if q.passing != nil {
+		q.runner.Close() // goroutines that earlier runs left behind would pass for this one's
+		if r := q.run(q.passing.Schedule, runner.Stacks); passes(r) {
+			c.Passing = r
+			c.Switch, _ = Diverge(failed, r)
 		}
 	}
-	l.runs = 0
-	l.allow(second)
-	passing := l.undo(failed)
-	if passing == nil {
-		passing = l.rescue(failed)
+	if found != nil && c.Passing != nil {
+		if c.Pivot = found.pivot + 1; found.needed != nil {
+			c.Needed = newCourse(c.Passing).find(found.needed, c.Switch-1) + 1
+		}
 	}
-	if l.allow(second / 2); passing == nil {
-		passing = l.stray(failed)
-	}
-	if passing != nil {
-		passing = l.run(passing.Schedule, runner.Stacks)
-	}
-	if c.Tried = l.runs; !passes(passing) {
-		return c
-	}
-	c.Passing = passing
-	c.Switch, _ = Diverge(failed, passing)
-	l.allow(second / 2)
-	c.Pivot = l.pivot(failed, passing, c.Switch)
-	l.allow(second / 2)
-	c.Needed = l.needed(failed, passing, c.Switch)
+	c.Pauses, c.Cases = q.recipe(found)
+	c.Escapes, c.Cut = q.escaped, c.Cut || ctx.Err() != nil
 	return c
 }
 
-// undo leaves out one choice: the latest preemption if that will do.
-func (l *lab) undo(failed *runner.Result) *runner.Result {
-	records := departures(failed)
-	for _, preemptions := range []bool{true, false} {
-		for i := len(failed.Choices) - 1; i >= 0 && !l.spent(); i-- {
-			if preemptions != (i < len(records) && records[i].Flags&sched.Preempted != 0) {
-				continue
-			}
-			if r := l.run(failed.Schedule.With(without(failed.Choices, i, 1)), runner.Verdict); passes(r) {
-				return r
-			}
-		}
-	}
-	return nil
+// An inquiry seeks the cause of one failing run.
+type inquiry struct {
+	*lab
+	*course
+	fewest  []sched.Hold   // that make it fail
+	passing *runner.Result // the first that was seen
 }
 
-// rescue adds one choice, as late as possible.
-func (l *lab) rescue(failed *runner.Result) *runner.Result {
-	all := forks(failed)
-	// The end of an endless run is no nearer to the cause than its start.
-	if failed.Fault.Kind != sched.Livelock {
-		slices.Reverse(all)
+// A cause is a move that came before another, or that took one value of several.
+type cause struct {
+	pivot   int   // an index in the failing course
+	needed  *move // of the passing run
+	passing *runner.Result
+	// The same holds, with the cause and without.
+	with, without runner.Schedule
+}
+
+// try runs the failing schedule under other holds, and returns the result if it passes.
+func (q *inquiry) try(s runner.Schedule, detail runner.Detail) *runner.Result {
+	r := q.run(s, detail)
+	// A loop that outlasts the order has not passed under it.
+	if order := s.Plan.Order; !passes(r) || q.endless && order != nil && r.Steps > order.Patience {
+		return nil
 	}
-	// Another order says more than another input.
-	slices.SortStableFunc(all, func(a, b fork) int { return count(a.choice.Run == 0) - count(b.choice.Run == 0) })
-	for _, f := range all {
-		if l.spent() {
+	q.passing = cmp.Or(q.passing, r)
+	return r
+}
+
+// seek returns the first suspect that stands up.
+func (q *inquiry) seek() *cause {
+	cleared := map[int]bool{} // pivots
+	for _, s := range q.suspects() {
+		if q.spent() {
 			break
 		}
-		if r := l.run(f.taken(failed), runner.Verdict); passes(r) {
-			return r
+		var c *cause
+		if s.waited {
+			c = q.order(q.moves[s.move].ready, s.move, cleared)
+		} else {
+			c = q.value(s)
+		}
+		if c != nil && q.follows(c) {
+			return c
 		}
 	}
 	return nil
 }
 
-// stray looks for a passing run at random, and then drops the choices it can do without.
-func (l *lab) stray(failed *runner.Result) (passing *runner.Result) {
-	for seed := uint64(1); passing == nil && failed.Decisions > 0 && !l.spent(); seed++ {
-		s := failed.Schedule.With(nil)
-		s.Plan.Strategy, s.Plan.Seed = []sched.Strategy{sched.POS, sched.Random}[seed%2], seed
-		if r := l.run(s, runner.Verdict); passes(r) {
-			passing = r
-		}
+// order looks among some moves for the last that must not wait, and for what it must not wait for.
+func (q *inquiry) order(from, to int, cleared map[int]bool) *cause {
+	to = min(to, q.steps)
+	if q.try(q.ordered(q.delayed(from, to)), runner.Verdict) == nil {
+		return nil
 	}
+	pivot := boundary(from, min(to, q.end), func(i int) bool { return q.try(q.ordered(q.delayed(i, to)), runner.Verdict) != nil })
+	if cleared[pivot] {
+		return nil
+	}
+	cleared[pivot] = true
+	passing := q.try(q.ordered(q.delayed(pivot, to)), runner.Steps)
 	if passing == nil {
 		return nil
 	}
-	l.allow(second / 2)
-	for i := len(passing.Choices) - 1; i >= 0 && !l.spent(); i = min(i, len(passing.Choices)) - 1 {
-		if r := l.run(passing.Schedule.With(without(passing.Choices, i, 1)), runner.Verdict); passes(r) {
-			passing = r
-		}
+	other := newCourse(passing)
+	end := other.find(&q.moves[pivot], pivot)
+	if end < 0 {
+		end = other.steps
 	}
-	return passing
+	needed := firstBoundary(pivot, min(end, other.steps), func(i int) bool { return q.fails(q.run(q.ordered(q.ahead(other, pivot, i)), runner.Verdict)) })
+	if needed >= other.steps || other.moves[needed].from.Key == q.moves[pivot].from.Key {
+		return nil
+	}
+	c := &cause{pivot: pivot, needed: &other.moves[needed], passing: passing}
+	first, second := q.hold(pivot), c.needed.from
+	second.Rank = int32(q.placeOf(c.needed, pivot))
+	// Without the cause, the needed goroutine does not wait where it did, on any of its visits.
+	waited := q.nextOf(second.Key, pivot)
+	without := slices.DeleteFunc(slices.Clone(q.fewest), func(h sched.Hold) bool {
+		return h == first || h.Key == second.Key && h.Case == 0 && (h.Rank > first.Rank || waited >= 0 && h.Site == q.moves[waited].from.Site)
+	})
+	with := slices.Clone(q.fewest)
+	if c.needed.Op == sched.OpClock { // a timer waits by itself, and has to be told to go first
+		without = append(without, other.hold(needed))
+	} else {
+		with = append(with, second)
+	}
+	c.with, c.without = q.ordered(with), q.ordered(append(without, later(first)))
+	return c
 }
 
-// pivot gives the turn back later and later, until that no longer helps.
-func (l *lab) pivot(failed, passing *runner.Result, from int) int {
-	var passedOver uint64
-	if steps := stepsOf(passing); from >= 1 && from <= len(steps) {
-		passedOver = steps[from-1].goroutine
+// placeOf returns the index that another run's move has, or would have, in the failing one.
+func (q *inquiry) placeOf(m *move, from int) int {
+	if i := q.find(m, from); i >= 0 {
+		return i
 	}
-	steps, pivot := stepsOf(failed), from
-	for _, f := range forks(failed) {
-		if f.step <= from || f.choice.Run != passedOver {
-			continue
-		}
-		ran := slices.ContainsFunc(steps[max(pivot-1, 0):f.step-1], func(s step) bool { return s.goroutine == passedOver })
-		if ran || l.spent() || !passes(l.run(f.taken(failed), runner.Verdict)) {
-			break
-		}
-		pivot = f.step
-	}
-	return pivot
+	return len(q.moves)
 }
 
-// needed makes the switch later and later, until the test passes.
-func (l *lab) needed(failed, passing *runner.Result, from int) int {
-	went, instead := stepsOf(failed), stepsOf(passing)
-	if from > min(len(went), len(instead)) {
-		return 0
+// ahead returns the failing order, except that the other run's moves from where
+// the two part up to some index come first.
+func (q *inquiry) ahead(other *course, from, to int) []sched.Hold {
+	holds, made, moved := other.holds(0, to), map[sched.Hold]bool{}, map[uint64]bool{}
+	for _, m := range other.moves[from:to] {
+		made[m.from], moved[m.from.Key] = true, m.Op != sched.OpClock
 	}
-	intruder, passedOver := went[from-1].goroutine, instead[from-1].goroutine
-	later := failed.Choices[min(choicesThrough(failed, from), len(failed.Choices)):]
-	needed := from
-	for _, f := range forks(passing) {
-		if f.step <= from || f.choice.After != passedOver || f.choice.Run != intruder {
-			continue
+	rest := q.holds(from, len(q.moves))
+	if !q.switches(from) {
+		rest = append(rest, q.hold(from))
+	}
+	rest = slices.DeleteFunc(rest, func(h sched.Hold) bool { return h.Case == 0 && made[sched.Hold{Visit: h.Visit, Waking: h.Waking}] })
+	// Those that went ahead stop there until their turn in the failing run.
+	for key, ok := range moved {
+		if i := other.nextOf(key, to); ok && i >= 0 {
+			stop, turn := other.hold(i), q.nextOf(key, from)
+			if stop.Rank = int32(turn); turn < 0 {
+				stop.Rank = int32(len(q.moves))
+			}
+			rest = append(rest, stop)
 		}
-		if l.spent() {
-			return 0
+	}
+	for _, h := range rest {
+		holds = append(holds, later(h))
+	}
+	return holds
+}
+
+// value tries another case or value at a suspect's move.
+func (q *inquiry) value(s suspect) *cause {
+	m := &q.moves[s.move]
+	change := func(holds []sched.Hold, value int32) runner.Schedule {
+		if m.cases == 0 {
+			schedule := q.ordered(holds)
+			schedule.Plan.Choices = slices.Insert(schedule.Plan.Choices, 0, sched.Choice{After: m.from.Key, Step: m.Step, Value: value})
+			return schedule
 		}
-		moved := f.taken(passing)
-		if r := l.run(moved.With(append(moved.Plan.Choices, later...)), runner.Verdict); !l.fails(r) {
+		holds = slices.DeleteFunc(slices.Clone(holds), func(h sched.Hold) bool { return h.Case > 0 && h.Visit == m.visit })
+		return q.ordered(append(holds, sched.Hold{Visit: m.visit, Case: value + 1}))
+	}
+	passing := q.try(change(q.all(), s.value), runner.Verdict)
+	if passing == nil {
+		return nil
+	}
+	c := &cause{pivot: s.move, passing: passing}
+	if m.cases != 0 { // the others are placed by counts of steps, which other schedules do not keep
+		c.with, c.without = change(q.fewest, m.taken), change(q.fewest, s.value)
+	}
+	return c
+}
+
+// stirs are the odds for each trial of a cause. Milder ones keep more of what else the failure needs.
+var stirs = []int{1, 2, 4, 8, 1, 16, 2, 32, 4, 64}
+
+// margin is by how many trials the failure must be more frequent with a cause than without.
+const margin = 4
+
+// follows reports whether the failure comes and goes with c in otherwise different
+// schedules. A switch that merely reshuffles what follows makes no difference there.
+func (q *inquiry) follows(c *cause) bool {
+	if c.with.Plan.Order == nil {
+		return true
+	}
+	with, without := 0, 0
+	for i, stir := range stirs {
+		fails := func(s runner.Schedule) int {
+			s.Plan.Order.Stir, s.Plan.Seed = stir, uint64(i+1)
+			return count(q.fails(q.run(s, runner.Verdict)))
+		}
+		with, without = with+fails(c.with), without+fails(c.without)
+		if lead := with - without; lead >= margin || lead+len(stirs)-i-1 < margin {
 			break
 		}
-		needed = f.step
 	}
-	return needed
+	return with-without >= margin
+}
+
+// nearest returns the passing run in which the needed goroutine is not preempted, if it was.
+func (q *inquiry) nearest(c *cause) *runner.Result {
+	if c.needed == nil {
+		return c.passing
+	}
+	if i := q.nextOf(c.needed.from.Key, c.pivot); i >= 0 && q.moves[i].ready < c.pivot && q.moves[q.moves[i].ready].Flags&sched.Preempted != 0 {
+		r := q.try(q.ordered(q.delayed(q.moves[i].ready, min(i, q.steps))), runner.Steps)
+		if r != nil && newCourse(r).find(c.needed, q.moves[i].ready) >= 0 {
+			return r
+		}
+	}
+	return c.passing
+}
+
+// stray looks for any passing run.
+func (q *inquiry) stray() {
+	for seed := uint64(1); q.passing == nil && q.Decisions > 0 && !q.spent(); seed++ {
+		s := q.Schedule.With(nil)
+		s.Plan.Strategy, s.Plan.Seed = []sched.Strategy{sched.POS, sched.Random}[seed%2], seed
+		q.try(s, runner.Verdict)
+	}
+}
+
+// chance reports whether the same choices pass with other luck.
+func (q *inquiry) chance() bool {
+	for data := uint64(0); data < otherLuck && q.Varies() && !q.spent(); data++ {
+		other := q.Schedule
+		if other.Plan.Data = data; data != q.Schedule.Plan.Data && passes(q.run(other, runner.Verdict)) {
+			return true
+		}
+	}
+	return false
+}
+
+// recipe returns what brings the failure about.
+func (q *inquiry) recipe(c *cause) (pauses []Pause, cases []int) {
+	optional := map[int]bool{}
+	switch {
+	case c == nil:
+	case c.needed != nil:
+		optional[c.pivot] = true
+		if i := q.nextOf(c.needed.from.Key, c.pivot); i >= 0 {
+			optional[max(i, q.find(c.needed, c.pivot))] = true
+		}
+	case q.moves[c.pivot].cases != 0:
+		cases = append(cases, c.pivot+1)
+	}
+	for _, h := range q.fewest {
+		if i := int(h.Rank); h.Case == 0 {
+			optional[i] = false
+		} else if !slices.Contains(cases, i+1) {
+			cases = append(cases, i+1)
+		}
+	}
+	for i := range q.moves {
+		if may, ok := optional[i]; ok && q.moves[i].Op != sched.OpClock {
+			m := &q.moves[i]
+			pauses = append(pauses, Pause{Goroutine: int(m.Task), After: m.previous + 1, Before: (i + 1) * count(i < q.steps), Waking: m.from.Waking, Optional: may})
+		}
+	}
+	return pauses, cases
 }
 
 // A step is what two runs must have in common to be the same so far.

@@ -111,19 +111,3 @@ func preemptedSites(r *runner.Result) (sites []uint32) {
 	}
 	return sites
 }
-
-// choicesThrough counts the choices that r had made by the end of a step.
-func choicesThrough(r *runner.Result, step int) (made int) {
-	for _, at := range r.Records {
-		if step -= count(!at.Op.IsMark()); step < 0 {
-			break
-		}
-		made += count(at.Flags&sched.Departed != 0)
-	}
-	return made
-}
-
-// departures returns the record that each of r's choices led to.
-func departures(r *runner.Result) []sched.Record {
-	return slices.DeleteFunc(slices.Clone(r.Records), func(at sched.Record) bool { return at.Flags&sched.Departed == 0 })
-}

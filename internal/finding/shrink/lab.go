@@ -21,10 +21,12 @@ import (
 
 // Work is counted in steps, which take about a microsecond each.
 const (
-	runWork     = 400
-	batchedWork = 100
-	processWork = 30_000
-	second      = 1_000_000
+	runWork       = 400
+	batchedWork   = 100
+	choiceWork    = 3  // to send or receive one
+	goroutineWork = 40 // to say where one stands
+	processWork   = 30_000
+	second        = 1_000_000
 )
 
 // briefSpin is how long a loop that is known to be endless is waited for.
@@ -42,15 +44,16 @@ type lab struct {
 
 	runs        int
 	work, limit int64
-	least       int64 // the allowance that lets a long test have a few dozen runs
+	least       int64 // the allowance that lets a long test have enough runs to bisect
 	broken      bool
+	escaped     bool // some schedule met what cannot be controlled
 	tried       map[string]bool
 }
 
 func newLab(ctx context.Context, test runner.Test, failed *runner.Result) *lab {
 	l := &lab{ctx: ctx, fault: failed.Fault, wanted: failed.Fault.Same, stall: failed.Stall, crash: failed.Crashed, spins: failed.End == sched.Spun, tried: map[string]bool{}}
-	if failed.End != sched.OutOfSteps {
-		l.least = min(40*failed.Steps, 3*second)
+	if failed.End != sched.OutOfSteps && failed.End != sched.Stuck { // their length says nothing
+		l.least = min(60*failed.Steps, 6*second)
 	}
 	l.runner = &runner.Runner{Test: test, Started: func(int) { l.work += processWork }}
 	return l
@@ -77,7 +80,12 @@ func (l *lab) run(s runner.Schedule, detail runner.Detail) *runner.Result {
 		return nil
 	}
 	l.runs++
-	l.work += runWork + result.Steps
+	l.work += runWork + result.Steps + choiceWork*int64(len(s.Plan.Choices)+len(result.Choices))
+	l.work += goroutineWork * int64(len(result.Goroutines))
+	if s.Plan.Order != nil {
+		l.work += choiceWork * int64(len(s.Plan.Order.Holds))
+	}
+	l.escaped = l.escaped || result.End == sched.Escaped
 	if s.Plan.Subprocesses || result.End == sched.Spun {
 		l.work += second / 2
 	}

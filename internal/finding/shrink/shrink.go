@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/sched"
 )
 
 // Smallest returns the smallest run it finds that has failed's fault: that with
@@ -16,32 +17,77 @@ func Smallest(ctx context.Context, test runner.Test, failed *runner.Result) *run
 	defer s.runner.Close()
 	s.allow(8 * second)
 	s.shrinkWorkload()
-	s.allow(20 * second)
+	budget := int64(2 * second)
+	if failed.Stall > 0 { // a suite can have many of those, and their story is short
+		budget /= 4
+	}
+	s.allow(budget)
+	s.merge()
+	// In a long run, what choices are left mostly keep one goroutine waiting.
+	long := s.best.Steps > longRun && s.best.Preemptions <= 2
+	if s.least = 0; long {
+		budget /= 8
+	}
+	s.allow(budget)
 	s.best = s.prune(s.best)
+	if !long && (s.best.Preemptions > 0 || len(s.best.Schedule.Params) > 0) {
+		s.widen(budget / 4)
+		s.allow(budget / 4)
+		s.best = s.prune(s.best)
+	}
+	s.allow(second / 2)
+	s.lowerValues()
+	return s.best
+}
 
-	// Pruning stops at a local minimum, so look further afield.
+// A longRun has too many steps for trying schedules one by one to find much.
+const longRun = 2000
+
+// fewChoices can be dropped one by one about as quickly as holds can be halved.
+const fewChoices = 6
+
+// merge joins the stretches of each goroutine, as far as the fault allows.
+func (s *shrinker) merge() {
+	if len(s.best.Choices) <= fewChoices || s.crash || s.fault.Kind == sched.Livelock {
+		return
+	}
+	traced := s.run(s.best.Schedule, runner.Steps)
+	if !s.fails(traced) {
+		return
+	}
+	c := newCourse(traced)
+	// A cold run costs a process. So does a race, which each process reports only once.
+	if plan := &traced.Schedule.Plan; plan.Cold && !traced.Schedule.Scope.Whole && s.fault.Kind != sched.Race {
+		plan.Cold = false
+		holds, warm := s.fewestHolds(c)
+		if plan.Cold = true; warm != nil && s.offer(s.run(c.ordered(holds), runner.Verdict)) {
+			return
+		}
+	}
+	_, fewest := s.fewestHolds(c)
+	s.offer(fewest)
+}
+
+// widen looks further afield, since pruning stops at a local minimum. Each way gets so much work.
+func (s *shrinker) widen(each int64) {
 	if s.best.Preemptions > 1 {
 		if traced := s.run(s.best.Schedule, runner.Steps); traced != nil {
 			s.tender = preemptedSites(traced)
 		}
 	}
-	s.allow(second / 2)
+	s.allow(each)
 	s.enumerate(1)
-	s.allow(second / 2)
+	s.allow(each)
 	for seed := uint64(1); seed <= 4 && len(s.best.Choices) > 3; seed++ {
 		if other := s.search(s.best.Schedule, seed, 2000); other != nil {
 			s.offer(s.prune(other))
 		}
 	}
-	s.allow(second / 2)
+	s.allow(each)
 	for s.exchange() {
 	}
-	s.allow(second / 2)
+	s.allow(each)
 	s.enumerate(4)
-	s.allow(second)
-	s.best = s.prune(s.best)
-	s.lowerValues()
-	return s.best
 }
 
 type shrinker struct {

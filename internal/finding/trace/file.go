@@ -1,5 +1,7 @@
 package trace
 
+import "encoding/json"
+
 // Version is that of a trace file's format.
 const Version = 1
 
@@ -17,8 +19,26 @@ type File struct {
 	// Key lists the steps that it names.
 	Key []int `json:"key,omitempty"`
 
+	// Failed is the step that shows the failure: for a deadlock or a leak, the wait at its root.
+	Failed int `json:"failed,omitempty"`
+	// Earlier is the step of a race's first access.
+	Earlier int `json:"earlier,omitempty"`
+
 	Notes    []string                  `json:"notes,omitempty"`
 	Failure  string                    `json:"failure"`   // in the test's own words
 	FailedAt int                       `json:"failed_at"` // its stack, among the failing run's
 	Sources  map[string]map[int]string `json:"sources"`
+}
+
+// MarshalJSON marks the frame that Top returns, so that the page shows the line that the terminal does.
+func (s Stack) MarshalJSON() ([]byte, error) {
+	type marked struct {
+		Frame
+		Top bool `json:"top,omitempty"`
+	}
+	frames, top := make([]marked, len(s)), s.Top()
+	for i, f := range s {
+		frames[i] = marked{f, f == top}
+	}
+	return json.Marshal(frames)
 }

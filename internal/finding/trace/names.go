@@ -21,21 +21,6 @@ func ShortFunc(name string) string {
 
 var closureSuffix = regexp.MustCompile(`\.func\d+(\.\d+)*$`)
 
-// brief is ShortFunc without the callers that a closure was inlined into. The
-// test's own name goes without saying.
-func brief(name string) string {
-	short := ShortFunc(name)
-	suffix := closureSuffix.FindString(short)
-	if suffix == "" {
-		return short
-	}
-	parts := strings.Split(strings.TrimSuffix(short, suffix), ".")
-	if strings.HasPrefix(parts[0], "Test") {
-		parts = parts[1:]
-	}
-	return strings.TrimPrefix(strings.Join(parts[max(len(parts)-2, 0):], ".")+suffix, ".")
-}
-
 func packageOf(function string) string {
 	name, _, _ := strings.Cut(function, "[")
 	dir, rest := path.Split(name)
@@ -43,35 +28,19 @@ func packageOf(function string) string {
 	return dir + pkg
 }
 
-// nameGoroutines names each goroutine by the outermost of the program's
-// functions that it was seen in, and numbers those that share a name.
+// nameGoroutines names each goroutine by its role, or else by its go statement,
+// and numbers those that share a name.
 func (t *Trace) nameGoroutines(ran [][]int, like *Trace) {
 	sharing := map[string]int{}
 	for i := range t.Goroutines {
 		g := &t.Goroutines[i]
-		outermost := t.outermost(append(ran[i], g.Stack))
-		origin := t.Stacks[g.Origin]
-		switch started := t.source.started(origin.Top()); {
-		case i == Clock:
+		if i == Clock {
 			g.Name = "clock"
-		case g.Name != "":
-		case strings.HasPrefix(g.Func, "testing.(*T).Run.") && origin.Top().Own:
-			g.Name = strings.TrimSpace("subtest " + t.source.subtest(origin.Top()))
-		case outermost.Own:
-			g.Name, g.Func = cmp.Or(t.source.closure(outermost), brief(outermost.Func)), outermost.Func
-		// One that took no step of its own is known only by its go statement.
-		case started != "":
-			g.Name = started
-		case origin.Top().Own && packageOf(g.Func) == packageOf(origin.Top().Func) && !wrapper.MatchString(g.Func):
-			g.Name = brief(g.Func)
-		case outermost.Func != "" && (!origin.Top().Own || !closureSuffix.MatchString(outermost.Func)):
-			g.Name, g.Func = path.Base(funcNoise.ReplaceAllString(outermost.Func, "")), outermost.Func
-		case origin.Top().Own && !strings.HasPrefix(g.Func, "testing."):
-			g.Name = "goroutine from " + origin.Top().Place()
-		case strings.HasPrefix(g.Func, "testing/"):
-			g.Name, g.Folded = "main", true
-		default:
-			g.Name, g.Folded = cmp.Or(path.Base(funcNoise.ReplaceAllString(g.Func, "")), "goroutine"), true
+		} else if g.Name == "" {
+			t.name(g, append(ran[i], g.Stack))
+		}
+		if g.Baseline && len(ran[i]) == 0 { // it should not make its namesake in this run a second one
+			g.Name = "idle " + g.Name
 		}
 		sharing[g.Name]++
 	}
@@ -90,10 +59,61 @@ func (t *Trace) nameGoroutines(ran [][]int, like *Trace) {
 		}
 		for base := g.Name; taken[g.Name] || g.Name == base && sharing[base] > 1; {
 			numbers[base]++
-			g.Name = fmt.Sprint(base, "#", numbers[base])
+			role, origin, _ := strings.Cut(base, " from ")
+			if g.Name = fmt.Sprint(role, "#", numbers[base]); origin != "" {
+				g.Name += " from " + origin
+			}
 		}
 		taken[g.Name] = true
 	}
+}
+
+// name names a goroutine that was seen with those stacks.
+func (t *Trace) name(g *Goroutine, stacks []int) {
+	outermost, origin := t.outermost(stacks), t.Stacks[g.Origin]
+	qualified := func(function string) string { return path.Base(funcNoise.ReplaceAllString(function, "")) }
+	anonymous := func(function string) bool {
+		return closureSuffix.MatchString(function) || wrapper.MatchString(function)
+	}
+	switch started := t.source.started(origin.Top()); {
+	case outermost.Own && !anonymous(outermost.Func):
+		g.Name = ShortFunc(outermost.Func)
+	case outermost.Own:
+		literal := outermost
+		literal.Line = t.source.function(outermost).first
+		g.Name = cmp.Or(t.source.function(outermost).name, t.wrapped(outermost, stacks), "goroutine from "+cmp.Or(origin.Top().Place(), literal.Place()))
+	// One that took no step of its own is known only by its go statement.
+	case started != "":
+		g.Name = started
+	case origin.Top().Own && packageOf(g.Func) == packageOf(origin.Top().Func) && !anonymous(g.Func):
+		g.Name = ShortFunc(g.Func)
+	case outermost.Func != "" && !anonymous(outermost.Func):
+		g.Name = qualified(outermost.Func)
+	case outermost.Func != "" || origin.Top().Own && origin.Direct():
+		g.Name = "goroutine from " + cmp.Or(origin.Top().Place(), outermost.Place())
+	case strings.HasPrefix(g.Func, "testing/"):
+		g.Name, g.Folded = "main", true
+	default:
+		g.Name, g.Folded = cmp.Or(qualified(closureSuffix.ReplaceAllString(wrapper.ReplaceAllString(g.Func, ""), "")), "goroutine"), true
+	}
+	g.Func = cmp.Or(outermost.Func, g.Func)
+}
+
+// wrapped returns the one function that a function literal is there to call, or "".
+// A test's literals are known better by their lines.
+func (t *Trace) wrapped(literal Frame, stacks []int) (name string) {
+	for _, id := range stacks {
+		frames := t.Stacks[id].Program()
+		if len(frames) < 2 {
+			continue
+		}
+		callee := frames[len(frames)-2]
+		if strings.HasSuffix(literal.File, "_test.go") || !callee.Own || closureSuffix.MatchString(callee.Func) || name != "" && name != ShortFunc(callee.Func) {
+			return ""
+		}
+		name = ShortFunc(callee.Func)
+	}
+	return name
 }
 
 // outermost returns the program's outermost frame in the first of the stacks that has one.
@@ -179,6 +199,7 @@ func (t *Trace) nameObjects() {
 			names[object] = fmt.Sprint(name, "#", numbers[name])
 		}
 	}
+	unshared := map[use]string{}
 	for i := range t.Steps {
 		s := &t.Steps[i]
 		var all []string
@@ -186,7 +207,11 @@ func (t *Trace) nameObjects() {
 			all = append(all, names[object])
 		}
 		if s.Object = strings.Join(all, ", "); s.Object == "" { // it lives on a stack, or is nil
-			_, s.Object = t.spell(s)
+			at := use{stack: s.Stack, op: s.Operation()}
+			if _, ok := unshared[at]; !ok {
+				_, unshared[at] = t.spell(s)
+			}
+			s.Object = unshared[at]
 		}
 	}
 }
@@ -213,9 +238,12 @@ func (t *Trace) spell(s *Step) (noun, spelling string) {
 
 // Direct reports whether the program's line at s performs the operation itself,
 // and not through a library.
-func (t *Trace) Direct(s *Step) bool {
-	top := t.Top(s)
-	for _, f := range t.Stacks[s.Stack] {
+func (t *Trace) Direct(s *Step) bool { return t.direct[s.Stack] }
+
+// Direct reports whether the top frame performs the stack's operation itself.
+func (s Stack) Direct() bool {
+	top := s.Top()
+	for _, f := range s {
 		if f == top || !slices.Contains([]string{"runtime", "sync", "sync/atomic", "internal/sync", "time"}, packageOf(f.Func)) {
 			return f == top
 		}

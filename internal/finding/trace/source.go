@@ -20,6 +20,8 @@ type Source struct {
 	paths  map[string]string // by Frame.File
 	lines  map[string][]string
 	syntax map[string]*syntax
+	// namesakes are the base names that several of the program's files have.
+	namesakes map[string]bool
 }
 
 // NewSource returns the source of pkg's module.
@@ -42,12 +44,37 @@ func (s *Source) Stack(frames []wire.Frame) Stack {
 			continue
 		}
 		s.paths[file] = f.File
-		stack = append(stack, Frame{Func: f.Func, File: file, Line: f.Line, Own: own, Std: !own && (f.Std || ours)})
+		frame := Frame{Func: f.Func, File: file, Line: f.Line, Own: own, Std: !own && (f.Std || ours)}
+		if dir, base := path.Split(file); s.namesakes[base] && own {
+			frame.Shown = file
+		} else if s.namesakes[base] {
+			frame.Shown = path.Join(path.Base(majorVersion.ReplaceAllString(dir, "")), base)
+		}
+		stack = append(stack, frame)
 	}
 	return stack
 }
 
+// findNamesakes goes by the first run alone, so that a frame is the same in all.
+func (s *Source) findNamesakes(stacks [][]wire.Frame) {
+	if s.namesakes != nil {
+		return
+	}
+	s.namesakes = map[string]bool{}
+	files := map[string]string{}
+	for _, f := range slices.Concat(stacks...) {
+		if base := path.Base(f.File); !f.Std {
+			s.namesakes[base] = s.namesakes[base] || files[base] != "" && files[base] != f.File
+			files[base] = f.File
+		}
+	}
+}
+
+// Path returns where f's file is on this machine.
+func (s *Source) Path(f Frame) string { return s.paths[f.File] }
+
 var (
+	majorVersion = regexp.MustCompile(`/v\d+/$`)
 	wrapper      = regexp.MustCompile(`\.(gowrap|deferwrap)\d+$`)
 	absolutePath = regexp.MustCompile(`(^|[\s"'(=\[])(?:[A-Za-z]:)?(?:[/\\][^\s/\\"':]+)+[/\\]([^\s/\\"':]+\.(?:go|s):\d+)`)
 )

@@ -14,6 +14,7 @@ import (
 type syntax struct {
 	selects  map[int][]int // by line: the line of each case, in the runtime's order
 	closures []closure     // outer ones first
+	declared []closure     // functions
 }
 
 type closure struct {
@@ -39,6 +40,8 @@ func (s *Source) parse(name string) *syntax {
 			if variable, ok := node.Lhs[0].(*ast.Ident); ok {
 				names[node.Rhs[0]] = variable.Name
 			}
+		case *ast.FuncDecl:
+			parsed.declared = append(parsed.declared, closure{line(node.Pos()), line(node.End()), node.Name.Name})
 		case *ast.FuncLit:
 			parsed.closures = append(parsed.closures, closure{line(node.Pos()), line(node.End()), names[node]})
 		case *ast.SelectStmt:
@@ -60,40 +63,71 @@ func (s *Source) parse(name string) *syntax {
 	return parsed
 }
 
+// CaseLine returns the line of the case that the runtime knows by index, or 0.
+func (s *Source) CaseLine(at Frame, index int) int {
+	if cases := s.parse(at.File).selects[at.Line]; index < len(cases) {
+		return cases[index]
+	}
+	return 0
+}
+
 // selectCase returns the source of the case that the runtime knows by index.
 func (s *Source) selectCase(at Frame, index int) string {
-	if cases := s.parse(at.File).selects[at.Line]; index < len(cases) {
-		return strings.TrimSuffix(s.Line(Frame{File: at.File, Line: cases[index]}), ":")
+	if line := s.CaseLine(at, index); line > 0 {
+		return strings.TrimSuffix(s.Line(Frame{File: at.File, Line: line}), ":")
 	}
 	return fmt.Sprint("case ", index)
 }
 
-// closure returns the variable that holds the function literal of a frame, or "".
-func (s *Source) closure(f Frame) (name string) {
-	for _, c := range s.parse(f.File).closures {
-		if c.first <= f.Line && f.Line <= c.last && closureSuffix.MatchString(f.Func) {
-			name = c.name
-		}
+// Cases returns what the select at f waits for, in the order of its lines.
+func (s *Source) Cases(f Frame) (cases []string) {
+	for _, line := range slices.Sorted(slices.Values(s.parse(f.File).selects[f.Line])) {
+		code, _, _ := strings.Cut(strings.TrimPrefix(s.Line(Frame{File: f.File, Line: line}), "case ")+" ", ": ")
+		cases = append(cases, "`"+Clip(code, maxLine/6)+"`")
 	}
-	return name
+	const most = 3
+	if len(cases) > most {
+		cases = append(cases[:most], fmt.Sprint(len(cases)-most, " more"))
+	}
+	return cases
 }
 
-var (
-	goStatement = regexp.MustCompile(`\bgo (?:[\w.]+\.)?(\w+)\(`)
-	runCall     = regexp.MustCompile(`\.Run\(("[^"]{1,24}"),`)
-)
+// function returns the function that f is in, or none.
+func (s *Source) function(f Frame) (found closure) {
+	candidates := s.parse(f.File).declared
+	if closureSuffix.MatchString(f.Func) {
+		candidates = s.parse(f.File).closures
+	}
+	for _, c := range candidates {
+		if c.first <= f.Line && f.Line <= c.last {
+			found = c
+		}
+	}
+	return found
+}
+
+// StillToRun returns a line that fits and that a goroutine has ahead of it: one
+// further on in a function of its stack, or deferred there. It goes by the text.
+func (s *Source) StillToRun(stack Stack, fits *regexp.Regexp) (Frame, bool) {
+	for depth, f := range stack.Program() {
+		function, at := s.function(f), f
+		for at.Line = function.first; at.Line > 0 && at.Line <= function.last; at.Line++ {
+			code := s.Line(at)
+			inner := s.function(Frame{Func: ".func1", File: at.File, Line: at.Line})
+			ahead := (at.Line > f.Line || at.Line == f.Line && depth > 0) && (inner.first <= function.first) || strings.HasPrefix(code, "defer ")
+			if ahead && fits.MatchString(code) {
+				return at, true
+			}
+		}
+	}
+	return Frame{}, false
+}
+
+var goStatement = regexp.MustCompile(`\bgo (?:[\w.]+\.)?(\w+)\(`)
 
 // started returns the function that the go statement at f names, or "".
 func (s *Source) started(f Frame) string {
 	if m := goStatement.FindStringSubmatch(s.Line(f)); m != nil && m[1] != "func" {
-		return m[1]
-	}
-	return ""
-}
-
-// subtest returns the quoted name that the call of t.Run at f gives, or "".
-func (s *Source) subtest(f Frame) string {
-	if m := runCall.FindStringSubmatch(s.Line(f)); m != nil {
 		return m[1]
 	}
 	return ""

@@ -3,10 +3,12 @@
 package trace
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
@@ -25,8 +27,12 @@ type Trace struct {
 	Omitted int64 `json:"omitted,omitempty"`
 	// Race holds the two accesses of a data race, the later one first.
 	Race []Access `json:"race,omitempty"`
+	// Failed is the step in which it failed, or 0.
+	Failed int `json:"-"`
 
 	source *Source
+	tops   []Frame // of each stack
+	direct []bool  // likewise
 }
 
 // A Goroutine is one that took part in the run.
@@ -65,6 +71,7 @@ type Step struct {
 	Resumes sched.Op `json:"-"` // for OpResume, the operation that had blocked
 	Objects []uint64 `json:"-"` // several for a select
 	Chosen  bool     `json:"-"` // a choice, not the usual policy, led here
+	Case    int      `json:"-"` // of a select, in the runtime's order
 	Wakes   []int    `json:"-"`
 	Starts  []int    `json:"-"`
 }
@@ -83,6 +90,8 @@ type Frame struct {
 	Line int    `json:"line"`
 	Own  bool   `json:"own,omitempty"` // in the module under test
 	Std  bool   `json:"std,omitempty"` // Go's or racehunt's
+	// Shown is what Place calls the file, if another has the same base name.
+	Shown string `json:"shown,omitempty"`
 }
 
 // Place returns "file.go:12", or "" for no frame.
@@ -90,7 +99,7 @@ func (f Frame) Place() string {
 	if f.File == "" {
 		return ""
 	}
-	return fmt.Sprintf("%s:%d", path.Base(f.File), f.Line)
+	return fmt.Sprintf("%s:%d", cmp.Or(f.Shown, path.Base(f.File)), f.Line)
 }
 
 // A Stack lists frames from the innermost.
@@ -138,10 +147,14 @@ func (s Stack) Top() (top Frame) {
 	return top
 }
 
+// maxSubtestName keeps a table's case, which can be a whole input, from filling a sentence.
+const maxSubtestName = 32
+
 // New reads r, which should have been run with whole stacks. Goroutines that
 // also took part in like, if that is not nil, keep their names.
 func New(r *runner.Result, source *Source, like *Trace) *Trace {
-	t := &Trace{source: source, Stacks: []Stack{{}}, Steps: []Step{}, Goroutines: []Goroutine{}}
+	t := &Trace{source: source, Stacks: []Stack{{}}, tops: []Frame{{}}, direct: []bool{false}, Steps: []Step{}, Goroutines: []Goroutine{}}
+	source.findNamesakes(r.Stacks)
 	ids := map[uint32]int{0: 0}
 	stack := func(id uint32) int {
 		if _, ok := ids[id]; !ok {
@@ -153,14 +166,20 @@ func New(r *runner.Result, source *Source, like *Trace) *Trace {
 		t.Goroutines = append(t.Goroutines, Goroutine{Name: g.Name, Func: g.Func, Key: g.Key, Origin: stack(g.Origin),
 			Stack: stack(g.Stack), WaitsFor: g.WaitsFor, Alive: g.Alive, Baseline: g.Baseline, Leak: g.Leak})
 	}
+	for _, test := range r.Tests {
+		if _, name, sub := strings.Cut(test.Name, "/"); sub && test.Task > 0 && int(test.Task) < len(t.Goroutines) {
+			g := &t.Goroutines[test.Task]
+			g.Name = cmp.Or(g.Name, "subtest "+Clip(path.Base(name), maxSubtestName))
+		}
+	}
 	ran := make([][]int, len(t.Goroutines)) // a few stacks of each goroutine's own
-	blockedIn := map[int]Step{}
+	blockedIn, outcomes := map[int]Step{}, map[[2]int]string{}
 	for _, at := range r.Records {
 		g := int(at.Task)
 		if g >= len(t.Goroutines) {
 			break
 		}
-		if at.Op != sched.OpStart && at.Stack != 0 && len(ran[g]) < 64 {
+		if at.Op != sched.OpStart && at.Stack != 0 && len(ran[g]) < 64 && !slices.Contains(ran[g], stack(at.Stack)) {
 			ran[g] = append(ran[g], stack(at.Stack))
 		}
 		if !at.Op.IsMark() {
@@ -183,13 +202,15 @@ func New(r *runner.Result, source *Source, like *Trace) *Trace {
 		case sched.MarkTouch:
 			s.Objects = append(s.Objects, at.Object)
 		case sched.MarkCase:
-			if s.Chosen = s.Chosen || at.Flags&sched.Departed != 0; t.Direct(s) {
-				s.Outcome = source.selectCase(t.Top(s), int(at.Arg))
+			taken := [2]int{s.Stack, int(at.Arg)}
+			if t.Direct(s) && outcomes[taken] == "" {
+				outcomes[taken] = source.selectCase(t.Top(s), int(at.Arg))
 			}
+			s.Outcome, s.Case, s.Chosen = outcomes[taken], int(at.Arg), s.Chosen || at.Flags&sched.Departed != 0
 		case sched.MarkEvent:
 			s.Events = append(s.Events, Event{r.Events[at.Arg], stack(at.Stack)})
 		case sched.MarkFail:
-			s.Fails = true
+			s.Fails, t.Failed = true, s.N
 		}
 	}
 	t.Omitted = max(r.Steps-int64(len(t.Steps)), 0)
@@ -217,7 +238,8 @@ func (t *Trace) newStep(at sched.Record, stack int, blocked Step) Step {
 
 // AddStack adds a stack to t's, and returns its index.
 func (t *Trace) AddStack(stack Stack) int {
-	t.Stacks = append(t.Stacks, append(Stack{}, stack...))
+	t.Stacks, t.tops = append(t.Stacks, append(Stack{}, stack...)), append(t.tops, stack.Top())
+	t.direct = append(t.direct, stack.Direct())
 	return len(t.Stacks) - 1
 }
 
@@ -230,7 +252,7 @@ func (t *Trace) Step(n int) *Step {
 }
 
 // Top returns the program's innermost frame at s.
-func (t *Trace) Top(s *Step) Frame { return t.Stacks[s.Stack].Top() }
+func (t *Trace) Top(s *Step) Frame { return t.tops[s.Stack] }
 
 // Who returns the name of the goroutine that took s.
 func (t *Trace) Who(s *Step) string { return t.Goroutines[s.Goroutine].Name }

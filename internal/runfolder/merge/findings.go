@@ -28,7 +28,7 @@ func (m *merger) findings(tests []summary.Test) []summary.Finding {
 	var faults []fault
 	sightings := map[fault][]sighting{}
 	for _, part := range m.shards {
-		for _, f := range part.Findings {
+		for _, f := range part.Failures() {
 			key := fault{testKey{f.Package, f.Test}, f.Signature}
 			if sightings[key] == nil {
 				faults = append(faults, key)
@@ -46,7 +46,7 @@ func (m *merger) findings(tests []summary.Test) []summary.Finding {
 	slices.SortStableFunc(findings, func(a, b summary.Finding) int {
 		return cmp.Or(cmp.Compare(a.StallNS, b.StallNS), cmp.Compare(place(a), place(b)), cmp.Compare(a.Schedule, b.Schedule))
 	})
-	return findings
+	return summary.Fold(findings)
 }
 
 // unite returns the sighting with the smallest replay, as if it had been the first.
@@ -57,12 +57,18 @@ func (m *merger) unite(sightings []sighting) summary.Finding {
 		}
 		return 1
 	}
+	unproved := func(s sighting) int {
+		if s.Confirmed {
+			return 0
+		}
+		return 1
+	}
 	slices.SortStableFunc(sightings, func(a, b sighting) int {
-		return cmp.Or(cmp.Compare(unusable(a), unusable(b)), cmp.Compare(a.StallNS, b.StallNS), cmp.Compare(a.Preemptions, b.Preemptions),
+		return cmp.Or(cmp.Compare(unusable(a), unusable(b)), cmp.Compare(a.StallNS, b.StallNS), cmp.Compare(unproved(a), unproved(b)), cmp.Compare(a.Preemptions, b.Preemptions),
 			cmp.Compare(a.Steps, b.Steps), cmp.Compare(a.Schedule, b.Schedule))
 	})
 	f := sightings[0].Finding
-	f.Replay, f.Trace, f.Files, f.Replayable, f.Caveat = "", "", nil, false, "its files could not be copied"
+	f.Replay, f.Trace, f.Patch, f.Files, f.Replayable, f.Caveat = "", "", "", nil, false, "its files could not be copied"
 	for _, s := range sightings {
 		copied, err := m.copyFiles(s)
 		if err == nil {
@@ -83,7 +89,7 @@ func (m *merger) unite(sightings []sighting) summary.Finding {
 func (m *merger) copyFiles(s sighting) (summary.Finding, error) {
 	f := s.Finding
 	f.Files = slices.Clone(f.Files)
-	paths := []*string{&f.Replay, &f.Trace}
+	paths := []*string{&f.Replay, &f.Trace, &f.Patch}
 	for i := range f.Files {
 		paths = append(paths, &f.Files[i])
 	}

@@ -64,7 +64,7 @@ func (s *shard) contradiction() string {
 			failed[testKey{t.Package, t.Name}] = true
 		}
 	}
-	for _, f := range s.Findings {
+	for _, f := range s.Failures() {
 		if s.Verdict != summary.Fail && !failed[testKey{f.Package, f.Test}] {
 			return fmt.Sprintf("it has a finding in %s, which it does not count as failed", f.Test)
 		}

@@ -71,12 +71,12 @@ func byPackage(tests []summary.Test) (packages [][]summary.Test) {
 }
 
 func findingsOf(s *summary.Summary, t summary.Test) []summary.Finding {
-	return slices.DeleteFunc(slices.Clone(s.Findings), func(f summary.Finding) bool { return f.Test != t.Name || f.Package != t.Package })
+	return slices.DeleteFunc(s.Failures(), func(f summary.Finding) bool { return f.Test != t.Name || f.Package != t.Package })
 }
 
 // describe returns a finding in a few lines. They are not escaped.
 func describe(f summary.Finding, folder string) string {
-	lines := []string{f.Kind + ": " + strings.TrimSpace(f.Message), f.Cause, f.Caveat}
+	lines := []string{f.Kind + ": " + strings.TrimSpace(f.Message), f.Cause, f.Caveat, f.Proof}
 	seen := "first seen in schedule " + text.Count(f.Schedule)
 	if f.Repeats > 1 {
 		seen += ", and in " + text.Count(f.Repeats) + " in all"
@@ -87,12 +87,15 @@ func describe(f summary.Finding, folder string) string {
 	if lines = append(lines, seen); f.Replay != "" {
 		lines = append(lines, f.ReplayCommand(filepath.Join(folder, f.Replay)))
 	}
+	if f.Patch != "" {
+		lines = append(lines, "Patch: "+filepath.Join(folder, f.Patch))
+	}
 	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n") + "\n"
 }
 
 // headline returns the verdict, and how much it rests on.
 func headline(s *summary.Summary) string {
-	findings := unexpected(s)
+	findings := summary.Fold(unexpected(s))
 	found := text.Counted(len(findings), "finding")
 	switch stalls := len(slices.DeleteFunc(findings, func(f summary.Finding) bool { return f.StallNS == 0 })); stalls {
 	case 0:

@@ -50,6 +50,11 @@ func Failure(f summary.Finding, explanation string, schedules int, seconds float
 	return TestResult(t, []string{explanation}, false)
 }
 
+// Proof returns the lines that say what plain go test made of a finding.
+func Proof(f summary.Finding, lines string) string {
+	return fmt.Sprintf("--- PROOF: %s (%s)\n", text.Line(cmp.Or(f.Subtest, f.Test)), text.Line(f.Kind)) + text.Indent(lines, "    ")
+}
+
 // foldFrom is how many tests with one and the same block are told as one.
 const foldFrom = 4
 

@@ -120,6 +120,14 @@ type Finding struct {
 	ReplayWith []string `json:"replay_with,omitempty"`
 	// Needs are its conditions beyond an order of goroutines, such as "stall".
 	Needs []string `json:"needs,omitempty"`
+
+	// Proof says what came of trying it under plain go test, and Confirmed whether that failed in this way.
+	Proof     string `json:"proof,omitempty"`
+	Confirmed bool   `json:"confirmed,omitempty"`
+	Patch     string `json:"patch,omitempty"` // under which it did, if it needed one
+	// CauseID is equal for failures of one package that have one cause. Also holds the others.
+	CauseID string    `json:"cause_id,omitempty"`
+	Also    []Finding `json:"also,omitempty"`
 	// Matches is set by repro alone, and says whether this is a failure that the log reports.
 	Matches *bool `json:"matches,omitempty"`
 }
@@ -194,7 +202,7 @@ func Expectation(fails bool) Verdict {
 // finding that belongs to none, such as TestMain's verdict.
 func (s *Summary) Cases() []Test {
 	cases := slices.Clone(s.Tests)
-	for _, f := range s.Findings {
+	for _, f := range s.Failures() {
 		if slices.ContainsFunc(cases, func(t Test) bool { return t.Package == f.Package && t.Name == f.Test }) {
 			continue
 		}

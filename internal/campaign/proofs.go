@@ -1,0 +1,117 @@
+package campaign
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/racehunt/racehunt/internal/finding"
+	"github.com/racehunt/racehunt/internal/runfolder"
+	"github.com/racehunt/racehunt/internal/runfolder/report"
+	"github.com/racehunt/racehunt/internal/runner"
+)
+
+// Values of Config.Prove.
+const (
+	ProveNone    = 0
+	DefaultProve = 5
+	ProveAll     = math.MaxInt // even those that need a stall
+)
+
+// A run of at least minTimeToProve keeps a quarter of its time for the proofs that it owes, up to maxProofReserve.
+const (
+	minTimeToProve  = 20 * time.Second
+	maxProofReserve = time.Minute
+)
+
+func (r *run) wantsProof(e *finding.Explained) bool {
+	return e != nil && e.Case != nil && r.Prove > ProveNone && !r.UpdateBaseline && (e.Summary.StallNS == 0 || r.Prove == ProveAll)
+}
+
+// searchDeadline returns when the search must end, or zero.
+func (r *run) searchDeadline() time.Time {
+	if r.owesProofs.Load() && !r.thrifty && r.Time >= minTimeToProve {
+		return r.deadline.Add(-min(r.Time/4, maxProofReserve))
+	}
+	return r.deadline
+}
+
+// A candidate is a finding that may be proved.
+type candidate struct {
+	*finding.Explained
+	job    *job
+	target *runner.Target
+}
+
+// prove proves the first findings. No search is running, so nothing else touches the jobs.
+func (r *run) prove(ctx context.Context) (err error) {
+	if !r.deadline.IsZero() && !r.thrifty {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, r.deadline)
+		defer cancel()
+	}
+	candidates := r.candidates()
+	for _, c := range candidates[:min(len(candidates), r.Prove)] {
+		if c.Summary.Confirmed { // before -resume
+			continue
+		}
+		if r.leavesControl(c) {
+			c.Case.Obstacle = "part of the test cannot be controlled, so it was not run"
+		}
+		lines, failed := c.Prove(ctx, c.target, r.folder)
+		r.progress.Print(r.Stdout, report.Proof(c.Summary, lines))
+		r.show(c.job)
+		err = cmp.Or(err, failed)
+	}
+	return err
+}
+
+// candidates returns them in the summary's order, except that those with no stall come first.
+func (r *run) candidates() (candidates []candidate) {
+	type key struct{ pkg, test, signature string }
+	explained := map[key][]candidate{}
+	for _, j := range r.jobs() {
+		for f, e := range j.explained {
+			if r.wantsProof(e) {
+				k := key{e.Summary.Package, e.Summary.Test, e.Summary.Signature}
+				explained[k] = append(explained[k], candidate{e, j, j.targetOf(f)})
+			}
+		}
+	}
+	for _, f := range r.summarize("", false).Findings {
+		same := explained[key{f.Package, f.Test, f.Signature}]
+		if i := slices.IndexFunc(same, func(c candidate) bool { return c.Summary.StallNS == f.StallNS }); i >= 0 {
+			candidates = append(candidates, same[i])
+		}
+	}
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(min(a.Summary.StallNS, 1), min(b.Summary.StallNS, 1)) })
+	return candidates
+}
+
+// leavesControl reports whether any search has seen one of the tests that a proof would run do so.
+func (r *run) leavesControl(c candidate) bool {
+	for _, j := range c.job.group.jobs {
+		for _, outsider := range j.search.Outsiders {
+			inTests := slices.ContainsFunc(append([]string{c.Summary.Test}, c.Summary.With...), func(test string) bool { return runner.Within(outsider.Name, test) })
+			if inTests && !slices.Contains(c.Case.Schedule.Scope.Without, outsider.Name) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// prove adds a proof to a replayed finding, if one was asked for.
+func (cfg ReplayConfig) prove(ctx context.Context, t *runner.Target, e *finding.Explained, folder *runfolder.Folder) (err error) {
+	if cfg.Prove == ProveNone {
+		return nil
+	}
+	lines := "There is nothing to prove: go test does not look for leaks, or run scenarios.\n"
+	if e.Case != nil {
+		lines, err = e.Prove(ctx, t, folder)
+	}
+	e.Text += lines
+	return err
+}

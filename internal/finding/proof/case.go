@@ -1,0 +1,102 @@
+// Package proof shows a finding without racehunt. It writes a patch that only adds
+// sleeps, or makes a select prefer one of its ready cases, and keeps it if plain
+// go test -race then fails in the same way. The user's files are never touched.
+package proof
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/racehunt/racehunt/internal/runner"
+)
+
+// A Case is what is known of a failure that a proof needs.
+type Case struct {
+	// Obstacle says why there can be no proof, if so.
+	Obstacle string `json:",omitempty"`
+
+	Schedule  runner.Schedule
+	Run, Skip string // as for go test
+	Symptom   Symptom
+	Pauses    []Pause // in the order in which they end
+	Choices   []Choice
+
+	Elapsed, Stall time.Duration
+	Solo           bool // two runs at once would disturb each other
+}
+
+// A Line is one of a source file.
+type Line struct {
+	Path    string // on this machine
+	Package string // the import path, in a dependency
+	N       int
+}
+
+func (l Line) String() string { return fmt.Sprint(path.Base(l.Path), ":", l.N) }
+
+// A Pause is a goroutine's wait for others to go first.
+type Pause struct {
+	Spots    []Spot // where a sleep would do that, the best first
+	From, To int    // the steps of the failing run that it lasts for
+	Optional bool   // the goroutine may well wait there by itself
+}
+
+// A Spot is a place for a sleep.
+type Spot struct {
+	Line
+	Side    Side
+	Literal bool // the line is in a function literal
+	Since   int  // the line that the goroutine comes from, if that is in the same function
+	// In the failing run, goroutines come here so many times, and the pause is at the Nth.
+	Visits, Nth int
+}
+
+// A Side says where a sleep goes, seen from its line.
+type Side string
+
+// The sides.
+const (
+	Before Side = "before"
+	After  Side = "after"
+	Within Side = "within" // between two operations of one statement
+	Entry  Side = "at the start of the function at"
+	Launch Side = "in the goroutine from"
+)
+
+// A Choice is a select that must take one of its ready cases.
+type Choice struct {
+	Select Line
+	Case   int // its line
+}
+
+// A Symptom is what go test prints of a failure.
+type Symptom struct {
+	Texts  []string // with single spaces
+	Places []string // such as "cache.go:12"
+	Hangs  bool
+	Late   bool // it comes after the tests have ended
+}
+
+const timedOut = "panic: test timed out after"
+
+var place = regexp.MustCompile(`([\w.-]+\.go):(\d+)`)
+
+// in reports whether the output of a run under some patch has the symptom.
+func (s Symptom) in(output string, p *patch) bool {
+	hung := strings.Contains(output, timedOut) || strings.Contains(output, "all goroutines are asleep")
+	var places []string
+	output = place.ReplaceAllStringFunc(strings.Join(strings.Fields(output), " "), func(at string) string {
+		file, line, _ := strings.Cut(at, ":")
+		n, _ := strconv.Atoi(line) // one too large is no line of ours
+		places = append(places, fmt.Sprint(file, ":", p.originalLine(file, n)))
+		return places[len(places)-1]
+	})
+	return hung == s.Hangs &&
+		!slices.ContainsFunc(s.Texts, func(text string) bool { return !strings.Contains(output, text) }) &&
+		!slices.ContainsFunc(s.Places, func(at string) bool { return !slices.Contains(places, at) })
+}

@@ -1,0 +1,100 @@
+package proof
+
+import (
+	"go/ast"
+	"go/importer"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// patchOf returns a patch of a module with one file, and the line of that file with a ← on it.
+func patchOf(t *testing.T, code string) (*patch, Line) {
+	dir := t.TempDir()
+	at := Line{Path: filepath.ToSlash(filepath.Join(dir, "p.go")), N: 1 + strings.Count(code[:strings.Index(code, "←")], "\n")}
+	require.NoError(t, os.WriteFile(at.Path, []byte(strings.ReplaceAll(code, "←", "")), 0o666))
+	return &patch{root: dir}, at
+}
+
+var (
+	files = token.NewFileSet()
+	std   = importer.ForCompiler(files, "source", nil)
+)
+
+// compiled returns the patched file in one line, once that has passed the type checker.
+func compiled(t *testing.T, p *patch) string {
+	require.NoError(t, p.finish())
+	file, err := parser.ParseFile(files, "", p.files["p.go"], 0)
+	require.NoError(t, err, "%s", p.files["p.go"])
+	_, err = (&types.Config{Importer: std}).Check("p", files, []*ast.File{file}, nil)
+	require.NoError(t, err, "%s", p.files["p.go"])
+	return strings.NewReplacer(mark, "", "stdtime.Sleep(1 * stdtime.Millisecond)", "SLEEP").Replace(strings.Join(strings.Fields(string(p.files["p.go"])), " "))
+}
+
+func TestSleeps(t *testing.T) {
+	for name, c := range map[string]struct {
+		spot       Spot
+		body, want string
+	}{
+		"before":           {Spot{Side: Before}, "g(1)\ng(2)←", "g(1) SLEEP g(2)"},
+		"a later line":     {Spot{Side: Before}, "g(1 +\n2)←", "{ SLEEP g(1 +"},
+		"else if":          {Spot{Side: Before}, "if g(1) > 0 {\n} else if g(2) > 0 {←\n}", "SLEEP if g(1)"},
+		"loop come round":  {Spot{Side: Before, Since: 6}, "for g(1) > 0 {←\ng(2)\n}", "g(2) SLEEP }"},
+		"deferred call":    {Spot{Side: Before, Literal: true}, "func() {\ndefer g(1)\n}()←", "defer g(1) SLEEP }()"},
+		"one-line literal": {Spot{Side: Within, Literal: true}, "go func() { g(1); close(c) }()←", "g(1); SLEEP; close(c)"},
+		"operand":          {Spot{Side: Within}, "g(g(1) + 1)←", "operand5 := g(1) + 1; SLEEP g(operand5)"},
+		"after":            {Spot{Side: After}, "<-c← // wait\ng(1)", "// wait SLEEP g(1)"},
+		"after an if":      {Spot{Side: After}, "if <-c > 0 {←\ng(1)\n}", "{ SLEEP g(1) } else { SLEEP }"},
+		"after a select":   {Spot{Side: After}, "select {←\ncase <-c:\ng(1)\ndefault:\n}", "case <-c: SLEEP g(1) default: SLEEP"},
+		"go literal":       {Spot{Side: Launch}, "go func() { g(1) }()←", "go func() { SLEEP; g(1) }()"},
+		"go call":          {Spot{Side: Launch}, "go f(nil)←", ""},
+		"entry":            {Spot{Side: Entry}, "g(1)\ng(2)←", "{ SLEEP g(1)"},
+		"time is taken":    {Spot{Side: Before}, "time := 1\ng(time)←", "SLEEP g(time)"},
+		"one visit of two": {Spot{Side: Before, Visits: 2, Nth: 2}, "g(1)←", "if stdatomic.AddInt32(&racehuntVisits0, 1) == 2 { SLEEP } g(1)"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p, at := patchOf(t, "package p\n\nfunc g(int) int { return 0 }\nfunc f(c chan int) {\n"+c.body+"\n}\n")
+			c.spot.Line = at
+			require.Equal(t, c.want != "", p.pause(Pause{Spots: []Spot{c.spot}}, time.Millisecond, time.Second, true))
+			if c.want != "" {
+				assert.Contains(t, compiled(t, p), c.want)
+			}
+		})
+	}
+}
+
+func TestSleepsOfAllVisitsStayWithinTheAllowance(t *testing.T) {
+	p, at := patchOf(t, "package p\nfunc f() {\nf()←\n}\n")
+	pause := Pause{Spots: []Spot{{Line: at, Side: Before, Visits: 10}}}
+	assert.False(t, p.pause(pause, usualSleep, 0, false))
+	assert.True(t, p.pause(pause, usualSleep, 10*time.Millisecond, false))
+	assert.Equal(t, []string{"a 1 ms sleep before p.go:3"}, p.deeds)
+}
+
+func TestAFailureInAPreferredCaseKeepsItsLine(t *testing.T) {
+	p, at := patchOf(t, "package p\r\nfunc f(a, b chan int) {\r\n\tselect {←\r\n\tcase <-a:\r\n\tcase <-b:\r\n\t\tpanic(1)\r\n\t}\r\n\tpanic(2)\r\n}\r\n")
+	p.prefer(Choice{Select: at, Case: 5})
+	assert.Contains(t, compiled(t, p), "select { case <-b: panic(1) default: select { case <-a:")
+	lines := strings.Split(string(p.files["p.go"]), "\r\n")
+	assert.Equal(t, 6, p.originalLine("p.go", 1+slices.Index(lines, "\t\tpanic(1)")))
+	assert.Equal(t, 8, p.originalLine("p.go", 1+slices.Index(lines, "\tpanic(2)")))
+	assert.NotContains(t, string(p.diff()), "\n-\t", "it only adds")
+}
+
+func TestOnlyTheSameFailureCounts(t *testing.T) {
+	p := &patch{origins: map[string][]int{"a_test.go": {1, 2, 2, 3}}}
+	symptom := Symptom{Texts: []string{"lost an update"}, Places: []string{"a_test.go:3"}}
+	assert.True(t, symptom.in("    a_test.go:4: lost an\n\tupdate", p))
+	assert.False(t, symptom.in("    a_test.go:3: lost an update", p), "that line was 2")
+	assert.False(t, symptom.in("    a_test.go:4: timed out", p))
+	assert.False(t, symptom.in("    a_test.go:4: lost an update\n"+timedOut, p))
+}

@@ -1,0 +1,153 @@
+package proof
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/racehunt/racehunt/internal/probe"
+	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/runner/build"
+	"github.com/racehunt/racehunt/internal/runner/host"
+)
+
+// A bench builds and runs a case's tests with nothing of racehunt in them.
+type bench struct {
+	*Case
+	target    *runner.Target
+	toolchain *build.Toolchain
+	dir       string
+}
+
+// build compiles the tests as go test -race would under a patch, which stays in an overlay.
+func (b *bench) build(ctx context.Context, p *patch) (binary string, err error) {
+	dir, err := os.MkdirTemp(b.dir, "")
+	if err != nil {
+		return "", err
+	}
+	replace := map[string]string{}
+	for name, data := range p.files {
+		actual := filepath.Join(dir, fmt.Sprint(len(replace), filepath.Ext(name)))
+		replace[filepath.Join(p.root, name)], err = actual, errors.Join(err, os.WriteFile(actual, data, 0o666))
+	}
+	spec, _ := json.Marshal(map[string]any{"Replace": replace}) // of strings
+	overlay, binary := filepath.Join(dir, "overlay.json"), filepath.Join(b.dir, "plain.test.exe")
+	if err := errors.Join(err, os.WriteFile(overlay, spec, 0o666)); err != nil {
+		return "", err
+	}
+	flags := []build.Flag{{Name: "c", Value: "true"}, {Name: "o", Value: binary}, {Name: "race", Value: "true"},
+		{Name: "vet", Value: "off"}, {Name: "overlay", Value: overlay}}
+	_, err = b.toolchain.GoTest(ctx, b.target.Flags.Options, flags, []string{b.target.Package.ImportPath}, nil)
+	return binary, err
+}
+
+// testFlags returns go test's flags for the case, without their prefix.
+func (b *bench) testFlags() (flags []build.Flag) {
+	scope := b.Schedule.Scope
+	add := func(name string, value any, given bool) {
+		if given {
+			flags = append(flags, build.Flag{Name: name, Value: fmt.Sprint(value)})
+		}
+	}
+	add("run", b.Run, true)
+	add("skip", b.Skip, b.Skip != "")
+	add("short", true, b.target.Flags.Short)
+	add("count", scope.Count, scope.Count > 1)
+	add("cpu", scope.CPU, scope.CPU != "")
+	add("parallel", scope.Parallel, scope.Parallel > 0)
+	add("shuffle", scope.Shuffle, scope.Shuffle != "")
+	add("timeout", b.timeout(), b.Symptom.Hangs)
+	return flags
+}
+
+const (
+	// A test hangs if it takes this much longer than it should.
+	hangMargin = 2 * time.Second
+	// Any other gets this long on top, for a machine that is busy.
+	runMargin = 20 * time.Second
+	// Runs that take longer than this mostly sleep, so several go at once.
+	sleepy, atOnce = 200 * time.Millisecond, 5
+)
+
+func (b *bench) timeout() time.Duration {
+	if b.Symptom.Hangs {
+		return b.Elapsed.Round(time.Second) + hangMargin
+	}
+	return 2*b.Elapsed + runMargin
+}
+
+// run runs the binary once, and reports whether it failed with the symptom, and whether at all.
+func (b *bench) run(ctx context.Context, binary string, p *patch) (same, failed bool) {
+	args := []string{"-test.paniconexit0", "-test.timeout=" + b.timeout().String()}
+	for _, f := range b.testFlags() {
+		args = append(args, "-test."+f.Name+"="+f.Value)
+	}
+	ctx, cancel := context.WithTimeout(ctx, b.timeout()+runMargin)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, binary, slices.Concat(args, b.target.Flags.Args)...)
+	cmd.Dir, cmd.WaitDelay = b.target.Package.Dir, time.Second/2
+	cmd.Env = append(cmd.Environ(), probe.PlainEnv+"=1", "TMPDIR="+b.dir, "TMP="+b.dir)
+	if !b.Symptom.Late { // then nothing happens in the second for which a passing run lives on
+		cmd.Env = append(cmd.Env, "GORACE="+os.Getenv("GORACE")+" atexit_sleep_ms=0")
+	}
+	host.Isolate(cmd)
+	cmd.Cancel = func() error { host.KillTree(cmd.Process); return nil }
+	output := &head{}
+	cmd.Stdout, cmd.Stderr = output, output
+	failed = cmd.Run() != nil
+	return failed && b.Symptom.in(string(*output), p), failed
+}
+
+// A head keeps the start of what is written to it.
+type head []byte
+
+const maxOutput = 16 << 20
+
+func (h *head) Write(data []byte) (int, error) {
+	*h = append(*h, data[:min(len(data), maxOutput-len(*h))]...)
+	return len(data), nil
+}
+
+// A tally counts runs.
+type tally struct{ same, failed int }
+
+// measure builds and runs the tests under a patch. It gives up on one that has already missed too often.
+func (b *bench) measure(ctx context.Context, p *patch) (tally, error) {
+	binary, err := b.build(ctx, p)
+	if err != nil {
+		return tally{}, err
+	}
+	var same, failed, missed atomic.Int32
+	var group errgroup.Group
+	if group.SetLimit(1); !b.Solo && (b.Elapsed > sleepy || b.Symptom.Hangs || b.Symptom.Late) {
+		group.SetLimit(atOnce)
+	}
+	for range runs {
+		group.Go(func() error {
+			if ctx.Err() != nil || len(p.files) > 0 && missed.Load() > runs-enough {
+				return ctx.Err()
+			}
+			isSame, hasFailed := b.run(ctx, binary, p)
+			if hasFailed {
+				failed.Add(1)
+			}
+			if isSame {
+				same.Add(1)
+			} else {
+				missed.Add(1)
+			}
+			return ctx.Err()
+		})
+	}
+	err = group.Wait()
+	return tally{int(same.Load()), int(failed.Load())}, err
+}
