@@ -2,7 +2,7 @@
 
 /**
  * The types are those of package trace.
- * @typedef {{func: string, file: string, line: number, own?: boolean, std?: boolean}} Frame
+ * @typedef {{func: string, file: string, line: number, own?: boolean, std?: boolean, top?: boolean, shown?: string}} Frame
  * @typedef {{text: string, stack: number}} TraceEvent
  * @typedef {{g: number, op: string, object?: string, stack?: number, outcome?: string, events?: TraceEvent[],
  *   preempts?: boolean, early?: boolean, blocks?: boolean, exits?: boolean, fails?: boolean}} Step
@@ -10,12 +10,14 @@
  * @typedef {{goroutines: Goroutine[], steps: Step[], stacks: Frame[][], omitted?: number,
  *   race?: {kind: string, g: number, stack: number}[]}} Trace
  * @typedef {{failing: Trace, passing?: Trace, switch?: number, decisive?: string, window?: number[], key?: number[],
+ *   failed?: number, earlier?: number,
  *   notes?: string[], failure: string, failed_at: number, sources: Record<string, Record<number, string>>}} TraceFile
  */
 
 const ROW = 24;
 const GUTTER = 68;
-const MAX_LANES = 10;
+const MAX_LANES = 8;
+const NAME_ROW = 17;
 
 /**
  * Makes an element. Strings only ever become text, with whatever would hide or reorder it written out.
@@ -51,11 +53,11 @@ function button(label, action, classes = '') {
 /** @param {number} n */
 const number = (n) => n.toLocaleString('en-US');
 
-/** @param {Frame[]} stack @returns {Frame|undefined} the program's innermost frame */
-const topOf = (stack) => stack.find((f) => f.own) ?? stack.find((f) => !f.std);
+/** @param {Frame[]} stack @returns {Frame|undefined} the frame that the terminal shows; older traces do not mark it */
+const topOf = (stack) => stack.find((f) => f.top) ?? stack.find((f) => f.own) ?? stack.find((f) => !f.std);
 
 /** @param {Frame} frame */
-const placeOf = (frame) => `${frame.file.split('/').pop()}:${frame.line}`;
+const placeOf = (frame) => `${frame.shown ?? frame.file.split('/').pop()}:${frame.line}`;
 
 // Red is kept for the failure.
 const HUES = [215, 160, 280, 30, 190, 320, 95, 250];
@@ -71,7 +73,7 @@ const colourOf = (lane) => `light-dark(hsl(${HUES[lane % HUES.length]} 75% 32%),
 function laneNames(file) {
   /** @type {Map<string, number>} */
   const weights = new Map();
-  const key = new Set([...(file.key ?? []), file.switch]);
+  const key = new Set([...(file.key ?? []), file.switch, file.failed, file.earlier]);
   for (const trace of file.passing ? [file.failing, file.passing] : [file.failing]) {
     trace.steps.forEach((step, i) => {
       const { name, folded } = trace.goroutines[step.g];
@@ -102,7 +104,7 @@ class Pane {
     /** @type {number[]} the step that each row shows */
     this.rows = [];
     trace.steps.forEach((step, i) => {
-      if (!trace.goroutines[step.g].folded || step.fails) this.rows.push(i + 1);
+      if (!trace.goroutines[step.g].folded || step.fails || this.mark(i + 1)) this.rows.push(i + 1);
     });
     this.names = el('div.lane-names');
     this.track = el('div.track');
@@ -118,14 +120,15 @@ class Pane {
       const row = Math.floor((event.clientY - this.track.getBoundingClientRect().top) / ROW);
       if (row in this.rows) onSelect(this, this.rows[row]);
     });
-    this.scroller.addEventListener('keydown', (event) => {
-      const move = { ArrowUp: -1, ArrowDown: 1 }[event.key];
-      const n = move && this.rows[this.rowOf(this.selected) + move];
-      if (n) {
-        event.preventDefault();
-        this.reveal(n);
-      }
-    });
+  }
+
+  /** @param {number} n @returns {string} what step n has to do with the failure, if anything */
+  mark(n) {
+    const { race, steps } = this.trace;
+    if (!this.failing) return '';
+    if (race?.length === 2 && n === this.file.earlier) return `✗ earlier ${race[1].kind}`;
+    if (steps[n - 1].fails) return race?.length ? `✗ ${race[0].kind}: data race` : '✗ fails';
+    return n === this.file.failed ? '✗ waits for ever' : '';
   }
 
   /** @param {number} n @returns {number} the row of step n, or of the first after it that has one */
@@ -137,8 +140,10 @@ class Pane {
   /** Selects step n and brings it into sight. @param {number} n */
   reveal(n) {
     const row = this.rowOf(n);
-    const { scrollTop, clientHeight } = this.scroller;
-    if (row * ROW < scrollTop || (row + 3) * ROW > scrollTop + clientHeight) this.scroller.scrollTop = row * ROW - clientHeight / 2;
+    this.draw(); // the names' height is known from then on
+    const { scrollTop } = this.scroller;
+    const clientHeight = this.scroller.clientHeight - this.names.offsetHeight;
+    if (row * ROW < scrollTop || (row + 2) * ROW > scrollTop + clientHeight) this.scroller.scrollTop = row * ROW - clientHeight / 2;
     if (row >= 0) this.onSelect(this, this.rows[row]);
   }
 
@@ -150,10 +155,13 @@ class Pane {
       Object.assign(element.style, { left: `${GUTTER + lane * width + shift}px`, color: colourOf(lane) });
       return element;
     };
+    // Names that do not fit side by side take turns at rows, each running on over its neighbours' lanes.
+    const fits = this.lanes.every((name, lane) => lane === this.lanes.length - 1 || name.length * 8.5 < width);
+    this.names.style.height = `${(fits ? 1 : this.lanes.length) * NAME_ROW + 9}px`;
     this.names.replaceChildren(...this.lanes.map((name, lane) => {
       const element = inLane(el('span', name), lane);
+      element.style.top = `${4 + (fits ? 0 : lane * NAME_ROW)}px`;
       element.title = name;
-      if (lane < this.lanes.length - 1) element.style.width = `${width - 6}px`;
       return element;
     }));
     const first = Math.max(Math.floor(scrollTop / ROW) - 5, 0);
@@ -176,7 +184,7 @@ class Pane {
       window: this.failing && n >= from && n <= to,
       key: this.failing && this.file.key?.includes(n),
       switch: n === this.file.switch,
-      fails: this.trace.steps[n - 1].fails,
+      fails: this.mark(n),
       selected: n === this.selected,
     }).filter(([, on]) => on).map(([name]) => name).join('.');
   }
@@ -190,7 +198,7 @@ class Pane {
     return el('span.label',
       el('span.op', [who, step.op, step.outcome ?? step.object].filter(Boolean).join(' ')),
       n === this.file.switch && el('span.flag', this.failing ? 'decisive switch' : 'switch undone'),
-      step.fails && el('span.flag', '✗ fails'),
+      this.mark(n) && el('span.flag', this.mark(n)),
       ...(step.events ?? []).slice(0, 8).map((e) => el('span.event', e.text)),
       step.early && el('span.note', 'early'),
       step.blocks && el('span.note', 'blocks'),
@@ -235,13 +243,25 @@ function stepView(file, trace, n) {
   /** @param {string} title @param {number} stack */
   const add = (title, stack) => parts.push(el('details', el('summary', title), stackView(file, trace.stacks[stack])));
   for (const e of (step.events ?? []).slice(0, 20)) add(`then it ${e.text}`, e.stack);
-  if (step.fails && trace.race) {
+  const races = trace.race && (step.fails || n === file.earlier);
+  if (races) {
     trace.race.forEach((a, i) => add(`data race: ${i ? 'earlier ' : ''}${a.kind} by ${trace.goroutines[a.g]?.name ?? 'another goroutine'}`, a.stack));
   } else if (step.fails && trace === file.failing) {
     add('then it failed', file.failed_at);
   }
-  if (step.fails) parts.filter((part) => part instanceof HTMLDetailsElement).slice(trace.race ? -2 : -1).forEach((part) => { part.open = true; });
+  if (step.fails || races) parts.filter((part) => part instanceof HTMLDetailsElement).slice(trace.race ? -2 : -1).forEach((part) => { part.open = true; });
   return parts;
+}
+
+/** @type {Pane|undefined} the one with the selected step */
+let active;
+
+/** The arrow keys move the selection, wherever the focus is. @param {KeyboardEvent} event */
+function moveSelection(event) {
+  const move = { ArrowUp: -1, ArrowDown: 1 }[event.key];
+  if (!move || !active?.element.offsetParent || event.target instanceof HTMLInputElement) return;
+  event.preventDefault();
+  active.reveal(active.rows[active.rowOf(active.selected) + move] ?? active.selected);
 }
 
 /**
@@ -253,6 +273,7 @@ function showSchedules(parent, file) {
   const [lanes, detail] = [laneNames(file), el('div.detail')];
   /** @type {Pane[]} */
   const panes = (file.passing ? [file.failing, file.passing] : [file.failing]).map((trace) => new Pane(file, trace, lanes, (pane, n) => {
+    active = pane;
     for (const other of panes) {
       other.selected = other === pane ? n : 0;
       other.draw();
@@ -260,23 +281,25 @@ function showSchedules(parent, file) {
     detail.replaceChildren(...stepView(file, trace, n));
   }));
   const [failing, passing] = panes;
-  const failure = file.failing.steps.findIndex((step) => step.fails) + 1 || file.failing.steps.length;
+  const failure = file.failed || file.failing.steps.findIndex((step) => step.fails) + 1 || file.failing.steps.length;
   const field = /** @type {HTMLInputElement} */ (el('input'));
   Object.assign(field, { type: 'number', min: 1, max: file.failing.steps.length });
   field.addEventListener('change', () => failing.reveal(field.valueAsNumber || 1));
   const tools = el('div.tools',
     !!file.switch && button('Go to the decisive switch', () => failing.reveal(file.switch ?? 1)),
-    button('Go to the failure', () => failing.reveal(failure)),
+    button('Go to the failure', () => failing.reveal(failure), 'to-failure'),
     el('label', 'Step ', field, el('span.soft', ` of ${number(file.failing.steps.length)}`)));
   if (passing) {
     passing.element.hidden = true;
     tools.prepend(button('Compare with the passing schedule', (toggle) => {
       toggle.ariaPressed = String(passing.element.hidden);
       passing.element.hidden = !passing.element.hidden;
+      passing.draw();
       passing.scroller.scrollTop = failing.scroller.scrollTop;
+      if (passing.element.hidden && active === passing) failing.reveal(passing.selected);
     }, 'compare'));
     failing.scroller.addEventListener('scroll', () => { passing.scroller.scrollTop = failing.scroller.scrollTop; });
   }
-  parent.append(tools, el('div.panes', ...panes.map((pane) => pane.element)), detail);
+  parent.append(tools, el('div.schedules', el('div.panes', ...panes.map((pane) => pane.element)), detail));
   failing.reveal(file.key?.[0] ?? failure);
 }

@@ -3,6 +3,7 @@ package page
 
 import (
 	"bytes"
+	"compress/gzip"
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
@@ -28,6 +29,8 @@ var (
 	style string
 	//go:embed lanes.js
 	lanesScript string
+	//go:embed overview.js
+	overviewScript string
 	//go:embed page.js
 	pageScript string
 
@@ -36,11 +39,14 @@ var (
 
 // An extra is what the page shows of a finding beyond its summary.
 type extra struct {
-	Trace        json.RawMessage `json:"trace,omitempty"`
-	Conversation []message       `json:"conversation,omitempty"`
-	Missing      []string        `json:"missing,omitempty"` // files that could not be read
-	Replay       string          `json:"replay,omitempty"`  // the command
+	Trace        []byte    `json:"trace,omitempty"` // gzipped, since steps are much alike
+	Conversation []message `json:"conversation,omitempty"`
+	Missing      []string  `json:"missing,omitempty"` // files that could not be read
+	Replay       string    `json:"replay,omitempty"`  // the command, with pathMark for the file
 }
+
+// pathMark stands for the replay file's path, which only the browser knows: the folder may have moved.
+const pathMark = "%FILE%"
 
 // Write makes the page from the summary and the other files in the folder.
 func Write(folder *runfolder.Folder, s *summary.Summary) error {
@@ -55,7 +61,7 @@ func Write(folder *runfolder.Folder, s *summary.Summary) error {
 		extras[i] = read(root, f)
 	}
 	// A browser hashes the script after it has made all line breaks alike.
-	script := strings.ReplaceAll(lanesScript+pageScript, "\r\n", "\n")
+	script := strings.ReplaceAll(lanesScript+overviewScript+pageScript, "\r\n", "\n")
 	hash := sha256.Sum256([]byte(script))
 	var out bytes.Buffer
 	err = page.Execute(&out, map[string]any{"Summary": s, "Extras": extras, "Style": template.CSS(style),
@@ -76,10 +82,10 @@ func read(root *os.Root, f summary.Finding) (e extra) {
 		return data
 	}
 	if f.Replay != "" {
-		e.Replay = f.ReplayCommand(f.Replay)
+		e.Replay = f.ReplayCommand(pathMark)
 	}
 	if f.Trace != "" {
-		e.Trace = load(f.Trace)
+		e.Trace = packed(load(f.Trace))
 	}
 	for _, name := range f.Files {
 		if path.Base(name) == "request.json" {
@@ -87,6 +93,17 @@ func read(root *os.Root, f summary.Finding) (e extra) {
 		}
 	}
 	return e
+}
+
+func packed(data []byte) []byte {
+	if data == nil {
+		return nil
+	}
+	var out bytes.Buffer
+	w := gzip.NewWriter(&out)
+	_, _ = w.Write(data) // to memory
+	_ = w.Close()
+	return out.Bytes()
 }
 
 type message struct {

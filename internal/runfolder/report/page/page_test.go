@@ -28,7 +28,7 @@ func TestTextCannotEndItsScript(t *testing.T) {
 	require.NoError(t, folder.Write("trace.json", []byte(`{"failure": "`+hostile+`"}`)))
 	page := written(t, folder, summary.Finding{Test: hostile, Message: hostile, Trace: "trace.json"})
 	assert.NotContains(t, page, "<img>")
-	assert.Equal(t, 3, strings.Count(page, `\u003cimg\u003e`))
+	assert.Equal(t, 2, strings.Count(page, `\u003cimg\u003e`))
 }
 
 func TestFilesOutsideTheFolderAreNotRead(t *testing.T) {

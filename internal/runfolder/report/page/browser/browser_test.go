@@ -5,6 +5,7 @@ package browser
 import (
 	"context"
 	"flag"
+	"fmt"
 	"net/url"
 	"os"
 	"os/exec"
@@ -18,6 +19,7 @@ import (
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -26,16 +28,22 @@ var shots = flag.String("shots", "", "a folder to keep screenshots in")
 
 // hunt runs racehunt in dir, and returns its page, moved away from the run's other files.
 func hunt(t *testing.T, dir string, status int, args ...string) string {
-	binary, out := filepath.Join(t.TempDir(), "racehunt.exe"), filepath.Join(t.TempDir(), "run")
-	output, err := exec.Command("go", "-C", "../../../../..", "build", "-o", binary, "./cmd/racehunt").CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	cmd := exec.Command(binary, append(args, "-seed", "1", "-out", out)...)
-	cmd.Dir = dir
-	output, _ = cmd.CombinedOutput()
-	require.Equal(t, status, cmd.ProcessState.ExitCode(), "%s", output)
+	_, out := huntInPlace(t, dir, status, args...)
 	page := filepath.Join(t.TempDir(), "report.html")
 	require.NoError(t, os.Rename(filepath.Join(out, "report.html"), page))
 	return page
+}
+
+// huntInPlace returns the folder of the binary, and that of the run.
+func huntInPlace(t *testing.T, dir string, status int, args ...string) (bin, out string) {
+	bin, out = t.TempDir(), filepath.Join(t.TempDir(), "it's a run")
+	output, err := exec.Command("go", "-C", "../../../../..", "build", "-o", bin, "./cmd/racehunt").CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	cmd := exec.Command(filepath.Join(bin, "racehunt"), append(args, "-seed", "1", "-out", out)...)
+	cmd.Dir = dir
+	output, _ = cmd.CombinedOutput()
+	require.Equal(t, status, cmd.ProcessState.ExitCode(), "%s", output)
+	return bin, out
 }
 
 type tab struct {
@@ -101,6 +109,14 @@ func (b tab) count(selector string) int {
 	return int(b.number(`document.querySelectorAll("` + selector + `").length`))
 }
 
+// finding follows the overview's link to the finding of a test.
+func (b tab) finding(test string) {
+	b.number(`location.hash = "", 0`)
+	b.do(chromedp.WaitVisible(chromedp.CSS(".findings")))
+	b.number(`[...document.querySelectorAll(".entry a")].find((a) => a.textContent === "` + test + `").click(), 0`)
+	b.do(chromedp.WaitVisible(chromedp.CSS(".finding .detail strong")))
+}
+
 func (b tab) shoot(name string) {
 	if *shots == "" {
 		return
@@ -112,13 +128,17 @@ func (b tab) shoot(name string) {
 
 func TestScenario(t *testing.T) {
 	b := open(t, hunt(t, ".", 1, "-scenario", "subagent", "-variant", "faulty", "-iters", "20000", "-keep-going"))
+	assert.Equal(t, 4, b.count(".plot"))
+	assert.Contains(t, b.text(".plot"), "read")
+	assert.Regexp(t, `Over [\d,]+ conversations at full size, before any finding was shrunk`, b.text(".transients"))
+
+	b.finding("subagent/faulty")
+	assert.Zero(t, b.count(".transients"), "they are not of the shrunk run")
 	assert.Contains(t, b.text(".cause"), "after subagent 1 cleared the registry")
 	assert.Equal(t, "parentsubagent 1", b.text(".failing .lane-names"))
 	assert.Contains(t, b.text(".failing .step.window"), "cleared the registry")
 	assert.Less(t, b.count(".failing .step.window"), b.count(".failing .step"))
 	assert.Regexp(t, "call read toolu_1.*missing-result", b.text(".unpaired"))
-	assert.Equal(t, 4, b.count(".plot"))
-	assert.Contains(t, b.text(".plot"), "read")
 
 	b.click(".failing .step.window")
 	assert.Contains(t, b.text(".detail .frames"), "(*Shared).Reinit")
@@ -129,12 +149,12 @@ func TestScenario(t *testing.T) {
 	assert.Contains(t, b.text(".passing .step.switch"), "switch undone")
 	assert.Zero(t, b.count(".passing .step.fails"))
 	assert.Equal(t, 1, b.count(".failing .step.fails"))
+	b.do(chromedp.EmulateViewport(1440, 860))
 	b.shoot("scenario")
 
 	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia,
 		emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: "dark"}}})
 	require.NoError(t, err)
-	b.do(chromedp.ScrollIntoView(chromedp.CSS(".transients")))
 	b.shoot("dark")
 	b.do(chromedp.EmulateViewport(400, 900))
 	assert.LessOrEqual(t, b.number("document.documentElement.scrollWidth"), 400.0)
@@ -150,7 +170,12 @@ func TestCleanRun(t *testing.T) {
 }
 
 func TestLongRunAndHostileText(t *testing.T) {
-	b := open(t, hunt(t, "testdata/long", 1, "test", "-runs", "300"))
+	page := hunt(t, "testdata/long", 1, "test", "-runs", "300", "-prove", "0")
+	info, err := os.Stat(page)
+	require.NoError(t, err)
+	assert.Less(t, info.Size(), int64(200_000), "two runs of 100,000 steps")
+	b := open(t, page)
+	b.finding("TestLong")
 	assert.Regexp(t, `of 100,0\d\d`, b.text(".tools"))
 	assert.Contains(t, b.text(".failing .step.switch"), "decisive switch")
 	// It stays quick because the document holds only the rows in sight.
@@ -168,8 +193,57 @@ func TestLongRunAndHostileText(t *testing.T) {
 	assert.Contains(t, b.text(".detail"), "Step 50,000")
 	assert.Less(t, b.count("*"), 1000)
 
-	b.click("nav button:last-child")
-	b.do(chromedp.WaitVisible(chromedp.CSS(".detail details[open]")))
+	b.finding("TestRace")
+	assert.Equal(t, 2, b.count(".failing .step.fails"), "both accesses")
 	assert.Contains(t, b.text(".detail"), "data race: earlier write by TestRace")
 	b.shoot("race")
+}
+
+// hiddenNames counts the names of lanes that are cut off, or that another overlaps.
+const hiddenNames = `[...document.querySelectorAll(".lane-names span")].filter((name) => {
+	const [a, pane] = [name.getBoundingClientRect(), name.parentNode.getBoundingClientRect()];
+	const overlaps = (b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+	return a.right > pane.right || a.bottom > pane.bottom || name.scrollWidth > name.clientWidth ||
+		[...name.parentNode.children].some((other) => other !== name && overlaps(other.getBoundingClientRect()));
+}).length`
+
+func TestFindingsOfAPackage(t *testing.T) {
+	const module = "testdata/mends"
+	bin, out := huntInPlace(t, module, 1, "test", "-runs", "100", "-tags", "wanted")
+	b := open(t, filepath.Join(out, "report.html"))
+
+	assert.Zero(t, b.count(".finding"), "it opens on the overview")
+	assert.Equal(t, 2, b.count(".entry a"))
+	assert.Contains(t, b.text(".findings"), "both loaded s.taken in Seat.Take")
+	assert.Contains(t, b.text(".findings"), "confirmed under go test")
+	assert.Regexp(t, `Of 4 tests: 2 failed, 1 ran once, 1 searched`, b.text(".tally"))
+	b.shoot("overview")
+
+	b.finding("TestDeadlock")
+	b.click(".to-failure")
+	assert.Contains(t, b.text(".step.selected"), "waits for ever")
+	assert.Contains(t, b.text(".detail .here"), "<-make(chan bool)")
+
+	b.do(chromedp.EmulateViewport(1366, 650))
+	b.finding("TestSixLanes")
+	assert.Contains(t, b.text(".step.selected"), "seat.go:11", "the library's line")
+	assert.Less(t, b.number(`document.querySelector(".detail .here").getBoundingClientRect().bottom + scrollY`), 650.0)
+	const selected = `Number(document.querySelector(".step.selected").dataset.step)`
+	before := b.number(selected)
+	b.do(chromedp.KeyEvent(kb.ArrowDown))
+	assert.Greater(t, b.number(selected), before)
+
+	b.click(".compare")
+	for _, width := range []int64{1366, 700} {
+		b.do(chromedp.EmulateViewport(width, 650))
+		assert.Eventually(t, func() bool { return b.count(".lane-names span") == 12 && b.number(hiddenNames) == 0 }, time.Minute, 100*time.Millisecond, "at %d px", width)
+		b.shoot(fmt.Sprint("lanes", width))
+	}
+
+	b.click(".copy")
+	assert.Eventually(t, func() bool { return b.text(".copy") == "Copied" }, time.Minute, 100*time.Millisecond)
+	replay := exec.Command("sh", "-c", get(b, chromedp.Evaluate[string](`getSelection().toString()`)))
+	replay.Dir, replay.Env = module, append(os.Environ(), "PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"))
+	output, _ := replay.CombinedOutput() // the output says how it went
+	assert.Contains(t, string(output), "the failure came back")
 }

@@ -1,0 +1,16 @@
+// Package library stands for a dependency with a fault of its own.
+package library
+
+import "sync/atomic"
+
+// A Seat is for one.
+type Seat struct{ taken atomic.Bool }
+
+// Take reports whether the caller got the seat.
+func (s *Seat) Take() bool {
+	if s.taken.Load() {
+		return false
+	}
+	s.taken.Store(true)
+	return true
+}
