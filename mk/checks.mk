@@ -39,3 +39,7 @@ test-mcp-example: build ## Find the vanishing tool in mcp-go v0.49.0, and nothin
 	set -e; out=$$(mktemp -d); trap 'rm -rf "$$out"' EXIT; cd examples/mcp; \
 	status=0; ../../bin/racehunt test -runs 200 -out "$$out" . || status=$$?; test $$status = 1; \
 	GOFLAGS=-modfile=fixed.mod ../../bin/racehunt test .
+
+.PHONY: test-verdicts
+test-verdicts: ## Hold racehunt against go test -race on 500 generated packages, and run the slow verdicts
+	CORPUS_SLOW=1 go test -count 1 -timeout 2h -v -run 'TestAgainstGoTest|TestVerdicts' ./internal/corpus -generated 500

@@ -101,7 +101,7 @@ func Summarize(t *runner.Target, f *judge.Finding) summary.Finding {
 func Replayed(ctx context.Context, t *runner.Target, failed *runner.Result, folder *runfolder.Folder, path string) (*Explained, error) {
 	s := newStory(t, failed)
 	s.found = judge.NewFinding(failed)
-	if scope := failed.Schedule.Scope; scope.Whole {
+	if scope := failed.Schedule.Scope; scope.Whole || len(scope.Only) > 1 {
 		s.found.With = slices.DeleteFunc(slices.Clone(scope.Only), func(test string) bool { return test == t.Test.Name || test == judge.NoTest })
 	}
 	s.with = s.found.With

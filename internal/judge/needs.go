@@ -17,7 +17,7 @@ func (j Judge) label(ctx context.Context, failed *runner.Result) (*Finding, erro
 		return nil, err
 	}
 	var with []string
-	if failed.Schedule.Scope.Whole {
+	if scope := failed.Schedule.Scope; scope.Whole || len(scope.Only) > 1 {
 		if failed, with, err = j.fewestTests(ctx, failed); err != nil {
 			return nil, err
 		}
@@ -86,7 +86,7 @@ func withoutClock(r *runner.Result) runner.Schedule {
 // NoTest is a name that selects nothing, where an empty list would select all.
 const NoTest = "-"
 
-// fewestTests shrinks a failure of the whole package to the other tests that it needs.
+// fewestTests shrinks a failure among several tests to the other tests that it needs.
 func (j Judge) fewestTests(ctx context.Context, failed *runner.Result) (_ *runner.Result, with []string, err error) {
 	victim := wire.TopLevel(failed.Fault.Test)
 	var others []string

@@ -52,6 +52,9 @@ func (s *Scheduler) decide(running *Task, yields bool) *Task {
 			flags |= Decided
 		}
 	}
+	if s.fair() && !s.timeToSpare() {
+		flags |= Fair
+	}
 	if s.strategy == nil {
 		if next = s.scripted(usual, running); s.plan.Order != nil {
 			next = s.steer(next, running)
@@ -105,6 +108,9 @@ func (s *Scheduler) commit(next, running *Task, flags Flags) *Task {
 	}
 	if next == &s.Clock {
 		s.advance(running, flags&Early != 0)
+	}
+	if flags&(Decided|Fair) == Decided {
+		s.offered++
 	}
 	if flags&Decided != 0 {
 		s.Decisions++
@@ -240,6 +246,7 @@ func (s *Scheduler) valueFlags(options int, departed bool) (flags Flags) {
 	if options > 1 && !s.settled {
 		flags = Decided
 		s.Decisions++
+		s.offered++
 		s.Vary()
 	}
 	if departed {

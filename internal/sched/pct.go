@@ -27,7 +27,7 @@ func (p *pct) pick(running *Task, yields bool) *Task {
 		p.demote(running)
 	}
 	for i, at := range p.changes {
-		if at != 0 && at <= p.s.Decisions+1 && ready.len() > 0 {
+		if at != 0 && at <= p.s.offered+1 && ready.len() > 0 {
 			p.changes[i] = 0
 			p.demote(ready.top(running))
 		}

@@ -10,6 +10,7 @@ const (
 	Preempted                    // the previous goroutine could have gone on, and had not yielded
 	Early                        // a clock step taken while goroutines could run
 	TimerReady                   // an early clock step was possible instead
+	Fair                         // the schedule had gone on so long that no strategy had a say
 )
 
 // A Record is one entry of a trace: a step, or a mark on the step before it.

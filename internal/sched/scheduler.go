@@ -33,6 +33,7 @@ type Scheduler struct {
 	unborn    *Test // whose goroutine is about to start
 	progress  progress
 	testStep  int64 // when a test's own goroutine last moved
+	offered   int   // the decisions that a strategy could have made
 	streak    int   // consecutive steps by last
 	polling   int64 // consecutive steps that only polled
 	tryLocks  bool

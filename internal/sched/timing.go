@@ -130,5 +130,5 @@ func (s *Scheduler) overdue() bool {
 			longest = max(longest, n)
 		}
 	}
-	return s.Decisions > longest+longest/2+128
+	return s.offered > longest+longest/2+128
 }

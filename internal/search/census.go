@@ -23,6 +23,7 @@ type Census struct {
 	Solo    bool
 	Outside string        // why the package cannot be controlled as a whole, if no one test is to blame
 	Slept   time.Duration // on the virtual clock
+	Busy    time.Duration // the part of that which passed in busy loops
 	Took    time.Duration
 	Output  string `json:"-"`
 
@@ -163,7 +164,7 @@ func (c *Census) add(r *runner.Result) {
 			above.Steps += t.Steps
 		}
 	}
-	c.Slept += time.Duration(r.Elapsed)
+	c.Slept, c.Busy = c.Slept+time.Duration(r.Elapsed), c.Busy+time.Duration(r.BusyTime)
 	if r.Fault != nil {
 		if e := c.Entry(r.Fault.Test); e != nil && r.End != sched.Spun && r.End != sched.OutOfSteps {
 			e.State = sched.Failed

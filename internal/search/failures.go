@@ -124,11 +124,24 @@ func (s *Search) goOnWithOthers(ctx context.Context, j judge.Judge, f *judge.Fin
 			return changed, nil
 		}
 		if len(s.Without) == 0 {
-			return onward, nil
+			return s.tryAsWhole(ctx, j)
 		}
 	}
 	// It needs its siblings, and a wider search has it among them.
 	s.goOnWithout(s.member(f.Fault.Test))
+	return changed, nil
+}
+
+// tryAsWhole changes course for a test that needs no others, but only to be
+// called as go test calls it, as an example that prints its callers does.
+func (s *Search) tryAsWhole(ctx context.Context, j judge.Judge) (course, error) {
+	scope := s.scope()
+	scope.Whole = true
+	if passes, err := j.PassesAmong(ctx, s.Root, scope); err != nil || !passes || s.AsWhole {
+		return onward, err
+	}
+	s.AsWhole, s.Isolated = true, true
+	s.startOver()
 	return changed, nil
 }
 

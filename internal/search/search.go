@@ -73,6 +73,7 @@ type Record struct {
 	After        []string            // the tests without which this one cannot pass
 	Ignored      []wire.Leak
 	Subprocesses int  // how many schedules have been let start one
+	AsWhole      bool // it runs on the main goroutine, although alone
 	Isolated     bool // each schedule needs a process of its own
 	Solo         bool // nothing else of its package may run beside it
 
@@ -215,6 +216,9 @@ func (s *Search) judge() (judge.Judge, func()) {
 func (s *Search) scope() sched.Scope {
 	scope := s.Scope
 	scope.Without, scope.After = slices.Concat(scope.Without, s.Without), s.After
+	if s.AsWhole {
+		scope.Whole, scope.Blame = true, s.Root
+	}
 	return scope
 }
 

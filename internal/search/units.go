@@ -165,6 +165,9 @@ func (p *Package) whole(options Options) *Search {
 			s.Steps += e.Steps
 		}
 	}
+	if c.Busy > time.Duration(minHurry) {
+		s.Runs = min(s.Runs, sched.ProfileRuns) // busy loops are not hurried here, so each schedule is slow
+	}
 	oneTest := len(p.Suite.Tests) == 1 && !p.Suite.HasMain && s.Scope.Count <= 2
 	if c.Passed && (!c.Varies || options.Runs == 1 || oneTest) {
 		s.Entry = &Entry{State: sched.Passed, Steps: s.Steps}

@@ -37,18 +37,22 @@ func (b *Builder) Add(run *wire.Run) {
 	if b.groups == nil {
 		b.groups, b.sites, b.objects = map[string]*group{}, map[uint32]*site{}, map[string][]uint32{}
 	}
-	b.decisions = append(b.decisions, run.Decisions)
+	decisions := run.Decisions
 	traffic, inReach := map[uint32]int{}, map[uint32]int{}
 	for _, r := range run.Records {
 		b.tryLocks = b.tryLocks || r.Op == sched.OpTryLock || r.Op == sched.OpTryRLock
+		if r.Flags&(sched.Decided|sched.Fair) == sched.Decided|sched.Fair {
+			decisions--
+		}
 		if r.Op.IsMark() || r.Op == sched.OpResume {
 			continue
 		}
-		if traffic[r.Site]++; r.Flags&sched.TimerReady != 0 {
+		if traffic[r.Site]++; r.Flags&(sched.TimerReady|sched.Fair) == sched.TimerReady {
 			inReach[r.Site]++
 			b.site(r.Site).visits = max(b.site(r.Site).visits, inReach[r.Site])
 		}
 	}
+	b.decisions = append(b.decisions, decisions)
 	objects := byObject(run)
 	for _, object := range slices.Sorted(maps.Keys(objects)) {
 		accesses := objects[object]
@@ -70,9 +74,10 @@ func byObject(run *wire.Run) map[uint64][]access {
 	}
 	objects, waiters, visits := map[uint64][]access{}, map[int32]waiter{}, map[[2]uint32]int32{}
 	var step access
+	fair := false
 	for _, r := range run.Records {
 		if !r.Op.IsMark() {
-			step = access{op: r.Op, task: r.Task, site: r.Site}
+			step, fair = access{op: r.Op, task: r.Task, site: r.Site}, r.Flags&sched.Fair != 0
 			if place := [2]uint32{uint32(r.Task), r.Site}; r.Op != sched.OpResume {
 				visits[place]++
 				step.visit = visits[place]
@@ -90,7 +95,7 @@ func byObject(run *wire.Run) map[uint64][]access {
 			waiters[r.Arg] = waiter{r.Site, waiterSteps}
 		case r.Op == sched.MarkWake && step.timer != 0 && waiters[r.Arg].steps < waiterSteps:
 			waiters[r.Arg] = waiter{step.timer, waiterSteps}
-		case r.Object == 0 || !r.Op.HasObject() || r.Op == sched.OpResume || r.Op.Smooth(false):
+		case fair || r.Object == 0 || !r.Op.HasObject() || r.Op == sched.OpResume || r.Op.Smooth(false):
 		case !r.Op.IsMark() || r.Op == sched.MarkTouch:
 			objects[r.Object] = append(objects[r.Object], step)
 		}

@@ -1,0 +1,5 @@
+package verdict_test
+
+import "testing"
+
+func TestSameName(t *testing.T) { t.Run("outer", func(t *testing.T) {}) }
