@@ -139,6 +139,7 @@ func (r *run) summarize(reason string, unfinished bool) *summary.Summary {
 	slices.Sort(s.Accepted)
 	s.Accepted, s.Reason = slices.Compact(s.Accepted), cmp.Or(reason, strings.Join(problems, "; "))
 	s.Digest, s.Steps = fmt.Sprintf("%016x", totals.Digest), totals.Steps
+	s.Unraced = totals.Blind
 	s.Iters, s.Windows, s.Transients = totals.Iters, totals.Windows, totals.Transients
 	for _, t := range s.Tests {
 		s.Schedules += t.Schedules

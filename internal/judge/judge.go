@@ -148,12 +148,13 @@ func (j Judge) Failure(ctx context.Context, c Case) (Verdict, error) {
 }
 
 // repeat returns a failure of r's kind from r's schedule in a new process, or nil.
+// A race will do too, since r may be from a blind worker.
 func (j Judge) repeat(ctx context.Context, r *runner.Result) (*runner.Result, error) {
 	schedule := r.Schedule
 	schedule.Plan.Journal = r.Crashed
 	for range confirmations {
 		again, err := j.fresh(ctx, schedule, runner.Steps)
-		if err != nil || again.Fault != nil && again.Fault.Kind == r.Fault.Kind {
+		if err != nil || again.Fault != nil && (again.Fault.Kind == r.Fault.Kind || again.Fault.Kind == sched.Race) {
 			return again, err
 		}
 	}

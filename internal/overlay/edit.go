@@ -6,6 +6,7 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"path"
 	"regexp"
 	"slices"
 )
@@ -55,6 +56,9 @@ type source struct {
 }
 
 func parseSource(name string, text []byte) (*source, error) {
+	if path.Ext(name) == ".s" {
+		return &source{text: text}, nil
+	}
 	file, err := parser.ParseFile(token.NewFileSet(), name, text, parser.SkipObjectResolution)
 	return &source{text: text, file: file}, err
 }

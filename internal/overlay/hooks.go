@@ -247,6 +247,7 @@ var engineHooks = []Hook{
 			{File: "runtime/race.go", In: "raceSymbolizeCode", First: `rhRaced()`},
 		},
 	},
+	blindHook(),
 	{
 		Name: "testing", Why: "a test's start, end and failure are seen, and a scope selects it", Proof: "TestTesting",
 		Edits: []Edit{

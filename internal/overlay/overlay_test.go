@@ -29,8 +29,10 @@ func TestHooksFitAndKeepLineNumbers(t *testing.T) {
 	files, err := Files(goroot, minor, Hooks())
 	require.NoError(t, err)
 	for name, text := range files {
-		_, err := parser.ParseFile(token.NewFileSet(), name, text, parser.SkipObjectResolution)
-		require.NoError(t, err)
+		if filepath.Ext(name) == ".go" {
+			_, err := parser.ParseFile(token.NewFileSet(), name, text, parser.SkipObjectResolution)
+			require.NoError(t, err)
+		}
 		stock, err := os.ReadFile(filepath.Join(goroot, "src", name))
 		if strings.Contains(name, "racehunt") {
 			assert.ErrorIs(t, err, os.ErrNotExist, "%s would replace a file of Go's", name)

@@ -50,21 +50,26 @@ func (s *Search) explore(ctx context.Context, budget Budget) error {
 	}
 	running, cancel := budget.within(ctx)
 	var group errgroup.Group
+	stale := false
 	defer func() {
 		cancel()
 		_ = group.Wait() // errors travel in the batches
+		for i := 0; stale && i < len(s.blindRunners); i++ {
+			s.blindRunners[i].Close()
+		}
 	}()
 
+	horizon := s.horizon()
 	// The workers read a copy, since judging changes the search.
 	settings := &Search{Options: s.Options, Unit: s.Unit, State: s.State, Test: s.Test, Package: s.Package}
 	work := make(chan *batch, 4*workers)
 	defer close(work)
 	for i := range workers {
-		worker := s.runner(i)
+		sighted, blind := s.runner(i), s.blindRunner(i)
 		group.Go(func() error {
 			for b := range work {
 				started := time.Now()
-				b.err = settings.runBatch(running, worker, b)
+				b.err = settings.runBatch(running, sighted, blind, b)
 				b.took = time.Since(started)
 				close(b.done)
 			}
@@ -77,15 +82,15 @@ func (s *Search) explore(ctx context.Context, budget Budget) error {
 	for first := true; ; first = false {
 		for len(queue) < s.lookahead(workers) && (first && len(queue) == 0 || !budget.spent()) {
 			b := &batch{done: make(chan struct{})}
-			if b.slots, next = settings.deal(next, s.batchSize(workers)); len(b.slots) == 0 {
+			if b.slots, next = settings.deal(next, s.batchSize(workers), horizon); len(b.slots) == 0 {
 				break
 			}
 			queue = append(queue, b)
 			work <- b
 		}
 		if len(queue) == 0 {
-			if s.beyond(next.index, next.firstIter) { // the last few belonged to other shards
-				s.Next, s.NextIter, s.Done = next.index, next.firstIter, true
+			if over := s.beyond(next.index, next.firstIter); over || next.index == horizon { // the last few belonged to other shards
+				s.Next, s.NextIter, s.Done = next.index, next.firstIter, over
 				return s.advanced(nil)
 			}
 			return nil
@@ -93,7 +98,9 @@ func (s *Search) explore(ctx context.Context, budget Budget) error {
 		b := queue[0]
 		queue = queue[1:]
 		<-b.done
-		if changed, err := s.take(ctx, b); changed || err != nil || s.Done {
+		if void, err := s.take(ctx, running, b, s.runner(workers)); void || err != nil || s.Done {
+			// What a blind process has reached in schedules that do not count, it would not tell again.
+			stale = void && s.Blindness.From > 0
 			return cutOff(ctx, err)
 		}
 	}
@@ -118,9 +125,9 @@ func (s *Search) batchSize(workers int) int {
 
 // deal returns up to size of this shard's slots, and the slot after them.
 // Every shard runs the profile's schedules, which come one to a batch.
-func (s *Search) deal(next slot, size int) ([]slot, slot) {
+func (s *Search) deal(next slot, size, horizon int) ([]slot, slot) {
 	var slots []slot
-	for len(slots) < size && !s.beyond(next.index, next.firstIter) {
+	for len(slots) < size && !s.beyond(next.index, next.firstIter) && next.index != horizon {
 		profiling := next.index < sched.ProfileRuns
 		if !profiling && s.Next < sched.ProfileRuns {
 			break
@@ -178,7 +185,7 @@ func (s *Search) request(slots []slot) *wire.Request {
 }
 
 // runBatch fills in b's legs. Unless the search keeps going, it stops at the first fault.
-func (s *Search) runBatch(ctx context.Context, warm *runner.Runner, b *batch) error {
+func (s *Search) runBatch(ctx context.Context, sighted, blind *runner.Runner, b *batch) error {
 	cold := &runner.Runner{Test: s.Test} // so that the warm process can stay
 	defer cold.Close()
 	var unexplained *runner.Crash // the rest is run singly, to learn which schedule it was
@@ -186,19 +193,25 @@ func (s *Search) runBatch(ctx context.Context, warm *runner.Runner, b *batch) er
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		n := slices.IndexFunc(slots, func(sl slot) bool { return s.cold(sl.index) })
+		first := slots[0].index
+		n := slices.IndexFunc(slots, func(sl slot) bool { return s.cold(sl.index) || s.blind(sl.index) != s.blind(first) })
 		switch {
 		case n == 0 || unexplained != nil:
 			n = 1
 		case n < 0:
 			n = len(slots)
 		}
-		worker := warm
-		if s.cold(slots[0].index) {
-			if worker = cold; s.NeedsQuiet() {
-				warm.Close()
+		worker := sighted
+		switch {
+		case s.blind(first):
+			worker = blind
+		case s.cold(first):
+			worker = cold
+			if s.NeedsQuiet() {
+				sighted.Close()
 			}
-		} else if worker.Worn() {
+		}
+		if worker.Worn() {
 			worker.Close()
 		}
 		reply, result, err := worker.Search(ctx, s.request(slots[:n]))
@@ -231,9 +244,12 @@ func (s *Search) runBatch(ctx context.Context, warm *runner.Runner, b *batch) er
 }
 
 // take commits a batch, and reports whether the batches after it are void.
-func (s *Search) take(ctx context.Context, b *batch) (void bool, err error) {
+func (s *Search) take(ctx, running context.Context, b *batch, checker *runner.Runner) (void bool, err error) {
 	covered := 0
 	for _, l := range b.legs {
+		if void, err := s.checkNews(running, l, checker); void || err != nil {
+			return true, err
+		}
 		covered += len(l.slots)
 		if n := l.reply.Passed.Schedules; n > 0 {
 			s.Coverage.add(l.reply, l.slots[n-1].index)
@@ -272,6 +288,9 @@ func (s *Search) attend(ctx context.Context, l leg) (void bool, err error) {
 	}
 	if err != nil || next == changed {
 		return true, err
+	}
+	if !result.Passed() {
+		result.Totals.Blind = 0 // it, or one just like it, has been confirmed
 	}
 	if at.index < sched.ProfileRuns {
 		s.addToProfile(result)

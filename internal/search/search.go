@@ -90,6 +90,7 @@ type Pass struct {
 	Choiceless bool // no other schedule could go otherwise than the first
 	Exhausted  bool
 	Covered    string // what an exhaustive search has and has not shown
+	Blindness  Blindness
 	Coverage   Coverage
 
 	Limits    sched.Limits
@@ -116,10 +117,11 @@ type Search struct {
 	// with the lines that the new schedules recorded.
 	Advanced func(log []byte) error
 
-	runners     []*runner.Runner
-	profiler    profile.Builder
-	perSchedule time.Duration
-	exhaustion  *exhaustion
+	blindRunners []*runner.Runner
+	runners      []*runner.Runner
+	profiler     profile.Builder
+	perSchedule  time.Duration
+	exhaustion   *exhaustion
 }
 
 // A Budget is what one stretch of a search may use.
@@ -186,7 +188,7 @@ func (s *Search) advance(ctx context.Context, budget Budget) error {
 
 // Close ends the search's processes. It starts others if it is advanced again.
 func (s *Search) Close() {
-	for _, r := range s.runners {
+	for _, r := range slices.Concat(s.runners, s.blindRunners) {
 		r.Close()
 	}
 }
@@ -196,6 +198,15 @@ func (s *Search) runner(i int) *runner.Runner {
 		s.runners = append(s.runners, &runner.Runner{Test: s.Test})
 	}
 	return s.runners[i]
+}
+
+func (s *Search) blindRunner(i int) *runner.Runner {
+	for len(s.blindRunners) <= i {
+		blind := &runner.Runner{Test: s.Test}
+		blind.Mode = wire.Blind
+		s.blindRunners = append(s.blindRunners, blind)
+	}
+	return s.blindRunners[i]
 }
 
 // judge returns a judge, and the function that ends its processes. If the test

@@ -27,6 +27,8 @@ type Host struct {
 	Std      string  // the prefix of the standard library's file names
 	Races    func() int
 	Inspect  func(*sched.Task) (stack []uintptr, waitsFor string)
+	// NewCode returns the code first reached since the last call. Only a blind worker has it.
+	NewCode func() []uint32
 
 	// Select says which tests RunTests runs.
 	Select   func(sched.Scope)
@@ -49,6 +51,7 @@ type worker struct {
 	conn     *wire.Conn
 	symbols  symbols
 	coverage coverage
+	newCode  []uint32 // in the latest schedule
 	begun    bool
 }
 
@@ -140,9 +143,15 @@ func (w *worker) run(plan *sched.Plan) (run wire.Run, s *sched.Scheduler) {
 	racesBefore := w.Races()
 	var ran, ok, skipped bool
 	tests := func() { ran, ok, skipped = w.RunTests() }
+	if w.NewCode != nil {
+		w.NewCode() // that of this loop
+	}
 
 	if w.Control != nil {
 		s = w.Control(plan, tests)
+		if w.NewCode != nil {
+			w.newCode = append(w.newCode[:0], w.NewCode()...)
+		}
 		run.Measures, run.Fault = s.Measures, fault(s.Failure, s.Stacks)
 	} else {
 		tests()
@@ -170,6 +179,9 @@ func (w *worker) run(plan *sched.Plan) (run wire.Run, s *sched.Scheduler) {
 func (w *worker) add(reply *wire.Reply, request *wire.Request, plan *sched.Plan, run wire.Run, s *sched.Scheduler) {
 	count := func(name string) int64 { return int64(sched.Find(w.Exchange.Counts, name)) }
 	run.Totals.Add(wire.Totals{Schedules: 1, Steps: run.Steps, Iters: count("iters"), Windows: count("windows"), Transients: count("transients")})
+	if w.NewCode != nil {
+		run.Totals.Blind = 1
+	}
 	run.Log, run.Files = w.Exchange.Log, w.Exchange.Files
 	reply.Retire = run.End != sched.Finished || run.Raced
 	if s != nil {
@@ -177,6 +189,9 @@ func (w *worker) add(reply *wire.Reply, request *wire.Request, plan *sched.Plan,
 		reply.Retire = reply.Retire || s.Stale() > maxStale
 		if request.Search != nil {
 			w.coverage.add(s.Records, plan.Index, reply)
+			for _, code := range w.newCode {
+				reply.Code, reply.ReachedAt = append(reply.Code, code), append(reply.ReachedAt, plan.Index)
+			}
 		}
 	}
 	if request.Search != nil && !request.Trace && request.Expect.Allows(&run) {

@@ -68,6 +68,7 @@ func (m *merger) totals() *summary.Summary {
 	for _, part := range m.shards {
 		digest += part.digest
 		s.Schedules += part.Schedules
+		s.Unraced += part.Unraced
 		s.Steps += part.Steps
 		s.Iters += part.Iters
 		s.Windows += part.Windows

@@ -69,6 +69,9 @@ func worth(s *summary.Summary) string {
 		}
 	}
 	lines := tests.line("test") + subtests.line("subtest")
+	if s.Unraced > 0 {
+		lines += fmt.Sprintf("racehunt: %s ran under -race: the first of each test, all that did something new, and a sample\n", text.Counted(s.Schedules-s.Unraced, "schedule"))
+	}
 	if slices.ContainsFunc(s.Findings, func(f summary.Finding) bool { return f.StallNS > 0 }) {
 		lines += "racehunt: a stall is a hold-up such as a busy machine has; -slack 0 rules them out\n"
 	}

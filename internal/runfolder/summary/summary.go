@@ -29,6 +29,7 @@ type Summary struct {
 	// Digest is the sum, in hexadecimal, of a hash of each schedule's choices.
 	Digest     string `json:"digest"`
 	Schedules  int    `json:"schedules"`
+	Unraced    int    `json:"unraced,omitempty"` // those of the schedules that ran without the race detector
 	Steps      int64  `json:"steps"`
 	Iters      int64  `json:"iters"`
 	Windows    int64  `json:"windows"`

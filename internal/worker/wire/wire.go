@@ -20,6 +20,7 @@ const (
 	Controlled Mode = "controlled"
 	Late       Mode = "late"  // controlled once init and TestMain have run natively
 	Debug      Mode = "debug" // controlled, with no watchdog
+	Blind      Mode = "blind" // controlled, with the race detector switched off
 	Native     Mode = "native"
 )
 
@@ -68,12 +69,14 @@ type Column struct {
 
 // A Reply answers a Request.
 type Reply struct {
-	Passed Totals    // of the schedules that needed no attention
-	Run    *Run      `json:",omitempty"` // the one after those, if any
-	Orders []uint64  `json:",omitempty"` // the distinct cross-goroutine orders seen
-	SeenAt []int     `json:",omitempty"` // and the index at which each first was
-	Stacks [][]Frame `json:",omitempty"` // continues this worker's list, whose ids start at 1
-	Retire bool      `json:",omitempty"` // the worker is unfit for more
+	Passed    Totals    // of the schedules that needed no attention
+	Run       *Run      `json:",omitempty"` // the one after those, if any
+	Orders    []uint64  `json:",omitempty"` // the distinct cross-goroutine orders seen
+	SeenAt    []int     `json:",omitempty"` // and the index at which each first was
+	Code      []uint32  `json:",omitempty"` // of a blind worker: the code that was new to its process
+	ReachedAt []int     `json:",omitempty"` // and the index at which it was reached
+	Stacks    [][]Frame `json:",omitempty"` // continues this worker's list, whose ids start at 1
+	Retire    bool      `json:",omitempty"` // the worker is unfit for more
 
 	Log []byte `json:"-"` // what the passed schedules recorded
 }
@@ -82,6 +85,7 @@ type Reply struct {
 type Totals struct {
 	Schedules  int
 	Skipped    int
+	Blind      int // that the race detector has not seen
 	Steps      int64
 	Digest     uint64
 	Iters      int64
@@ -93,6 +97,7 @@ type Totals struct {
 func (t *Totals) Add(other Totals) {
 	t.Schedules += other.Schedules
 	t.Skipped += other.Skipped
+	t.Blind += other.Blind
 	t.Steps += other.Steps
 	t.Digest += other.Digest
 	t.Iters += other.Iters

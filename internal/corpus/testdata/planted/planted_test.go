@@ -385,3 +385,16 @@ func TestCThread(t *testing.T) {
 		t.Error("no callback")
 	}
 }
+
+// The race lies on a path that one schedule in hundreds takes, with no new order on it.
+//
+// want: race
+// runs: 20000
+func TestBlind(t *testing.T) {
+	rare, n := rand.IntN(1500) == 0, 0
+	twice(func() {
+		if rare {
+			n++
+		}
+	})
+}

@@ -72,6 +72,7 @@ func rhConfigure(procs int32) int32 {
 	if rhDriver.Mode == "native" {
 		return procs
 	}
+	rhBlind = rhDriver.Mode == "blind" && GOARCH == "amd64"
 	rhDriver.oneP, rhDriver.procs, sched.customGOMAXPROCS = true, rhCPUs, true
 	return 1
 }

@@ -30,6 +30,9 @@ func rhServe(suite testing.RacehuntSuite) (goOn bool) {
 		Select:   suite.Select,
 		RunTests: suite.Run,
 	}
+	if runtime.RhBlind() {
+		host.NewCode = runtime.RhNewCode
+	}
 	if config.Mode != "native" {
 		host.Control = func(plan *sched.Plan, tests func()) *sched.Scheduler {
 			return runtime.RhRun(plan, func() {

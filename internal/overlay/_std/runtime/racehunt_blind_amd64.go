@@ -1,0 +1,4 @@
+package runtime
+
+// rhAccess takes the place of the detector's check of an access.
+func rhAccess()
