@@ -252,6 +252,8 @@ var engineHooks = []Hook{
 		Name: "testing", Why: "a test's start, end and failure are seen, and a scope selects it", Proof: "TestTesting",
 		Edits: []Edit{
 			{File: "testing/testing.go", In: "tRunner", Find: `^\tfn\(t\)`, Put: `t.rhStarts();$0; t.rhReturned()`},
+			{File: "testing/testing.go", In: "tRunner", Find: `callerName\(0\)`, Put: `rhRunner()`},
+			{File: "testing/testing.go", In: "T.report", First: `if t.rhSilent() { return }`},
 			{File: "testing/testing.go", In: "tRunner", Find: `t.done = true`, Put: `t.done = t.rhEnds()`},
 			{File: "testing/testing.go", In: "T.Run", Find: `!ok \|\| shouldFailFast\(\)`, Put: `$0 || !t.rhSelects(testName)`},
 			{File: "testing/testing.go", In: "T.Run", Find: `go tRunner`, Put: `t.rhSpawns(); $0`},

@@ -20,7 +20,7 @@ const (
 	sightedRound = 100
 	rareNews     = 5
 	// The sample is the first sampleSize of every samplePeriod, which is prime, to fall on every shard.
-	samplePeriod = 1021
+	samplePeriod = 2039
 	sampleSize   = 32
 )
 

@@ -18,7 +18,7 @@ const (
 	// A batch is sized to take about batchTime, so that messages cost little
 	// and progress still shows.
 	batchTime = 100 * time.Millisecond
-	maxSlots  = 2048
+	maxSlots  = 8192
 )
 
 // A batch is a run of schedules for one worker.

@@ -34,6 +34,8 @@ const (
 	// A test is split into its subtests from this many steps on. A strategy
 	// places only a few switches in each schedule, so more steps dilute it.
 	splitSteps = 2000
+	// A subtest with fewer steps is not worth the processes of a search of its own.
+	partSteps = 100
 	// A unit whose parts have searches of their own gets a tenth of the schedules,
 	// and at least enough for a profile and a few rounds of the strategies.
 	coarseShare = 10
@@ -107,7 +109,11 @@ func (p *Package) searchesOf(name string, role Role, options Options) []*Search 
 	if options.Exhaustive || len(parts) < 2 || e.Steps < splitSteps {
 		return []*Search{s}
 	}
-	s.coarsen()
+	tiny := func(sub *Entry) bool { return sub.Steps < partSteps && sub.sound() }
+	if !slices.ContainsFunc(parts, tiny) {
+		s.coarsen()
+	}
+	parts = slices.DeleteFunc(parts, tiny)
 	searches := []*Search{s}
 	for _, sub := range parts {
 		searches = append(searches, p.searchesOf(sub.Name, Subtest, options)...)

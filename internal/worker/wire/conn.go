@@ -11,7 +11,7 @@ import (
 )
 
 // A Conn exchanges messages, each a few length-prefixed frames: JSON first,
-// then a reply's bulk data raw, since JSON is slow under the race detector.
+// then bulk data raw, since JSON is slow under the race detector.
 type Conn struct {
 	r *bufio.Reader
 	w *bufio.Writer
@@ -29,11 +29,14 @@ func (c *Conn) Send(message any) error {
 		return err
 	}
 	c.put(head)
+	if request, ok := message.(*Request); ok {
+		c.put(raw(request.Indexes))
+	}
 	if reply, ok := message.(*Reply); ok {
 		c.put(reply.Log)
 		if run := reply.Run; run != nil {
 			c.put(run.Log)
-			c.put(recordBytes(run.Records))
+			c.put(raw(run.Records))
 		}
 	}
 	return c.w.Flush()
@@ -54,6 +57,10 @@ func (c *Conn) Receive(message any) error {
 	if err := json.Unmarshal(head, message); err != nil {
 		return err
 	}
+	if request, ok := message.(*Request); ok {
+		request.Indexes, err = getSlice[int](c)
+		return err
+	}
 	reply, ok := message.(*Reply)
 	if !ok {
 		return nil
@@ -64,10 +71,16 @@ func (c *Conn) Receive(message any) error {
 	if reply.Run.Log, err = c.get(); err != nil {
 		return err
 	}
-	records, err := c.get()
-	reply.Run.Records = make([]sched.Record, len(records)/recordSize)
-	copy(recordBytes(reply.Run.Records), records)
+	reply.Run.Records, err = getSlice[sched.Record](c)
 	return err
+}
+
+// getSlice reads a frame that raw made.
+func getSlice[T int | sched.Record](c *Conn) ([]T, error) {
+	frame, err := c.get()
+	items := make([]T, len(frame)/int(unsafe.Sizeof(*new(T))))
+	copy(raw(items), frame)
+	return items, err
 }
 
 func (c *Conn) get() ([]byte, error) {
@@ -80,8 +93,6 @@ func (c *Conn) get() ([]byte, error) {
 	return frame, err
 }
 
-const recordSize = int(unsafe.Sizeof(sched.Record{}))
-
-func recordBytes(records []sched.Record) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(records))), len(records)*recordSize)
+func raw[T int | sched.Record](items []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(items))), len(items)*int(unsafe.Sizeof(*new(T))))
 }

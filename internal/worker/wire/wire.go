@@ -54,7 +54,7 @@ type Request struct {
 	// With Search, each of Indexes is run with its own variation of Plan, until
 	// one needs attention.
 	Search  *sched.Search `json:",omitempty"`
-	Indexes []int         `json:",omitempty"`
+	Indexes []int         `json:"-"`
 	Expect  Expect
 
 	Trace bool `json:",omitempty"` // return the records even of a schedule that passes

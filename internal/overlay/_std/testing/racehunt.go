@@ -34,6 +34,7 @@ var rhScope struct {
 	only, leads, without map[string]bool // leads holds only's names and all that lead to them
 
 	runner uint64 // the goroutine that runs the tests
+	root   *T     // that the latest run's tests ran under
 	runs   map[string]int
 	open   []*common // the top-level tests of this run
 	over   bool
@@ -97,6 +98,9 @@ func (m *M) rhNames() (names []string) {
 
 func rhSelect(scope rhsched.Scope) {
 	s := &rhScope
+	if scope.Count != s.Count || scope.CPU != s.CPU || scope.Parallel != s.Parallel || !slices.Equal(scope.Only, s.Only) {
+		s.root = nil
+	}
 	s.Scope, s.runner, s.runs = scope, runtime.RhGoroutineID(), map[string]int{}
 	s.only, s.leads, s.without = map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, name := range scope.Only {
@@ -146,7 +150,9 @@ func (m *M) rhRun() (ran, ok, skipped bool) {
 	rhScope.runner, rhScope.open, ok = runtime.RhGoroutineID(), rhScope.open[:0], true
 	clear(rhScope.runs)
 	add := func(someRan, allOK bool) { ran, ok = ran || someRan, ok && allOK }
-	if len(m.tests) > 0 {
+	if root := rhScope.root; root != nil && root.rhReusable() {
+		add(root.rhRunAgain(m.tests))
+	} else if len(m.tests) > 0 {
 		add(runTests(m.deps.ModulePath(), m.deps.ImportPath(), m.deps.MatchString, m.tests, time.Time{}))
 	}
 	if len(m.fuzzTargets) > 0 {
@@ -157,6 +163,32 @@ func (m *M) rhRun() (ran, ok, skipped bool) {
 	}
 	return ran, ok, len(rhScope.open) > 0 && !slices.ContainsFunc(rhScope.open, (*common).rhRan)
 }
+
+// rhReusable reports whether the next run's tests can run under the same nameless
+// test. Making and ending one costs more than a small test does.
+func (t *T) rhReusable() bool {
+	return !t.failed && len(t.sub) == 0 && t.chatty == nil && rhScope.Count <= 1 && rhScope.CPU == ""
+}
+
+func (t *T) rhRunAgain(tests []InternalTest) (ran, ok bool) {
+	t.rhReopen()
+	clear(t.tstate.match.subNames)
+	for _, test := range tests {
+		t.Run(test.Name, test.F)
+	}
+	if len(t.sub) > 0 || t.failed {
+		tRunner(t, func(*T) {}) // lets the parallel ones go on
+	} else {
+		t.rhClose()
+	}
+	return t.ran, !t.Failed()
+}
+
+//go:norace
+func (t *T) rhReopen() { t.done, t.ran, t.finished = false, false, false }
+
+//go:norace
+func (t *T) rhClose() { t.done = t.rhEnds() }
 
 //go:norace
 func (c *common) rhRan() bool { return !c.skipped }

@@ -27,6 +27,9 @@ var rhStateNames = [...]string{rhsched.Started: "start", rhsched.Paused: "pause"
 func (t *T) rhStarts() {
 	if t.parent == nil {
 		t.rhAdopts()
+		if t.rh.own {
+			rhScope.root = t
+		}
 	}
 }
 
@@ -157,3 +160,20 @@ func (c *common) rhCancel() {
 	}
 	c.cancelCtx()
 }
+
+var rhRunnerName string
+
+// rhRunner returns the name of its caller, tRunner, which is slow to look up.
+//
+//go:norace
+func rhRunner() string {
+	if rhRunnerName == "" {
+		rhRunnerName = callerName(1)
+	}
+	return rhRunnerName
+}
+
+// rhSilent reports whether t has no verdict to print.
+//
+//go:norace
+func (t *T) rhSilent() bool { return t.chatty == nil && !t.failed && runtime.RhControlled() }
