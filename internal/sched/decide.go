@@ -168,7 +168,7 @@ func (s *Scheduler) scripted(usual, running *Task) *Task {
 	case running != nil && running.Key == c.Run:
 		return running
 	default:
-		if t := s.ready.find(c.Run); t != nil {
+		if t := s.directory.ready(c.Run); t != nil {
 			return t
 		}
 	}

@@ -88,15 +88,6 @@ func (r *readySet) sample(rand *Rand) []*Task {
 	return r.all[from : from+sampleSize]
 }
 
-func (r *readySet) find(key uint64) *Task {
-	for _, t := range r.all {
-		if t.Key == key {
-			return t
-		}
-	}
-	return nil
-}
-
 // rank sets t's priority, whether or not t is in the set.
 func (r *readySet) rank(t *Task, priority uint64) {
 	t.priority = priority

@@ -10,19 +10,20 @@ type Scheduler struct {
 	Outcome
 	Clock Task
 
-	plan     *Plan
-	epoch    uint32
-	ready    readySet
-	rand     Rand // the strategy's
-	turns    Rand // the usual policy's
-	strategy strategy
-	random   randomWalk
-	pct      pct
-	pos      pos
-	surw     surw
-	timing   timing
-	clock    clock
-	stage    stage
+	plan      *Plan
+	epoch     uint32
+	directory *directory
+	ready     readySet
+	rand      Rand // the strategy's
+	turns     Rand // the usual policy's
+	strategy  strategy
+	random    randomWalk
+	pct       pct
+	pos       pos
+	surw      surw
+	timing    timing
+	clock     clock
+	stage     stage
 
 	living, youngest *Task // the goroutines of this schedule that have not exited
 	baseline         []*Task
@@ -69,10 +70,15 @@ func (s *Scheduler) Begin(p *Plan) {
 			t.State = Frozen
 		}
 	}
+	if s.directory == nil {
+		s.directory = new(directory)
+	}
+	s.directory.clear()
 	*s = Scheduler{
-		Outcome: Outcome{Choices: s.Choices[:0], Records: s.Records[:0], Tasks: s.Tasks[:0], Tests: s.Tests[:0]},
-		Clock:   Task{Key: ClockKey},
-		plan:    p, epoch: s.epoch + 1, rand: Rand(p.Seed), turns: Rand(Mix(p.Data, 1)),
+		directory: s.directory,
+		Outcome:   Outcome{Choices: s.Choices[:0], Records: s.Records[:0], Tasks: s.Tasks[:0], Tests: s.Tests[:0]},
+		Clock:     Task{Key: ClockKey},
+		plan:      p, epoch: s.epoch + 1, rand: Rand(p.Seed), turns: Rand(Mix(p.Data, 1)),
 		ready:    readySet{all: s.ready.all, heap: s.ready.heap[:0], ranked: p.Strategy > Random},
 		clock:    s.clock,
 		baseline: s.baseline, stale: s.stale,
@@ -137,6 +143,9 @@ func (s *Scheduler) enrol(t, parent *Task) {
 	t.script = choices[firstIndex(len(choices), func(i int) bool { return choices[i].After >= t.Key }):]
 	if t.holds = nil; s.plan.Order != nil {
 		t.holds = ofVisit(s.plan.Order.holdsAt(t.Key, 0), 0)
+	}
+	if len(choices) > 0 {
+		s.directory.add(t)
 	}
 	if !s.Truncated {
 		s.Tasks = append(s.Tasks, t)

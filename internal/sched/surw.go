@@ -26,6 +26,8 @@ const (
 	heldPriority = 0
 	// holdSteps is how long goroutines are held once the schedule is overdue.
 	holdSteps = 64
+	// maxHeld keeps the cost of a step from growing with the number of goroutines.
+	maxHeld = 32
 )
 
 func (u *surw) begin(s *Scheduler) {
@@ -87,7 +89,7 @@ func (u *surw) pick(running *Task, yields bool) *Task {
 			if u.intended == nil {
 				u.intended = u.drawIntended(next, stalled)
 			}
-			if next != u.intended {
+			if next != u.intended && len(u.held) < maxHeld {
 				ready.rank(next, heldPriority)
 				u.held = append(u.held, next)
 				continue

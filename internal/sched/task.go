@@ -56,6 +56,7 @@ type Task struct {
 	slot, heapSlot int
 	older, newer   *Task // the ready queue
 	before, after  *Task // the living
+	sameBucket     *Task // in the directory
 	priority       uint64
 	weight         int32
 }
