@@ -23,7 +23,8 @@ a real socket, or change a file outside a temporary folder. With no -runs or
   -skip RE        do not call the methods whose names match
   -tags, -C, ...  go test's build flags
 ` + searchUsage + `
-Of these, -native, -slack and -strategy exhaustive do not apply.
+Of these, -native, -slack and -strategy exhaustive do not apply, and -keep-going
+is on unless you give -keep-going=false.
 
 Examples:
   racehunt methods ./...
@@ -40,6 +41,7 @@ func runMethods(ctx context.Context, args []string) int {
 	f.Methods = &methods.Options{}
 	// A timer that fires early would be a difference from the serial orders. They judge leaks too.
 	f.Search.Slack, f.Search.Leaks = 0, search.NoLeaks
+	f.Search.KeepGoing = true // a type is no one test, and may well have several bugs
 	f.Func("type", "", expression(&f.Methods.Type))
 	f.Func("skip", "", expression(&f.Methods.Skip))
 	g := newGoFlags(f.FlagSet, &f.Flags)

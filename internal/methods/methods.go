@@ -48,7 +48,7 @@ func Build(ctx context.Context, b *runner.Builder, toolchain *build.Toolchain, p
 	if pkg.Module.Main { // beside the package, where its internal ones can be imported
 		dir, importer = pkg.Dir, pkg.ImportPath
 	}
-	found, err := discover.Load(ctx, "", b.ListFlags(), pkg.ImportPath, importer)
+	found, err := discover.Load(ctx, b.ListFlags(), pkg.ImportPath, importer)
 	if err != nil {
 		return nil, err
 	}

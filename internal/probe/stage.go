@@ -35,3 +35,11 @@ const (
 
 // CallsFile is the attachment that tells a finding in terms of invented calls.
 const CallsFile = "calls.txt"
+
+// AtomicRule starts the invariant that is broken by results which no serial order
+// gives. The methods that were interrupted follow it, with spaces between.
+const AtomicRule = "atomic "
+
+// Experiment is a parameter that is 1 in the runs between finding a fault and telling
+// it. Those two have made sure of it, so these may try the serial orders less often.
+const Experiment = "experiment"

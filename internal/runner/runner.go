@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/racehunt/racehunt/internal/probe"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
@@ -99,6 +100,9 @@ func (r *Runner) Run(ctx context.Context, s Schedule, detail Detail) (*Result, e
 	})
 	for _, p := range s.Params {
 		request.Params = append(request.Params, wire.Column{Name: p.Name, Values: []int{p.Value}})
+	}
+	if r.Invented && detail < Stacks {
+		request.Params = append(request.Params, wire.Column{Name: probe.Experiment, Values: []int{1}})
 	}
 	_, result, err := r.do(ctx, request, func(int) Schedule { return s })
 	return result, err

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -20,8 +21,9 @@ const (
 	invariant = "invariant"
 )
 
-// atomicRule is the invariant that results break.
-const atomicRule = "each call is atomic"
+// tangledOdds is how seldom results are compared if several methods were interrupted.
+// Nearly every fault also shows with just one, which is then the one to blame.
+const tangledOdds = 32
 
 const (
 	// rehearsals is how many serial runs, at the least, stand behind a finding. A
@@ -45,7 +47,7 @@ func (ty *Type) Check(t *testing.T) {
 	t.Helper()
 	enter(t)
 	defer stage.Stage(probe.Explored, 0)
-	u := ty.draw()
+	u, tangled := ty.draw(), probe.Current.Choose(tangledOdds) == 1
 	if len(u.lanes()) < 2 || slices.ContainsFunc(u.calls, func(c call) bool { return c.Skipped }) {
 		return
 	}
@@ -58,7 +60,7 @@ func (ty *Type) Check(t *testing.T) {
 	}
 	var f *fault
 	if seen.finished() && !stage.Failed() {
-		f = seen.judge()
+		f = seen.judge(tangled)
 	}
 	if stage.Failed() {
 		f = &fault{kind: race}
@@ -88,7 +90,7 @@ func enter(t *testing.T) {
 }
 
 // judge returns what the trial did that no serial order does, or nil.
-func (t *trial) judge() *fault {
+func (t *trial) judge(tangled bool) *fault {
 	blocked := t.blocked()
 	switch {
 	case t.crashed:
@@ -108,14 +110,15 @@ func (t *trial) judge() *fault {
 		}
 		return f
 	}
-	return t.compare()
+	return t.compare(tangled)
 }
 
 // rehearse runs the orders again and again, in each manner, for as long as doubt
 // returns true. It reports whether it still did at the end. A use that goes wrong
 // in a serial order is a misuse, so it leaves no doubt.
 func (t *trial) rehearse(orders [][]int, doubt func(order, round int, serial *trial) bool) bool {
-	for round := 0; round <= int(shuffled) || round*len(orders) < rehearsals; round++ {
+	thorough := probe.Current.Param(probe.Experiment) == 0
+	for round := 0; round <= int(shuffled) || thorough && round*len(orders) < rehearsals; round++ {
 		for i, order := range orders {
 			serial := serially(t.use, order, mannerOf(round))
 			if round > 0 && serial.ready() && len(serial.blocked()) > 0 && !stage.Failed() {
@@ -144,13 +147,15 @@ func (t *trial) unlessSerial(f *fault) *fault {
 }
 
 // compare holds the results, and the goroutines that stay, against the serial orders.
-func (t *trial) compare() *fault {
+func (t *trial) compare(tangled bool) *fault {
 	f := &fault{varies: make([]bool, len(t.calls))}
 	for i, c := range t.calls {
 		f.varies[i] = c.Loose
 	}
 	// A call that waits for a timer is plainly more than one step.
 	matched := t.waited || slices.ContainsFunc(t.calls, func(c call) bool { return c.Loose && c.concurrent() })
+	interrupted := t.interrupted()
+	matched = matched || len(interrupted) == 0 || len(interrupted) > 1 && !tangled
 	if matched && t.left <= t.idle {
 		return nil
 	}
@@ -169,7 +174,7 @@ func (t *trial) compare() *fault {
 		return nil
 	}
 	if !matched {
-		f.kind, f.rule, f.message = invariant, atomicRule, "no serial order gives "+t.outcome(f.varies)
+		f.kind, f.rule, f.message = invariant, probe.AtomicRule+strings.Join(interrupted, " "), "no serial order gives "+t.outcome(f.varies)
 		return f
 	}
 	// The plain test can only count goroutines, so no order at all may leave as many.
@@ -183,6 +188,17 @@ func (t *trial) compare() *fault {
 	}
 	f.kind, f.message = leak, fmt.Sprintf("goroutines that stay behind: %d, and at most %d in any serial order", left, f.most)
 	return f
+}
+
+// interrupted returns the methods during whose calls another call began or ended.
+func (t *trial) interrupted() (names []string) {
+	for i, c := range t.calls {
+		if began, ended := t.span(i); ended > began+1 {
+			names = append(names, c.Name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func (t *trial) agrees(serial *trial, varies []bool) bool {

@@ -67,9 +67,10 @@ type source struct {
 
 // Load reads the package with that import path. The expressions are for code at
 // the import path importer. The flags are the go command's.
-func Load(ctx context.Context, dir string, flags []string, path, importer string) (*Package, error) {
-	loaded, err := packages.Load(&packages.Config{Context: ctx, Dir: dir, BuildFlags: flags,
-		Mode: packages.NeedName | packages.NeedTypes | packages.NeedSyntax | packages.NeedTypesInfo | packages.NeedImports}, path, "errors")
+func Load(ctx context.Context, flags []string, path, importer string) (*Package, error) {
+	config := packages.Config{Context: ctx, BuildFlags: flags,
+		Mode: packages.NeedName | packages.NeedTypes | packages.NeedSyntax | packages.NeedTypesInfo | packages.NeedImports}
+	loaded, err := packages.Load(&config, path, "errors")
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +78,7 @@ func Load(ctx context.Context, dir string, flags []string, path, importer string
 		bodies: map[*types.Func]*ast.BlockStmt{}, direct: map[*types.Func]*effects{}, byName: map[string][]*types.Func{}, atomics: fields{}}
 	for _, pkg := range loaded {
 		if len(pkg.Errors) > 0 {
-			return nil, errors.New(strings.TrimPrefix(pkg.Errors[0].Error(), "-: "))
+			return nil, firstError(config, path, pkg.Errors[0])
 		}
 		if pkg.PkgPath == path {
 			p.Package = pkg
@@ -98,6 +99,19 @@ func Load(ctx context.Context, dir string, flags []string, path, importer string
 	}
 	found.Imports = p.imports.all()
 	return found, nil
+}
+
+// firstError prefers what the go command says of a dependency to the error that follows from it.
+func firstError(config packages.Config, path string, own packages.Error) error {
+	config.Mode = packages.NeedImports | packages.NeedDeps
+	loaded, _ := packages.Load(&config, path) // own will do
+	for pkg := range packages.Postorder(loaded) {
+		if len(pkg.Errors) > 0 {
+			own = pkg.Errors[0]
+			break
+		}
+	}
+	return errors.New(strings.TrimPrefix(own.Error(), "-: "))
 }
 
 func (p *source) index() {

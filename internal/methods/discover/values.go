@@ -120,7 +120,7 @@ func basics(t *types.Basic, n need) []string {
 		return []string{`"* * * * *"`}
 	case info&types.IsString != 0:
 		return []string{`"a"`, `"b"`}
-	case t.Kind() == types.Uintptr, info&types.IsNumeric == 0:
+	case info&types.IsNumeric == 0:
 		return nil
 	case n.setting: // a size: soon full, full at once, or never
 		return []string{"2", "1", "16"}
