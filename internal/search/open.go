@@ -23,6 +23,9 @@ func (s *Search) open(ctx context.Context, budget Budget) error {
 		s.Limits = runner.WarmUp(0).Limits
 		s.Limits.Slack = int64(s.Slack)
 	}
+	if s.Test.Invented { // the test itself has watched what the calls left behind
+		s.Limits.Drain = 1
+	}
 	if s.Scope.Whole {
 		s.Limits.Drain = judge.LongDrain
 	}

@@ -23,6 +23,9 @@ func Smallest(ctx context.Context, test runner.Test, failed *runner.Result) *run
 	}
 	s.allow(budget)
 	s.merge()
+	if test.Invented {
+		return s.fewestCalls()
+	}
 	// In a long run, what choices are left mostly keep one goroutine waiting.
 	long := s.best.Steps > longRun && s.best.Preemptions <= 2
 	if s.least = 0; long {

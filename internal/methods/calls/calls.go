@@ -77,16 +77,16 @@ const (
 	argumentChoices = 144
 )
 
-// draw invents a use. It always makes the same choices, with 0 for no call, so
+// draw invents a use. It makes one choice for each slot, with 0 for no call, so
 // that shrinking can drop one call and leave the others as they are.
 func (t *Type) draw() *use {
 	choose := probe.Current.Choose
 	u := &use{maker: t.Makers[choose(len(t.Makers))]}
 	methods := t.group(choose(len(t.Groups) + 1))
 	for _, slot := range slots {
-		pick, args := choose(odds*len(methods)), choose(argumentChoices)
-		if pick > 0 && pick <= slot.filled*len(methods) {
-			u.calls = append(u.calls, methods[(pick-1)%len(methods)].call(args, slot.lane))
+		calls := len(methods) * argumentChoices
+		if pick := choose(odds*calls) - 1; pick >= 0 && pick < slot.filled*calls {
+			u.calls = append(u.calls, methods[pick%len(methods)].call(pick/len(methods), slot.lane))
 		}
 	}
 	return u

@@ -2,6 +2,7 @@ package calls
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -23,8 +24,16 @@ func clip(text string, width int) string {
 	return string(runes)
 }
 
+// wordy matches the names of packages and fields, which a long argument can do without.
+var wordy = regexp.MustCompile(`\b([a-z]\w*\.|[A-Z]\w*: )`)
+
 func (c call) String() string {
-	return c.code(func(arg string) string { return clip(arg, argumentWidth) })
+	return c.code(func(arg string) string {
+		if len(arg) > argumentWidth {
+			arg = wordy.ReplaceAllString(arg, "")
+		}
+		return clip(arg, argumentWidth)
+	})
 }
 
 // returned says how call i ended.

@@ -13,13 +13,14 @@ var (
 	notConcurrent = regexp.MustCompile(`(?i)\b(not|n't|non)[- ](be |a )?(go-?routine|thread|concurren\w+)[- ]?safe|(not|n't) safe (for|to)|unsafe for|` +
 		`(not|never) be (called|used|invoked|modified) (concurrently|from (multiple|several|more)|by (multiple|several|more)|in parallel|simultaneously)|` +
 		`single[- ](consumer|producer|writer)|only (from |by )?(a single|one) goroutine (may|can|should|at a time)`)
-	hasConditions = regexp.MustCompile(`(?i)must (already )?(hold|be holding|be held|be locked)|(not|never) be (called|used|invoked|modified) (while|after|once|until)|` +
+	hasConditions = regexp.MustCompile(`(?i)cannot safely|undefined behaviou?r|must (already )?(hold|be holding|be held|be locked)|(not|never) be (called|used|invoked|modified) (while|after|once|until)|` +
 		`(must|should|can|may) (only )?be (called|invoked|used) (only |at most |exactly )?(once|before|prior|after|from)|\bcall (it |this )?(only )?before`)
-	concurrent  = regexp.MustCompile(`(?i)(go-?routine|thread|concurren\w+)[- ]?safe|safe (for|to) [^.]*(concurren|goroutines|parallel|simultaneous)`)
-	approximate = regexp.MustCompile(`(?i)approximat|estimat|consistent snapshot|(may|might) (not )?(reflect|be stale|be inaccurate)|eventually consistent|` +
+	concurrent    = regexp.MustCompile(`(?i)(go-?routine|thread|concurren\w+)[- ]?safe|safe (for|to) [^.]*(concurren|goroutines|parallel|simultaneous)`)
+	demandsSafety = regexp.MustCompile(`(?i)\b(must|should|needs? to|has to) be [^.]*`) // of a callback, say
+	approximate   = regexp.MustCompile(`(?i)approximat|estimat|consistent snapshot|(may|might) (not )?(reflect|be stale|be inaccurate)|eventually consistent|` +
 		`best[- ]effort|not (an )?atomic|non-atomic|weakly consistent|spurious`)
 	zeroIsReady = regexp.MustCompile(`(?i)\bzero([- ]value)?\b[^.]*(ready|valid|usable|empty|unlocked|is an?\b)`)
-	sharedName  = regexp.MustCompile(`^(Get|Default|Global|Shared|Current|Instance)|Registered`)
+	sharedName  = regexp.MustCompile(`^(Get|Default$|Global|Shared|Current|Instance)|Registered|From(Context|Ctx)`)
 )
 
 const (
@@ -51,7 +52,7 @@ func (p *source) describe(s *subject) Type {
 	if !slices.ContainsFunc(members, func(m member) bool { return m.syncs }) {
 		return Type{Name: t.Name, LeftOut: "none of its methods synchronises"}
 	}
-	touchers := map[*types.Var][]string{}
+	var called []member
 	for _, m := range members {
 		method, missing := p.method(m)
 		switch {
@@ -59,18 +60,15 @@ func (p *source) describe(s *subject) Type {
 			t.Without[m.Name()] = "reaches " + m.raw
 		case notConcurrent.MatchString(m.doc), hasConditions.MatchString(m.doc):
 			t.Without[m.Name()] = "may not be called at any time, by its doc comment"
-		case !m.syncs && len(m.writes) > 0 && !concurrent.MatchString(m.doc) && !forgotLock(m, members):
+		case !m.syncs && len(m.writes) > 0 && !concurrent.MatchString(demandsSafety.ReplaceAllString(m.doc, "")) && !forgotLock(m, members):
 			t.NotJudged = append(t.NotJudged, m.Name())
 		case missing != nil:
 			t.Without[m.Name()] = "needs a " + types.TypeString(missing, (*types.Package).Name)
 		default:
-			t.Methods = append(t.Methods, method)
-			for field := range m.touches {
-				touchers[field] = append(touchers[field], m.Name())
-			}
+			t.Methods, called = append(t.Methods, method), append(called, m)
 		}
 	}
-	t.Groups = groups(touchers, members, len(t.Methods))
+	t.Groups = groups(called)
 	return t
 }
 
@@ -137,20 +135,42 @@ func (p *source) method(m member) (method Method, missing types.Type) {
 	return method, nil
 }
 
-// groups returns, for each field that may change, the methods that touch it.
-func groups(touchers map[*types.Var][]string, members []member, methods int) [][]string {
-	distinct := map[string][]string{}
-	for field, names := range touchers {
+// groups returns, for each field that may change, the methods that touch it. Only
+// where one of them just looks can a wrong state be seen, so those groups are
+// repeated until they are at least half.
+func groups(called []member) [][]string {
+	touchers := map[*types.Var][]member{}
+	for _, m := range called {
+		for field := range m.touches {
+			touchers[field] = append(touchers[field], m)
+		}
+	}
+	looks := func(m member) bool {
+		results := m.Signature().Results()
+		return len(m.writes) == 0 && results.Len() > 0 && !isError(results.At(0).Type())
+	}
+	observed := map[string]bool{} // by the names of a group
+	for field, members := range touchers {
 		_, basic := field.Type().Underlying().(*types.Basic)
 		_, function := field.Type().Underlying().(*types.Signature)
 		written := slices.ContainsFunc(members, func(m member) bool { return m.writes[field] })
-		if len(names) < methods && (written || !basic && !function && len(names) > 1) {
-			distinct[strings.Join(names, " ")] = names
+		if len(members) == len(called) || !written && (basic || function || len(members) == 1) {
+			continue
+		}
+		var names []string
+		for _, m := range members {
+			names = append(names, m.Name())
+		}
+		key := strings.Join(names, " ")
+		observed[key] = observed[key] || written && slices.ContainsFunc(members, looks)
+	}
+	var seen, unseen [][]string
+	for _, key := range slices.Sorted(maps.Keys(observed)) {
+		if observed[key] {
+			seen = append(seen, strings.Fields(key))
+		} else {
+			unseen = append(unseen, strings.Fields(key))
 		}
 	}
-	var groups [][]string
-	for _, key := range slices.Sorted(maps.Keys(distinct)) {
-		groups = append(groups, distinct[key])
-	}
-	return groups
+	return append(unseen, slices.Repeat(seen, 1+len(unseen)/max(len(seen), 1))...)
 }

@@ -185,7 +185,7 @@ var unsafeName = regexp.MustCompile(`(?i)unsafe|unsync|nolock|without(lock|mutex
 func (p *source) made(n need) (codes []string) {
 	for _, object := range p.neighbours(n.typ) {
 		fn, ok := object.(*types.Func)
-		if !ok || fn.Signature().Results().Len() != 1 || unsafeName.MatchString(fn.Name()) {
+		if !ok || fn.Signature().Results().Len() != 1 || unsafeName.MatchString(fn.Name()) || sharedName.MatchString(fn.Name()) {
 			continue
 		}
 		callee, sig := p.instantiate(fn, namedIn(n.typ).TypeArgs())
