@@ -52,7 +52,7 @@ func generate(pkg *discover.Package, types []discover.Type, show string) string 
 	}
 	for i, t := range types {
 		fmt.Fprintf(&out, "\nfunc %s(t *testing.T) { type%d.Generated(t, *plans) }\n", testName(t.Name), i)
-		fmt.Fprintf(&out, "\nvar type%d = calls.Type{\nSource: source(%q),\nGroups: %#v,\nMakers: []calls.Value{\n", i, t.Name, t.Groups)
+		fmt.Fprintf(&out, "\nvar type%d = calls.Type{\nSource: source(%q),\nGroups: %#v,\nFiles: %t,\nMakers: []calls.Value{\n", i, t.Name, t.Groups, t.Files)
 		for _, m := range t.Makers {
 			fmt.Fprintf(&out, "{%s, MayFail: %t},\n", value(m.Code, makerBody(m)), m.MayFail)
 		}

@@ -93,8 +93,10 @@ func TestInnocentTypesPass(t *testing.T) {
 		"Lonely is left out: its doc comment limits concurrent use",
 		"Sharded: not judged SetLabel (no synchronisation: set-up, or a forgotten lock)",
 		"Sharded: results not compared for Sum (more than one step by design)",
+		"Tracker: left out Wait (waits for a WaitGroup, so is to follow the other calls)",
+		"Tracker: results not compared for Run (more than one step by design)",
 	}, suite.Notes)
-	assert.Len(t, suite.Tests, 4)
+	assert.Len(t, suite.Tests, 5)
 	for _, target := range suite.Targets() {
 		mustPass(t, target)
 	}

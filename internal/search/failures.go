@@ -40,6 +40,9 @@ func (s *Search) attendFailure(ctx context.Context, c judge.Case, at slot) (cour
 	if err != nil {
 		return onward, err
 	}
+	if s.passesOver(c, v) {
+		return onward, nil
+	}
 	switch v.Ruling {
 	case judge.Passed:
 		s.Subprocesses++

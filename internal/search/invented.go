@@ -4,7 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/probe"
+	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
@@ -23,4 +25,20 @@ func accountsFor(known, later *wire.Fault) bool {
 	return ok1 && ok2 && !slices.ContainsFunc(strings.Fields(culprits), func(method string) bool {
 		return !slices.Contains(strings.Fields(suspects), method)
 	})
+}
+
+// maxUnrepeated is how many races may be passed over before one counts as it is.
+const maxUnrepeated = 8
+
+// passesOver reports whether the search goes on as if a race of invented calls had not
+// shown, because a new process did not show it. The detector remembers only a few
+// accesses of each word, so a use with fewer calls is likely to give one that replays.
+func (s *Search) passesOver(c judge.Case, v judge.Verdict) bool {
+	unrepeated := v.Ruling == judge.CarriedOver || v.Finding != nil && v.Finding.Flaky
+	if !s.Test.Invented || !unrepeated || c.Fault.Kind != sched.Race || s.Unrepeated >= maxUnrepeated {
+		return false
+	}
+	s.Unrepeated++
+	s.note("one use showed this, but not again in a new process: %s", c.Fault.Message)
+	return true
 }

@@ -72,6 +72,7 @@ type Record struct {
 	Without      []string            // those, and others that would stop every schedule
 	After        []string            // the tests without which this one cannot pass
 	Ignored      []wire.Leak
+	Unrepeated   int  // how many races of invented calls were passed over
 	Subprocesses int  // how many schedules have been let start one
 	AsWhole      bool // it runs on the main goroutine, although alone
 	Isolated     bool // each schedule needs a process of its own

@@ -20,6 +20,8 @@ type Type struct {
 	// Groups are sets of methods, by name, that touch the same state. A use keeps to
 	// one, or else draws from all methods.
 	Groups [][]string
+	// Files has the worker's temporary folder emptied for each new value.
+	Files bool
 	// Source, if set, lets a finding come with a plain test.
 	Source *Source
 }
@@ -61,6 +63,7 @@ const (
 type use struct {
 	maker Value
 	calls []call
+	files bool // as in Type
 }
 
 // slots are the places for calls, each with how often in odds it is filled.
@@ -81,7 +84,7 @@ const (
 // that shrinking can drop one call and leave the others as they are.
 func (t *Type) draw() *use {
 	choose := probe.Current.Choose
-	u := &use{maker: t.Makers[choose(len(t.Makers))]}
+	u := &use{maker: t.Makers[choose(len(t.Makers))], files: t.Files}
 	methods := t.group(choose(len(t.Groups) + 1))
 	for _, slot := range slots {
 		calls := len(methods) * argumentChoices

@@ -47,7 +47,7 @@ var planned = map[string]*Type{}
 
 // following returns what a plan leaves of the type.
 func (ty Type) following(plan Plan) *Type {
-	kept := &Type{Source: ty.Source}
+	kept := &Type{Source: ty.Source, Files: ty.Files}
 	for _, i := range plan.Makers {
 		kept.Makers = append(kept.Makers, ty.Makers[i])
 	}
@@ -70,7 +70,7 @@ func (ty *Type) survey() Plan {
 	plan := Plan{Without: map[string]string{}}
 	var fewest []*Method
 	for i, maker := range ty.Makers {
-		if trouble := begin(&use{maker: maker}).trouble(); trouble != "" {
+		if trouble := ty.try(maker).trouble(); trouble != "" {
 			plan.Trouble = cmp.Or(plan.Trouble, maker.Code+" "+trouble)
 			continue
 		}
@@ -89,6 +89,8 @@ func (ty *Type) survey() Plan {
 	}
 	return plan
 }
+
+func (ty *Type) try(maker Value, calls ...call) *trial { return begin(&use{maker, calls, ty.Files}) }
 
 // trouble says why a value could not be made, if it could not.
 func (t *trial) trouble() string {
@@ -112,7 +114,7 @@ func (ty *Type) tryMethods(maker Value, without map[string]string) (panicking []
 	for _, m := range ty.group(0) {
 		works := false
 		for choice := 0; choice < min(surveyedChoices, 1<<len(m.Params)) && without[m.Name] == ""; choice++ {
-			t := begin(&use{maker, []call{m.call(choice, before)}})
+			t := ty.try(maker, m.call(choice, before))
 			if works = works || !t.crashed; t.stopped != "" {
 				without[m.Name] = t.stopped
 			}
@@ -127,6 +129,6 @@ func (ty *Type) tryMethods(maker Value, without map[string]string) (panicking []
 // worksAfterAnother recognises a method such as Release, which needs Acquire first.
 func (ty *Type) worksAfterAnother(maker Value, m *Method, without map[string]string) bool {
 	return slices.ContainsFunc(ty.group(0), func(first *Method) bool {
-		return without[first.Name] == "" && begin(&use{maker, []call{first.call(0, before), m.call(0, before)}}).ready()
+		return without[first.Name] == "" && ty.try(maker, first.call(0, before), m.call(0, before)).ready()
 	})
 }

@@ -2,6 +2,8 @@ package calls
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"reflect"
 	"runtime"
 	"slices"
@@ -109,6 +111,9 @@ func (r *result) keep(out []reflect.Value) {
 func begin(u *use) *trial {
 	t := &trial{use: u, results: make([]result, len(u.calls)), born: stage.Born()}
 	stage.Stage(probe.Plain, makerSteps)
+	if u.files {
+		emptyTempDir()
+	}
 	go func() {
 		t.x = reflect.ValueOf(u.maker.Make())
 		t.made.Store(t.x.IsValid() && (t.x.Kind() != reflect.Pointer || !t.x.IsNil()))
@@ -120,6 +125,14 @@ func begin(u *use) *trial {
 	}
 	t.idle, t.waited = stage.AliveSince(t.born), false
 	return t
+}
+
+// emptyTempDir does what it can: a file that stays only makes results vary.
+func emptyTempDir() {
+	entries, _ := os.ReadDir(os.TempDir())
+	for _, entry := range entries {
+		_ = os.RemoveAll(filepath.Join(os.TempDir(), entry.Name()))
+	}
 }
 
 // ready reports whether begin went well.

@@ -31,6 +31,7 @@ type Type struct {
 	Makers  []Maker
 	Methods []Method
 	Groups  [][]string // of methods that touch the same field
+	Files   bool       // its package works on files
 
 	Without   map[string]string // the methods that are left out, each with the reason
 	NotJudged []string          // those that may be set-up, or may have forgotten a lock

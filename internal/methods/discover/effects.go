@@ -6,6 +6,8 @@ import (
 	"go/token"
 	"go/types"
 	"maps"
+	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/types/typeutil"
@@ -19,6 +21,9 @@ type effects struct {
 	piecewise bool   // it does so for each of several parts
 	waits     bool   // for another goroutine, by other means than a lock
 	tries     bool   // it goes another way if a lock is taken
+	joins     bool   // it waits for a WaitGroup
+	phase     phase  // how far it gets
+	files     bool   // it opens or changes files
 	raw       string // the C function or system call that it reaches
 
 	touches fields
@@ -26,12 +31,33 @@ type effects struct {
 	mutates fields // those that it writes otherwise than by replacing the whole value
 	locked  fields // those that it touches with a lock held
 
-	calls []edge
+	events []event // in order, with the deferred ones last
 }
 
-type edge struct {
+// An event is a call of a function, or else a write or a call of a function value.
+type event struct {
 	callee         *types.Func
+	callsBack      bool
 	inLoop, locked bool
+}
+
+// A phase tells a method that announces its work, runs the caller's function, and
+// then records the outcome, as a circuit breaker does. Others may see it in between.
+type phase int
+
+const (
+	unannounced phase = iota
+	announced
+	calledBack
+	recorded
+)
+
+func (p phase) after(e event) phase {
+	switch {
+	case e.callsBack && !e.locked && p == announced, !e.callsBack && (p == unannounced || p == calledBack):
+		return p + 1
+	}
+	return p
 }
 
 func newEffects() *effects {
@@ -40,17 +66,25 @@ func newEffects() *effects {
 
 // reach returns the effects of fn and of all that it calls in the package.
 func (p *source) reach(fn *types.Func) *effects {
-	all, seen := newEffects(), map[edge]bool{}
-	var visit func(edge)
-	visit = func(at edge) {
+	type visited struct {
+		event
+		phase
+	}
+	all, seen := newEffects(), map[visited]bool{}
+	var visit func(event)
+	visit = func(at event) {
+		if at.callee == nil {
+			all.phase = all.phase.after(at)
+		}
 		e := p.direct[at.callee]
-		if e == nil || seen[at] {
+		if e == nil || seen[visited{at, all.phase}] {
 			return
 		}
-		seen[at] = true
+		seen[visited{at, all.phase}] = true
+		all.joins = all.joins || e.joins
 		all.syncs, all.waits, all.tries = all.syncs || e.syncs, all.waits || e.waits, all.tries || e.tries
 		all.piecewise = all.piecewise || e.piecewise || e.syncs && at.inLoop && !at.locked
-		all.raw = cmp.Or(all.raw, e.raw)
+		all.files, all.raw = all.files || e.files, cmp.Or(all.raw, e.raw)
 		maps.Copy(all.touches, e.touches)
 		maps.Copy(all.writes, e.writes)
 		maps.Copy(all.mutates, e.mutates)
@@ -58,11 +92,11 @@ func (p *source) reach(fn *types.Func) *effects {
 		if at.locked {
 			maps.Copy(all.locked, e.touches)
 		}
-		for _, next := range e.calls {
-			visit(edge{next.callee, at.inLoop || next.inLoop, at.locked || next.locked})
+		for _, next := range e.events {
+			visit(event{next.callee, next.callsBack, at.inLoop || next.inLoop, at.locked || next.locked})
 		}
 	}
-	visit(edge{callee: fn.Origin()})
+	visit(event{callee: fn.Origin()})
 	return all
 }
 
@@ -70,22 +104,24 @@ func (p *source) reach(fn *types.Func) *effects {
 type reader struct {
 	*source
 	*effects
-	loops int
-	held  int // locks; one that a deferred call releases stays held
+	loops    int
+	held     int // locks; one that a deferred call releases stays held
+	deferred []event
 }
 
 func (p *source) read(body *ast.BlockStmt) *effects {
 	r := &reader{source: p, effects: newEffects()}
 	ast.Inspect(body, r.visit)
+	r.events = append(r.events, r.deferred...)
 	return r.effects
 }
 
 func (r *reader) visit(node ast.Node) bool {
 	switch n := node.(type) {
 	case *ast.DeferStmt:
-		held := r.held
+		held, before := r.held, len(r.events)
 		ast.Inspect(n.Call, r.visit)
-		r.held = held
+		r.held, r.events, r.deferred = held, r.events[:before], slices.Concat(r.events[before:], r.deferred)
 		return false
 	case *ast.RangeStmt:
 		ast.Inspect(n.X, r.visit)
@@ -118,6 +154,11 @@ func (r *reader) visit(node ast.Node) bool {
 		r.use(r.TypesInfo.Uses[n])
 	}
 	return true
+}
+
+func (r *reader) add(e event) {
+	e.inLoop, e.locked = r.loops > 0, r.held > 0
+	r.events = append(r.events, e)
 }
 
 func (r *reader) underlying(e ast.Expr) types.Type {
@@ -157,6 +198,9 @@ func (r *reader) call(call *ast.CallExpr) {
 	case "delete", "clear":
 		r.write(call.Args[0], true)
 	}
+	if v, ok := typeutil.Callee(r.TypesInfo, call).(*types.Var); ok && (v.IsField() || v.Kind() == types.ParamVar) {
+		r.add(event{callsBack: true})
+	}
 	if fn := typeutil.StaticCallee(r.TypesInfo, call); fn != nil && pathOf(fn) == "sync/atomic" && fn.Signature().Recv() == nil {
 		if address, ok := call.Args[0].(*ast.UnaryExpr); ok {
 			field, _ := r.fieldOf(address.X)
@@ -184,6 +228,7 @@ func (r *reader) fieldOf(e ast.Expr) (field *types.Var, part bool) {
 func (r *reader) write(target ast.Expr, mutates bool) {
 	if field, part := r.fieldOf(target); field != nil {
 		r.writes[field] = true
+		r.add(event{})
 		if mutates || part {
 			r.mutates[field] = true
 		}
@@ -204,6 +249,8 @@ func (r *reader) use(object types.Object) {
 	}
 }
 
+var fileFunction = regexp.MustCompile(`^(Open|Create|Mkdir|WriteFile|ReadFile|ReadDir|Re(move|name)|L?[sS]tat)`)
+
 func (r *reader) useFunc(fn *types.Func) {
 	path, receiver := pathOf(fn), fn.Signature().Recv()
 	callees := []*types.Func{fn}
@@ -212,15 +259,20 @@ func (r *reader) useFunc(fn *types.Func) {
 		r.raw = "C." + strings.TrimPrefix(fn.Name(), "_Cfunc_")
 	case receiver == nil && (path == "syscall" || strings.HasPrefix(path, "golang.org/x/sys/")):
 		r.raw = fn.Pkg().Name() + "." + fn.Name()
+	case receiver == nil && path == "os" && fileFunction.MatchString(fn.Name()):
+		r.files = true
 	case isSync(path):
 		r.synchronises()
+		if path == "sync/atomic" && !strings.HasPrefix(fn.Name(), "Load") {
+			r.add(event{})
+		}
 	case receiver != nil && types.IsInterface(receiver.Type()):
 		callees = r.byName[fn.Name()]
 	case receiver != nil && fn.Pkg() != r.Types && r.holdsSync(receiver.Type()):
 		r.synchronises()
 	}
 	for _, callee := range callees {
-		r.calls = append(r.calls, edge{callee, r.loops > 0, r.held > 0})
+		r.add(event{callee: callee})
 	}
 	if receiver == nil {
 		return
@@ -233,7 +285,7 @@ func (r *reader) useFunc(fn *types.Func) {
 	case "TryLock", "TryRLock":
 		r.tries = true
 	case "Wait":
-		r.waits = true
+		r.waits, r.joins = true, r.joins || strings.HasSuffix(receiver.Type().String(), ".WaitGroup")
 	case "Range":
 		r.piecewise = r.piecewise || r.held == 0 && fn.Pkg() != r.Types
 	}

@@ -13,7 +13,7 @@ var (
 	notConcurrent = regexp.MustCompile(`(?i)\b(not|n't|non)[- ](be |a )?(go-?routine|thread|concurren\w+)[- ]?safe|(not|n't) safe (for|to)|unsafe for|` +
 		`(not|never) be (called|used|invoked|modified) (concurrently|from (multiple|several|more)|by (multiple|several|more)|in parallel|simultaneously)|` +
 		`single[- ](consumer|producer|writer)|only (from |by )?(a single|one) goroutine (may|can|should|at a time)`)
-	hasConditions = regexp.MustCompile(`(?i)cannot safely|undefined behaviou?r|must (already )?(hold|be holding|be held|be locked)|(not|never) be (called|used|invoked|modified) (while|after|once|until)|` +
+	hasConditions = regexp.MustCompile(`(?i)cannot safely|must happen before|undefined behaviou?r|must (already )?(hold|be holding|be held|be locked)|(not|never) be (called|used|invoked|modified) (while|after|once|until)|` +
 		`(must|should|can|may) (only )?be (called|invoked|used) (only |at most |exactly )?(once|before|prior|after|from)|\bcall (it |this )?(only )?before`)
 	concurrent    = regexp.MustCompile(`(?i)(go-?routine|thread|concurren\w+)[- ]?safe|safe (for|to) [^.]*(concurren|goroutines|parallel|simultaneous)`)
 	demandsSafety = regexp.MustCompile(`(?i)\b(must|should|needs? to|has to) be [^.]*`) // of a callback, say
@@ -60,6 +60,8 @@ func (p *source) describe(s *subject) Type {
 			t.Without[m.Name()] = "reaches " + m.raw
 		case notConcurrent.MatchString(m.doc), hasConditions.MatchString(m.doc):
 			t.Without[m.Name()] = "may not be called at any time, by its doc comment"
+		case m.joins && strings.HasPrefix(m.Name(), "Wait"):
+			t.Without[m.Name()] = "waits for a WaitGroup, so is to follow the other calls"
 		case !m.syncs && len(m.writes) > 0 && !concurrent.MatchString(demandsSafety.ReplaceAllString(m.doc, "")) && !forgotLock(m, members):
 			t.NotJudged = append(t.NotJudged, m.Name())
 		case missing != nil:
@@ -68,8 +70,13 @@ func (p *source) describe(s *subject) Type {
 			t.Methods, called = append(t.Methods, method), append(called, m)
 		}
 	}
+	t.Files = p.usesFiles()
 	t.Groups = groups(called)
 	return t
+}
+
+func (p *source) usesFiles() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(p.direct)), func(e *effects) bool { return e.files })
 }
 
 // members returns the exported methods, apart from those of an embedded lock or the like.
@@ -130,8 +137,9 @@ func (p *source) method(m member) (method Method, missing types.Type) {
 		method.Params = append(method.Params, pool)
 	}
 	// These are more than one step by design: a walk over all parts, a call that
-	// shares the work of another that is under way, and one that gives up on a lock.
-	method.Loose = approximate.MatchString(m.doc) || m.piecewise && !keyed || callsBack && m.waits || m.tries
+	// shares the work of another that is under way or runs in phases, one that gives
+	// up on a lock, and work on files.
+	method.Loose = approximate.MatchString(m.doc) || m.piecewise && !keyed || callsBack && m.waits || m.phase == recorded || m.tries || m.files
 	return method, nil
 }
 

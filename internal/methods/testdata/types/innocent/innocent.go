@@ -98,6 +98,23 @@ func (s *Sharded) Sum() (sum int64) {
 	return sum
 }
 
+// Tracker shows work that is under way.
+type Tracker struct {
+	busy atomic.Int64
+	all  sync.WaitGroup
+}
+
+func (t *Tracker) Busy() bool { return t.busy.Load() > 0 }
+func (t *Tracker) Wait()      { t.all.Wait() }
+
+func (t *Tracker) Run(work func()) {
+	t.all.Add(1)
+	defer t.all.Done()
+	t.busy.Add(1)
+	defer t.busy.Add(-1)
+	work()
+}
+
 // Lonely is not safe for concurrent use.
 type Lonely struct {
 	wake chan int
