@@ -32,6 +32,8 @@ type Judge struct {
 	// Reused says that the test is made to run again and again in one process, as
 	// a scenario is. There is then no go test command to hold it against.
 	Reused bool
+	// Invented says that racehunt made up the test's calls.
+	Invented bool
 	// Earlier are the top-level tests that go test runs before this one.
 	Earlier []string
 }

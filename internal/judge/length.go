@@ -22,6 +22,8 @@ func (j Judge) length(ctx context.Context, c Case) (Verdict, error) {
 	onlyPolls := c.Polling && !c.TimerSet && c.BusyTime == 0
 	tooLong := fmt.Sprintf("it takes more than %d million steps", runner.MaxSteps/1_000_000)
 	switch {
+	case j.Invented: // the schedule ended before the serial orders could be tried
+		return Verdict{Ruling: Unfinished, Why: "it loops without end" + inParens(runner.Place(c.Fault.Where))}, nil
 	case c.End == sched.Spun && c.Usual:
 		return Verdict{Ruling: Uncontrolled, Why: "it computes for 10 s without synchronising" + inParens(runner.Place(c.Fault.Where))}, nil
 	case c.End == sched.Spun:

@@ -3,6 +3,7 @@ package search
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/probe"
@@ -26,6 +27,9 @@ func accountsFor(known, later *wire.Fault) bool {
 		return !slices.Contains(strings.Fields(suspects), method)
 	})
 }
+
+// inventedSpin is far longer than a call with small arguments computes.
+const inventedSpin = 2 * time.Second
 
 // maxUnrepeated is how many races may be passed over before one counts as it is.
 const maxUnrepeated = 8

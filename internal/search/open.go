@@ -24,7 +24,7 @@ func (s *Search) open(ctx context.Context, budget Budget) error {
 		s.Limits.Slack = int64(s.Slack)
 	}
 	if s.Test.Invented { // the test itself has watched what the calls left behind
-		s.Limits.Drain = 1
+		s.Limits.Drain, s.Limits.Spin = 1, int64(inventedSpin)
 	}
 	if s.Scope.Whole {
 		s.Limits.Drain = judge.LongDrain

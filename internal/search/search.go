@@ -217,7 +217,7 @@ func (s *Search) judge() (judge.Judge, func()) {
 		s.Close()
 	}
 	lab := &runner.Runner{Test: s.Test}
-	j := judge.Judge{Lab: lab, Reused: s.Workload != nil}
+	j := judge.Judge{Lab: lab, Reused: s.Workload != nil, Invented: s.Test.Invented}
 	if s.Package != nil && s.Role == OwnTest {
 		j.Earlier = s.Package.earlier(s.Test.Name)
 	}

@@ -24,6 +24,10 @@ type Type struct {
 	Files bool
 	// Source, if set, lets a finding come with a plain test.
 	Source *Source
+
+	// clashes are pairs such as Close and Send, where the second must not follow the
+	// first. To let them overlap is a misuse, so even a data race is no finding.
+	clashes [][2]string
 }
 
 // A Value is an expression. Each use of it makes a new one.
@@ -103,6 +107,19 @@ func (t *Type) group(n int) (methods []*Method) {
 		}
 	}
 	return methods
+}
+
+// allows reports whether a use is worth running.
+func (t *Type) allows(u *use) bool {
+	for i, a := range u.calls {
+		for j, b := range u.calls {
+			overlap := a.concurrent() && b.concurrent() && a.lane != b.lane
+			if a.Skipped || (i < j || overlap) && slices.Contains(t.clashes, [2]string{a.Name, b.Name}) {
+				return false
+			}
+		}
+	}
+	return len(u.lanes()) > 1
 }
 
 // call reads choice as one digit for each parameter.

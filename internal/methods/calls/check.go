@@ -48,7 +48,7 @@ func (ty *Type) Check(t *testing.T) {
 	enter(t)
 	defer stage.Stage(probe.Explored, 0)
 	u, tangled := ty.draw(), probe.Current.Choose(tangledOdds) == 1
-	if len(u.lanes()) < 2 || slices.ContainsFunc(u.calls, func(c call) bool { return c.Skipped }) {
+	if !ty.allows(u) {
 		return
 	}
 	seen := concurrently(u)

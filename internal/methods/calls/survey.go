@@ -17,6 +17,7 @@ type Plan struct {
 	Makers  []int
 	Trouble string            `json:",omitempty"` // why there are none
 	Without map[string]string `json:",omitempty"` // the methods that are left out, each with the reason
+	Clashes [][2]string       `json:",omitempty"` // as in Type
 	Skipped []string          `json:",omitempty"` // those that the user leaves out
 }
 
@@ -47,7 +48,7 @@ var planned = map[string]*Type{}
 
 // following returns what a plan leaves of the type.
 func (ty Type) following(plan Plan) *Type {
-	kept := &Type{Source: ty.Source, Files: ty.Files}
+	kept := &Type{Source: ty.Source, Files: ty.Files, clashes: plan.Clashes}
 	for _, i := range plan.Makers {
 		kept.Makers = append(kept.Makers, ty.Makers[i])
 	}
@@ -87,7 +88,27 @@ func (ty *Type) survey() Plan {
 			plan.Without[m.Name] = "panics with every argument that was tried"
 		}
 	}
+	if len(plan.Makers) > 0 {
+		plan.Clashes = ty.findClashes(ty.Makers[plan.Makers[0]], func(m *Method) bool { return plan.Without[m.Name] != "" || slices.Contains(fewest, m) })
+	}
 	return plan
+}
+
+// findClashes returns the pairs in which the second panics after the first, with
+// the same arguments or others. Each of them works by itself, unless it is left out.
+func (ty *Type) findClashes(maker Value, leftOut func(*Method) bool) (pairs [][2]string) {
+	methods := slices.DeleteFunc(ty.group(0), func(m *Method) bool { return leftOut(m) || ty.try(maker, m.call(0, before)).crashed })
+	for _, first := range methods {
+		for _, second := range methods {
+			panics := func(choice int) bool {
+				return ty.try(maker, first.call(0, before), second.call(choice, before)).crashed
+			}
+			if panics(0) && panics(1) {
+				pairs = append(pairs, [2]string{first.Name, second.Name})
+			}
+		}
+	}
+	return pairs
 }
 
 func (ty *Type) try(maker Value, calls ...call) *trial { return begin(&use{maker, calls, ty.Files}) }

@@ -325,7 +325,10 @@ func (p *source) somethingReturns(name *types.TypeName) bool {
 	is := func(t types.Type) bool { named := namedIn(t); return named != nil && named.Obj() == name }
 	for fn := range p.bodies {
 		sig := fn.Signature()
-		if sig.Results().Len() > 0 && (sig.Recv() == nil || !is(sig.Recv().Type())) && p.concrete(fn, map[*types.Func]bool{}) == name {
+		if sig.Results().Len() == 0 || sig.Recv() != nil && is(sig.Recv().Type()) {
+			continue
+		}
+		if is(sig.Results().At(0).Type()) || p.concrete(fn, map[*types.Func]bool{}) == name {
 			return true
 		}
 	}

@@ -278,9 +278,9 @@ func (r *reader) useFunc(fn *types.Func) {
 		return
 	}
 	switch fn.Name() {
-	case "Lock", "RLock":
+	case "Lock", "RLock", "lock", "rlock":
 		r.held++
-	case "Unlock", "RUnlock":
+	case "Unlock", "RUnlock", "unlock", "runlock":
 		r.held = max(r.held-1, 0)
 	case "TryLock", "TryRLock":
 		r.tries = true

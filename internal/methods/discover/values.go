@@ -258,6 +258,9 @@ func (p *source) implementations(n need) (codes []string) {
 // functions returns literals. Where a result has a parameter's type, it is
 // computed from that, so that a lost update shows.
 func (p *source) functions(sig *types.Signature, n need) (codes []string) {
+	if code := p.comparison(sig); code != "" {
+		return []string{code}
+	}
 	for variant := range poolSize + 1 {
 		names, params := make([]string, sig.Params().Len()), make([]string, sig.Params().Len())
 		var returned, results []string
@@ -286,6 +289,23 @@ func (p *source) functions(sig *types.Signature, n need) (codes []string) {
 		}
 	}
 	return codes
+}
+
+// comparison returns a true order, if sig is that of one: sorted containers rely on it.
+func (p *source) comparison(sig *types.Signature) string {
+	if sig.Params().Len() != 2 || sig.Results().Len() != 1 || !types.Identical(sig.Params().At(0).Type(), sig.Params().At(1).Type()) {
+		return ""
+	}
+	operand, result := sig.Params().At(0).Type(), p.name(sig.Results().At(0).Type())
+	a, b := "a", "b"
+	if types.IsInterface(operand) { // its values are numbers
+		a, b = "a.(int)", "b.(int)"
+	}
+	body := map[string]string{"bool": a + " < " + b, "int": "int(" + a + " - " + b + ")"}[result]
+	if code := fmt.Sprintf("func(a, b %s) %s { return %s }", p.name(operand), result, body); p.typeOf(code) != nil {
+		return code
+	}
+	return ""
 }
 
 // returned gives one result of a literal, and names the parameter that it uses, if any. Only the last variant fails.
@@ -328,8 +348,8 @@ func (p *source) structs(n need) (codes []string) {
 	if made := p.made(n); len(made) > 0 && (n.setting || !open) {
 		return made
 	}
-	if named := namedIn(typ); !open && named != nil && (p.isStd(pathOf(named.Obj())) || !slices.ContainsFunc(slices.Collect(s.Fields()), (*types.Var).Exported)) {
-		return nil // its zero value may be no valid one
+	if named := namedIn(typ); !open && named != nil && !p.takesLiterals(named.Obj(), s) {
+		return nil
 	}
 	for variant := range poolSize {
 		var filled []string
@@ -347,6 +367,14 @@ func (p *source) structs(n need) (codes []string) {
 		codes = slices.Insert(codes, 0, prefix+p.name(typ)+"{}")
 	}
 	return codes
+}
+
+// takesLiterals guesses whether callers are meant to write a struct out, although it hides some fields.
+func (p *source) takesLiterals(name *types.TypeName, s *types.Struct) bool {
+	if name.Pkg() == p.Types && !p.somethingReturns(name) {
+		return true
+	}
+	return !p.isStd(pathOf(name)) && slices.ContainsFunc(slices.Collect(s.Fields()), (*types.Var).Exported)
 }
 
 var keyName = regexp.MustCompile(`(?i)^(name|id|key|uri|value|topic)$`)

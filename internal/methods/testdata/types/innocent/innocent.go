@@ -115,6 +115,14 @@ func (t *Tracker) Run(work func()) {
 	work()
 }
 
+// Pipe must not be used once it is closed.
+type Pipe struct{ c chan int }
+
+func NewPipe() *Pipe { return &Pipe{make(chan int, 16)} }
+
+func (p *Pipe) Send(v int) { p.c <- v }
+func (p *Pipe) Close()     { close(p.c) }
+
 // Lonely is not safe for concurrent use.
 type Lonely struct {
 	wake chan int
