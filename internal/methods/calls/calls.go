@@ -68,6 +68,8 @@ type use struct {
 	maker Value
 	calls []call
 	files bool // as in Type
+
+	tangled, primed bool // see their odds
 }
 
 // slots are the places for calls, each with how often in odds it is filled.
@@ -84,6 +86,15 @@ const (
 	argumentChoices = 144
 )
 
+// Some checks are made in only one use of so many.
+const (
+	// Results are compared although several methods were interrupted. Nearly every
+	// fault also shows with just one, which is then the one to blame.
+	tangledOdds = 32
+	// Leaks are judged, which takes a serial run beforehand to start all that starts on first use.
+	primedOdds = 4
+)
+
 // draw invents a use. It makes one choice for each slot, with 0 for no call, so
 // that shrinking can drop one call and leave the others as they are.
 func (t *Type) draw() *use {
@@ -96,6 +107,7 @@ func (t *Type) draw() *use {
 			u.calls = append(u.calls, methods[pick%len(methods)].call(pick/len(methods), slot.lane))
 		}
 	}
+	u.tangled, u.primed = choose(tangledOdds) == 1, choose(primedOdds) == 1
 	return u
 }
 

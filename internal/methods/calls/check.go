@@ -21,10 +21,6 @@ const (
 	invariant = "invariant"
 )
 
-// tangledOdds is how seldom results are compared if several methods were interrupted.
-// Nearly every fault also shows with just one, which is then the one to blame.
-const tangledOdds = 32
-
 const (
 	// rehearsals is how many serial runs, at the least, stand behind a finding. A
 	// result that varies by itself is all but sure to show it in so many.
@@ -47,7 +43,7 @@ func (ty *Type) Check(t *testing.T) {
 	t.Helper()
 	enter(t)
 	defer stage.Stage(probe.Explored, 0)
-	u, tangled := ty.draw(), probe.Current.Choose(tangledOdds) == 1
+	u := ty.draw()
 	if !ty.allows(u) {
 		return
 	}
@@ -60,7 +56,7 @@ func (ty *Type) Check(t *testing.T) {
 	}
 	var f *fault
 	if seen.finished() && !stage.Failed() {
-		f = seen.judge(tangled)
+		f = seen.judge()
 	}
 	if stage.Failed() {
 		f = &fault{kind: race}
@@ -90,7 +86,7 @@ func enter(t *testing.T) {
 }
 
 // judge returns what the trial did that no serial order does, or nil.
-func (t *trial) judge(tangled bool) *fault {
+func (t *trial) judge() *fault {
 	blocked := t.blocked()
 	switch {
 	case t.crashed:
@@ -110,7 +106,7 @@ func (t *trial) judge(tangled bool) *fault {
 		}
 		return f
 	}
-	return t.compare(tangled)
+	return t.compare()
 }
 
 // rehearse runs the orders again and again, in each manner, for as long as doubt
@@ -147,7 +143,7 @@ func (t *trial) unlessSerial(f *fault) *fault {
 }
 
 // compare holds the results, and the goroutines that stay, against the serial orders.
-func (t *trial) compare(tangled bool) *fault {
+func (t *trial) compare() *fault {
 	f := &fault{varies: make([]bool, len(t.calls))}
 	for i, c := range t.calls {
 		f.varies[i] = c.Loose
@@ -155,8 +151,9 @@ func (t *trial) compare(tangled bool) *fault {
 	// A call that waits for a timer is plainly more than one step.
 	matched := t.waited || slices.ContainsFunc(t.calls, func(c call) bool { return c.Loose && c.concurrent() })
 	interrupted := t.interrupted()
-	matched = matched || len(interrupted) == 0 || len(interrupted) > 1 && !tangled
-	if matched && t.left <= t.idle {
+	matched = matched || len(interrupted) == 0 || len(interrupted) > 1 && !t.tangled
+	mayLeak := t.primed && t.left > t.idle
+	if matched && !mayLeak {
 		return nil
 	}
 	doubt := func(order, round int, serial *trial) bool {
@@ -168,7 +165,7 @@ func (t *trial) compare(tangled bool) *fault {
 		}
 		f.most = max(f.most, serial.left, serial.idle)
 		matched = matched || serial.waited || slices.ContainsFunc(f.serial, func(s *trial) bool { return t.agrees(s, f.varies) })
-		return !matched || t.left > f.most
+		return !matched || mayLeak && t.left > f.most
 	}
 	if !t.rehearse(t.orders(true), doubt) {
 		return nil

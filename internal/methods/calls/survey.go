@@ -111,7 +111,9 @@ func (ty *Type) findClashes(maker Value, leftOut func(*Method) bool) (pairs [][2
 	return pairs
 }
 
-func (ty *Type) try(maker Value, calls ...call) *trial { return begin(&use{maker, calls, ty.Files}) }
+func (ty *Type) try(maker Value, calls ...call) *trial {
+	return begin(&use{maker: maker, calls: calls, files: ty.Files})
+}
 
 // trouble says why a value could not be made, if it could not.
 func (t *trial) trouble() string {

@@ -218,7 +218,12 @@ func concurrently(u *use) *trial {
 	// A goroutine of its own makes the first calls, so that dropping one of them
 	// moves none of the choices that follow.
 	begun := make(chan *trial, 1)
-	go func() { begun <- begin(u) }()
+	go func() {
+		if u.primed {
+			serially(u, u.concurrentCalls(), eager)
+		}
+		begun <- begin(u)
+	}()
 	t := <-begun
 	if !t.ready() {
 		return t
@@ -234,6 +239,13 @@ func concurrently(u *use) *trial {
 	stage.Stage(probe.Closing, callSteps*len(slots))
 	t.finish()
 	return t
+}
+
+func (u *use) concurrentCalls() (indexes []int) {
+	for _, lane := range u.lanes() {
+		indexes = append(indexes, u.in(lane)...)
+	}
+	return indexes
 }
 
 // lanes returns the goroutines that have calls.
@@ -297,12 +309,7 @@ func (t *trial) inOneGo(order []int, how manner) {
 // only those in which a call that ended before another began comes first. The
 // first is the likeliest to match: that in which the calls ended.
 func (t *trial) orders(timely bool) (all [][]int) {
-	var rest []int
-	for i, c := range t.calls {
-		if c.concurrent() {
-			rest = append(rest, i)
-		}
-	}
+	rest := t.concurrentCalls()
 	slices.SortStableFunc(rest, func(i, j int) int {
 		_, a := t.span(i)
 		_, b := t.span(j)

@@ -23,6 +23,7 @@ type effects struct {
 	tries     bool   // it goes another way if a lock is taken
 	joins     bool   // it waits for a WaitGroup
 	phase     phase  // how far it gets
+	measures  bool   // it passes on how much time has gone by
 	files     bool   // it opens or changes files
 	raw       string // the C function or system call that it reaches
 
@@ -81,7 +82,7 @@ func (p *source) reach(fn *types.Func) *effects {
 			return
 		}
 		seen[visited{at, all.phase}] = true
-		all.joins = all.joins || e.joins
+		all.joins, all.measures = all.joins || e.joins, all.measures || e.measures
 		all.syncs, all.waits, all.tries = all.syncs || e.syncs, all.waits || e.waits, all.tries || e.tries
 		all.piecewise = all.piecewise || e.piecewise || e.syncs && at.inLoop && !at.locked
 		all.files, all.raw = all.files || e.files, cmp.Or(all.raw, e.raw)
@@ -198,6 +199,10 @@ func (r *reader) call(call *ast.CallExpr) {
 	case "delete", "clear":
 		r.write(call.Args[0], true)
 	}
+	r.measures = r.measures || slices.ContainsFunc(call.Args, func(arg ast.Expr) bool {
+		fn := r.staticCallee(arg)
+		return fn != nil && fn.FullName() == "time.Since"
+	})
 	if v, ok := typeutil.Callee(r.TypesInfo, call).(*types.Var); ok && (v.IsField() || v.Kind() == types.ParamVar) {
 		r.add(event{callsBack: true})
 	}

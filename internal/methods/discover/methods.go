@@ -136,10 +136,8 @@ func (p *source) method(m member) (method Method, missing types.Type) {
 		keyed = keyed || !isFunc && n.typ.String() != "context.Context"
 		method.Params = append(method.Params, pool)
 	}
-	// These are more than one step by design: a walk over all parts, a call that
-	// shares the work of another that is under way or runs in phases, one that gives
-	// up on a lock, and work on files.
-	method.Loose = approximate.MatchString(m.doc) || m.piecewise && !keyed || callsBack && m.waits || m.phase == recorded || m.tries || m.files
+	walksParts, sharesWork := m.piecewise && !keyed, callsBack && m.waits
+	method.Loose = approximate.MatchString(m.doc) || walksParts || sharesWork || m.phase == recorded || m.tries || m.files || m.measures
 	return method, nil
 }
 

@@ -123,6 +123,19 @@ func NewPipe() *Pipe { return &Pipe{make(chan int, 16)} }
 func (p *Pipe) Send(v int) { p.c <- v }
 func (p *Pipe) Close()     { close(p.c) }
 
+// Reporter starts one goroutine for the whole process, on first use.
+type Reporter struct{ a, b atomic.Int64 }
+
+var reporting atomic.Bool
+
+func (r *Reporter) Report() {
+	if !reporting.Swap(true) {
+		go func() { select {} }()
+	}
+	r.a.Add(1)
+	r.b.Add(1)
+}
+
 // Lonely is not safe for concurrent use.
 type Lonely struct {
 	wake chan int
