@@ -71,7 +71,8 @@ func (ty *Type) survey() Plan {
 	plan := Plan{Without: map[string]string{}}
 	var fewest []*Method
 	for i, maker := range ty.Makers {
-		if trouble := ty.try(maker).trouble(); trouble != "" {
+		// Twice, since a constructor that registers its value may work only once.
+		if trouble := cmp.Or(ty.try(maker).trouble(), ty.try(maker).trouble()); trouble != "" {
 			plan.Trouble = cmp.Or(plan.Trouble, maker.Code+" "+trouble)
 			continue
 		}

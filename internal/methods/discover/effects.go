@@ -2,15 +2,9 @@ package discover
 
 import (
 	"cmp"
-	"go/ast"
-	"go/token"
 	"go/types"
 	"maps"
-	"regexp"
 	"slices"
-	"strings"
-
-	"golang.org/x/tools/go/types/typeutil"
 )
 
 type fields = map[*types.Var]bool
@@ -38,7 +32,7 @@ type effects struct {
 // An event is a call of a function, or else a write or a call of a function value.
 type event struct {
 	callee         *types.Func
-	callsBack      bool
+	value          *types.Var // the field or parameter that holds the function
 	inLoop, locked bool
 }
 
@@ -55,7 +49,7 @@ const (
 
 func (p phase) after(e event) phase {
 	switch {
-	case e.callsBack && !e.locked && p == announced, !e.callsBack && (p == unannounced || p == calledBack):
+	case e.value != nil && !e.locked && p == announced, e.value == nil && (p == unannounced || p == calledBack):
 		return p + 1
 	}
 	return p
@@ -74,7 +68,8 @@ func (p *source) reach(fn *types.Func) *effects {
 	all, seen := newEffects(), map[visited]bool{}
 	var visit func(event)
 	visit = func(at event) {
-		if at.callee == nil {
+		// Unless fn itself takes a function, one that is passed around is the package's own.
+		if at.callee == nil && (at.value == nil || at.value.IsField() || takesFunction(fn)) {
 			all.phase = all.phase.after(at)
 		}
 		e := p.direct[at.callee]
@@ -94,253 +89,16 @@ func (p *source) reach(fn *types.Func) *effects {
 			maps.Copy(all.locked, e.touches)
 		}
 		for _, next := range e.events {
-			visit(event{next.callee, next.callsBack, at.inLoop || next.inLoop, at.locked || next.locked})
+			visit(event{next.callee, next.value, at.inLoop || next.inLoop, at.locked || next.locked})
 		}
 	}
 	visit(event{callee: fn.Origin()})
 	return all
 }
 
-// A reader goes through one function's body in the order of the source.
-type reader struct {
-	*source
-	*effects
-	loops    int
-	held     int // locks; one that a deferred call releases stays held
-	deferred []event
-}
-
-func (p *source) read(body *ast.BlockStmt) *effects {
-	r := &reader{source: p, effects: newEffects()}
-	ast.Inspect(body, r.visit)
-	r.events = append(r.events, r.deferred...)
-	return r.effects
-}
-
-func (r *reader) visit(node ast.Node) bool {
-	switch n := node.(type) {
-	case *ast.DeferStmt:
-		held, before := r.held, len(r.events)
-		ast.Inspect(n.Call, r.visit)
-		r.held, r.events, r.deferred = held, r.events[:before], slices.Concat(r.events[before:], r.deferred)
-		return false
-	case *ast.RangeStmt:
-		ast.Inspect(n.X, r.visit)
-		if _, ok := r.underlying(n.X).(*types.Chan); ok {
-			r.syncs, r.waits = true, true
-		}
-		r.loop(n.Body)
-		return false
-	case *ast.ForStmt:
-		if n.Post != nil { // any other loop is taken to retry one operation
-			r.loop(n.Init, n.Cond, n.Post, n.Body)
-			return false
-		}
-	case *ast.SendStmt, *ast.SelectStmt:
-		r.synchronises()
-	case *ast.UnaryExpr:
-		if n.Op == token.ARROW {
-			r.synchronises()
-			r.waits = true
-		}
-	case *ast.AssignStmt:
-		for _, target := range n.Lhs {
-			r.write(target, n.Tok != token.ASSIGN || r.builtin(n.Rhs[0]) == "append")
-		}
-	case *ast.IncDecStmt:
-		r.write(n.X, true)
-	case *ast.CallExpr:
-		r.call(n)
-	case *ast.Ident:
-		r.use(r.TypesInfo.Uses[n])
-	}
-	return true
-}
-
-func (r *reader) add(e event) {
-	e.inLoop, e.locked = r.loops > 0, r.held > 0
-	r.events = append(r.events, e)
-}
-
-func (r *reader) underlying(e ast.Expr) types.Type {
-	if t := r.TypesInfo.TypeOf(e); t != nil {
-		return t.Underlying()
-	}
-	return nil
-}
-
-func (r *reader) loop(parts ...ast.Node) {
-	r.loops++
-	for _, part := range parts {
-		if part != nil {
-			ast.Inspect(part, r.visit)
-		}
-	}
-	r.loops--
-}
-
-func (r *reader) synchronises() {
-	r.syncs, r.piecewise = true, r.piecewise || r.loops > 0 && r.held == 0
-}
-
-func (r *reader) builtin(e ast.Expr) string {
-	if call, ok := e.(*ast.CallExpr); ok {
-		if b, ok := typeutil.Callee(r.TypesInfo, call).(*types.Builtin); ok {
-			return b.Name()
-		}
-	}
-	return ""
-}
-
-func (r *reader) call(call *ast.CallExpr) {
-	switch r.builtin(call) {
-	case "close":
-		r.synchronises()
-	case "delete", "clear":
-		r.write(call.Args[0], true)
-	}
-	r.measures = r.measures || slices.ContainsFunc(call.Args, func(arg ast.Expr) bool {
-		fn := r.staticCallee(arg)
-		return fn != nil && fn.FullName() == "time.Since"
+func takesFunction(fn *types.Func) bool {
+	return slices.ContainsFunc(slices.Collect(fn.Signature().Params().Variables()), func(param *types.Var) bool {
+		_, is := param.Type().Underlying().(*types.Signature)
+		return is
 	})
-	if v, ok := typeutil.Callee(r.TypesInfo, call).(*types.Var); ok && (v.IsField() || v.Kind() == types.ParamVar) {
-		r.add(event{callsBack: true})
-	}
-	if fn := typeutil.StaticCallee(r.TypesInfo, call); fn != nil && pathOf(fn) == "sync/atomic" && fn.Signature().Recv() == nil {
-		if address, ok := call.Args[0].(*ast.UnaryExpr); ok {
-			field, _ := r.fieldOf(address.X)
-			r.atomics[field] = true
-		}
-	}
-}
-
-// fieldOf returns the field that e stands for, or for a part of, if any.
-func (r *reader) fieldOf(e ast.Expr) (field *types.Var, part bool) {
-	switch e := ast.Unparen(e).(type) {
-	case *ast.IndexExpr:
-		field, _ = r.fieldOf(e.X)
-		return field, true
-	case *ast.StarExpr:
-		return r.fieldOf(e.X)
-	case *ast.SelectorExpr:
-		if v, ok := r.TypesInfo.Uses[e.Sel].(*types.Var); ok && v.IsField() {
-			return v.Origin(), false
-		}
-	}
-	return nil, false
-}
-
-func (r *reader) write(target ast.Expr, mutates bool) {
-	if field, part := r.fieldOf(target); field != nil {
-		r.writes[field] = true
-		r.add(event{})
-		if mutates || part {
-			r.mutates[field] = true
-		}
-	}
-}
-
-func (r *reader) use(object types.Object) {
-	switch o := object.(type) {
-	case *types.Var:
-		if o.IsField() && o.Pkg() == r.Types {
-			r.touches[o.Origin()] = true
-			if r.held > 0 {
-				r.locked[o.Origin()] = true
-			}
-		}
-	case *types.Func:
-		r.useFunc(o.Origin())
-	}
-}
-
-var fileFunction = regexp.MustCompile(`^(Open|Create|Mkdir|WriteFile|ReadFile|ReadDir|Re(move|name)|L?[sS]tat)`)
-
-func (r *reader) useFunc(fn *types.Func) {
-	path, receiver := pathOf(fn), fn.Signature().Recv()
-	callees := []*types.Func{fn}
-	switch {
-	case strings.HasPrefix(fn.Name(), "_Cfunc_"):
-		r.raw = "C." + strings.TrimPrefix(fn.Name(), "_Cfunc_")
-	case receiver == nil && (path == "syscall" || strings.HasPrefix(path, "golang.org/x/sys/")):
-		r.raw = fn.Pkg().Name() + "." + fn.Name()
-	case receiver == nil && path == "os" && fileFunction.MatchString(fn.Name()):
-		r.files = true
-	case isSync(path):
-		r.synchronises()
-		if path == "sync/atomic" && !strings.HasPrefix(fn.Name(), "Load") {
-			r.add(event{})
-		}
-	case receiver != nil && types.IsInterface(receiver.Type()):
-		callees = r.byName[fn.Name()]
-	case receiver != nil && fn.Pkg() != r.Types && r.holdsSync(receiver.Type()):
-		r.synchronises()
-	}
-	for _, callee := range callees {
-		r.add(event{callee: callee})
-	}
-	if receiver == nil {
-		return
-	}
-	switch fn.Name() {
-	case "Lock", "RLock", "lock", "rlock":
-		r.held++
-	case "Unlock", "RUnlock", "unlock", "runlock":
-		r.held = max(r.held-1, 0)
-	case "TryLock", "TryRLock":
-		r.tries = true
-	case "Wait":
-		r.waits, r.joins = true, r.joins || strings.HasSuffix(receiver.Type().String(), ".WaitGroup")
-	case "Range":
-		r.piecewise = r.piecewise || r.held == 0 && fn.Pkg() != r.Types
-	}
-}
-
-func pathOf(object types.Object) string {
-	if object.Pkg() == nil {
-		return ""
-	}
-	return object.Pkg().Path()
-}
-
-func isSync(path string) bool {
-	return path == "sync" || path == "sync/atomic" || path == "internal/sync"
-}
-
-// isStd tells the standard library by the lack of a host name. The package's own
-// module may lack one too.
-func (p *source) isStd(path string) bool {
-	first, _, _ := strings.Cut(path, "/")
-	own, _, _ := strings.Cut(p.PkgPath, "/")
-	return !strings.Contains(first, ".") && first != own
-}
-
-// holdsSync reports whether a value of t has a lock, an atomic, a channel or the
-// like in it. Those inside a logger, a file or a timer do not count.
-func (p *source) holdsSync(t types.Type) bool {
-	seen := map[*types.TypeName]bool{}
-	var holds func(types.Type) bool
-	holds = func(t types.Type) bool {
-		switch t := types.Unalias(t).(type) {
-		case *types.Named:
-			name := t.Obj()
-			if path := pathOf(name); isSync(path) || p.isStd(path) || seen[name] {
-				return isSync(path)
-			}
-			seen[name] = true
-			return holds(t.Underlying())
-		case *types.Chan:
-			return true
-		case *types.Struct:
-			for field := range t.Fields() {
-				if p.atomics[field.Origin()] || holds(field.Type()) {
-					return true
-				}
-			}
-		case interface{ Elem() types.Type }:
-			return holds(t.Elem())
-		}
-		return false
-	}
-	return holds(t)
 }

@@ -117,7 +117,7 @@ func forgotLock(m member, siblings []member) bool {
 func (p *source) method(m member) (method Method, missing types.Type) {
 	sig := m.Signature()
 	method = Method{Name: m.Name(), Variadic: sig.Variadic()}
-	keyed, callsBack := false, false
+	keyed := false
 	for i := range sig.Params().Len() {
 		param := sig.Params().At(i)
 		n, variadic := need{typ: param.Type(), name: param.Name()}, sig.Variadic() && i == sig.Params().Len()-1
@@ -132,11 +132,10 @@ func (p *source) method(m member) (method Method, missing types.Type) {
 			return method, n.typ
 		}
 		_, isFunc := n.typ.Underlying().(*types.Signature)
-		callsBack = callsBack || isFunc && !isOption(n.typ)
 		keyed = keyed || !isFunc && n.typ.String() != "context.Context"
 		method.Params = append(method.Params, pool)
 	}
-	walksParts, sharesWork := m.piecewise && !keyed, callsBack && m.waits
+	walksParts, sharesWork := m.piecewise && !keyed, takesFunction(m.Func) && m.waits
 	method.Loose = approximate.MatchString(m.doc) || walksParts || sharesWork || m.phase == recorded || m.tries || m.files || m.measures
 	return method, nil
 }
