@@ -108,7 +108,7 @@ func (cfg ReplayConfig) prove(ctx context.Context, t *runner.Target, e *finding.
 	if cfg.Prove == ProveNone {
 		return nil
 	}
-	lines := "There is nothing to prove: go test does not look for leaks, or run scenarios.\n"
+	lines := "There is nothing to prove: go test does not look for leaks, or run scenarios or invented calls.\n"
 	if e.Case != nil {
 		lines, err = e.Prove(ctx, t, folder)
 	}

@@ -45,6 +45,9 @@ func (e *Explained) Prove(ctx context.Context, t *runner.Target, folder *runfold
 
 // proofCase returns what a proof needs, or nil for a finding that go test knows nothing of.
 func (s *story) proofCase() *proof.Case {
+	if s.calls() != "" { // nothing would guard them under plain go test
+		return nil
+	}
 	if s.target.Scenario != "" || s.kind() == sched.Leak || s.caveat != "" {
 		return nil
 	}

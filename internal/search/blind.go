@@ -34,8 +34,9 @@ type Blindness struct {
 }
 
 // mayGoBlind reports whether a second kind of process can run beside the first.
+// Invented calls differ each time, and two that race need show no new order.
 func (s *Search) mayGoBlind() bool {
-	return runtime.GOARCH == "amd64" && s.Test.Mode == wire.Controlled && s.Workload == nil && !s.Isolated && !s.NeedsQuiet()
+	return runtime.GOARCH == "amd64" && s.Test.Mode == wire.Controlled && s.Workload == nil && !s.Test.Invented && !s.Isolated && !s.NeedsQuiet()
 }
 
 // horizon returns the first schedule that cannot be dealt yet, or 0 if all can.
