@@ -45,10 +45,8 @@ func (e *Explained) Prove(ctx context.Context, t *runner.Target, folder *runfold
 
 // proofCase returns what a proof needs, or nil for a finding that go test knows nothing of.
 func (s *story) proofCase() *proof.Case {
-	if s.calls() != "" { // nothing would guard them under plain go test
-		return nil
-	}
-	if s.target.Scenario != "" || s.kind() == sched.Leak || s.caveat != "" {
+	invented := s.target.Test.Invented || s.calls() != "" // nothing would guard those under plain go test
+	if invented || s.target.Scenario != "" || s.kind() == sched.Leak || s.caveat != "" {
 		return nil
 	}
 	c := &proof.Case{Schedule: s.result.Schedule, Symptom: s.symptom(), Stall: time.Duration(s.result.Stall), Solo: s.result.Solo, Obstacle: s.obstacle()}

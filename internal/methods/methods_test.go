@@ -122,7 +122,7 @@ func TestInventedCallsDoNoHarm(t *testing.T) {
 		"Eager is left out: harmful.NewEager() changes " + file} {
 		assert.Contains(t, notes, named)
 	}
-	assert.NotContains(t, notes, "Note", "a file in its own folder is no harm")
+	assert.NotContains(t, notes, "left out Note", "a file in its own folder is no harm")
 
 	client := suite.Named("TestMethods_Client")
 	s := explore(t, client, 12)

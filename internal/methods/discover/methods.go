@@ -64,6 +64,8 @@ func (p *source) describe(s *subject) Type {
 			t.Without[m.Name()] = "waits for a WaitGroup, so is to follow the other calls"
 		case !m.syncs && len(m.writes) > 0 && !concurrent.MatchString(demandsSafety.ReplaceAllString(m.doc, "")) && !forgotLock(m, members):
 			t.NotJudged = append(t.NotJudged, m.Name())
+		case m.configures(s.handle):
+			t.Without[m.Name()] = "returns its receiver and writes with no lock, as set-up does"
 		case missing != nil:
 			t.Without[m.Name()] = "needs a " + types.TypeString(missing, (*types.Package).Name)
 		default:
@@ -99,6 +101,13 @@ func (p *source) members(s *subject) (members []member) {
 		members = append(members, m)
 	}
 	return members
+}
+
+// configures recognises a link of a chain such as s.Every(2).Days().
+func (m member) configures(handle types.Type) bool {
+	results := m.Signature().Results()
+	unlocked := func(field *types.Var) bool { return !m.locked[field] }
+	return m.chains && results.Len() == 1 && types.Identical(results.At(0).Type(), handle) && slices.ContainsFunc(slices.Collect(maps.Keys(m.writes)), unlocked)
 }
 
 // forgotLock reports whether the siblings show that m, which does not synchronise,

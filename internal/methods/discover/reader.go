@@ -57,6 +57,8 @@ func (r *reader) visit(node ast.Node) bool {
 		for _, target := range n.Lhs {
 			r.write(target, n.Tok != token.ASSIGN || r.builtin(n.Rhs[0]) == "append")
 		}
+	case *ast.ReturnStmt:
+		r.chains = r.chains || len(n.Results) == 1 && r.isReceiver(n.Results[0])
 	case *ast.IncDecStmt:
 		r.write(n.X, true)
 	case *ast.CallExpr:
@@ -70,6 +72,12 @@ func (r *reader) visit(node ast.Node) bool {
 func (r *reader) add(e event) {
 	e.inLoop, e.locked = r.loops > 0, r.held > 0
 	r.events = append(r.events, e)
+}
+
+func (r *reader) isReceiver(e ast.Expr) bool {
+	name, _ := e.(*ast.Ident)
+	v, ok := r.TypesInfo.Uses[name].(*types.Var)
+	return ok && v.Kind() == types.RecvVar
 }
 
 func (r *reader) underlying(e ast.Expr) types.Type {
