@@ -47,9 +47,9 @@ var edits = map[string]func(string) string{
 	"another closure":          first("keep(func() {})"),
 	"random numbers":           first("draw()"),
 	"a sleep and a log":        first(`nap(); t.Log("awake")`),
-	"helpers are renamed":      replacing(`\b(together|want|counter)\(`, "${1}Renamed("),
+	"helpers are renamed":      replacing(`\b(together|want|counter)([([])`, "${1}Renamed$2"),
 	"the message is reworded":  replacing(`got %v, want %v`, "expected %[2]v but saw %[1]v"),
-	"goroutines start in turn": replacing(`for _, f := range fs \{`, "for i := range fs { f := fs[len(fs)-1-i];"),
+	"goroutines change places": replacing(`for _, f := range fs \{`, "for i := range fs { f := fs[len(fs)-1-i];"),
 	"the body is extracted":    replacing(`func Test(\w+)\(t \*testing\.T\) \{`, "func Test$1(t *testing.T) { check$1(t) }\n\nfunc check$1(t *testing.T) {"),
 }
 

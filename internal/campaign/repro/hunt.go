@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/racehunt/racehunt/internal/campaign/repro/testlog"
 	"github.com/racehunt/racehunt/internal/judge"
+	"github.com/racehunt/racehunt/internal/runfolder/report"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/search"
@@ -41,6 +43,7 @@ type hunt struct {
 	match           *sighting
 	others          []sighting
 	notes           []string
+	status          atomic.Pointer[report.Status]
 }
 
 // A sighting is a finding, with the test as it was run.
@@ -67,15 +70,21 @@ func (h *hunt) reports(kind sched.Kind) bool {
 }
 
 // run gives the ways turns until one has a replay of the failure, or the time is up.
-func (h *hunt) run(ctx context.Context, allowed time.Duration) {
+func (h *hunt) run(ctx context.Context, allowed time.Duration, progress *report.Progress) {
 	h.start = time.Now()
 	h.deadline = h.start.Add(allowed)
 	h.begin()
+	h.status.Store(&report.Status{})
+	progress.Start(func() report.Status { return *h.status.Load() })
+	defer progress.Stop()
 	for ctx.Err() == nil && time.Now().Before(h.deadline) && (h.match == nil || !h.match.replayable()) {
 		w := h.next()
 		if w == nil {
 			break
 		}
+		schedules, natively := h.runs()
+		h.status.Store(&report.Status{Count: int64(schedules + natively), Unit: "runs", Share: float64(time.Since(h.start)) / float64(allowed),
+			Extra: text.Line(cmp.Or(h.Test, "tests") + " " + w.name)})
 		h.turn(ctx, w)
 		h.collect(w)
 	}
@@ -123,7 +132,7 @@ func (h *hunt) turn(ctx context.Context, w *way) {
 	}
 	// One way's trouble must not cost the others their time.
 	if w.dropped = err != nil; w.dropped && ctx.Err() == nil {
-		h.note(strings.TrimSpace(fmt.Sprintf("the search %s stopped: %v", w.name, err)))
+		h.note(fmt.Sprintf("the search %s stopped: %v", w.name, err))
 	}
 }
 

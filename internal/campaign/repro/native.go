@@ -41,6 +41,9 @@ func (n *native) progress() progress { return n.state }
 func (n *native) advance(ctx context.Context, budget search.Budget) error {
 	request := runner.Native{Scope: n.scope, Linger: n.hunt.Test == ""}
 	cutoff := budget.Cutoff
+	if n.hunt.uncontrolled() != "" { // no schedules wait for their turn, so a slow test may take its time
+		cutoff = cutoff.Add(budget.End.Sub(cutoff) / 2)
+	}
 	if n.hunt.reports(sched.Deadlock) && len(n.scope.Only) > 0 {
 		request.Timeout, cutoff = hangTime, budget.End
 	}
@@ -107,7 +110,7 @@ func (n *native) waitOf(test, output string) []wire.Frame {
 func (n *native) command(request runner.Native) string {
 	words := "go test -race"
 	if len(request.Only) > 0 {
-		words += " -run " + text.ShellWord(runner.Pattern(request.Only[0]))
+		words += " -run " + text.ShellWord("^("+strings.Join(request.Only, "|")+")$")
 	}
 	if request.Count > 1 {
 		words += fmt.Sprint(" -count ", request.Count)

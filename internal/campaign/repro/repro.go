@@ -18,6 +18,7 @@ import (
 	"github.com/racehunt/racehunt/internal/campaign"
 	"github.com/racehunt/racehunt/internal/campaign/repro/testlog"
 	"github.com/racehunt/racehunt/internal/runfolder"
+	"github.com/racehunt/racehunt/internal/runfolder/report"
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/runner/build"
@@ -185,7 +186,7 @@ func (r *run) seek(ctx context.Context, f located, remaining int) error {
 		return nil
 	}
 	h := newHunt(f.Failure, suite, r.Search, r.Workers)
-	h.run(ctx, r.left/time.Duration(remaining))
+	h.run(ctx, r.left/time.Duration(remaining), report.NewProgress(r.Stderr))
 	took := time.Since(h.start)
 	r.left, r.hunts = max(r.left-took, turnTime*time.Duration(remaining)), append(r.hunts, h)
 	return r.tell(ctx, f, h, took)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/racehunt/racehunt/internal/judge"
@@ -98,14 +99,32 @@ func (h *hunt) begin() {
 		if top != "" {
 			h.addPlainWays(top)
 		}
-		h.add("", others, likely, h.newSurvey())
+		h.add("in its package", others, likely, h.newSurvey())
 	}
 	if top != "" {
 		h.add("natively", wider, possible, &native{hunt: h, scope: h.scope(top), mostRepeats: maxRepeats})
 	}
+	if named := h.named(); len(named) > 0 {
+		h.add("natively with the tests that the log names", wider, likely, &native{hunt: h, scope: twice(h.scope(append(named, top)...)), mostRepeats: maxRepeats})
+	}
+	if near := neighbours(h.suite.Tests, top); len(near) > 1 && len(near) < len(h.suite.Tests) {
+		h.add("natively with its neighbours", wider, unlikely, &native{hunt: h, scope: h.scope(near...), mostRepeats: 2})
+	}
 	if len(h.suite.Tests) > 1 || top == "" {
 		h.add("natively in its package", wider, unlikely, &native{hunt: h, scope: h.scope(), mostRepeats: 2})
 	}
+}
+
+// named returns the other tests that the failure's stacks and messages name, as that of a leak does.
+func (h *hunt) named() []string {
+	var said strings.Builder
+	for _, sign := range h.Signs {
+		fmt.Fprintln(&said, sign.Message, sign.Stacks())
+	}
+	words := wordPattern.FindAllString(said.String(), -1)
+	return slices.DeleteFunc(slices.Clone(h.suite.Tests), func(test string) bool {
+		return h.Test == "" || test == wire.TopLevel(h.Test) || !slices.Contains(words, test)
+	})
 }
 
 func (h *hunt) addPlainWays(top string) {
@@ -113,9 +132,15 @@ func (h *hunt) addPlainWays(top string) {
 	if top != h.Test {
 		h.add("with the other subtests", atOnce, possible, controlled{h.alone(top)})
 	}
-	repeated := h.alone(top)
-	repeated.Scope, repeated.Isolated = twice(h.scope(top)), true
-	h.add("twice in a row", wider, possible, controlled{repeated})
+	repeated := func(tests ...string) controlled {
+		s := h.alone(top)
+		s.Scope, s.Isolated = twice(h.scope(tests...)), true
+		return controlled{s}
+	}
+	h.add("twice in a row", wider, possible, repeated(top))
+	if named := h.named(); len(named) > 0 {
+		h.add("with the tests that the log names", atOnce, likely, repeated(append(named, top)...))
+	}
 	for _, count := range processors {
 		if s := h.alone(h.Test); s.Scope.CPU == "" {
 			s.Scope.CPU = count
@@ -161,7 +186,13 @@ func (h *hunt) widen(pkg *search.Package, census *search.Census) {
 	if own != nil && own.Stop == search.Escapes {
 		return
 	}
-	if near := neighbours(census, top); len(near) > 1 {
+	var order []string
+	for _, e := range census.Entries {
+		if e.Name == wire.TopLevel(e.Name) {
+			order = append(order, e.Name)
+		}
+	}
+	if near := neighbours(order, top); len(near) > 1 {
 		together("with its neighbours", likely, h.scope(near...))
 		together("with its neighbours, twice", possible, twice(h.scope(near...)))
 	}
@@ -174,13 +205,7 @@ func (h *hunt) widen(pkg *search.Package, census *search.Census) {
 }
 
 // neighbours returns a test with the few before it, and the one after it, during which its goroutines may live on.
-func neighbours(census *search.Census, test string) []string {
-	var tests []string
-	for _, e := range census.Entries {
-		if e.Name == wire.TopLevel(e.Name) {
-			tests = append(tests, e.Name)
-		}
-	}
+func neighbours(tests []string, test string) []string {
 	at := slices.Index(tests, test)
 	if at < 0 {
 		return nil
@@ -218,7 +243,7 @@ func (h *hunt) newSurvey() survey {
 func (s survey) advance(ctx context.Context, budget search.Budget) error {
 	budget.Cutoff = budget.End // a census keeps to its own share of the time
 	if err := s.Advance(ctx, budget); err != nil {
-		return fmt.Errorf("running the whole package: %w", err)
+		return err
 	}
 	if s.Done {
 		s.hunt.widen(s.Package, s.Census)

@@ -160,10 +160,10 @@ func New(t *runner.Target, failed *runner.Result, message string, run *trace.Tra
 		f.Goroutines[name] = hex
 		return name
 	}
-	anchors := anchorsOf(run)
+	landmarks := landmarksOf(run)
 	for _, c := range s.Plan.Choices {
-		a := anchors[position{c.After, c.Step}]
-		choice := Choice{After: name(c.After), Step: c.Step, Value: c.Value, Op: a.op, In: a.in, Nth: a.nth}
+		at, nth := landmarks.Step(c.After, c.Step)
+		choice := Choice{After: name(c.After), Step: c.Step, Value: c.Value, Op: at.op, In: at.in, Nth: nth}
 		if c.Run != 0 {
 			choice.Run = name(c.Run)
 		}

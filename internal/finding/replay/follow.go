@@ -4,15 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/racehunt/racehunt/internal/finding/trace"
+	"github.com/racehunt/racehunt/internal/judge/landmark"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
 )
-
-// maxRefits is the most choices that are placed again, at a run each.
-const maxRefits = 32
 
 // An Outcome is what became of a replay.
 type Outcome struct {
@@ -30,37 +27,35 @@ type Outcome struct {
 
 // Follow runs f's schedule in a new process. If the code has changed and the
 // failure stays away, it tries again with the choices fitted to the new code.
-func (f *File) Follow(ctx context.Context, t *runner.Target) (*Outcome, error) {
+func (f *File) Follow(ctx context.Context, t *runner.Target) (o *Outcome, err error) {
 	lab := &runner.Runner{Test: t.Test}
 	defer lab.Close()
 	source, schedule := trace.NewSource(t.Package), f.Schedule()
-	result, err := lab.Fresh(ctx, schedule, runner.Stacks)
-	if errors.Is(err, runner.ErrWarmUp) { // by now even the usual schedule is fatal
-		schedule.Plan.Cold = true
-		result, err = lab.Fresh(ctx, schedule, runner.Stacks)
-	}
-	if err != nil {
-		return nil, err
-	}
-	o := &Outcome{Result: result, Likeness: f.Compare(t.Package, result.Fault), Fitted: schedule}
-	if result.Crashed {
-		return o, nil
-	}
-	if o.Misfit = f.misfit(trace.New(result, source, nil)); o.Misfit == "" || o.Likeness == Same || len(f.Choices) > maxRefits {
-		return o, nil
-	}
-	fitted, err := f.refit(ctx, lab, schedule, source)
-	if err != nil || slices.Equal(fitted.Plan.Choices, schedule.Plan.Choices) {
-		return o, err
-	}
-	if result, err = lab.Fresh(ctx, fitted, runner.Stacks); err != nil {
-		return nil, err
-	}
-	o.Fitted = fitted
-	if likeness := f.Compare(t.Package, result.Fault); likeness > o.Likeness || o.Fault == nil {
-		o.Result, o.Likeness, o.Refitted = result, likeness, true
-	}
-	return o, nil
+	f.landmarks().Refit(schedule.Plan.Choices, func(choices []sched.Choice) *landmarks {
+		schedule.Plan.Choices = choices
+		var result *runner.Result
+		if result, err = lab.Fresh(ctx, schedule, runner.Stacks); errors.Is(err, runner.ErrWarmUp) { // by now even the usual schedule is fatal
+			schedule.Plan.Cold = true
+			result, err = lab.Fresh(ctx, schedule, runner.Stacks)
+		}
+		if err != nil {
+			return nil
+		}
+		run, likeness := trace.New(result, source, nil), f.Compare(t.Package, result.Fault)
+		switch {
+		case o == nil && result.Crashed: // it has left no steps to compare
+			o = &Outcome{Result: result, Likeness: likeness}
+		case o == nil:
+			o = &Outcome{Result: result, Likeness: likeness, Misfit: f.misfit(run)}
+		case likeness > o.Likeness || o.Fault == nil:
+			o.Result, o.Likeness, o.Refitted = result, likeness, true
+		}
+		if o.Fitted = schedule; o.Misfit == "" || o.Likeness == Same {
+			return nil
+		}
+		return landmarksOf(run)
+	})
+	return o, err
 }
 
 func (f *File) misfit(run *trace.Trace) string {
@@ -85,60 +80,34 @@ func (s Step) String() string {
 	return fmt.Sprintf("%s by %s in %s (%s)", s.Op, s.By, s.In, s.At)
 }
 
-// refit places the choices one at a time, each in a run of those before it.
-func (f *File) refit(ctx context.Context, lab *runner.Runner, recorded runner.Schedule, source *trace.Source) (runner.Schedule, error) {
-	var choices []sched.Choice
-	for i, c := range f.Choices {
-		result, err := lab.Run(ctx, recorded.With(choices), runner.Stacks)
-		if err != nil {
-			return recorded, err
-		}
-		run, choice := trace.New(result, source, nil), recorded.Plan.Choices[i]
-		for _, g := range run.Goroutines {
-			if g.Name == c.After {
-				choice.After = g.Key
-			}
-			if g.Name == c.Run {
-				choice.Run = g.Key
-			}
-		}
-		for at, a := range anchorsOf(run) {
-			if at.goroutine == choice.After && a.op == c.Op && a.nth == c.Nth && alike(a.in, c.In) {
-				choice.Step = at.step
-			}
-		}
-		choices = append(choices, choice)
+// From one build to another, a goroutine is known by its name, and a step by its function.
+type (
+	landmarks = landmark.Map[string, operation]
+	operation struct{ op, in string }
+)
+
+func (f *File) landmarks() *landmarks {
+	l := landmark.New[string, operation]()
+	for name := range f.Goroutines {
+		l.AddGoroutine(f.key(name), name)
 	}
-	return recorded.With(choices), nil
-}
-
-// A position is a step, by its goroutine's own count.
-type position struct {
-	goroutine uint64
-	step      uint32
-}
-
-// An anchor tells a goroutine's step from its others without counting them all.
-type anchor struct {
-	op, in string
-	nth    int
-}
-
-func anchorsOf(run *trace.Trace) map[position]anchor {
-	type place struct {
-		goroutine int
-		op, in    string
+	for _, c := range f.Choices {
+		l.SetStep(f.key(c.After), c.Step, operation{c.Op, anonymous(c.In)}, c.Nth)
 	}
-	anchors, counts := map[position]anchor{}, map[place]int{}
-	funcs, plain := make([]string, len(run.Stacks)), make([]string, len(run.Stacks))
+	return l
+}
+
+func landmarksOf(run *trace.Trace) *landmarks {
+	l := landmark.New[string, operation]()
+	for _, g := range run.Goroutines {
+		l.AddGoroutine(g.Key, g.Name)
+	}
+	funcs := make([]string, len(run.Stacks))
 	for i, stack := range run.Stacks {
-		funcs[i] = trace.ShortFunc(stack.Top().Func)
-		plain[i] = anonymous(funcs[i])
+		funcs[i] = anonymous(trace.ShortFunc(stack.Top().Func))
 	}
 	for _, s := range run.Steps {
-		p := place{s.Goroutine, s.OpName, plain[s.Stack]}
-		counts[p]++
-		anchors[position{run.Goroutines[s.Goroutine].Key, s.Own}] = anchor{p.op, funcs[s.Stack], counts[p]}
+		l.AddStep(run.Goroutines[s.Goroutine].Key, s.Own, operation{s.OpName, funcs[s.Stack]})
 	}
-	return anchors
+	return l
 }
