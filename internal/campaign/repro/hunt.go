@@ -124,8 +124,12 @@ func (w *way) isNative() bool {
 func (h *hunt) turn(ctx context.Context, w *way) {
 	started, before := time.Now(), w.progress().runs
 	within := func(d time.Duration) time.Time { return started.Add(min(d, h.deadline.Sub(started))) }
+	patience := max(turnsPerRun*turnTime, 2*w.fruitless)
+	if h.uncontrolled() != "" && w.thrift < unlikely { // no schedules wait for their turn, so a slow test may take its time
+		patience = max(patience, time.Until(h.deadline)/2)
+	}
 	err := w.advance(ctx, search.Budget{Workers: h.workers, Alone: true, End: h.deadline,
-		Until: within(turnTime), Cutoff: within(max(turnsPerRun*turnTime, 2*w.fruitless))})
+		Until: within(turnTime), Cutoff: within(patience)})
 	took := time.Since(started)
 	if w.spent += took; w.progress().runs == before {
 		w.fruitless = max(w.fruitless, took)
@@ -186,6 +190,8 @@ func (h *hunt) startOver() {
 // offer keeps the better match: one with a replay, and then the one that needs the least stall.
 func (h *hunt) offer(found sighting) {
 	switch {
+	case h.match == nil && h.uncontrolled() != "":
+		h.deadline = time.Now()
 	case h.match == nil:
 		if grace := time.Now().Add(graceTime); grace.Before(h.deadline) {
 			h.deadline = grace

@@ -35,7 +35,7 @@ func (m matcher) matches(f *judge.Finding) bool {
 		case sign.Kind != fault.Kind:
 			return false
 		case sign.Kind == sched.Assert:
-			return related && m.sameCheck(sign, fault)
+			return related && m.sameCheck(sign, fault, f.Output)
 		case sign.Kind == sched.Race && len(sign.Race) > 0:
 			return m.sameRace(sign.Race, runner.ReadRace(f.Output, f.First.Std))
 		case sign.Kind == sched.Panic:
@@ -63,7 +63,7 @@ func (m matcher) seeksRace(found []runner.Access) bool {
 }
 
 // sameCheck reports whether a failed check printed the logged message.
-func (m matcher) sameCheck(sign testlog.Sign, fault *wire.Fault) bool {
+func (m matcher) sameCheck(sign testlog.Sign, fault *wire.Fault, output string) bool {
 	if len(fault.Where) == 0 || len(sign.Stack) == 0 {
 		return similar(sign.Message, fault.Message)
 	}
@@ -75,7 +75,8 @@ func (m matcher) sameCheck(sign testlog.Sign, fault *wire.Fault) bool {
 		}
 		compared = compared || len(inFile) > 0
 	}
-	return compared
+	// A library that fails the test prints a line of its own, which is not among the fault's places.
+	return compared || strings.Contains(output, " "+sign.Stack[0].File+":") && similar(sign.Message, fault.Message)
 }
 
 // printed reports whether the call at a frame, which has just said words, is what

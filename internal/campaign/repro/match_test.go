@@ -67,8 +67,13 @@ func TestChecksAreToldApart(t *testing.T) {
 	} {
 		sign := testlog.Sign{Message: c.said, Stack: []wire.Frame{{File: "a_test.go", Line: c.logged}}}
 		fault := &wire.Fault{Message: c.says, Where: []wire.Frame{{Func: "m.TestA", File: file, Line: c.failed}}}
-		assert.Equal(t, c.same, m.sameCheck(sign, fault), c.description)
+		assert.Equal(t, c.same, m.sameCheck(sign, fault, ""), c.description)
 	}
+
+	inLibrary := testlog.Sign{Message: "goroutine 71 has leaked", Stack: []wire.Frame{{File: "leaks.go", Line: 44}}}
+	fault := &wire.Fault{Message: "goroutine 63 has leaked", Where: []wire.Frame{{Func: "m.TestA", File: file, Line: 9}}}
+	assert.True(t, m.sameCheck(inLibrary, fault, "    leaks.go:44: "+fault.Message))
+	assert.False(t, m.sameCheck(inLibrary, fault, "    a_test.go:9: "+fault.Message))
 }
 
 func TestStacksAreToldApart(t *testing.T) {

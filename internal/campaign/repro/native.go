@@ -41,9 +41,6 @@ func (n *native) progress() progress { return n.state }
 func (n *native) advance(ctx context.Context, budget search.Budget) error {
 	request := runner.Native{Scope: n.scope, Linger: n.hunt.Test == ""}
 	cutoff := budget.Cutoff
-	if n.hunt.uncontrolled() != "" { // no schedules wait for their turn, so a slow test may take its time
-		cutoff = cutoff.Add(budget.End.Sub(cutoff) / 2)
-	}
 	if n.hunt.reports(sched.Deadlock) && len(n.scope.Only) > 0 {
 		request.Timeout, cutoff = hangTime, budget.End
 	}
