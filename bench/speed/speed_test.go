@@ -41,7 +41,8 @@ type run struct {
 	summary.Summary
 	folder string
 	wall   time.Duration
-	peakKB int64 // of the largest process
+	cpu    time.Duration // of all its processes
+	peakKB int64         // of the largest process
 }
 
 // hunt runs a racehunt that must pass.
@@ -51,23 +52,9 @@ func hunt(t testing.TB, dir string, env []string, words ...string) run {
 	out, err := cmd.Output()
 	require.NoError(t, err, "%s", out)
 	r.wall, r.peakKB = time.Since(start), cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
+	r.cpu = cpuOf(cmd)
 	require.NoError(t, json.Unmarshal(out, &r.Summary))
 	return r
-}
-
-func BenchmarkSmallTest(b *testing.B) {
-	const runs = "50000"
-	racehunt, stock := build(b), filepath.Join(b.TempDir(), "small.test")
-	must(b, small, nil, "go", "test", "-race", "-c", "-o", stock)
-	for b.Loop() {
-		var plain, controlled float64
-		for range 5 { // in turns, so that both meet the same noise
-			plain += must(b, small, []string{"GORACE=atexit_sleep_ms=0", "GOMAXPROCS=1"}, stock, "-test.count", runs).Seconds()
-			controlled += hunt(b, small, nil, racehunt, "test", "-workers", "1", "-runs", runs).Seconds
-		}
-		b.Logf("5 times %s runs: go test %.2fs, racehunt %.2fs", runs, plain, controlled)
-		b.ReportMetric(plain/controlled, "rate/go-test")
-	}
 }
 
 func BenchmarkFirstResult(b *testing.B) {
@@ -81,4 +68,8 @@ func BenchmarkFirstResult(b *testing.B) {
 		b.Logf("go test %.2fs, racehunt %.2fs", plain.Seconds(), ours.Seconds())
 		b.ReportMetric(ours.Seconds()/plain.Seconds(), "wall/go-test")
 	}
+}
+
+func cpuOf(cmd *exec.Cmd) time.Duration {
+	return cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 }

@@ -1,0 +1,134 @@
+//go:build linux
+
+package speed
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+const published = "testdata/published"
+
+// A subject is one package, built for go test -race too. Its costs are in CPU
+// time, so they are per core, and leave out both sleeps and builds.
+type subject struct {
+	testing.TB
+	racehunt, stock string
+	dir, pkg        string
+	env             []string
+}
+
+func newSubject(t testing.TB, racehunt, dir, pkg string) subject {
+	s := subject{TB: t, racehunt: racehunt, stock: filepath.Join(t.TempDir(), "stock.test"), dir: dir, pkg: pkg}
+	must(t, dir, nil, "go", "test", "-race", "-vet=off", "-c", "-o", s.stock, pkg)
+	s.building()
+	return s
+}
+
+// building returns what racehunt spends before its first schedule.
+func (s subject) building() time.Duration {
+	cmd := command(s, s.dir, s.env, s.racehunt, "test", "-out", s.TempDir(), "-run", "^$", s.pkg)
+	out, _ := cmd.CombinedOutput() // it is refused, once built
+	require.Contains(s, string(out), "no test matches")
+	return cpuOf(cmd)
+}
+
+// plain returns the cost under go test -race, on one processor, where that is cheapest.
+func (s subject) plain(flags ...string) time.Duration {
+	dir, err := command(s, s.dir, nil, "go", "list", "-f", "{{.Dir}}", s.pkg).Output()
+	require.NoError(s, err)
+	cmd := command(s, strings.TrimSpace(string(dir)), []string{"GORACE=atexit_sleep_ms=0", "GOMAXPROCS=1"}, append([]string{s.stock}, flags...)...)
+	out, err := cmd.CombinedOutput()
+	require.NoError(s, err, "%s", out)
+	return cpuOf(cmd)
+}
+
+// hunted returns the run and its cost. Findings are accepted, so that the search goes on.
+func (s subject) hunted(flags ...string) (run, time.Duration) {
+	words := []string{s.racehunt, "test", "-seed", "1", "-workers", "1", "-update-baseline", "-baseline", filepath.Join(s.TempDir(), "baseline"), s.pkg}
+	r := hunt(s, s.dir, s.env, append(words, flags...)...)
+	return r, r.cpu - s.building()
+}
+
+func BenchmarkRate(b *testing.B) {
+	racehunt := build(b)
+	for _, c := range []struct {
+		dir, pkg, test string
+		runs           int
+	}{
+		{small, ".", "TestLookupBesideReload", 200_000},
+		{published, "golang.org/x/sync/errgroup", "TestWithContext", 50_000},
+		{published, "golang.org/x/time/rate", "TestSimultaneousRequests", 30_000},
+		{published, "github.com/sourcegraph/conc/pool", "TestResultGroup/basic", 5000},
+		{published, "github.com/hashicorp/golang-lru/v2/expirable", "TestLRUConcurrency", 1000},
+		{published, "github.com/go-chi/chi/v5/middleware", "TestStripSlashes", 3000},
+	} {
+		b.Run(c.test, func(b *testing.B) {
+			s, only := newSubject(b, racehunt, c.dir, c.pkg), "^"+c.test+"$"
+			for b.Loop() {
+				plain := s.plain("-test.run", only, "-test.count", fmt.Sprint(c.runs/2)).Seconds() / float64(c.runs/2)
+				r, cost := s.hunted("-run", only, "-runs", fmt.Sprint(c.runs))
+				require.Equal(b, c.runs, r.Schedules)
+				ours := cost.Seconds() / float64(c.runs)
+				b.Logf("a run: go test %.0f µs, racehunt %.0f µs; %d of %d without -race", plain*1e6, ours*1e6, r.Unraced, c.runs)
+				b.ReportMetric(plain/ours, "rate/go-test")
+			}
+		})
+	}
+}
+
+func BenchmarkOnePass(b *testing.B) {
+	racehunt, empty := build(b), b.TempDir()
+	source := "package empty\n\nimport \"testing\"\n"
+	for i := range 5000 {
+		source += fmt.Sprintf("func Test%d(*testing.T) {}\n", i)
+	}
+	require.NoError(b, os.WriteFile(filepath.Join(empty, "empty_test.go"), []byte(source), 0o666))
+	require.NoError(b, os.WriteFile(filepath.Join(empty, "go.mod"), []byte("module empty\n"), 0o666))
+	for _, c := range [][3]string{{"empty", empty, "."}, {"chi", published, "github.com/go-chi/chi/v5"}} {
+		b.Run(c[0], func(b *testing.B) {
+			s := newSubject(b, racehunt, c[1], c[2])
+			for b.Loop() {
+				var plain, ours time.Duration
+				for range 3 { // the build's cost varies by as much as a pass takes
+					_, cost := s.hunted("-runs", "1")
+					plain, ours = plain+s.plain(), ours+cost
+				}
+				b.Logf("three passes: go test %.2fs, racehunt %.2fs", plain.Seconds(), ours.Seconds())
+				b.ReportMetric(ours.Seconds()/plain.Seconds(), "cpu/go-test")
+			}
+		})
+	}
+}
+
+// BenchmarkGrowth compares the cost of a test with that of a tenth of it.
+func BenchmarkGrowth(b *testing.B) {
+	s := newSubject(b, build(b), small, "./grow")
+	for _, c := range []struct {
+		test       string
+		size       int
+		strategies string
+	}{
+		{"TestGoroutines", 10_000, "random pct pos surw"}, {"TestSelects", 10_000, "surw"}, {"TestSleepers", 10_000, "auto"},
+		{"TestSteps", 1_000_000, "random pct pos surw"}, {"TestSubtests", 10_000, "auto"},
+	} {
+		for strategy := range strings.FieldsSeq(c.strategies) {
+			b.Run(c.test+"/"+strategy, func(b *testing.B) {
+				seconds := func(size int) float64 {
+					s.TB, s.env = b, []string{fmt.Sprint("SIZE=", size)}
+					r := hunt(b, s.dir, s.env, s.racehunt, "test", "-seed", "1", "-workers", "1", "-runs", "14", "-strategy", strategy, "-run", c.test, s.pkg)
+					return r.Seconds
+				}
+				for b.Loop() {
+					b.ReportMetric(seconds(c.size)/seconds(c.size/10), "time/tenth")
+				}
+			})
+		}
+	}
+}
