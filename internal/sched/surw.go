@@ -26,8 +26,10 @@ const (
 	heldPriority = 0
 	// holdSteps is how long goroutines are held once the schedule is overdue.
 	holdSteps = 64
-	// maxHeld keeps the cost of a step from growing with the number of goroutines.
-	maxHeld = 32
+	// Holding goroutines back costs a little for each, at every step. In a crowd
+	// it also achieves little, since the priorities alone mix those well.
+	crowd       = 64
+	heldInCrowd = 4
 )
 
 func (u *surw) begin(s *Scheduler) {
@@ -89,7 +91,7 @@ func (u *surw) pick(running *Task, yields bool) *Task {
 			if u.intended == nil {
 				u.intended = u.drawIntended(next, stalled)
 			}
-			if next != u.intended && len(u.held) < maxHeld {
+			if next != u.intended && len(u.held) < u.mostHeld() {
 				ready.rank(next, heldPriority)
 				u.held = append(u.held, next)
 				continue
@@ -100,6 +102,13 @@ func (u *surw) pick(running *Task, yields bool) *Task {
 		ready.rank(next, s.rand.Next()|1)
 		return next
 	}
+}
+
+func (u *surw) mostHeld() int {
+	if u.s.ready.len() > crowd {
+		return heldInCrowd
+	}
+	return crowd
 }
 
 func (u *surw) interesting(t *Task) bool {

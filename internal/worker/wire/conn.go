@@ -15,15 +15,20 @@ import (
 type Conn struct {
 	r *bufio.Reader
 	w *bufio.Writer
+
+	profile *sched.Profile // of the latest request
 }
 
 // NewConn returns a Conn that reads from r and writes to w.
 func NewConn(r io.Reader, w io.Writer) *Conn {
-	return &Conn{bufio.NewReader(r), bufio.NewWriter(w)}
+	return &Conn{r: bufio.NewReader(r), w: bufio.NewWriter(w)}
 }
 
 // Send writes a *Hello, *Request or *Reply.
 func (c *Conn) Send(message any) error {
+	if request, ok := message.(*Request); ok {
+		message = c.abridge(*request)
+	}
 	head, err := json.Marshal(message)
 	if err != nil {
 		return err
@@ -42,6 +47,14 @@ func (c *Conn) Send(message any) error {
 	return c.w.Flush()
 }
 
+func (c *Conn) abridge(request Request) *Request {
+	request.SameProfile, c.profile = request.Plan.Profile == c.profile, request.Plan.Profile
+	if request.SameProfile {
+		request.Plan.Profile = nil
+	}
+	return &request
+}
+
 // put leaves any error for Flush to return.
 func (c *Conn) put(frame []byte) {
 	_, _ = c.w.Write(binary.LittleEndian.AppendUint32(nil, uint32(len(frame))))
@@ -58,6 +71,10 @@ func (c *Conn) Receive(message any) error {
 		return err
 	}
 	if request, ok := message.(*Request); ok {
+		if request.SameProfile {
+			request.Plan.Profile = c.profile
+		}
+		c.profile = request.Plan.Profile
 		request.Indexes, err = getSlice[int](c)
 		return err
 	}

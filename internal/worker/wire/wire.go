@@ -57,6 +57,9 @@ type Request struct {
 	Indexes []int         `json:"-"`
 	Expect  Expect
 
+	// SameProfile stands for the plan's profile if the latest request had it too. It is slow to read.
+	SameProfile bool `json:",omitempty"`
+
 	Trace bool `json:",omitempty"` // return the records even of a schedule that passes
 	Adopt bool `json:",omitempty"` // afterwards, make what survives the baseline
 }
