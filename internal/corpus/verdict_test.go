@@ -42,12 +42,16 @@ func hunt(t *testing.T, dir string, adjust func(*campaign.Config)) (*summary.Sum
 
 // told returns each finding in a few words, sorted.
 func told(s *summary.Summary) (findings []string) {
+	all := slices.Clone(s.Findings)
 	for _, f := range s.Findings {
+		all = append(all, f.Also...)
+	}
+	for _, f := range all {
 		words := append([]string{cmp.Or(f.Subtest, f.Test), f.Kind}, f.Needs...)
 		if f.StallNS > 0 {
 			words = append(words, text.Duration(time.Duration(f.StallNS)))
 		}
-		if words = append(words, f.With...); !f.Replayable {
+		if words = append(words, f.With...); f.Replay == "" && f.Caveat != "" {
 			words = append(words, "(native)")
 		}
 		findings = append(findings, strings.Join(words, " "))

@@ -215,11 +215,31 @@ func (j Judge) hasty(ctx context.Context, failed *runner.Result) (bool, error) {
 	if failed.BusyTime == 0 || failed.Schedule.Plan.Hurry == 0 || failed.Fault.Kind == sched.Race {
 		return false, nil
 	}
+	// If it hangs on what was chosen after the loops, their length is not to blame.
+	if early := choicesUntilIdle(failed); early < len(failed.Choices) {
+		if result, err := j.fresh(ctx, failed.Schedule.With(failed.Choices[:early]), runner.Verdict); err != nil || result.Passed() {
+			return false, err
+		}
+	}
 	unhurried := failed.Schedule
 	unhurried.Plan.Hurry, unhurried.Plan.MaxSteps = 0, runner.MaxSteps
 	unhurried.Plan.Cold, unhurried.Plan.Impatient = true, true // a warm-up would have no limit
 	result, err := j.fresh(ctx, unhurried, runner.Verdict)
 	return err == nil && result.Passed(), err
+}
+
+// choicesUntilIdle counts the choices that r had made when its last busy loop ended.
+func choicesUntilIdle(r *runner.Result) (early int) {
+	made := 0
+	for _, step := range r.Records {
+		if step.Flags&sched.Departed != 0 {
+			made++
+		}
+		if step.Flags&sched.Fair != 0 {
+			early = made
+		}
+	}
+	return early
 }
 
 // escape rules on a schedule that met something which cannot be controlled.

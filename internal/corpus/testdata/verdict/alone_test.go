@@ -172,14 +172,14 @@ func TestAloneAfterBusyLoop(t *testing.T) {
 	var wg sync.WaitGroup
 	wg.Go(func() { open.Store(true); open.Store(false) })
 	wg.Go(func() {
-		for range 10 {
+		for range 5 {
 			if open.Load() {
 				seen.Add(1)
 			}
 		}
 	})
 	wg.Wait()
-	if seen.Load() == 10 {
+	if seen.Load() == 5 {
 		t.Error("the window stayed open")
 	}
 }
