@@ -3,12 +3,12 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"regexp"
 	"slices"
 	"strconv"
 
+	"github.com/racehunt/racehunt/internal/campaign"
 	"github.com/racehunt/racehunt/internal/runner/build"
 	"github.com/racehunt/racehunt/internal/text"
 )
@@ -64,15 +64,19 @@ var coverageLine = regexp.MustCompile(`(?m)^(?:ok  )?\t(\S+)\t.*?(coverage: .*)$
 
 // measureCoverage prints each package's coverage and writes any profile. It
 // returns why the run cannot be a pass, if the tests failed.
-func (g *goFlags) measureCoverage(ctx context.Context, packages []string, stdout io.Writer) (problems []string) {
-	fmt.Fprintln(os.Stderr, "racehunt: measuring coverage, in one plain run of the tests")
-	out, err := g.goTest(ctx, packages, slices.Concat(testFlags, coverFlags)...)
+func (g *goFlags) measureCoverage(ctx context.Context, cfg *campaign.Config) (problems []string) {
+	fmt.Fprintln(cfg.Stderr, "racehunt: measuring coverage, in one plain run of the tests")
+	out, err := g.goTest(ctx, cfg.Packages, slices.Concat(testFlags, coverFlags)...)
 	if err != nil && ctx.Err() == nil {
 		fmt.Fprint(os.Stderr, text.Indent(out+err.Error(), "    "))
 		return []string{"the plain run that measures coverage failed"}
 	}
 	for _, match := range coverageLine.FindAllStringSubmatch(out, -1) {
-		fmt.Fprintf(stdout, "cover\t%s\t%s\n", text.Line(match[1]), text.Line(match[2]))
+		if cfg.Events != nil {
+			cfg.Events.Say(match[1], text.Line(match[2])+"\n")
+		} else {
+			fmt.Fprintf(cfg.Stdout, "cover\t%s\t%s\n", text.Line(match[1]), text.Line(match[2]))
+		}
 	}
 	return nil
 }

@@ -122,6 +122,8 @@ func (f *searchFlags) settle(verb, words []string) int {
 	f.Stdout, f.Stderr = os.Stdout, os.Stderr
 	if f.json {
 		f.Stdout = io.Discard
+	} else if f.Events != nil { // gotestsum counts each line of standard error as an error
+		f.Stdout, f.Stderr = f.Events, f.Events
 	}
 	if f.goFlags != nil {
 		f.Workers = cmp.Or(f.Workers, f.goFlags.programs())
@@ -135,11 +137,15 @@ func (f *searchFlags) hunt(ctx context.Context, verb, words []string) int {
 		return status
 	}
 	if f.goFlags != nil && f.goFlags.wantsCoverage() {
-		f.Problems = f.goFlags.measureCoverage(ctx, f.Packages, f.Stdout)
+		f.Problems = f.goFlags.measureCoverage(ctx, &f.Config)
 	}
 	result, err := campaign.Run(ctx, f.Config)
 	if err != nil {
 		return refuse("%v", err)
+	}
+	if f.Events != nil {
+		announce(result, os.Stderr)
+		return result.ExitStatus()
 	}
 	return finish(result, f.json)
 }
@@ -151,15 +157,18 @@ func finish(result *summary.Summary, asJSON bool) int {
 
 // publish hands a run's result to the machines that wait for it. Its status is 0 if it could.
 func publish(result *summary.Summary, asJSON bool) int {
+	if asJSON {
+		announce(result, os.Stderr)
+		return printJSON(result)
+	}
+	announce(result, os.Stdout)
+	return 0
+}
+
+// announce says why a run is incomplete, and tells GitHub Actions of its result.
+func announce(result *summary.Summary, annotations io.Writer) {
 	if result.Reason != "" {
 		fmt.Fprintln(os.Stderr, "racehunt:", text.Line(result.Reason))
-	}
-	annotations := os.Stdout
-	if asJSON {
-		if status := printJSON(result); status != 0 {
-			return status
-		}
-		annotations = os.Stderr
 	}
 	if os.Getenv("GITHUB_ACTIONS") == "true" {
 		fmt.Fprint(annotations, report.Annotations(result))
@@ -169,10 +178,9 @@ func publish(result *summary.Summary, asJSON bool) int {
 			fmt.Fprintln(os.Stderr, "racehunt: no step summary:", err) // the verdict stands
 		}
 	}
-	return 0
 }
 
-var outFlag = regexp.MustCompile(`^--?(out|resume|json)(=|$)`)
+var outFlag = regexp.MustCompile(`^--?(out|resume|json|events)(=|$)`)
 
 // commandLine returns the command that repeats a run, into a new folder.
 func commandLine(words []string) string {

@@ -3,12 +3,14 @@ package main
 import (
 	"context"
 	"errors"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/racehunt/racehunt/internal/campaign"
+	"github.com/racehunt/racehunt/internal/runfolder/report"
 	"github.com/racehunt/racehunt/internal/search"
 )
 
@@ -27,6 +29,7 @@ and each package as go test runs it. With no -runs or -time, a test gets up to
   -update-baseline  accept all that is found, and write it to racehunt.baseline
                   in the module's root; later runs fail only on new findings
   -baseline FILE  use that file instead, or none with -baseline off
+  -events         print go test -json's events, for gotestsum and IDEs
   -save           keep each replay in the package's testdata/racehunt/, where
                   later runs try it first
   -prove N|all    try the first N findings that need no stall under plain go test,
@@ -47,15 +50,26 @@ func runTest(ctx context.Context, args []string) int {
 	f := newSearchFlags("test")
 	g := f.addTestFlags()
 	f.addProveFlag(campaign.DefaultProve)
+	events := f.Bool("events", false, "")
 	operands, err := g.parse(ctx, args)
 	if err != nil {
 		return usageStatus(err, "test", testUsage)
 	}
 	f.Packages = g.packages(operands)
-	if g.last("list") != "" {
+	switch listing := g.last("list") != ""; {
+	case *events && (f.json || listing):
+		return refuse("-events needs standard output to itself, so leave out -json and -list")
+	case listing:
 		return g.listTests(ctx, f.Packages)
+	case !*events:
+		return f.hunt(ctx, []string{"test"}, args)
 	}
-	return f.hunt(ctx, []string{"test"}, args)
+	f.Events = report.NewEvents(os.Stdout)
+	status := f.hunt(ctx, []string{"test"}, args)
+	if err := f.Events.Close(status == 0); err != nil {
+		return refuse("%v", err)
+	}
+	return status
 }
 
 // addTestFlags defines the flags that only packages have.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/racehunt/racehunt/internal/finding/baseline"
 	"github.com/racehunt/racehunt/internal/finding/identity"
@@ -13,6 +14,8 @@ import (
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/runner/build"
+	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/search"
 	"github.com/racehunt/racehunt/internal/text"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
@@ -33,7 +36,7 @@ func (r *run) loadBaseline(first build.Package) (err error) {
 	case r.Baseline == "":
 		r.baselinePath = filepath.Join(first.Module.Dir, baseline.Name)
 	}
-	r.accepted, err = baseline.Load(r.baselinePath, r.Baseline == "" || r.UpdateBaseline)
+	r.baseline, err = baseline.Load(r.baselinePath, r.Baseline == "" || r.UpdateBaseline)
 	return err
 }
 
@@ -43,21 +46,28 @@ func entryOf(t *runner.Target, f *judge.Finding) baseline.Entry {
 
 // accepts returns the function that tells a package's known findings, or nil if it has none.
 func (r *run) accepts(suite *runner.Suite) func(*judge.Finding) bool {
-	if !r.UpdateBaseline && len(r.accepted) == 0 {
+	if !r.UpdateBaseline && len(r.baseline.Entries) == 0 {
 		return nil
 	}
 	return func(f *judge.Finding) bool {
-		found := entryOf(suite.Named(wire.TopLevel(f.Fault.Test)), f)
-		return r.UpdateBaseline || slices.ContainsFunc(r.accepted, func(e baseline.Entry) bool { return e.Accepts(found) })
+		return r.UpdateBaseline || r.isAccepted(suite.Named(wire.TopLevel(f.Fault.Test)), f)
 	}
+}
+
+func (r *run) isAccepted(t *runner.Target, f *judge.Finding) bool {
+	if len(r.baseline.Entries) == 0 || t.Scenario != "" {
+		return false
+	}
+	found := entryOf(t, f)
+	return slices.ContainsFunc(r.baseline.Entries, func(e baseline.Entry) bool { return e.Accepts(found) })
 }
 
 // baselineSetting stands for the accepted findings in a run's identity.
 func (r *run) baselineSetting() string {
-	if len(r.accepted) == 0 {
+	if len(r.baseline.Entries) == 0 || r.UpdateBaseline {
 		return ""
 	}
-	return fmt.Sprintf("%.4x", sha256.Sum256(baseline.Bytes(r.accepted)))
+	return fmt.Sprintf("%.4x", sha256.Sum256(baseline.File{Entries: r.baseline.Entries}.Bytes()))
 }
 
 // stale returns the entries that this run has looked for and not met.
@@ -65,18 +75,29 @@ func (r *run) stale(s *summary.Summary) (stale []baseline.Entry) {
 	met := r.met(s)
 	searched, unfinished := map[[2]string]bool{}, map[string]bool{}
 	for _, t := range s.Tests {
-		searched[[2]string{t.Package, t.Name}] = t.Verdict == summary.Pass || t.Verdict == summary.Uncontrolled
+		searched[[2]string{t.Package, t.Name}] = t.Verdict == summary.Pass || t.Verdict == summary.Uncontrolled || t.Reason == summary.Elsewhere
 		unfinished[t.Package] = unfinished[t.Package] || t.Verdict == summary.Incomplete || t.Verdict == summary.Fail
 	}
-	for _, e := range r.accepted {
+	for _, e := range r.baseline.Entries {
 		// An entry whose test is gone, or that has none, is known to be stale only after all of its package.
 		all := r.Flags.Run+r.Flags.Skip == "" && slices.Contains(r.imports, e.Package) && !unfinished[e.Package] && s.Reason == ""
 		searchedFor, listed := searched[[2]string{e.Package, e.Test}]
-		if (searchedFor || all && !listed) && !slices.ContainsFunc(met, e.Accepts) {
+		if (searchedFor || all && !listed) && r.couldShow(e) && !slices.ContainsFunc(met, e.Accepts) {
 			stale = append(stale, e)
 		}
 	}
 	return stale
+}
+
+// couldShow reports whether the flags left e a chance, given that its test has run.
+func (r *run) couldShow(e baseline.Entry) bool {
+	switch {
+	case r.Flags.Native, strings.Contains(r.Flags.Run+r.Flags.Skip, "/"): // only a part of the test, or of its schedules
+		return false
+	case e.Kind == sched.Leak && r.Search.Leaks == search.NoLeaks:
+		return false
+	}
+	return !e.Stall || r.Search.Slack > 0
 }
 
 func (r *run) met(s *summary.Summary) []baseline.Entry {
@@ -92,14 +113,16 @@ func (r *run) met(s *summary.Summary) []baseline.Entry {
 // updateBaseline writes what this run has found, and keeps the entries that it did not look for.
 func (r *run) updateBaseline(s *summary.Summary) error {
 	stale, met := r.stale(s), r.met(s)
-	entries := slices.DeleteFunc(slices.Clone(r.accepted), func(e baseline.Entry) bool { return slices.Contains(stale, e) })
+	entries := slices.DeleteFunc(slices.Clone(r.baseline.Entries), func(e baseline.Entry) bool { return slices.Contains(stale, e) })
+	// One that needs no stall comes first, since it covers the one that does.
 	for _, found := range met {
 		if !slices.ContainsFunc(entries, func(e baseline.Entry) bool { return e.Accepts(found) }) {
 			entries = append(entries, found)
 		}
 	}
+	r.baseline.Entries = entries
 	dir, name := filepath.Split(r.baselinePath)
-	if err := (&runfolder.Folder{Dir: filepath.Clean(dir)}).Write(name, baseline.Bytes(entries)); err != nil {
+	if err := (&runfolder.Folder{Dir: filepath.Clean(dir)}).Write(name, r.baseline.Bytes()); err != nil {
 		return fmt.Errorf("cannot write the baseline: %w", err)
 	}
 	fmt.Fprintf(r.Stdout, "racehunt: %s now accepts %s; commit it\n", text.Line(r.baselinePath), text.Counted(len(entries), "finding"))

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"runtime"
 	"sync"
@@ -64,6 +63,7 @@ type Config struct {
 	Problems []string // known beforehand, which keep the run from being a pass
 
 	Stdout, Stderr io.Writer
+	Events         *report.Events // if set, it gets the packages' results in place of Stdout
 }
 
 // A Variant is one version of a built-in scenario.
@@ -85,7 +85,7 @@ type run struct {
 	identity  summary.Identity
 	typeless  []summary.Package // those in which Methods has nothing to check
 
-	accepted     []baseline.Entry
+	baseline     baseline.File
 	baselinePath string
 	failedFast   atomic.Bool
 	owesProofs   atomic.Bool
@@ -93,12 +93,14 @@ type run struct {
 
 	news         chan struct{} // asks for a checkpoint now
 	workerHashes map[string]string
+	carried      map[string][]summary.Finding // what each job had seen before -resume
 
 	mu       sync.Mutex // for the rest, and for what each job shows
 	folder   *runfolder.Folder
 	log      *runfolder.TransientLog
 	problems []string
-	current  []string // what is running
+	current  []string // what is being built, or is running
+	built    int      // packages
 
 	unfinished bool // it was stopped, or could not write its files
 }
@@ -110,9 +112,10 @@ func Run(ctx context.Context, cfg Config) (*summary.Summary, error) {
 	r.Workers = cmp.Or(r.Workers, runtime.GOMAXPROCS(0))
 	r.progress = report.NewProgress(r.Stderr)
 	var err error
-	if r.builder, err = runner.NewBuilder(r.Flags, r.Stderr); err != nil {
+	if r.builder, err = runner.NewBuilder(r.Flags, r.progress); err != nil {
 		return nil, err
 	}
+	r.builder.Watch = r.watchBuild
 	defer r.builder.Close()
 	defer func() {
 		if r.folder != nil {
@@ -126,7 +129,9 @@ func Run(ctx context.Context, cfg Config) (*summary.Summary, error) {
 			return nil, err
 		}
 	}
-	if err := r.prepare(ctx, before); err != nil {
+	r.progress.Start(r.preparing)
+	err = r.prepare(ctx, before)
+	if r.progress.Stop(); err != nil {
 		if r.folder != nil && before == nil {
 			r.folder.Release()
 		}
@@ -137,7 +142,7 @@ func Run(ctx context.Context, cfg Config) (*summary.Summary, error) {
 	}
 	if before != nil && before.checkpoint == nil {
 		r.dropCheckpoint()
-		fmt.Fprint(r.Stdout, report.Recap(before.summary, r.Out))
+		r.recap(before.summary)
 		return before.summary, nil
 	}
 

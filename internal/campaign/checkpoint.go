@@ -3,8 +3,10 @@ package campaign
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/racehunt/racehunt/internal/finding"
@@ -34,6 +36,15 @@ type checkpoint struct {
 	Elapsed time.Duration              `json:"elapsed"`
 	Log     *runfolder.LogMark         `json:"log,omitempty"`
 	Jobs    map[string]json.RawMessage `json:"jobs"` // a savedJob, for those that can go on
+	Seen    json.RawMessage            `json:"seen"` // each job's failures, which its saved state may not have reached
+	Sum     string                     `json:"sum"`
+}
+
+// sum covers all that -resume takes on trust. A search's state has too many
+// parts that must fit together for each to be checked.
+func (c *checkpoint) sum() string {
+	data, _ := json.Marshal([]any{c.Seed, c.Workers, c.Elapsed, c.Log, c.Jobs, c.Seen}) // all of it has been JSON before
+	return fmt.Sprintf("%x", sha256.Sum256(data))
 }
 
 type savedJob struct {
@@ -118,7 +129,12 @@ func (r *run) checkpoint() (err error) {
 	s := r.summarize(runfolder.NotFinished, true)
 	c := checkpoint{Version: checkpointVersion, Seed: s.Seed, Identity: s.Identity, Shard: s.Shard,
 		Command: s.Command, Elapsed: time.Since(r.start), Jobs: map[string]json.RawMessage{}}
+	seen := map[string][]summary.Finding{}
+	maps.Copy(seen, r.carried) // some jobs wait for the census
 	for _, j := range r.jobs() {
+		if seen[j.key()] = j.seen(); len(seen[j.key()]) == 0 {
+			delete(seen, j.key())
+		}
 		if j.saved != nil {
 			c.Jobs[j.key()] = j.saved
 		}
@@ -137,6 +153,10 @@ func (r *run) checkpoint() (err error) {
 	if c.Workers = r.workerHashes; err != nil {
 		return err
 	}
+	if c.Seen, err = json.Marshal(seen); err != nil {
+		return err
+	}
+	c.Sum = c.sum()
 	data, err := json.Marshal(c)
 	if err == nil {
 		err = folder.Write(runfolder.CheckpointFile, data)

@@ -23,6 +23,10 @@ import (
 // by an error can be resumed.
 func (r *run) conclude(ctx context.Context, stopped error) *summary.Summary {
 	r.trouble(stopped)
+	if len(r.summarize("", true).Findings) > 0 { // an unjudged one has no files, but -resume can judge it
+		_, err := r.ensureFolder()
+		r.trouble(err)
+	}
 	if r.folder != nil {
 		r.folder.Spend()
 		// Should what follows fail or be killed, this is where -resume begins.
@@ -41,7 +45,8 @@ func (r *run) conclude(ctx context.Context, stopped error) *summary.Summary {
 	if r.UpdateBaseline && !r.unfinished {
 		r.trouble(r.updateBaseline(r.summarize("", false)))
 	}
-	s, dir := r.summarize("", r.unfinished), ""
+	retry := slices.ContainsFunc(r.jobs(), func(j *job) bool { return j.retry && j.search.Role != search.Surveyor })
+	s, dir := r.summarize("", r.unfinished || retry), ""
 	if r.folder != nil {
 		if dir = r.folder.Dir; r.trouble(r.write(s)) {
 			s = r.summarize("", true)
@@ -94,6 +99,8 @@ func (r *run) closeGroups(ctx context.Context, stopped error) {
 		r.stoppedBy = stopped.Error()
 	} else if stopped != nil {
 		r.stoppedBy = "the run ended early"
+	} else if r.failedFast.Load() {
+		r.stoppedBy = "-failfast ended the run"
 	}
 	alone := len(r.jobs()) == 1
 	for _, g := range r.groups {

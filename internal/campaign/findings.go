@@ -139,7 +139,7 @@ func (r *run) print(g *group, s sighting, schedules int, spent time.Duration) {
 	if first != "" {
 		s.text = fmt.Sprintf("It has the same cause as %s, above.\n%s: %s\n", first, s.Kind, s.Message)
 	}
-	if !printed {
+	if !printed && r.Events == nil { // events come with the package's end
 		r.progress.Print(r.Stdout, report.Failure(s.Finding, s.text, schedules, spent.Seconds()))
 	}
 }

@@ -92,7 +92,7 @@ var verdictLine = regexp.MustCompile(`(?m)^(--- [A-Z]+: .*|PASS|FAIL)\n`)
 func (r *run) addSearches(g *group) {
 	census := cmp.Or(g.surveyor.search.Census, &search.Census{})
 	if r.Flags.Verbose {
-		r.progress.Print(r.Stdout, text.Indent(verdictLine.ReplaceAllString(census.Output, ""), ""))
+		r.say(g.target.PackageName(), text.Indent(verdictLine.ReplaceAllString(census.Output, ""), ""))
 	}
 	g.native.search.Solo = census.Solo
 	searches := g.pkg.Searches(census, g.options)
@@ -146,15 +146,18 @@ func (r *run) finish(ctx context.Context, g *group) (err error) {
 	r.mu.Lock()
 	result := g.resultOf(g.jobs, "")
 	r.mu.Unlock()
+	outcome := report.Outcome{Package: result.pkg.Name, Tests: result.tests, Trouble: result.trouble != "" || r.unfinished,
+		Closing: report.PackageEnd(result.pkg, result.tests, len(result.findings) > 0, r.Flags.Verbose && r.Events == nil, r.stoppedBy)}
 	for _, s := range result.findings {
 		var test summary.Test
 		if i := slices.IndexFunc(result.tests, func(t summary.Test) bool { return t.Name == s.Test }); i >= 0 {
 			test = result.tests[i]
 		}
 		s.text = s.explanation()
+		outcome.Findings = append(outcome.Findings, report.Explanation{Finding: s.Finding, Text: s.text})
 		r.print(g, s, max(test.Schedules, s.Schedule), time.Duration(test.Seconds*float64(time.Second)))
 	}
-	r.progress.Print(r.Stdout, report.PackageEnd(result.pkg, result.tests, len(result.findings) > 0, r.Flags.Verbose, r.stoppedBy))
+	r.tellEnd(outcome)
 	return err
 }
 

@@ -28,7 +28,9 @@ type job struct {
 	expect    summary.Verdict
 	explained map[*judge.Finding]*finding.Explained // an empty one for those that need no explaining
 	trouble   string                                // why it could not go on
+	retry     bool                                  // that was a limit, with which -resume may fare better
 	closed    bool
+	carried   []summary.Finding // from before -resume, until the search has come to them again
 
 	running   bool // the pool's own
 	turns     int
@@ -48,6 +50,7 @@ type snapshot struct {
 	test      summary.Test // its own part in its test's result
 	totals    wire.Totals
 	sightings []sighting
+	unjudged  []sighting
 	outsiders []search.Outsider
 	subtests  []runner.NativeTest
 	native    *search.NativeWork
@@ -71,6 +74,7 @@ type sighting struct {
 func (r *run) addJob(g *group, t *runner.Target, s *search.Search) *job {
 	j := &job{group: g, target: t, search: s, explained: map[*judge.Finding]*finding.Explained{}}
 	s.Advanced = func(log []byte) error { return r.advanced(j, log) }
+	j.carried = r.carried[j.key()]
 	j.shown = r.snapshot(j)
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -130,6 +134,9 @@ func (r *run) snapshot(j *job) snapshot {
 	for _, f := range s.Findings {
 		shown.sightings = append(shown.sightings, r.sighting(j, f))
 	}
+	if !r.failedFast.Load() { // go test would not have come to them
+		shown.unjudged = r.unjudged(j)
+	}
 	if s.Native != nil {
 		work := *s.Native
 		work.Served = maps.Clone(work.Served)
@@ -176,9 +183,9 @@ func (r *run) advance(ctx context.Context, j *job, budget search.Budget, crowded
 	if crash, ok := errors.AsType[*runner.Crash](err); ok {
 		j.trouble, err = fmt.Sprintf("%v\n%s", crash, crash.Output), nil
 	} else if stopped, ok := errors.AsType[*runner.Stopped](err); ok {
-		j.trouble, err = stopped.Error(), nil
+		j.trouble, j.retry, err = stopped.Error(), true, nil
 	} else if errors.Is(err, runner.ErrTimeout) {
-		j.trouble, err = fmt.Sprintf("a schedule took more than %v; raise -timeout", r.Flags.Timeout), nil
+		j.trouble, j.retry, err = fmt.Sprintf("a schedule took more than %v; raise -timeout", r.Flags.Timeout), true, nil
 	}
 	err = cmp.Or(err, r.explain(ctx, j, consistent))
 	if s.Over() || j.trouble != "" {

@@ -38,9 +38,9 @@ func (r *run) addMethods(ctx context.Context, packages []build.Package) error {
 			r.buildFailed(pkg, failures[i])
 		case suite.Suite == nil:
 			for _, note := range suite.Notes {
-				fmt.Fprint(r.Stdout, text.Indent("note: "+note, ""))
+				r.say(pkg.ImportPath, text.Indent("note: "+note, ""))
 			}
-			fmt.Fprintf(r.Stdout, "?   \t%s\t[no type to check]\n", pkg.ImportPath)
+			r.say(pkg.ImportPath, fmt.Sprintf("?   \t%s\t[no type to check]\n", pkg.ImportPath))
 			r.typeless = append(r.typeless, summary.Package{Name: pkg.ImportPath, Notes: suite.Notes})
 		default:
 			options := r.Search

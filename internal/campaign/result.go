@@ -53,7 +53,11 @@ func (g *group) resultOf(jobs []*job, reason string) (r result) {
 		r.pkg.Notes = slices.Clip(g.notes)
 		if g.census == nil {
 			for _, name := range g.pkg.Suite.Tests {
-				r.tests = append(r.tests, summary.Test{Package: r.pkg.Name, Name: name, Verdict: summary.Incomplete, Reason: cmp.Or(reason, notRun)})
+				t := summary.Test{Package: r.pkg.Name, Name: name, Verdict: summary.Incomplete, Reason: cmp.Or(reason, notRun)}
+				if len(failed[name]) > 0 {
+					t.Verdict, t.Reason = summary.Fail, ""
+				}
+				r.tests = append(r.tests, t)
 			}
 		}
 	}
@@ -103,6 +107,9 @@ func (g *group) findingsOf(jobs []*job) (findings []sighting) {
 		for _, j := range jobs {
 			for _, s := range j.shown.sightings {
 				key := s.Test + " " + s.Signature
+				if s.accepted { // with a stall and without, it is two entries
+					key += " " + s.entry
+				}
 				at, seen := places[key]
 				switch {
 				case s.native != native || native && (seen || replayable[[2]string{s.Test, s.Kind}] && !g.isOutside(s)):
@@ -114,6 +121,7 @@ func (g *group) findingsOf(jobs []*job) (findings []sighting) {
 			}
 		}
 	}
+	findings = withUnjudged(findings, jobs)
 	slices.SortStableFunc(findings, func(a, b sighting) int { return cmp.Compare(a.StallNS, b.StallNS) })
 	return findings
 }

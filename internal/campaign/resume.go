@@ -91,6 +91,12 @@ func (r *run) sameRun(before *earlier) (err error) {
 
 // restore puts the jobs, the log and the clock where the checkpoint has them.
 func (r *run) restore(ctx context.Context, c *checkpoint) (err error) {
+	if c.Sum != c.sum() {
+		return fmt.Errorf("%s is damaged: it has been changed since racehunt wrote it", runfolder.CheckpointFile)
+	}
+	if err := json.Unmarshal(c.Seen, &r.carried); err != nil {
+		return err
+	}
 	for _, g := range r.groups {
 		// A restored census brings the jobs that follow from it.
 		for i := 0; i < len(g.jobs); i++ {
@@ -105,18 +111,19 @@ func (r *run) restore(ctx context.Context, c *checkpoint) (err error) {
 	if c.Log != nil {
 		r.log, err = r.folder.ResumeTransientLog(c.Log)
 	}
-	fmt.Fprintf(r.Stderr, "racehunt: resuming the run in %s, %v into it\n", r.Out, c.Elapsed.Round(time.Second))
+	fmt.Fprintf(r.progress, "racehunt: resuming the run in %s, %v into it\n", r.Out, c.Elapsed.Round(time.Second))
 	return err
 }
 
 func (r *run) restoreJob(ctx context.Context, j *job, data json.RawMessage) error {
-	if data == nil {
+	if j.carried = r.carried[j.key()]; data == nil {
+		r.show(j)
 		return nil
 	}
 	j.search.State = search.State{}
 	saved := savedJob{State: &j.search.State}
-	if err := json.Unmarshal(data, &saved); err != nil || len(saved.Findings) != len(j.search.Findings) || !j.search.Sound() {
-		return fmt.Errorf("%s is damaged, at %s", runfolder.CheckpointFile, j.key())
+	if err := json.Unmarshal(data, &saved); err != nil {
+		return err
 	}
 	j.saved, j.spent, j.next, j.search.Saved = data, saved.Spent, j.search.Next, nil
 	if j.group.pkg != nil {
@@ -140,9 +147,6 @@ func (r *run) restoreJob(ctx context.Context, j *job, data json.RawMessage) erro
 // retrace gets back the records of a finding that was saved before it was
 // explained. One that does not fail again is explained without them.
 func (j *job) retrace(ctx context.Context, f *judge.Finding) error {
-	if f.First == nil || f.First.Fault == nil {
-		return fmt.Errorf("%s is damaged, at %s", runfolder.CheckpointFile, j.key())
-	}
 	if f.Flaky || f.Unreplayable != "" {
 		return nil
 	}

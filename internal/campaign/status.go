@@ -2,6 +2,7 @@ package campaign
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/racehunt/racehunt/internal/runfolder/report"
@@ -52,6 +53,32 @@ func (r *run) status() report.Status {
 		}
 	}
 	return status
+}
+
+// preparing is the status before the search.
+func (r *run) preparing() report.Status {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case len(r.current) > 0:
+		return report.Status{Preparing: fmt.Sprintf("building %s, %d done", text.Line(text.List(r.current, 2)), r.built)}
+	case r.built > 0:
+		return report.Status{Preparing: "hashing the sources"}
+	}
+	return report.Status{Preparing: "loading the packages"}
+}
+
+// watchBuild names a package for as long as it is being built.
+func (r *run) watchBuild(pkg string) (done func()) {
+	r.progress.Log("building " + text.Line(pkg))
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.current = append(r.current, pkg)
+	return func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.current, r.built = slices.DeleteFunc(r.current, func(name string) bool { return name == pkg }), r.built+1
+	}
 }
 
 // label names a job in the progress display.

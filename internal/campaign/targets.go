@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/racehunt/racehunt/internal/search"
-	"github.com/racehunt/racehunt/internal/text"
 
 	"golang.org/x/sync/errgroup"
 
@@ -33,8 +32,9 @@ func (r *run) addScenarios(ctx context.Context) error {
 		}
 	}
 	options.Workload = &workload
+	done := r.watchBuild("the scenarios")
 	scenario, err := r.builder.Scenarios(ctx)
-	if err != nil {
+	if done(); err != nil {
 		return err
 	}
 	g := r.addGroup(scenario(r.Variants[0].Scenario, r.Variants[0].Name), nil, options)
@@ -71,6 +71,7 @@ func (r *run) addPackages(ctx context.Context) error {
 
 	for _, pkg := range packages {
 		r.imports = append(r.imports, pkg.ImportPath)
+		r.say(pkg.ImportPath, "") // as events, it starts here
 	}
 
 	if err := r.loadBaseline(packages[0]); err != nil {
@@ -113,9 +114,9 @@ func (r *run) addPackages(ctx context.Context) error {
 		case failures[i] != nil:
 			r.buildFailed(pkg, failures[i])
 		case !pkg.HasTests():
-			fmt.Fprintf(r.Stdout, "?   \t%s\t[no test files]\n", pkg.ImportPath)
+			r.tellEnd(report.Outcome{Package: pkg.ImportPath, Closing: fmt.Sprintf("?   \t%s\t[no test files]\n", pkg.ImportPath)})
 		case len(suites[i].Tests) == 0 && !suites[i].Broken && (!suites[i].HasMain || r.Flags.Run != ""):
-			fmt.Fprint(r.Stdout, report.PackageEnd(summary.Package{Name: pkg.ImportPath}, nil, false, false, ""))
+			r.tellEnd(report.Outcome{Package: pkg.ImportPath, Closing: report.PackageEnd(summary.Package{Name: pkg.ImportPath}, nil, false, false, "")})
 		default:
 			options.Accepts = r.accepts(suites[i])
 			g := r.addGroup(suites[i].Target, &search.Package{Suite: suites[i]}, options)
@@ -127,10 +128,4 @@ func (r *run) addPackages(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-func (r *run) buildFailed(pkg build.Package, err error) {
-	fmt.Fprint(r.Stderr, text.Indent(err.Error(), ""))
-	fmt.Fprintf(r.Stdout, "FAIL\t%s [build failed]\n", pkg.ImportPath)
-	r.problems = append(r.problems, pkg.ImportPath+" could not be built or started")
 }

@@ -58,8 +58,8 @@ type Native struct {
 const timeoutMargin = 5 * time.Second
 
 // Natively runs tests in a new process exactly as go test -race would. If the
-// context's deadline passes, it returns what had happened by then. Invented calls
-// are cut off before they begin.
+// context ends, it returns what had happened by then, with an error unless that
+// was by its deadline. Invented calls are cut off before they begin.
 func (t Test) Natively(ctx context.Context, n Native) (*NativeRun, error) {
 	if t.Invented {
 		return &NativeRun{Cut: true}, nil
@@ -84,6 +84,8 @@ func (t Test) Natively(ctx context.Context, n Native) (*NativeRun, error) {
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		run.Cut = true
+	case errors.Is(err, context.Canceled):
+		return run, err
 	case errors.Is(err, ErrTimeout) || ended && strings.Contains(run.Output, "panic: test timed out after"):
 		run.ends(&wire.Fault{Kind: sched.Deadlock, Message: fmt.Sprint("the test did not finish within ", timeout)})
 	case !ended:

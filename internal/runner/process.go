@@ -22,6 +22,8 @@ const (
 
 	// teardownTime is how long TestMain may take to clean up.
 	teardownTime = 5 * time.Second
+	// lastTeardowns is how long they all have together, once the run is interrupted.
+	lastTeardowns = 500 * time.Millisecond
 )
 
 // ErrTimeout is returned when a worker takes longer than its program's Timeout.
@@ -34,9 +36,10 @@ type Program struct {
 	ImportPath string
 	Args       []string
 	Mode       wire.Mode
-	linger     bool          // see Native
-	Scratch    string        // a folder in which each worker gets its own
-	Timeout    time.Duration // for starting, and for each request; 0 for none
+	linger     bool            // see Native
+	Scratch    string          // a folder in which each worker gets its own
+	Timeout    time.Duration   // for starting, and for each request; 0 for none
+	abandoned  <-chan struct{} // closed when no teardown is waited for any more
 
 	// IgnoresRaces silences the detector, so that a race cannot hide the failure that follows it.
 	IgnoresRaces bool
@@ -215,7 +218,10 @@ func (w *Worker) await(ctx context.Context, exchange func() error) error {
 			if err == nil {
 				return nil
 			}
-			w.waitOrKill(teardownTime)
+			w.waitOrKill()
+			if errors.Is(ctx.Err(), context.Canceled) { // the signal may be what ended it
+				return ctx.Err()
+			}
 			return w.crash()
 		case <-exited:
 			// Its last reply may still be in the pipe, which closes once its children are gone too.
@@ -257,14 +263,15 @@ func (w *Worker) PID() int { return w.cmd.Process.Pid }
 // removes its temporary files.
 func (w *Worker) Close() {
 	_ = w.pipes[0].Close() // closed already if the worker was stopped
-	w.waitOrKill(teardownTime)
+	w.waitOrKill()
 	w.release()
 }
 
-func (w *Worker) waitOrKill(patience time.Duration) {
+func (w *Worker) waitOrKill() {
 	select {
 	case <-w.exited:
-	case <-time.After(patience):
+	case <-w.program.abandoned:
+	case <-time.After(teardownTime):
 	}
 	w.kill()
 }

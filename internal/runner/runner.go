@@ -84,6 +84,8 @@ type Runner struct {
 	Test
 	// Started, if set, is told of each new process before it runs anything.
 	Started func(pid int)
+	// Unfinished is the output of the latest request that ended in an error.
+	Unfinished string
 
 	worker  *Worker
 	serves  sched.Scope     // what the process is warm for
@@ -144,6 +146,7 @@ func (r *Runner) do(ctx context.Context, request *wire.Request, nth func(int) Sc
 	}
 	reply, err := r.send(ctx, request)
 	if err != nil {
+		r.Unfinished = r.worker.Output()
 		r.Close()
 		if crash, ok := errors.AsType[*Crash](err); ok && len(request.Indexes) <= 1 {
 			return &wire.Reply{}, Crashed(nth(0), crash), nil

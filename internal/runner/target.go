@@ -85,7 +85,9 @@ func (f Flags) Scope() sched.Scope {
 type Builder struct {
 	Flags
 	Progress io.Writer
-	scratch  *host.Scratch
+	// Watch, if set, is told of each package's build, in place of Progress.
+	Watch   func(importPath string) (done func())
+	scratch *host.Scratch
 }
 
 // NewBuilder returns a Builder that reports slow builds to progress.
@@ -97,9 +99,12 @@ func NewBuilder(flags Flags, progress io.Writer) (*Builder, error) {
 // Close removes the binaries and whatever their workers left behind.
 func (b *Builder) Close() { b.scratch.Close() }
 
-func (b *Builder) program(pkg build.Package, binary string, args ...string) Program {
+// program's workers get little time for their teardown once ctx has ended.
+func (b *Builder) program(ctx context.Context, pkg build.Package, binary string, args ...string) Program {
+	abandoned := make(chan struct{})
+	context.AfterFunc(ctx, func() { time.AfterFunc(lastTeardowns, func() { close(abandoned) }) })
 	p := Program{Binary: binary, Dir: pkg.Dir, ImportPath: pkg.ImportPath,
-		Mode: wire.Controlled, Scratch: b.scratch.Dir, Timeout: b.Timeout, Args: args}
+		Mode: wire.Controlled, Scratch: b.scratch.Dir, Timeout: b.Timeout, Args: args, abandoned: abandoned}
 	if b.Native {
 		p.Mode = wire.Native
 	} else if b.Debug {
@@ -118,7 +123,7 @@ func (b *Builder) Scenarios(ctx context.Context) (func(name, variant string) *Ta
 		return nil, err
 	}
 	return func(name, variant string) *Target {
-		program := b.program(pkg, binary, "-scenario="+name, "-variant="+variant)
+		program := b.program(ctx, pkg, binary, "-scenario="+name, "-variant="+variant)
 		return &Target{Package: pkg, Scenario: name, Variant: variant, Flags: b.Flags,
 			Test: Test{Program: program, Name: probe.ScenarioTest}}
 	}, nil
@@ -133,18 +138,22 @@ func (b *Builder) Suite(ctx context.Context, toolchain *build.Toolchain, pkg bui
 	if err != nil {
 		return nil, err
 	}
-	slow := time.AfterFunc(slowBuild, func() {
-		fmt.Fprintf(b.Progress, "racehunt: building the worker for %s with %s\n", pkg.ImportPath, toolchain.Version())
-	})
+	if b.Watch != nil {
+		defer b.Watch(pkg.ImportPath)()
+	} else {
+		defer time.AfterFunc(slowBuild, func() {
+			fmt.Fprintf(b.Progress, "racehunt: building the worker for %s with %s\n", pkg.ImportPath, toolchain.Version())
+		}).Stop()
+	}
 	binary, err := toolchain.Compile(ctx, b.Options, pkg, dir)
-	if slow.Stop(); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	args := []string{"-test.paniconexit0", "-test.run=" + b.Run, "-test.skip=" + b.Skip, fmt.Sprint("-test.short=", b.Short)}
 	if b.Verbose {
 		args = append(args, "-test.v=true")
 	}
-	program := b.program(pkg, binary, append(args, b.Args...)...)
+	program := b.program(ctx, pkg, binary, append(args, b.Args...)...)
 	suite := &Suite{Target: &Target{Package: pkg, Test: Test{Program: program}, Flags: b.Flags}}
 	return suite, suite.greet(ctx)
 }

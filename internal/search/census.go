@@ -27,6 +27,8 @@ type Census struct {
 	Took    time.Duration
 	Output  string `json:"-"`
 
+	Failures []*judge.Finding // as they were seen, before any judging
+
 	byName map[string]*Entry
 }
 
@@ -133,9 +135,11 @@ func (s *Search) survey(ctx context.Context, budget Budget) error {
 		result, err = s.runner(0).Run(limited, schedule, runner.Verdict)
 	}
 	if err != nil {
+		s.setAsidePrinted(s.runner(0).Unfinished)
 		return cutOff(ctx, err)
 	}
 	c.add(result)
+	c.noteFailures(result)
 	c.Took += time.Since(started)
 	s.Done = result.End == sched.Finished || result.Stopper == "" || allowed > 0 && c.Took > allowed || c.Pieces >= maxPieces
 	return s.advanced(nil)
@@ -166,7 +170,7 @@ func (c *Census) add(r *runner.Result) {
 	}
 	c.Slept, c.Busy = c.Slept+time.Duration(r.Elapsed), c.Busy+time.Duration(r.BusyTime)
 	if r.Fault != nil {
-		if e := c.Entry(r.Fault.Test); e != nil && r.End != sched.Spun && r.End != sched.OutOfSteps {
+		if e := c.Entry(r.Fault.Test); e != nil && !unending(r) {
 			e.State = sched.Failed
 		}
 	}

@@ -50,12 +50,16 @@ func (s *Search) explore(ctx context.Context, budget Budget) error {
 	}
 	running, cancel := budget.within(ctx)
 	var group errgroup.Group
+	var queue []*batch
 	stale := false
 	defer func() {
 		cancel()
 		_ = group.Wait() // errors travel in the batches
 		for i := 0; stale && i < len(s.blindRunners); i++ {
 			s.blindRunners[i].Close()
+		}
+		if ctx.Err() != nil && !s.Done {
+			s.setAsideAll(queue)
 		}
 	}()
 
@@ -77,7 +81,6 @@ func (s *Search) explore(ctx context.Context, budget Budget) error {
 		})
 	}
 
-	var queue []*batch
 	next := s.slot(s.Next, s.NextIter)
 	for first := true; ; first = false {
 		for len(queue) < s.lookahead(workers) && (first && len(queue) == 0 || !budget.spent()) {

@@ -38,6 +38,7 @@ func (s *Search) attendFailure(ctx context.Context, c judge.Case, at slot) (cour
 	c.Subprocesses, c.Native = s.Subprocesses < nativeRuns, s.native()
 	v, err := j.Failure(ctx, c)
 	if err != nil {
+		s.setAside(c.Result, at)
 		return onward, err
 	}
 	if s.passesOver(c, v) {
@@ -64,7 +65,11 @@ func (s *Search) attendFailure(ctx context.Context, c judge.Case, at slot) (cour
 		return changed, nil
 	case judge.Found:
 		if c.Usual {
-			return s.usualFails(ctx, j, v.Finding)
+			next, err := s.usualFails(ctx, j, v.Finding)
+			if err != nil {
+				s.setAside(c.Result, at)
+			}
+			return next, err
 		}
 		return s.found(v.Finding, at), nil
 	}
@@ -209,6 +214,7 @@ func (s *Search) giveUp(o Outsider) error {
 		return errors.New("the scenario could not be controlled: " + o.Why)
 	}
 	if s.Root == "" { // it has a search of its own, which knows best
+		s.WantsNative = true
 		s.Package.wantNativeRun()
 		s.goOnWithout(o.Name)
 	} else {

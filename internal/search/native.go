@@ -92,14 +92,16 @@ func (s *Search) runWholeNatively(ctx context.Context, budget Budget) error {
 		request.Only = only
 	}
 	run, err := s.Test.Natively(ctx, request)
-	if err != nil {
+	if run == nil {
 		return err
 	}
-	s.takeWhole(run, partial || run.Cut)
 	for _, fault := range run.Faults {
 		s.foundNatively(run.Result(fault), "go test -race failed")
 	}
-	return nil
+	if err == nil {
+		s.takeWhole(run, partial || run.Cut)
+	}
+	return err
 }
 
 func (s *Search) takeWhole(run *runner.NativeRun, partial bool) {
@@ -134,7 +136,7 @@ func (s *Search) serve(ctx context.Context, o Outsider) error {
 		if err == nil && run.Cut && result.Passes == 0 {
 			err = context.DeadlineExceeded
 		}
-		if err != nil {
+		if run == nil {
 			return err
 		}
 		faults := slices.DeleteFunc(run.Faults, func(f *wire.Fault) bool { return f.Test == "" }) // TestMain has had its say
@@ -149,6 +151,9 @@ func (s *Search) serve(ctx context.Context, o Outsider) error {
 		}
 		for _, fault := range faults {
 			s.foundNatively(run.Result(fault), o.Why)
+		}
+		if err != nil {
+			return err
 		}
 		more = len(faults) == 0 && count(run.Test(o.Name))
 	}

@@ -82,7 +82,7 @@ func (p *Package) nativeRun() *runner.NativeRun {
 
 // Restored tells p what a search knows that has been read from a checkpoint.
 func (p *Package) Restored(s *Search) {
-	if len(s.Outsiders)+len(s.Doubts) > 0 {
+	if len(s.Outsiders)+len(s.Doubts) > 0 || s.WantsNative {
 		p.wantNativeRun(s.Outsiders...)
 	}
 	if s.Native != nil {

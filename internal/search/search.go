@@ -75,6 +75,7 @@ type Record struct {
 	Unrepeated   int  // how many races of invented calls were passed over
 	Subprocesses int  // how many schedules have been let start one
 	AsWhole      bool // it runs on the main goroutine, although alone
+	WantsNative  bool // it has left a test to the native run of the package
 	Isolated     bool // each schedule needs a process of its own
 	Solo         bool // nothing else of its package may run beside it
 
@@ -123,6 +124,7 @@ type Search struct {
 	profiler     profile.Builder
 	perSchedule  time.Duration
 	exhaustion   *exhaustion
+	unjudged     []*judge.Finding
 }
 
 // A Budget is what one stretch of a search may use.
@@ -237,7 +239,7 @@ func (s *Search) scope() sched.Scope {
 // startOver goes back to schedule 0, since what was learnt no longer holds.
 func (s *Search) startOver() {
 	s.Close()
-	s.Pass = Pass{}
+	s.Pass, s.unjudged = Pass{}, nil
 }
 
 func (s *Search) native() bool { return s.Test.Mode == wire.Native }

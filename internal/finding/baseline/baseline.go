@@ -63,40 +63,54 @@ func (e Entry) Accepts(finding Entry) bool {
 	return e == finding
 }
 
+// A File is a baseline.
+type File struct {
+	Entries []Entry
+	// comments are a team's own, by the entry below them. The last have the zero Entry.
+	comments map[Entry]string
+}
+
 // Load reads the file at path. With optional, it need not exist.
-func Load(path string, optional bool) ([]Entry, error) {
+func Load(path string, optional bool) (File, error) {
 	file, err := os.Open(path)
 	if optional && errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+		return File{}, nil
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the baseline: %w", err)
+		return File{}, fmt.Errorf("cannot read the baseline: %w", err)
 	}
 	defer file.Close()
 	if info, err := file.Stat(); err == nil && info.Size() > maxBytes {
-		return nil, fmt.Errorf("%s is no baseline: it is larger than %d MB", path, maxBytes>>20)
+		return File{}, fmt.Errorf("%s is no baseline: it is larger than %d MB", path, maxBytes>>20)
 	}
-	entries, err := read(file)
+	f, err := read(file)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return File{}, fmt.Errorf("%s: %w", path, err)
 	}
-	return entries, nil
+	return f, nil
 }
 
-func read(in io.Reader) (entries []Entry, err error) {
+func read(in io.Reader) (File, error) {
+	f, comment := File{comments: map[Entry]string{}}, ""
 	lines := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
+	lines.Buffer(nil, maxBytes) // an entry quotes lines of code, which may be generated
 	for n := 1; lines.Scan(); n++ {
 		line := strings.TrimSpace(lines.Text())
-		if line == "" || line[0] == '#' {
+		if line == "" || strings.Contains("\n"+header, "\n"+line+"\n") {
+			continue
+		}
+		if line[0] == '#' {
+			comment += line + "\n"
 			continue
 		}
 		e, err := Parse(line)
 		if err != nil {
-			return nil, fmt.Errorf("line %d: %w", n, err)
+			return File{}, fmt.Errorf("line %d: %w", n, err)
 		}
-		entries = append(entries, e)
+		f.Entries, f.comments[e], comment = append(f.Entries, e), f.comments[e]+comment, ""
 	}
-	return entries, lines.Err()
+	f.comments[Entry{}] = comment
+	return f, lines.Err()
 }
 
 // Parse reads one line.
@@ -112,12 +126,12 @@ func Parse(line string) (Entry, error) {
 	return Entry{words[0], words[1], sched.Kind(kind), stall, strings.Join(words[3:], " ")}, nil
 }
 
-// Bytes returns the file that holds the entries, sorted so that it merges well.
-func Bytes(entries []Entry) []byte {
-	var lines []string
-	for _, e := range entries {
-		lines = append(lines, e.String()+"\n")
+// Bytes returns the file's text, sorted so that it merges well.
+func (f File) Bytes() []byte {
+	entries := slices.SortedFunc(slices.Values(f.Entries), func(a, b Entry) int { return strings.Compare(a.String(), b.String()) })
+	data := []byte(header)
+	for _, e := range slices.Compact(entries) {
+		data = fmt.Appendf(data, "%s%s\n", f.comments[e], e)
 	}
-	slices.Sort(lines)
-	return []byte(header + strings.Join(slices.Compact(lines), ""))
+	return append(data, f.comments[Entry{}]...)
 }

@@ -146,7 +146,9 @@ func (m *merger) orders(key testKey) int {
 
 // joinPackages adds up how each package ran as a whole, and what became of the baseline.
 func (m *merger) joinPackages(s *summary.Summary) {
-	s.Stale = m.shards[0].Stale
+	if len(m.problems) == 0 { // else a shard that is missing may have seen them
+		s.Stale = m.shards[0].Stale
+	}
 	for _, part := range m.shards {
 		s.Accepted = append(s.Accepted, part.Accepted...)
 		s.Stale = slices.DeleteFunc(slices.Clone(s.Stale), func(entry string) bool { return !slices.Contains(part.Stale, entry) })

@@ -26,6 +26,8 @@ type Status struct {
 	Unit  string  // such as "iterations"
 	Share float64 // of the whole; 0 if that is unknown
 	Extra string
+	// Preparing, if set, is all that there is to say: what is done before the search.
+	Preparing string
 }
 
 // Progress shows a bar on a terminal, and elsewhere an occasional line. All
@@ -41,7 +43,7 @@ type Progress struct {
 
 // NewProgress returns a display on w, which shows nothing until Start.
 func NewProgress(w io.Writer) *Progress {
-	p := &Progress{w: w, stop: make(chan struct{})}
+	p := &Progress{w: w}
 	if f, ok := w.(*os.File); ok && os.Getenv("TERM") != "dumb" {
 		if columns, _, err := term.GetSize(int(f.Fd())); err == nil {
 			p.columns = max(columns, 40)
@@ -50,13 +52,14 @@ func NewProgress(w io.Writer) *Progress {
 	return p
 }
 
-// Start shows status until Stop.
+// Start shows status until Stop, after which it may be called again.
 func (p *Progress) Start(status func() Status) {
 	every := lineEvery
 	if p.columns > 0 {
 		every = barEvery
 	}
 	start, resumed := time.Now(), status()
+	p.stop = make(chan struct{})
 	p.stopped.Go(func() {
 		ticks := time.NewTicker(every)
 		defer ticks.Stop()
@@ -81,6 +84,9 @@ func (p *Progress) show(now, before Status, elapsed time.Duration) {
 	if now.Extra != "" {
 		words += ", " + now.Extra
 	}
+	if now.Preparing != "" {
+		words = fmt.Sprintf("%v in, %s", elapsed.Round(time.Second), now.Preparing)
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.columns == 0 {
@@ -102,6 +108,19 @@ func (p *Progress) Print(w io.Writer, text string) {
 		p.drawn = false
 	}
 	fmt.Fprint(w, text)
+}
+
+// Log prints a step of the run, unless there is a bar to show it.
+func (p *Progress) Log(step string) {
+	if p.columns == 0 {
+		p.Print(p.w, "racehunt: "+step+"\n")
+	}
+}
+
+// Write is Print to the display's own writer.
+func (p *Progress) Write(text []byte) (int, error) {
+	p.Print(p.w, string(text))
+	return len(text), nil
 }
 
 // Stop ends the display.

@@ -78,6 +78,9 @@ func worth(s *summary.Summary) string {
 	if len(s.Accepted) > 0 && s.Settings["-update-baseline"] == "" {
 		lines += fmt.Sprintf("racehunt: the baseline accepted %s\n", text.Counted(len(s.Accepted), "finding"))
 	}
+	if s.Shard.Of > 1 { // another shard may have seen them
+		return lines
+	}
 	for _, entry := range s.Stale[:min(len(s.Stale), maxStale)] {
 		lines += "racehunt: in the baseline, but not seen: " + text.Line(entry) + "\n"
 	}
