@@ -244,7 +244,7 @@ var engineHooks = []Hook{
 	{
 		Name: "race", Why: "a data race is tied to its step", Proof: "TestRace",
 		Edits: []Edit{
-			{File: "runtime/race.go", In: "raceSymbolizeCode", First: `rhRaced()`},
+			{File: "runtime/race.go", In: "raceSymbolizeData", First: `rhRaced()`},
 		},
 	},
 	blindHook(),

@@ -61,6 +61,14 @@ func (p Program) withSoughtRace(output, std string) string {
 	})
 }
 
+// withoutRaces returns output without its first n race reports.
+func withoutRaces(output string, n int) string {
+	for _, at := range slices.Backward(raceReport.FindAllStringIndex(output, n)) {
+		output = output[:at[0]] + output[at[1]:]
+	}
+	return output
+}
+
 // ReadTraceback returns the stack of the goroutine that was running when a process died.
 func ReadTraceback(output, std string) []wire.Frame {
 	running := runningGoroutine.FindStringSubmatch(output)

@@ -104,6 +104,9 @@ var nativeStates = map[string]sched.TestState{"start": sched.Started, "pause": s
 
 const raceBanner = "WARNING: DATA RACE"
 
+// RaceEcho starts the message with which package testing fails a test for a race.
+const RaceEcho = "race detected during"
+
 func readNative(output, std string) *NativeRun {
 	run, byName := &NativeRun{Output: nativeJournal.ReplaceAllString(output, ""), Std: std}, map[string]*NativeTest{}
 	for _, at := range nativeJournal.FindAllStringSubmatchIndex(output, -1) {
@@ -127,7 +130,7 @@ func readNative(output, std string) *NativeRun {
 			message, _ := strconv.Unquote(output[at[6]:at[7]]) // the worker has quoted both
 			stack, _ := strconv.Unquote(output[at[8]:at[9]])
 			fault := &wire.Fault{Kind: sched.Assert, Message: strings.TrimSpace(message), Where: Own(readFrames(tracebackFrame, stack, std))}
-			if race := strings.LastIndex(output[:at[0]], raceBanner); race >= 0 && strings.HasPrefix(message, "race detected during") {
+			if race := strings.LastIndex(output[:at[0]], raceBanner); race >= 0 && strings.HasPrefix(message, RaceEcho) {
 				fault = RaceFault(ReadRace(output[race:], std))
 			}
 			run.add(name, fault)

@@ -157,7 +157,7 @@ func (r *Runner) do(ctx context.Context, request *wire.Request, nth func(int) Sc
 	if run := reply.Run; run != nil {
 		result = &Result{Run: *run, Schedule: nth(reply.Passed.Schedules).With(run.Choices), Stacks: r.worker.Stacks, Std: r.worker.Std}
 		if request.Trace || !result.Passed() || request.Scope.Whole {
-			result.Output = r.withSoughtRace(r.worker.Output(), result.Std)
+			result.Output = r.withSoughtRace(withoutRaces(r.worker.Output(), run.RacesPassed), result.Std)
 		}
 		if request.Plan.Journal {
 			result.Output = nativeJournal.ReplaceAllString(journal.ReplaceAllString(result.Output, ""), "")

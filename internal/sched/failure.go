@@ -30,9 +30,16 @@ type Failure struct {
 // linger is how long a process under the race detector outlives a passing run.
 const linger = 1e9
 
-// Counts reports whether Fail would keep a failure of this kind in this test.
-// The first one stands, except that a check which failed after a stall gives way
-// to worse: a test that merely timed out must not hide the crash behind it.
+// maxFailures is how many different failures of one schedule are told apart.
+const maxFailures = 16
+
+// failures are those of one schedule. A race is noted where nothing may be allocated.
+type failures struct {
+	keys  [maxFailures]uint64
+	fatal bool // the latest was a panic or worse, and what follows is its doing
+}
+
+// Counts reports whether Fail has any use for a failure of this kind in this test.
 func (s *Scheduler) Counts(kind Kind, test *Test) bool {
 	switch {
 	case s.Late():
@@ -40,12 +47,58 @@ func (s *Scheduler) Counts(kind Kind, test *Test) bool {
 	case kind == Assert && s.plan.Blame != "" && !test.within(s.plan.Blame):
 		return false
 	}
+	// Invariants are checked at every step, which only the failure that stands is worth.
+	return s.wouldStand(kind) || kind != Invariant && !s.failures.fatal && s.Failures < maxFailures
+}
+
+// The first failure stands, except that a check which failed after a stall gives
+// way to worse: a test that merely timed out must not hide the crash behind it.
+func (s *Scheduler) wouldStand(kind Kind) bool {
 	return s.Failure.Kind == "" || s.Failure.Kind == Assert && s.stalledBeforeFailure && kind != Assert
 }
 
-// Fail records f, if it counts.
+// tally counts f, and reports whether it is a new failure that the plan does not pass over.
+func (s *Scheduler) tally(f Failure) bool {
+	if s.Failures > 0 && f.Kind == Assert && (f.Stack == 0 || f.Test == nil) {
+		return false // a test's or TestMain's verdict on what went before
+	}
+	var place uint64
+	for _, name := range [...]string{string(f.Kind), f.Rule} {
+		for i := range len(name) {
+			place = Mix(place, uint64(name[i]))
+		}
+	}
+	if f.Stack != 0 && f.Kind != Invariant {
+		for _, pc := range s.Stacks[f.Stack-1] {
+			place = Mix(place, uint64(pc))
+		}
+	}
+	key := place
+	if f.Kind == Race { // it has no stack, but the detector reports none twice
+		key = Mix(place, uint64(s.Failures))
+	}
+	for _, known := range s.failures.keys[:s.Failures] {
+		if known == key {
+			return false
+		}
+	}
+	if s.Failures == maxFailures {
+		return true
+	}
+	s.failures.keys[s.Failures], s.failures.fatal = key, f.Kind == Panic || f.Kind == Livelock
+	s.Failures, s.FailureSet = s.Failures+1, Mix(s.FailureSet, place)
+	if s.Failures > s.plan.PassOver || s.failures.fatal {
+		return true
+	}
+	if f.Kind == Race {
+		s.RacesPassed++
+	}
+	return false
+}
+
+// Fail records f, if it is the failure that stands.
 func (s *Scheduler) Fail(f Failure) {
-	if !s.Counts(f.Kind, f.Test) {
+	if !s.Counts(f.Kind, f.Test) || !s.tally(f) || !s.wouldStand(f.Kind) {
 		return
 	}
 	if earlier := s.Failure.mark; earlier > 0 {

@@ -44,6 +44,7 @@ type Limits struct {
 	Drain    int   // how many timers may fire to let goroutines finish after the test
 	Hurry    int64 `json:",omitempty"` // time, in ns, that the test is known to spend in busy loops
 	Spin     int64 `json:",omitempty"` // real time, in ns, that a goroutine may compute without a step; 0 for the default
+	PassOver int   `json:",omitempty"` // how many of its first failures do not count
 
 	// Subprocesses lets the test start them. Virtual time keeps pace with real time while one runs.
 	Subprocesses bool `json:",omitempty"`

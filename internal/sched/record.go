@@ -86,6 +86,10 @@ type Measures struct {
 	Watched bool     // an invariant looked at the program between its steps
 	Solo    bool     // it used something that all workers share, such as a fixed path
 
+	Failures    int    // how many different ones it had, whether or not they counted
+	FailureSet  uint64 // a hash of them
+	RacesPassed int    // how many of those that Limits.PassOver covers were races
+
 	Digest      uint64
 	Steps       int64
 	Decisions   int

@@ -45,6 +45,7 @@ type Scheduler struct {
 	woke      bool  // a timer has been waited for since
 
 	stalledBeforeFailure bool
+	failures             failures
 }
 
 // A strategy proposes departures from the usual policy.

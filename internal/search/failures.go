@@ -30,6 +30,15 @@ const maxKnown = 64
 
 // attendFailure has the judge rule on a schedule that did not pass, and acts on the ruling.
 func (s *Search) attendFailure(ctx context.Context, c judge.Case, at slot) (course, error) {
+	next, err := s.rule(ctx, c, at)
+	if err != nil || c.Fault == nil {
+		return next, err
+	}
+	behind, err := s.lookBehind(ctx, c.Result, at)
+	return max(next, behind), err
+}
+
+func (s *Search) rule(ctx context.Context, c judge.Case, at slot) (course, error) {
 	if s.repeats(c.Result, at) {
 		return onward, nil
 	}
@@ -238,7 +247,8 @@ func (s *Search) leaveOut(o Outsider) {
 // isolate starts over with a new process for each schedule. It forgets the
 // schedules so far, since when the need showed depends on the workers.
 func (s *Search) isolate(fault *wire.Fault) {
-	if fault != nil {
+	// A process reports a race only once, so later runs in it showed what lies behind that.
+	if fault != nil && !slices.ContainsFunc(s.Findings, func(f *judge.Finding) bool { return f.Fault.Kind == sched.Race }) {
 		s.note("it can fail after an earlier run in the same process, which -count=2 or more shows (%s); each schedule had a new process", gist(fault))
 	} else {
 		s.note("a second run in one process goes differently, so each schedule had a new process")
@@ -283,7 +293,7 @@ func (s *Search) repeats(r *runner.Result, at slot) bool {
 		s.Limits.Slack = min(s.Limits.Slack, int64(f.Stall)/2)
 	}
 	if r.Fault.Kind == sched.Assert && !s.KeepGoing && len(s.Known) < maxKnown {
-		known := wire.Known{Mark: r.Fault.Mark, Stall: min(int64(f.Stall)/2+1, int64(f.Stall))}
+		known := wire.Known{Mark: r.FailureSet, Stall: min(int64(f.Stall)/2+1, int64(f.Stall))}
 		if !slices.Contains(s.Known, known) {
 			s.Known = append(slices.Clip(s.Known), known)
 		}
@@ -315,7 +325,7 @@ func (s *Search) found(f *judge.Finding, at slot) course {
 		known.Repeats++
 	}
 	member := s.member(f.Fault.Test)
-	always := at.index == 0 && member != "" // it would hide its siblings' failures in most schedules
+	always := at.index == 0 && member != "" && f.Schedule.Plan.PassOver == 0 // it would hide its siblings' failures in most schedules
 	if !always && (s.KeepGoing || !ends(f)) {
 		return onward
 	}

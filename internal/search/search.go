@@ -95,14 +95,15 @@ type Pass struct {
 	Blindness  Blindness
 	Coverage   Coverage
 
-	Limits    sched.Limits
-	Profile   *sched.Profile
-	Known     []wire.Known
-	Leaking   []wire.Leak     // what every schedule has left behind
-	Slow      []wire.Leak     // goroutines that end by themselves, but late
-	Usual     runner.Schedule // the schedule that Leaking was seen in
-	Unhurried bool            // the test counts on how much its busy loops get done
-	FirstUse  bool            // a process's first schedule takes other steps than later ones
+	Limits       sched.Limits
+	Profile      *sched.Profile
+	Known        []wire.Known
+	LookedBehind []uint64        // the sets of failures that lookBehind has been through
+	Leaking      []wire.Leak     // what every schedule has left behind
+	Slow         []wire.Leak     // goroutines that end by themselves, but late
+	Usual        runner.Schedule // the schedule that Leaking was seen in
+	Unhurried    bool            // the test counts on how much its busy loops get done
+	FirstUse     bool            // a process's first schedule takes other steps than later ones
 }
 
 // A Search explores one unit, a stretch at a time.

@@ -8,18 +8,13 @@ import (
 )
 
 // fault returns f, or nil if nothing failed. Its stack is still the schedule's.
-func fault(f sched.Failure, stacks [][]uintptr) *wire.Fault {
+func fault(f sched.Failure) *wire.Fault {
 	if f.Kind == "" {
 		return nil
 	}
 	out := &wire.Fault{Kind: f.Kind, Rule: f.Rule, Message: f.Message, Test: nameOf(f.Test), Stack: f.Stack}
 	if f.Value != nil {
 		out.Message = fmt.Sprint(f.Value)
-	}
-	if f.Stack != 0 {
-		for _, pc := range stacks[f.Stack-1] {
-			out.Mark = sched.Mix(out.Mark, uint64(pc))
-		}
 	}
 	return out
 }

@@ -106,7 +106,7 @@ func (w *worker) runWhole(request *wire.Request) {
 	plan.Exits = true
 	racedAtBoot := w.Races() > 0
 	w.ControlRest(&plan, func(s *sched.Scheduler) {
-		run := wire.Run{Measures: s.Measures, Fault: fault(s.Failure, s.Stacks)}
+		run := wire.Run{Measures: s.Measures, Fault: fault(s.Failure)}
 		if racedAtBoot && plan.Blame == "" {
 			run.Fault = &wire.Fault{Kind: sched.Race}
 		}
@@ -152,10 +152,10 @@ func (w *worker) run(plan *sched.Plan) (run wire.Run, s *sched.Scheduler) {
 		if w.NewCode != nil {
 			w.newCode = append(w.newCode[:0], w.NewCode()...)
 		}
-		run.Measures, run.Fault = s.Measures, fault(s.Failure, s.Stacks)
+		run.Measures, run.Fault = s.Measures, fault(s.Failure)
 	} else {
 		tests()
-		run.End, run.Fault = sched.Finished, fault(w.Exchange.Breach, nil)
+		run.End, run.Fault = sched.Finished, fault(w.Exchange.Breach)
 		if w.Races() > racesBefore {
 			run.Fault = &wire.Fault{Kind: sched.Race}
 		} else if !ok && run.Fault == nil {

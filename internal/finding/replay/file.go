@@ -88,6 +88,7 @@ type Limits struct {
 	Drain    int   `json:"drain"`
 	Hurry    int64 `json:"hurry_ns,omitempty"`
 	Spin     int64 `json:"spin_ns,omitempty"`
+	PassOver int   `json:"pass_over,omitempty"`
 
 	Subprocesses bool `json:"subprocesses,omitempty"`
 }

@@ -19,7 +19,7 @@ type Expect struct {
 
 // A Known check has already been found to fail after so long a stall.
 type Known struct {
-	Mark  uint64
+	Mark  uint64 // a run's FailureSet
 	Stall int64
 }
 
@@ -30,7 +30,7 @@ func (e *Expect) Allows(run *Run) bool {
 		return false
 	case run.Fault != nil:
 		return run.Fault.Kind == sched.Assert &&
-			slices.ContainsFunc(e.Known, func(k Known) bool { return k.Mark == run.Fault.Mark && k.Stall <= run.Stall })
+			slices.ContainsFunc(e.Known, func(k Known) bool { return k.Mark == run.FailureSet && k.Stall <= run.Stall })
 	}
 	more, fewer := e.OddLeaks(run)
 	return len(more)+len(fewer) == 0

@@ -18,7 +18,6 @@ type Fault struct {
 	Where []Frame `json:",omitempty"`
 
 	Stack uint32 `json:",omitempty"` // an id in the worker's list
-	Mark  uint64 `json:",omitempty"` // a hash of that stack, for Expect.Known
 }
 
 // Signature is equal for repeats of one fault in one build.

@@ -128,7 +128,7 @@ func rhAbort() {
 	}, nil, waitReasonPanicWait, traceBlockForever, 1)
 }
 
-// rhRaced runs on g0 while the race detector writes a report.
+// rhRaced runs on g0, once for each report that the race detector writes.
 func rhRaced() {
 	if rhDriver.phase == rhInSchedule {
 		rh.sched.Fail(rhsched.Failure{Kind: rhsched.Race, Test: rh.sched.Culprit()})
