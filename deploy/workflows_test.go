@@ -63,6 +63,21 @@ func TestPullRequestFailsOnAFinding(t *testing.T) {
 	require.Len(t, readSummary(t, w.artifact("racehunt")).Findings, 1)
 }
 
+func TestPullRequestPassesWithABaseline(t *testing.T) {
+	w := newWorkflow(t, pullRequest, "", func(t *testing.T, dir string) {
+		checkOutProject(t, dir)
+		m := newMachine(t)
+		m.must("go", "-C", repository(t), "install", "./cmd/racehunt")
+		m.dir = dir
+		require.Contains(t, m.must("GOTOOLCHAIN=auto", "racehunt", "test", "-update-baseline", "./..."), "now accepts 1 finding")
+	})
+	hunt := w.run("hunt")
+	require.False(t, hunt.failed)
+	require.NotContains(t, hunt.log, "::error")
+	require.Contains(t, hunt.log, "the baseline accepted 1 finding")
+	require.NoDirExists(t, w.artifact("racehunt"))
+}
+
 // A workflow runs the "run" steps of a file as they stand, each job in an empty
 // folder, and imitates the actions that move files.
 type workflow struct {

@@ -1,4 +1,4 @@
-.PHONY: soak test-soak deploy-tools test-deploy fuzz-goflags
+.PHONY: soak test-soak test-signals test-gotestsum deploy-tools test-deploy fuzz-goflags
 
 # make soak TIME=8h DIR=../app PACKAGES=./... FLAGS='-out /data/soak -resume'
 TIME = 1h
@@ -11,6 +11,13 @@ soak: build ## Hunt in every scenario, and in the PACKAGES of DIR, for TIME (def
 
 test-soak: ## Compare one run with 4 merged shards, and with one that is killed 20 times
 	go test ./cmd/racehunt -count 1 -timeout 1h -v -run PartsEqual -soak.full
+
+test-signals: ## Stop a run with 50 signals at random moments, and resume it
+	go test ./cmd/racehunt -count 1 -timeout 1h -v -run RandomSignals -soak.full
+
+test-gotestsum: ## Install gotestsum into bin/, and have it read racehunt test -events
+	GOBIN="$(CURDIR)/bin" go install gotest.tools/gotestsum@v1.13.0
+	PATH="$(CURDIR)/bin:$$PATH" go test ./cmd/racehunt -count 1 -v -run Script/events
 
 DEPLOY_TOOLS = $(CURDIR)/bin/deploy-tools
 

@@ -22,7 +22,7 @@ func TestScript(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:   "testdata/script",
 		Setup: func(e *testscript.Env) error { e.Vars = append(e.Vars, env...); return nil },
-		Cmds:  map[string]func(*testscript.TestScript, bool, []string){"status": status, "same": same},
+		Cmds:  map[string]func(*testscript.TestScript, bool, []string){"status": status, "same": same, "replace": replace},
 	})
 }
 
@@ -73,4 +73,15 @@ func same(ts *testscript.TestScript, negated bool, args []string) {
 	if key := args[0]; a[key] == nil || (string(a[key]) == string(b[key])) == negated {
 		ts.Fatalf("%s is %s and %s", key, a[key], b[key])
 	}
+}
+
+// replace edits a file. The new text may hold \n and \t:
+//
+//	replace cart.go 'old' 'new'
+func replace(ts *testscript.TestScript, _ bool, args []string) {
+	before, after, found := strings.Cut(ts.ReadFile(args[0]), args[1])
+	if !found {
+		ts.Fatalf("%s does not hold %s", args[0], args[1])
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(before+strings.NewReplacer(`\n`, "\n", `\t`, "\t").Replace(args[2])+after), 0o666))
 }

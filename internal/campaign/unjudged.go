@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/racehunt/racehunt/internal/finding"
+	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
 )
 
@@ -14,7 +15,9 @@ const unconfirmed = "the run ended before this failure could be confirmed in a n
 
 // unjudged returns the failures that j has seen, now or before -resume, and has yet to rule on.
 func (r *run) unjudged(j *job) (sightings []sighting) {
-	j.carried = slices.DeleteFunc(j.carried, func(f summary.Finding) bool { return j.search.Judged(f.Schedule) })
+	j.carried = slices.DeleteFunc(j.carried, func(f summary.Finding) bool {
+		return j.search.Judged(f.Schedule) || slices.ContainsFunc(j.search.Findings, func(again *judge.Finding) bool { return again.Fault.Signature() == f.Signature })
+	})
 	findings := slices.Clone(j.carried)
 	for _, f := range j.search.Unjudged() {
 		if t := j.targetOf(f); !r.isAccepted(t, f) {

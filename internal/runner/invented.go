@@ -17,6 +17,7 @@ func (b *Builder) Invented(ctx context.Context, toolchain *build.Toolchain, pkg 
 	if err != nil {
 		return nil, err
 	}
+	defer b.watch(toolchain, pkg)()
 	options := b.Options
 	options.Files, options.Added = []string{main}, map[string]string{}
 	for path, code := range files {
@@ -29,7 +30,7 @@ func (b *Builder) Invented(ctx context.Context, toolchain *build.Toolchain, pkg 
 	if err != nil {
 		return nil, err
 	}
-	program := b.program(pkg, binary)
+	program := b.program(ctx, pkg, binary)
 	program.Invented = true
 	suite := &Suite{Target: &Target{Package: pkg, Test: Test{Program: program}, Flags: b.Flags}}
 	if err := suite.greet(ctx); err != nil {

@@ -107,6 +107,10 @@ func (r *Runner) Run(ctx context.Context, s Schedule, detail Detail) (*Result, e
 		request.Params = append(request.Params, wire.Column{Name: probe.Experiment, Values: []int{1}})
 	}
 	_, result, err := r.do(ctx, request, func(int) Schedule { return s })
+	if err == nil && s.Plan.PassOver > 0 && result.Passed() && result.Failures > 0 {
+		s.Plan.PassOver = result.Failures - 1 // it has fewer failures than it once had, but it is no pass
+		return r.Fresh(ctx, s, detail)
+	}
 	return result, err
 }
 

@@ -132,19 +132,23 @@ func (b *Builder) Scenarios(ctx context.Context) (func(name, variant string) *Ta
 // slowBuild is how long a build may take without a word.
 const slowBuild = 3 * time.Second
 
+func (b *Builder) watch(toolchain *build.Toolchain, pkg build.Package) (done func()) {
+	if b.Watch != nil {
+		return b.Watch(pkg.ImportPath)
+	}
+	slow := time.AfterFunc(slowBuild, func() {
+		fmt.Fprintf(b.Progress, "racehunt: building the worker for %s with %s\n", pkg.ImportPath, toolchain.Version())
+	})
+	return func() { slow.Stop() }
+}
+
 // Suite builds a package. Its tests are those that the flags select.
 func (b *Builder) Suite(ctx context.Context, toolchain *build.Toolchain, pkg build.Package) (*Suite, error) {
 	dir, err := os.MkdirTemp(b.scratch.Dir, "bin")
 	if err != nil {
 		return nil, err
 	}
-	if b.Watch != nil {
-		defer b.Watch(pkg.ImportPath)()
-	} else {
-		defer time.AfterFunc(slowBuild, func() {
-			fmt.Fprintf(b.Progress, "racehunt: building the worker for %s with %s\n", pkg.ImportPath, toolchain.Version())
-		}).Stop()
-	}
+	defer b.watch(toolchain, pkg)()
 	binary, err := toolchain.Compile(ctx, b.Options, pkg, dir)
 	if err != nil {
 		return nil, err

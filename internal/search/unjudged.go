@@ -53,7 +53,8 @@ func (s *Search) setAside(r *runner.Result, at slot) {
 		return
 	}
 	// The census passed this very schedule, so the test may only miss the others, or mind a second run.
-	if at.index == 0 && s.Entry.Passed() && r.Fault.Kind != sched.Race {
+	usual := at.index == 0 && len(r.Choices) == 0
+	if usual && s.Package != nil && s.Package.census.Entry(r.Fault.Test).Passed() && r.Fault.Kind != sched.Race {
 		return
 	}
 	f := seen(r.Fault)

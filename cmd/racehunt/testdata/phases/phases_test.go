@@ -1,0 +1,60 @@
+// Package small can be held in any phase of a run, by a file of that name in $GATES.
+package small
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"testing"
+)
+
+func exists(name string) bool {
+	_, err := os.Stat(filepath.Join(os.Getenv("GATES"), name))
+	return err == nil
+}
+
+func create(name string) { _ = os.WriteFile(filepath.Join(os.Getenv("GATES"), name), nil, 0o666) }
+
+// hold computes for ever, since a sleep would take no real time.
+func hold(phase string) {
+	if exists(phase) {
+		create("held")
+		for {
+		}
+	}
+}
+
+func TestMain(m *testing.M) {
+	m.Run()
+	hold("teardown")
+}
+
+func TestAlways(t *testing.T) { t.Error("it always fails") }
+
+func TestSlow(t *testing.T) { hold("census") }
+
+func TestRare(t *testing.T) {
+	create("begun") // so that the search knows from the start that this test writes to a shared path
+	if exists("failed") {
+		hold("judging")
+	}
+	var n atomic.Int32
+	var wg sync.WaitGroup
+	for range 2 {
+		wg.Go(func() { n.Store(n.Load() + 1) })
+	}
+	if wg.Wait(); n.Load() != 2 {
+		create("failed")
+		t.Error("an update was lost")
+	}
+}
+
+func TestOutside(t *testing.T) {
+	if err := exec.Command("true").Run(); err != nil {
+		t.Skip(err)
+	}
+	t.Error("it fails natively")
+	hold("native")
+}
