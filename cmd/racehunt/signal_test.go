@@ -44,7 +44,7 @@ func (r soakRun) failing(out string) (tests []string) {
 
 // newPhasedRun is of testdata/phases. The function that it returns holds the tests in one phase, or in none.
 func newPhasedRun(t *testing.T, args ...string) (r soakRun, holdIn func(phase string)) {
-	r = newSoakRun(t, append([]string{"test", "-runs", "30", "-workers", "1", "-resume"}, args...))
+	r = newSoakRun(t, append([]string{"test", "-prove", "0", "-runs", "30", "-workers", "1", "-resume"}, args...))
 	source, err := os.ReadFile("testdata/phases/phases_test.go")
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(filepath.Join(r.dir, "small_test.go"), source, 0o666))
@@ -140,7 +140,7 @@ func TestRandomSignals(t *testing.T) {
 	if !*soakFull {
 		t.Skip("make test-signals runs this")
 	}
-	r := newSoakRun(t, []string{"test", "-runs", "2000", "-resume"})
+	r := newSoakRun(t, []string{"test", "-prove", "0", "-runs", "2000", "-resume"})
 	require.NoError(t, r.folder(".").Write("more_test.go", []byte(moreSoakTests)))
 	require.NoError(t, r.folder(".").Write("racehunt.baseline", []byte(`small TestAccepted assert TestAccepted: func TestAccepted(t *testing.T) { t.Error("known") }`)))
 	require.Len(t, r.complete("first", r.with()).Accepted, 1)

@@ -35,6 +35,9 @@ func (r *run) conclude(ctx context.Context, stopped error) *summary.Summary {
 	r.closeGroups(ctx, stopped)
 	if stopped == nil && r.Prove > ProveNone {
 		r.trouble(r.prove(ctx))
+		if ctx.Err() != nil { // -resume does the proofs that are left
+			r.trouble(errInterrupted)
+		}
 	}
 	if r.log != nil {
 		for _, j := range r.jobs() {

@@ -11,6 +11,7 @@ import (
 	"github.com/racehunt/racehunt/internal/runfolder"
 	"github.com/racehunt/racehunt/internal/runfolder/report"
 	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/text"
 )
 
 // Values of Config.Prove.
@@ -60,6 +61,7 @@ func (r *run) prove(ctx context.Context) (err error) {
 		if r.leavesControl(c) {
 			c.Case.Obstacle = "part of the test cannot be controlled, so it was not run"
 		}
+		r.progress.Log("trying " + text.Line(c.Summary.Test) + " under plain go test")
 		lines, failed := c.Prove(ctx, c.target, r.folder)
 		r.progress.Print(r.Stdout, report.Proof(c.Summary, lines))
 		r.show(c.job)
