@@ -34,7 +34,7 @@ func (r soakRun) stop(cmd *exec.Cmd, ended chan struct{}, signal os.Signal) time
 // failing returns the tests that have a finding, in a folder that need not exist.
 func (r soakRun) failing(out string) (tests []string) {
 	if s, err := r.folder(out).Summary(); err == nil {
-		for _, f := range s.Findings {
+		for _, f := range s.Failures() {
 			tests = append(tests, f.Test)
 		}
 	}

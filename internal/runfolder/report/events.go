@@ -200,7 +200,7 @@ func (e *Events) test(t summary.Test, findings []Explanation) {
 func (e *Events) Recap(s *summary.Summary, folder string) {
 	for _, cases := range byPackage(s.Cases()) {
 		o := Outcome{Package: cases[0].Package, Tests: cases}
-		for _, f := range s.Findings {
+		for _, f := range s.Failures() {
 			if f.Package == o.Package {
 				o.Findings = append(o.Findings, Explanation{f, describe(f, folder)})
 			}
