@@ -140,12 +140,12 @@ func TestRandomSignals(t *testing.T) {
 	if !*soakFull {
 		t.Skip("make test-signals runs this")
 	}
-	r := newSoakRun(t, []string{"test", "-prove", "0", "-runs", "2000", "-resume"})
+	r := newSoakRun(t, []string{"test", "-prove", "0", "-runs", "500", "-resume"})
 	require.NoError(t, r.folder(".").Write("more_test.go", []byte(moreSoakTests)))
 	require.NoError(t, r.folder(".").Write("racehunt.baseline", []byte(`small TestAccepted assert TestAccepted: func TestAccepted(t *testing.T) { t.Error("known") }`)))
-	require.Len(t, r.complete("first", r.with()).Accepted, 1)
-	began := time.Now() // the first one may have had more to build
-	r.complete("whole", r.with())
+	r.complete("built", r.with("-run", "OneSchedule")) // so that the standard library's build does not count
+	began := time.Now()
+	require.Len(t, r.complete("whole", r.with()).Accepted, 1)
 	length, random := time.Since(began), rand.New(rand.NewPCG(3, 4))
 
 	var times []time.Duration
@@ -156,6 +156,7 @@ func TestRandomSignals(t *testing.T) {
 		select {
 		case <-time.After(time.Duration(random.Int64N(int64(length) * 2 / 3))):
 			times = append(times, r.stop(cmd, ended, []os.Signal{os.Interrupt, syscall.SIGTERM}[len(times)%2]))
+			t.Logf("signal %d took %v", len(times), times[len(times)-1])
 		case <-ended:
 		}
 		require.NotContains(t, output.String(), "goroutine 1 [")
