@@ -101,8 +101,9 @@ func (h *hunt) next() *way {
 	} else if elapsed > plainTime {
 		due = wider
 	}
+	onlyNative := h.uncontrolled() != ""
 	open := slices.DeleteFunc(slices.Clone(h.ways), func(w *way) bool {
-		return w.dropped || w.progress().done || h.match != nil && (w.isNative() || w.stage == last)
+		return w.dropped || w.progress().done || onlyNative && !w.isNative() || h.match != nil && (w.isNative() || w.stage == last)
 	})
 	// Native runs never come to an end, so no stage waits for them.
 	for due < last && !slices.ContainsFunc(open, func(w *way) bool { return w.stage <= due && !w.isNative() }) {
@@ -190,8 +191,6 @@ func (h *hunt) startOver() {
 // offer keeps the better match: one with a replay, and then the one that needs the least stall.
 func (h *hunt) offer(found sighting) {
 	switch {
-	case h.match == nil && h.uncontrolled() != "":
-		h.deadline = time.Now()
 	case h.match == nil:
 		if grace := time.Now().Add(graceTime); grace.Before(h.deadline) {
 			h.deadline = grace
@@ -231,8 +230,10 @@ func (h *hunt) uncontrolled() string {
 		return judge.NativeFlag
 	}
 	for _, w := range h.ways {
-		if c, ok := w.attempt.(controlled); ok && c.Root == h.Test && len(c.Outsiders) > 0 {
-			return c.Outsiders[0].Why
+		if c, ok := w.attempt.(controlled); ok && c.Root == h.Test {
+			if i := slices.IndexFunc(c.Outsiders, func(o search.Outsider) bool { return o.Name == h.Test }); i >= 0 {
+				return c.Outsiders[i].Why
+			}
 		}
 	}
 	return h.suite.Uncontrolled

@@ -86,7 +86,7 @@ func Run(ctx context.Context, cfg campaign.Config, log io.Reader) (result *Resul
 	}
 	start := time.Now()
 	r.Summary = &summary.Summary{Version: summary.Version, Seed: r.Search.Seed, Race: true, Native: r.Flags.Native,
-		Tests: []summary.Test{}, Findings: []summary.Finding{}, Command: r.Config.Command}
+		Tests: []summary.Test{}, Findings: []summary.Finding{}, Command: cfg.Command}
 	r.left = cmp.Or(r.Time, min(time.Duration(len(reports))*defaultTime, defaultTotal))
 	for i, f := range reports {
 		if err := r.seek(ctx, f, len(reports)-i); err != nil {
@@ -146,7 +146,7 @@ func (r *run) read(ctx context.Context, in io.Reader) (reports []located, err er
 
 // packages returns those that the user has named, or else all of the module or workspace.
 func (r *run) packages(ctx context.Context) ([]build.Package, error) {
-	patterns := r.Config.Packages
+	patterns := r.Packages
 	if len(patterns) == 0 {
 		patterns = []string{"work"}
 	}

@@ -207,10 +207,7 @@ func (s *stream) fail(name string, indent int) {
 	s.current, s.failed = r, append(s.failed, r)
 }
 
-var (
-	located = regexp.MustCompile(`^(?:\S*[/\\])?([^\s/\\:]+\.go):(\d{1,9})(?::(?: (.*))?)?$`)
-	testify = regexp.MustCompile(`^(Error Trace|Error|Test|Messages):\s*(.*)`)
-)
+var testify = regexp.MustCompile(`^(?:Error Trace|Error|Test|Messages):`)
 
 func (s *stream) beginMessage(text string, indent int) {
 	if s.current == nil || !strings.Contains(text, ".go:") {
@@ -230,14 +227,16 @@ func (s *stream) beginMessage(text string, indent int) {
 	}
 }
 
-// place reads "file.go:12: words".
+// place reads "path/file.go:12: words". It uses no pattern, since most lines of a large log come here.
 func place(text string) (at wire.Frame, words string, ok bool) {
-	m := located.FindStringSubmatch(text)
-	if m == nil {
+	file, rest, _ := strings.Cut(text, ".go:")
+	number, words, _ := strings.Cut(rest, ":")
+	line, err := strconv.ParseUint(number, 10, 30)
+	if err != nil || strings.ContainsAny(file, " \t") || words != "" && words[0] != ' ' {
 		return at, "", false
 	}
-	line, _ := strconv.Atoi(m[2]) // the pattern matched digits
-	return wire.Frame{File: clip(m[1], maxName), Line: line}, m[3], true
+	file = file[strings.LastIndexAny(file, `/\`)+1:] + ".go"
+	return wire.Frame{File: clip(file, maxName), Line: int(line)}, strings.TrimSpace(words), true
 }
 
 // takes adds a line to m, if it belongs there. Pasting can have cost it its indentation.
