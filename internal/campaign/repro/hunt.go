@@ -75,7 +75,11 @@ func (h *hunt) run(ctx context.Context, allowed time.Duration, progress *report.
 	h.deadline = h.start.Add(allowed)
 	h.begin()
 	h.status.Store(&report.Status{})
-	progress.Start(func() report.Status { return *h.status.Load() })
+	progress.Start(func() report.Status {
+		status := *h.status.Load()
+		status.Share = float64(time.Since(h.start)) / float64(allowed)
+		return status
+	})
 	defer progress.Stop()
 	for ctx.Err() == nil && time.Now().Before(h.deadline) && (h.match == nil || !h.match.replayable()) {
 		w := h.next()
@@ -83,8 +87,7 @@ func (h *hunt) run(ctx context.Context, allowed time.Duration, progress *report.
 			break
 		}
 		schedules, natively := h.runs()
-		h.status.Store(&report.Status{Count: int64(schedules + natively), Unit: "runs", Share: float64(time.Since(h.start)) / float64(allowed),
-			Extra: text.Line(cmp.Or(h.Test, "tests") + " " + w.name)})
+		h.status.Store(&report.Status{Count: int64(schedules + natively), Unit: "runs", Extra: text.Line(cmp.Or(h.Test, "tests") + " " + w.name)})
 		h.turn(ctx, w)
 		h.collect(w)
 	}
