@@ -77,6 +77,8 @@ func (s *story) proofCase() *proof.Case {
 // to stay within its process, from its first line to its last.
 func (s *story) obstacle() string {
 	switch ended := s.contrast.Passing != nil || s.kind() == sched.Race && s.result.End == sched.Finished; {
+	case s.target.Test.Invented:
+		return "invented calls never run on Go's own scheduler, where nothing guards them"
 	case s.target.Test.Mode == wire.Late || s.contrast.Escapes || s.result.Escape.Text != "" || s.result.Schedule.Plan.Subprocesses:
 		return "the test reaches outside its process, so it was not run"
 	case !ended:

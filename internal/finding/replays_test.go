@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -45,7 +46,8 @@ func TestReplaysOfScenarios(t *testing.T) {
 // wanted finds each faulty test of the corpus, with its kind and, if known, its fewest preemptions.
 var wanted = regexp.MustCompile(`(?m)^// want: (invariant|assert|panic|race|deadlock|leak|livelock) ?(\d*)\r?\n(?://.*\n)*func (Test\w+)`)
 
-func TestReplaysOfCorpus(t *testing.T) {
+// eachOfCorpus runs check on each faulty test of the corpus.
+func eachOfCorpus(t *testing.T, check func(t *testing.T, test *runner.Target, kind, preemptions string)) {
 	files, err := filepath.Glob(corpus + "/*/*_test.go")
 	require.NoError(t, err)
 	built := map[string]map[string]*runner.Target{}
@@ -60,13 +62,44 @@ func TestReplaysOfCorpus(t *testing.T) {
 			test := built[dir][m[3]]
 			t.Run(m[3], func(t *testing.T) {
 				t.Parallel()
-				e := alwaysReplays(t, test)
-				assert.Equal(t, m[1], e.Summary.Kind)
-				if m[2] != "" {
-					assert.Equal(t, m[2], strconv.Itoa(e.Summary.Preemptions), "the fewest preemptions")
-				}
+				check(t, test, m[1], m[2])
 			})
 		}
 	}
 	require.NotEmpty(t, built)
+}
+
+func assertShrunk(t *testing.T, e *finding.Explained, kind, preemptions string) {
+	assert.Equal(t, kind, e.Summary.Kind)
+	if preemptions != "" {
+		assert.Equal(t, preemptions, strconv.Itoa(e.Summary.Preemptions), "the fewest preemptions")
+	}
+}
+
+func TestReplaysOfCorpus(t *testing.T) {
+	eachOfCorpus(t, func(t *testing.T, test *runner.Target, kind, preemptions string) {
+		assertShrunk(t, alwaysReplays(t, test), kind, preemptions)
+	})
+}
+
+var reliably = regexp.MustCompile(`it fails (9|10) runs of 10`)
+
+func TestProofsOfCorpus(t *testing.T) {
+	var tried, proved atomic.Int32
+	t.Cleanup(func() {
+		t.Logf("%d of %d fail in at least 9 runs of 10", proved.Load(), tried.Load())
+		assert.GreaterOrEqual(t, 10*proved.Load(), 8*tried.Load())
+	})
+	eachOfCorpus(t, func(t *testing.T, test *runner.Target, kind, preemptions string) {
+		e, folder := explained(t, test, find(t, test, 1))
+		if assertShrunk(t, e, kind, preemptions); e.Case == nil {
+			t.Skip("go test does not look for it")
+		}
+		_, err := e.Prove(t.Context(), test, folder)
+		require.NoError(t, err)
+		if tried.Add(1); reliably.MatchString(e.Summary.Proof) {
+			proved.Add(1)
+		}
+		t.Logf("%s: %s\n%s", kind, e.Summary.Cause, e.Summary.Proof)
+	})
 }
