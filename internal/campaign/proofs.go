@@ -11,6 +11,7 @@ import (
 	"github.com/racehunt/racehunt/internal/runfolder"
 	"github.com/racehunt/racehunt/internal/runfolder/report"
 	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/search"
 	"github.com/racehunt/racehunt/internal/text"
 )
 
@@ -94,12 +95,13 @@ func (r *run) candidates() (candidates []candidate) {
 
 // leavesControl reports whether any search has seen one of the tests that a proof would run do so.
 func (r *run) leavesControl(c candidate) bool {
+	runs := func(name string) bool {
+		within := func(test string) bool { return runner.Within(name, test) }
+		return (within(c.Summary.Test) || slices.ContainsFunc(c.Summary.With, within)) && !slices.Contains(c.Case.Schedule.Scope.Without, name)
+	}
 	for _, j := range c.job.group.jobs {
-		for _, outsider := range j.search.Outsiders {
-			inTests := slices.ContainsFunc(append([]string{c.Summary.Test}, c.Summary.With...), func(test string) bool { return runner.Within(outsider.Name, test) })
-			if inTests && !slices.Contains(c.Case.Schedule.Scope.Without, outsider.Name) {
-				return true
-			}
+		if j.search.Strayed && (j == c.job || runs(j.search.Root)) || slices.ContainsFunc(j.search.Outsiders, func(o search.Outsider) bool { return runs(o.Name) }) {
+			return true
 		}
 	}
 	return false

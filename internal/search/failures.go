@@ -58,6 +58,7 @@ func (s *Search) rule(ctx context.Context, c judge.Case, at slot) (course, error
 		s.Subprocesses++
 	case judge.Unfinished:
 		s.note("some schedules were given up, because %s", v.Why)
+		s.Strayed = s.Strayed || c.End == sched.Escaped
 	case judge.CarriedOver:
 		s.isolate(c.Fault)
 		return changed, nil

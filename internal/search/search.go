@@ -67,6 +67,7 @@ type Record struct {
 	Doubts   []*judge.Finding // failures that a test which cannot be controlled may prevent
 	Notes    []string
 
+	Strayed      bool                // some schedule was given up for what cannot be controlled
 	Outsiders    []Outsider          // the tests here that cannot be controlled
 	Subtests     []runner.NativeTest // as far as the census lacks them
 	Without      []string            // those, and others that would stop every schedule
