@@ -50,7 +50,8 @@ func (s *story) compareOrders(first, needed *trace.Step) {
 	s.pair = [2]trace.Frame{s.run.Top(pivot), s.passing.Top(needed)}
 	after := phrase{}
 	if done != nil {
-		after, partner, s.opened = s.phrase(s.run, done, partner), s.run.Stacks[done.Stack], s.run.Top(done)
+		s.opened = windowIn(s.run.Stacks[done.Stack], partner)
+		after, partner = s.phrase(s.run, done, partner), s.run.Stacks[done.Stack]
 		if event, ok := eventBetween(s.run, victim, done.N, first.N); ok {
 			after = event
 		}
@@ -85,6 +86,17 @@ func (s *story) compareOrders(first, needed *trace.Step) {
 	if first.Op == sched.OpClock && pivot != first && s.result.Stall == 0 {
 		s.cause = s.timer(s.run, first) + " fired, so " + s.cause
 	}
+}
+
+// windowIn returns the line of the first stack at which the second parts from it.
+func windowIn(opens, closes trace.Stack) (at trace.Frame) {
+	from, to := editable(opens), editable(closes)
+	for depth := range min(len(from), len(to)) {
+		if at = from[depth]; at != to[depth] {
+			break
+		}
+	}
+	return at
 }
 
 // compareValues explains runs that part in a select or a harness.Choose.

@@ -45,5 +45,5 @@ func (s *story) heldUp(clock *trace.Step, runnable map[int]bool) string {
 	if len(names) == 1 {
 		return names[0]
 	}
-	return "each of " + text.List(names, 3)
+	return "each of " + text.List(names, 2)
 }

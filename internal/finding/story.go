@@ -34,7 +34,7 @@ type story struct {
 	cause       string
 	place       trace.Frame    // of the decisive switch
 	pair        [2]trace.Frame // of the operations whose order decides
-	opened      trace.Frame    // of the one that opened the window
+	opened      trace.Frame    // the line from which the victim's window was open
 	decisive    string
 	waits       []*wait
 	key         []int // the steps that the cause names

@@ -129,7 +129,7 @@ func (t *Trace) outermost(stacks []int) (frame Frame) {
 const operand = `([\pL_][\pL\pN_]*(?:\.[\pL_][\pL\pN_]*|\[[^\]]*\]|\(\))*)`
 
 func method(names string) *regexp.Regexp {
-	return regexp.MustCompile(`(?:atomic\.\w+\(&?` + operand + `|` + operand + `\.(?:` + names + `)\()`)
+	return regexp.MustCompile(`(?:atomic\.\w+\((?:\(\*[\w.]+\)\()?&?` + operand + `|` + operand + `\.(?:` + names + `)\()`)
 }
 
 // kinds says what an operation's object is, and how a line of source spells it.

@@ -18,6 +18,7 @@ const ROW = 24;
 const GUTTER = 68;
 const MAX_LANES = 8;
 const NAME_ROW = 17;
+const NAME_LETTER = 8.5; // px, about
 
 /**
  * Makes an element. Strings only ever become text, with whatever would hide or reorder it written out.
@@ -156,7 +157,7 @@ class Pane {
       return element;
     };
     // Names that do not fit side by side take turns at rows, each running on over its neighbours' lanes.
-    const fits = this.lanes.every((name, lane) => lane === this.lanes.length - 1 || name.length * 8.5 < width);
+    const fits = this.lanes.every((name, lane) => lane === this.lanes.length - 1 || name.length * NAME_LETTER < width);
     this.names.style.height = `${(fits ? 1 : this.lanes.length) * NAME_ROW + 9}px`;
     this.names.replaceChildren(...this.lanes.map((name, lane) => {
       const element = inLane(el('span', name), lane);
@@ -164,6 +165,9 @@ class Pane {
       element.title = name;
       return element;
     }));
+    for (const name of this.names.querySelectorAll('span')) {
+      name.style.left = `${Math.max(Math.min(name.offsetLeft, clientWidth - name.offsetWidth - 4), 0)}px`;
+    }
     const first = Math.max(Math.floor(scrollTop / ROW) - 5, 0);
     const rows = this.rows.slice(first, first + Math.ceil(clientHeight / ROW) + 10).map((n, i) => {
       const name = this.trace.goroutines[this.trace.steps[n - 1].g].name;

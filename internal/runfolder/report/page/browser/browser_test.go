@@ -149,7 +149,7 @@ func TestScenario(t *testing.T) {
 	assert.Contains(t, b.text(".passing .step.switch"), "switch undone")
 	assert.Zero(t, b.count(".passing .step.fails"))
 	assert.Equal(t, 1, b.count(".failing .step.fails"))
-	b.do(chromedp.EmulateViewport(1440, 860))
+	b.do(chromedp.EmulateViewport(1440, 818))
 	b.shoot("scenario")
 
 	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia,
