@@ -92,7 +92,7 @@ func (s *story) verdictOnOrder(whyCut string) string {
 		return "The cause was not found: " + whyCut + " after " + tried + "."
 	case s.passing == nil && s.contrast.Tried > 0:
 		return "No switch is decisive: none of " + tried + " passed."
-	case s.passing != nil && !evident:
+	case s.passing != nil && !evident && !s.contrast.Chance:
 		return "The cause was not found: other schedules pass, but in " + text.Count(s.contrast.Tried) + " the failure followed no one switch."
 	}
 	return ""

@@ -52,6 +52,7 @@ func TestSleeps(t *testing.T) {
 		"deferred call":    {Spot{Side: Before, Literal: true}, "func() {\ndefer g(1)\n}()←", "defer g(1) SLEEP }()"},
 		"one-line literal": {Spot{Side: Within, Literal: true}, "go func() { g(1); close(c) }()←", "g(1); SLEEP; close(c)"},
 		"operand":          {Spot{Side: Within}, "g(g(1) + 1)←", "operand5 := g(1) + 1; SLEEP g(operand5)"},
+		"operand in a sum": {Spot{Side: Within}, "_ = g(g(1)) + 1←", "operand5 := g(1); SLEEP _ = g(operand5) + 1"},
 		"after":            {Spot{Side: After}, "<-c← // wait\ng(1)", "// wait SLEEP g(1)"},
 		"after an if":      {Spot{Side: After}, "if <-c > 0 {←\ng(1)\n}", "{ SLEEP g(1) } else { SLEEP }"},
 		"after a select":   {Spot{Side: After}, "select {←\ncase <-c:\ng(1)\ndefault:\n}", "case <-c: SLEEP g(1) default: SLEEP"},

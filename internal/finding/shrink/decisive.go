@@ -288,7 +288,7 @@ func (q *inquiry) stray() {
 func (q *inquiry) chance() bool {
 	for data := uint64(0); data < otherLuck && q.Varies() && !q.spent(); data++ {
 		other := q.Schedule
-		if other.Plan.Data = data; data != q.Schedule.Plan.Data && passes(q.run(other, runner.Verdict)) {
+		if other.Plan.Data = data; data != q.Schedule.Plan.Data && q.try(other, runner.Verdict) != nil {
 			return true
 		}
 	}
@@ -301,10 +301,18 @@ func (q *inquiry) recipe(c *cause) (pauses []Pause, cases []int) {
 	switch {
 	case c == nil:
 	case c.needed != nil:
-		optional[c.pivot] = true
+		first := c.pivot
 		if i := q.nextOf(c.needed.from.Key, c.pivot); i >= 0 {
-			optional[max(i, q.find(c.needed, c.pivot))] = true
+			// All that the intruder did since a preemption may have to follow it.
+			if since := q.moves[i].ready; since < c.pivot && q.moves[since].Flags&sched.Preempted != 0 {
+				first = q.nextOf(q.moves[c.pivot].from.Key, since)
+			}
+			i = max(i, q.find(c.needed, c.pivot))
+			if optional[i] = true; q.moves[i].cases != 0 {
+				cases = append(cases, i+1)
+			}
 		}
+		optional[first] = true
 	case q.moves[c.pivot].cases != 0:
 		cases = append(cases, c.pivot+1)
 	}

@@ -79,9 +79,12 @@ func (t *Trace) name(g *Goroutine, stacks []int) {
 	case outermost.Own && !anonymous(outermost.Func):
 		g.Name = ShortFunc(outermost.Func)
 	case outermost.Own:
-		literal := outermost
-		literal.Line = t.source.function(outermost).first
-		g.Name = cmp.Or(t.source.function(outermost).name, t.wrapped(outermost, stacks), "goroutine from "+cmp.Or(origin.Top().Place(), literal.Place()))
+		// A helper may start them all from one go statement, so the function's own first line says more.
+		function, at := t.source.function(outermost), origin.Top()
+		if function.first > 0 {
+			at, at.Line = outermost, function.first
+		}
+		g.Name = cmp.Or(function.name, t.wrapped(outermost, stacks), "goroutine from "+cmp.Or(at, outermost).Place())
 	// One that took no step of its own is known only by its go statement.
 	case started != "":
 		g.Name = started

@@ -1,0 +1,234 @@
+package proof
+
+import (
+	"fmt"
+	"go/ast"
+	"go/token"
+	"slices"
+)
+
+// function returns the body of the function that a spot is in, or nil.
+func (s *source) function(at Spot) (body *ast.BlockStmt) {
+	for node := range ast.Preorder(s.file) {
+		switch f := node.(type) {
+		case *ast.FuncDecl:
+			if f.Body != nil && s.covers(f, at.N) {
+				body = f.Body
+			}
+		case *ast.FuncLit:
+			// A literal's first line is that of the statement which holds it, unless it is all on that line.
+			if at.Literal && s.covers(f, at.N) && (at.N > s.line(f.Body.Lbrace) || at.N == s.line(f.End())) {
+				body = f.Body
+			}
+		}
+	}
+	return body
+}
+
+// statement returns the innermost one of a function that holds a spot's line, or nil.
+func (s *source) statement(body *ast.BlockStmt, at Spot) (found ast.Stmt) {
+	ast.Inspect(body, func(node ast.Node) bool {
+		var list []ast.Stmt
+		switch n := node.(type) {
+		case *ast.FuncLit:
+			return false
+		case *ast.BlockStmt:
+			list = n.List
+		case *ast.CaseClause:
+			list = n.Body
+		case *ast.CommClause:
+			list = n.Body
+		}
+		for _, stmt := range list {
+			switch stmt.(type) {
+			case *ast.CaseClause, *ast.CommClause:
+			default:
+				// Of several on one line, the first, unless the goroutine has been there already.
+				if s.covers(stmt, at.N) && (found == nil || s.line(found.Pos()) < s.line(stmt.Pos()) || at.Side == Within && found.End() <= stmt.Pos()) {
+					found = stmt
+				}
+			}
+		}
+		return true
+	})
+	return found
+}
+
+// put adds a statement at a spot, and reports whether the code there allows that.
+// Code is called only if it does.
+func (s *source) put(at Spot, code func() string) bool {
+	body := s.function(at)
+	if body == nil {
+		return false
+	}
+	stmt := s.statement(body, at)
+	// Deferred calls run at a function's closing brace.
+	closing := at.N == s.line(body.Rbrace) && at.N > s.line(body.Lbrace)
+	switch {
+	case at.Side == Entry:
+		s.after(body.Lbrace+1, 1, code())
+	case closing && at.Side == Before:
+		s.before(body.Rbrace, code())
+	case stmt == nil:
+		return false
+	case at.Side == Launch:
+		return s.putInGoroutine(stmt, code)
+	case at.Side == After:
+		return s.putAfter(stmt, code)
+	case at.Side == Within:
+		return s.putWithin(stmt, code)
+	default:
+		if loop := loopBody(stmt); loop != nil && s.covers(stmt, at.Since) {
+			s.before(loop.Rbrace, code())
+		} else {
+			s.before(stmt.Pos(), code())
+		}
+	}
+	return true
+}
+
+func unlabelled(stmt ast.Stmt) ast.Stmt {
+	if labelled, ok := stmt.(*ast.LabeledStmt); ok {
+		return labelled.Stmt
+	}
+	return stmt
+}
+
+func loopBody(stmt ast.Stmt) *ast.BlockStmt {
+	switch loop := unlabelled(stmt).(type) {
+	case *ast.ForStmt:
+		return loop.Body
+	case *ast.RangeStmt:
+		return loop.Body
+	}
+	return nil
+}
+
+// putInGoroutine goes at the start of the function literal that a statement starts,
+// or wraps a plain call. One with arguments would read them later.
+func (s *source) putInGoroutine(stmt ast.Stmt, code func() string) bool {
+	var call *ast.CallExpr
+	switch n := stmt.(type) {
+	case *ast.GoStmt:
+		if _, literal := n.Call.Fun.(*ast.FuncLit); !literal && len(n.Call.Args) == 0 {
+			s.insert(n.Call.Pos(), "func() { "+code()+"; ")
+			s.insert(n.Call.End(), " }()")
+			return true
+		}
+		call = &ast.CallExpr{Args: []ast.Expr{n.Call.Fun}}
+	case *ast.ExprStmt:
+		call, _ = n.X.(*ast.CallExpr)
+	}
+	if call == nil || len(call.Args) == 0 {
+		return false
+	}
+	literal, ok := call.Args[len(call.Args)-1].(*ast.FuncLit)
+	if ok {
+		s.after(literal.Body.Lbrace+1, 1, code())
+	}
+	return ok
+}
+
+// putAfter goes on each way that leads on from a statement's first line.
+func (s *source) putAfter(stmt ast.Stmt, code func() string) bool {
+	switch n := unlabelled(stmt).(type) {
+	case *ast.ReturnStmt, *ast.BranchStmt, *ast.SwitchStmt, *ast.TypeSwitchStmt:
+		return false
+	case *ast.SelectStmt:
+		text := code()
+		for _, clause := range n.Body.List {
+			s.after(clause.(*ast.CommClause).Colon+1, 1, text)
+		}
+	case *ast.IfStmt:
+		text := code()
+		s.after(n.Body.Lbrace+1, 1, text)
+		if other, ok := n.Else.(*ast.BlockStmt); ok {
+			s.after(other.Lbrace+1, 1, text)
+		} else if n.Else == nil {
+			s.insert(n.End(), " else { "+text+" }")
+		}
+	case *ast.ForStmt, *ast.RangeStmt:
+		s.after(loopBody(n).Lbrace+1, 1, code())
+	default:
+		s.after(n.End(), 0, code())
+	}
+	return true
+}
+
+// putWithin goes between a statement's last operand and its own operation, as in
+// x.Store(x.Load() + 1), or else before the last statement of a line.
+func (s *source) putWithin(stmt ast.Stmt, code func() string) bool {
+	var operand ast.Expr
+	switch n := stmt.(type) {
+	case *ast.SendStmt:
+		operand = n.Value
+	case *ast.ExprStmt:
+		operand = lastArgument(n.X)
+	case *ast.AssignStmt:
+		operand = lastArgument(n.Rhs[0])
+	case *ast.ReturnStmt:
+		if len(n.Results) > 0 {
+			operand = lastArgument(n.Results[0])
+		}
+	}
+	if operand == nil || !acts(operand) {
+		_, first := s.indent(stmt.Pos())
+		if !first {
+			s.before(stmt.Pos(), code())
+		}
+		return !first
+	}
+	from, to := s.lines.Offset(operand.Pos()), s.lines.Offset(operand.End())
+	name := fmt.Sprint("operand", s.line(stmt.Pos()))
+	s.before(stmt.Pos(), fmt.Sprintf("%s := %s; %s", name, s.text[from:to], code()))
+	s.edits = append(s.edits, edit{from: from, to: to, text: name})
+	return true
+}
+
+// lastArgument returns that of the call with which e begins, or nil. Working it out
+// first changes nothing if the rest of the call does not act.
+func lastArgument(e ast.Expr) ast.Expr {
+	switch n := e.(type) {
+	case *ast.BinaryExpr:
+		return lastArgument(n.X)
+	case *ast.CallExpr:
+		if last := len(n.Args) - 1; last >= 0 && !acts(n.Fun) && !slices.ContainsFunc(n.Args[:last], acts) {
+			return n.Args[last]
+		}
+	}
+	return nil
+}
+
+// acts reports whether working out e calls or receives something.
+func acts(e ast.Expr) (found bool) {
+	ast.Inspect(e, func(node ast.Node) bool {
+		_, literal := node.(*ast.FuncLit)
+		_, call := node.(*ast.CallExpr)
+		unary, _ := node.(*ast.UnaryExpr)
+		found = found || call || unary != nil && unary.Op == token.ARROW
+		return !literal
+	})
+	return found
+}
+
+// prefer has a select take one case if that is ready, which Go is free to do. It
+// goes round the select, with a copy of the case.
+func (s *source) prefer(c Choice) bool {
+	for node := range ast.Preorder(s.file) {
+		stmt, ok := node.(*ast.SelectStmt)
+		if !ok || s.line(stmt.Pos()) != c.Select.N {
+			continue
+		}
+		i := slices.IndexFunc(stmt.Body.List, func(clause ast.Stmt) bool { return s.line(clause.Pos()) == c.Case })
+		indent, first := s.indent(stmt.Pos())
+		if i < 0 || !first || c.Case == c.Select.N || s.line(stmt.Body.List[i].End()) == s.line(stmt.End()) {
+			return false
+		}
+		clause := s.text[s.lines.Offset(s.lines.LineStart(c.Case)):s.lines.Offset(s.lines.LineStart(s.line(stmt.Body.List[i].End())+1))]
+		s.insert(s.lines.LineStart(c.Select.N), fmt.Sprintf("%sselect {%s\n%s%sdefault:\n", indent, mark, clause, indent))
+		s.edits[len(s.edits)-1].copies = c.Case
+		s.after(stmt.End(), 0, "}")
+		return true
+	}
+	return false
+}
