@@ -24,7 +24,7 @@ import (
 )
 
 // Only a slow test meets these caps: shrinking and experiments count their own work.
-const (
+var (
 	shrinkTime     = 20 * time.Second
 	experimentTime = 10 * time.Second
 )
