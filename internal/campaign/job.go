@@ -162,7 +162,7 @@ const thriftyTime = 5 * time.Second
 func (r *run) advance(ctx context.Context, j *job, budget search.Budget, crowded bool) error {
 	s, before, spent := j.search, j.search.Next, j.spent
 	j.timed = time.Now()
-	err := s.Advance(ctx, budget)
+	late, err := r.inTime(ctx, func(ctx context.Context) error { return s.Advance(ctx, budget) })
 	j.clock()
 	j.turns++
 	if s.Next == before && !s.Done {
@@ -178,7 +178,7 @@ func (r *run) advance(ctx context.Context, j *job, budget search.Budget, crowded
 		return r.save(j) // an expected finding can be explained once all have had a turn
 	}
 	// An error can leave a schedule half judged, which is no state to resume from.
-	consistent := err == nil
+	consistent := err == nil && !late
 	// One test's trouble must not cost the others their run.
 	if crash, ok := errors.AsType[*runner.Crash](err); ok {
 		j.trouble, err = fmt.Sprintf("%v\n%s", crash, crash.Output), nil
@@ -194,4 +194,19 @@ func (r *run) advance(ctx context.Context, j *job, budget search.Budget, crowded
 		r.show(j)
 	}
 	return err
+}
+
+// inTime runs work, and ends it once -time is up, even if it is judging a failure.
+// The search has then set that aside, so it is reported all the same.
+func (r *run) inTime(ctx context.Context, work func(context.Context) error) (late bool, err error) {
+	if r.deadline.IsZero() || r.thrifty {
+		return false, work(ctx)
+	}
+	limited, cancel := context.WithDeadline(ctx, r.deadline.Add(judgeOvertime))
+	defer cancel()
+	err = work(limited)
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		return true, nil
+	}
+	return false, err
 }

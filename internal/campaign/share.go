@@ -21,7 +21,9 @@ const (
 	// A schedule may outlast its turn this many times over before it makes way. Its job then gets twice as long.
 	turnsPerSchedule = 5
 	// What still runs when the time is up gets this long to end.
-	overtime = 300 * time.Millisecond
+	overtime = 200 * time.Millisecond
+	// And the judge this long, to confirm what that has shown.
+	judgeOvertime = 400 * time.Millisecond
 )
 
 // A turn is one stretch of one job.

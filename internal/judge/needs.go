@@ -2,6 +2,7 @@ package judge
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/racehunt/racehunt/internal/runner"
@@ -12,15 +13,15 @@ import (
 // label makes a finding of a confirmed failure. It takes away each condition in
 // turn, and names those without which the failure goes too.
 func (j Judge) label(ctx context.Context, failed *runner.Result) (*Finding, error) {
-	failed, err := j.withoutStall(ctx, failed)
-	if err != nil {
-		return nil, err
-	}
 	var with []string
+	var err error
 	if scope := failed.Schedule.Scope; scope.Whole || len(scope.Only) > 1 {
 		if failed, with, err = j.fewestTests(ctx, failed); err != nil {
 			return nil, err
 		}
+	}
+	if failed, err = j.withoutStall(ctx, failed); err != nil {
+		return nil, err
 	}
 	var needs []Need
 	for _, flag := range []struct {
@@ -56,7 +57,7 @@ func (j Judge) withoutStall(ctx context.Context, failed *runner.Result) (*runner
 		failed.Schedule.Plan.Slack = 0 // so that shrinking brings none in
 		return failed, nil
 	}
-	for _, patient := range []runner.Schedule{failed.Schedule, withoutClock(failed)} {
+	for _, patient := range []runner.Schedule{failed.Schedule, turnsOf(failed, nil)} {
 		patient.Plan.Slack, patient.Plan.Journal = 0, failed.Crashed
 		if result, err := j.fresh(ctx, patient, runner.Steps); err != nil || result.Fault.Same(failed.Fault) {
 			return result, err
@@ -65,14 +66,18 @@ func (j Judge) withoutStall(ctx context.Context, failed *runner.Result) (*runner
 	return failed, nil
 }
 
-// withoutClock returns a schedule in which the goroutines take turns as they did
-// in r, but the clock makes no choice. Dropping its choices would not do: those
-// that follow a step of the clock would go with them.
-func withoutClock(r *runner.Result) runner.Schedule {
+// turnsOf returns a schedule in which the goroutines of some tests, or of all for
+// nil, take turns as they did in r, and the clock makes no choice. Dropping the
+// others' choices would not do: those that follow their steps would go with them.
+func turnsOf(r *runner.Result, tests []string) runner.Schedule {
+	kept := make([]bool, len(r.Goroutines))
+	for i, g := range r.Goroutines {
+		kept[i] = g.Key != sched.ClockKey && (tests == nil || g.Test == 0 || slices.Contains(tests, wire.TopLevel(r.TestOf(g))))
+	}
 	choices := slices.DeleteFunc(slices.Clone(r.Choices), func(c sched.Choice) bool { return c.Run != 0 || c.After == sched.ClockKey })
 	var last sched.Record
 	for _, step := range r.Records {
-		if step.Op.IsMark() || step.Op == sched.OpClock || int(step.Task) >= len(r.Goroutines) {
+		if step.Op.IsMark() || int(step.Task) >= len(kept) || !kept[step.Task] {
 			continue
 		}
 		if step.Task != last.Task && last.Task != 0 {
@@ -102,7 +107,13 @@ func (j Judge) fewestTests(ctx context.Context, failed *runner.Result) (_ *runne
 		if victim != "" {
 			fewer.Scope.Only[len(tests)] = victim
 		}
-		again, err := j.refit(ctx, failed, fewer)
+		again, err := j.fresh(ctx, fewer.With(turnsOf(failed, fewer.Scope.Only).Plan.Choices), runner.Steps)
+		if err == nil && !again.Fault.Same(failed.Fault) {
+			again, err = j.refit(ctx, failed, fewer)
+		}
+		if err == nil && again == nil && len(tests) == 0 && victim != "" && len(failed.Choices) > 0 {
+			again, err = j.searchAlone(ctx, failed, fewer.Scope)
+		}
 		if again != nil {
 			best = again
 		}
@@ -112,6 +123,41 @@ func (j Judge) fewestTests(ctx context.Context, failed *runner.Result) (_ *runne
 		with = others
 	}
 	return best, with, err
+}
+
+// aloneSteps is what searchAlone may spend: about a second.
+const aloneSteps = 1_000_000
+
+// searchAlone returns another schedule with failed's fault in a scope of one test,
+// or nil. Other tests may be needed only to make one schedule's choices fit.
+func (j Judge) searchAlone(ctx context.Context, failed *runner.Result, scope sched.Scope) (*runner.Result, error) {
+	const requestSteps = 2000 // what a trip to the worker costs
+	scope.Whole, scope.Shuffle, scope.Blame = false, "", ""
+	base := sched.Plan{Limits: failed.Schedule.Plan.Limits}
+	base.Drain = runner.Drain
+	for index, spent := 1, int64(0); spent < aloneSteps; index++ {
+		result, err := j.Lab.Run(ctx, runner.Schedule{Scope: scope, Plan: sched.Search{}.Plan(base, index)}, runner.Verdict)
+		if errors.Is(err, runner.ErrWarmUp) {
+			break
+		}
+		if err != nil {
+			return nil, err
+		}
+		spent += requestSteps + result.Steps
+		if result.End != sched.Finished || result.Raced {
+			spent += aloneSteps / 20 // it costs a process
+		}
+		if result.Fault.Same(failed.Fault) {
+			if result, err = j.fresh(ctx, result.Schedule, runner.Steps); err != nil || !result.Fault.Same(failed.Fault) {
+				return nil, err
+			}
+			if with, possible, err := j.inOneRun(ctx, result); err != nil || !possible || with != nil {
+				return nil, err
+			}
+			return result, nil
+		}
+	}
+	return nil, nil
 }
 
 // maxTrials bounds the experiments that least makes. Halving finds two tests

@@ -40,8 +40,9 @@ type Timer struct {
 	key      uint64
 	children uint32
 	tie      uint64
-	span     int64 // the duration it was last set for
-	slot     int   // position in the heap, plus 1
+	laps     uint64 // how often it has been armed since it was set
+	span     int64  // the duration it was last set for
+	slot     int    // position in the heap, plus 1
 	baseline bool
 }
 
@@ -159,7 +160,7 @@ func (s *Scheduler) Set(t *Timer, when, period int64, at Point) {
 	by.timers++
 	t.key, t.children = Mix(^by.Key, uint64(by.timers)), 0
 	t.Origin, t.Period, t.span = at, period, when-s.clock.now
-	t.test = by.Test
+	t.test, t.laps = by.Test, 0
 	t.test.vary()
 	t.baseline = t.baseline || by.baseline
 	s.arm(t, when)
@@ -174,7 +175,8 @@ func (s *Scheduler) Repeat(t *Timer) {
 
 func (s *Scheduler) arm(t *Timer, when int64) {
 	s.Stop(t)
-	t.When, t.tie = when, Mix(s.plan.Data^t.key, uint64(when))
+	t.laps++
+	t.When, t.tie = when, Mix(s.plan.Data^t.key, t.laps) // not by when, which the tests before it shift
 	s.clock.timers.add(t)
 }
 
@@ -313,7 +315,7 @@ func (s *Scheduler) rewindClock() {
 	s.progress.time = start
 	for _, t := range shelved {
 		if t.slot < 0 {
-			t.children, t.Origin.Stack, t.test = 0, 0, nil
+			t.children, t.Origin.Stack, t.test, t.laps = 0, 0, nil, 0
 			s.arm(t, start+min(max(t.span, t.Period), 2*never))
 		}
 	}

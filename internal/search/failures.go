@@ -181,11 +181,11 @@ func (s *Search) ResolveDoubts() {
 
 // member returns the part of this search's unit that holds a test, or "" if that is all of it.
 func (s *Search) member(test string) string {
-	if s.Root == "" {
+	if s.Role == Parallels || s.Role == WholePackage {
 		return wire.TopLevel(test)
 	}
 	rest, below := strings.CutPrefix(test, s.Root+"/")
-	if !below {
+	if !below || s.Root == "" {
 		return ""
 	}
 	if e := s.subtestHolding(test); e != nil {
@@ -327,7 +327,7 @@ func (s *Search) found(f *judge.Finding, at slot) course {
 	}
 	member := s.member(f.Fault.Test)
 	always := at.index == 0 && member != "" && f.Schedule.Plan.PassOver == 0 // it would hide its siblings' failures in most schedules
-	if !always && (s.KeepGoing || !ends(f)) {
+	if !always && (s.KeepGoing || !ends(f) && s.Workload == nil) {
 		return onward
 	}
 	s.goOnWithout(member)
