@@ -32,6 +32,8 @@ Search flags:
   -strategy S     auto, random, pct, pos, surw or exhaustive (default auto)
   -bound N        exhaustive: allow at most N preemptions
   -slack D        how long goroutines may be held up in all (default 50ms)
+  -faults reads   let any read from a socket be short, as on a real network
+  -date DAY       the clock's date, as 2026-06-01 or in RFC 3339 (default: today)
   -native         use Go's own scheduler, on all cores
   -keep-going     go on after a test's first finding, and count repeats
   -shard I/N      do part I of N, counted from 0; needs -seed
@@ -65,6 +67,14 @@ func newSearchFlags(verb string) *searchFlags {
 	f.Func("workers", "", count(&f.Workers, maxWorkers))
 	f.Func("time", "", duration(&f.Time, 1))
 	f.Func("slack", "", duration(&f.Search.Slack, 0))
+	f.Var(&f.Flags.Date, "date", "")
+	f.Func("faults", "", func(name string) error {
+		if name != "reads" {
+			return errors.New("the only fault is reads")
+		}
+		f.Search.ShortReads = true
+		return nil
+	})
 	f.Func("strategy", "", func(name string) error {
 		strategy, ok := campaign.Strategies[name]
 		if f.Search.Strategy, f.Search.Exhaustive = strategy, name == "exhaustive"; !ok && !f.Search.Exhaustive {
@@ -114,6 +124,8 @@ func (f *searchFlags) settle(verb, words []string) int {
 		return refuse("-strategy exhaustive cannot be split with -shard")
 	case f.Flags.Native && (f.Search.Strategy != sched.Scripted || f.Search.Exhaustive):
 		return refuse("-native uses Go's own scheduler, so it takes no -strategy")
+	case f.Flags.Native && (f.Search.ShortReads || f.Flags.Date != 0):
+		return refuse("-native uses the real network and clock, so it takes neither -faults nor -date")
 	case !f.Seeded:
 		f.Search.Seed = uint64(rand.Uint32()) // short to type, and exact in any JSON reader
 		words = append([]string{"-seed", fmt.Sprint(f.Search.Seed)}, words...)

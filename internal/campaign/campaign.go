@@ -129,6 +129,7 @@ func Run(ctx context.Context, cfg Config) (*summary.Summary, error) {
 			return nil, err
 		}
 	}
+	r.settleDate(before)
 	r.progress.Start(r.preparing)
 	err = r.prepare(ctx, before)
 	if r.progress.Stop(); err != nil {

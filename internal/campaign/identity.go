@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/racehunt/racehunt"
 	"github.com/racehunt/racehunt/internal"
@@ -54,6 +55,12 @@ func (r *run) settings() map[string]string {
 	set("-runs", o.Runs, 0)
 	set("-time", r.Time, "0s")
 	set("-slack", o.Slack, DefaultSlack)
+	if o.ShortReads {
+		set("-faults", "reads", "")
+	}
+	if !r.Flags.Native {
+		set("-date", r.builder.Date, "")
+	}
 	set("-leaks", o.Leaks, search.VaryingLeaks)
 	set("-keep-going", o.KeepGoing, false)
 	set("-native", r.Flags.Native, false)
@@ -79,6 +86,17 @@ func (r *run) settings() map[string]string {
 	set("files", strings.Join(r.Flags.Files, " "), "")
 	set("packages", strings.Join(r.imports, " "), "")
 	return settings
+}
+
+// settleDate chooses the clock's date, unless a flag has: that of the run which
+// is resumed, or one on which all of today's shards agree.
+func (r *run) settleDate(before *earlier) {
+	switch {
+	case r.Flags.Date != 0:
+	case before != nil && r.builder.Date.Set(before.summary.Settings["-date"]) == nil:
+	case r.Search.Shards > 0:
+		r.builder.Date = runner.NoonOf(time.Now())
+	}
 }
 
 // sourceHash identifies the code under test, and racehunt's own. Unlike a worker's

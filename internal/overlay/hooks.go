@@ -115,11 +115,12 @@ var engineHooks = []Hook{
 		},
 	},
 	{
-		Name: "syncmap", Why: "each sync.Map operation is one step", Proof: "TestSyncMap",
+		Name: "syncmap", Why: "each sync.Map operation is one step, and Range one for each entry", Proof: "TestSyncMap",
 		Edits: []Edit{
 			{File: "sync/map.go", In: "Map.Load|Map.Range", First: `rhEnter(rhMapRead, m); defer rhLeave()`, Matches: 2},
 			{File: "sync/map.go", In: `Map.(Store|Clear|Delete|Swap|LoadOr\w+|LoadAnd\w+|CompareAnd\w+)`, First: `rhEnter(rhMapWrite, m); defer rhLeave()`, Matches: 8},
 			{File: "sync/map.go", In: "Map.Range", Find: `Range\(f\)`, Put: `Range(func(k, v any) bool { return m.rhVisit(f, k, v) })`},
+			{File: "internal/sync/hashtriemap.go", Find: `(for j := range i.children \{\s+n := )i.children\[j\].Load\(\)`, Put: `${1}ht.rhChild(i, j)`},
 		},
 	},
 	{
@@ -217,12 +218,6 @@ var engineHooks = []Hook{
 		Edits: []Edit{
 			{File: "runtime/mstats.go", In: "ReadMemStats", First: `rhCountingAllocations()`},
 			{File: "testing/allocs.go", In: "AllocsPerRun", First: `runtime.RhQuiet(1); defer runtime.RhQuiet(-1)`},
-		},
-	},
-	{
-		Name: "filetime", Why: "a test that waits for file times to differ needs the real clock", Proof: "TestFileTime",
-		Edits: []Edit{
-			{File: "os/types_unix.go", In: "fileStat.ModTime", First: `rhFileTime(fs.modTime.Unix())`},
 		},
 	},
 	{

@@ -8,12 +8,13 @@ var worldHooks = []Hook{
 		Name: "fields", Why: "a descriptor knows what is behind it", Proof: "TestPipe",
 		Edits: []Edit{
 			{File: "internal/poll/fd_poll_runtime.go", Find: `^\truntimeCtx uintptr`, Put: `$0; rh rhDesc`},
+			{File: "os/file_unix.go", Find: `^\tstdoutOrErr +bool`, Put: `$0; rh rhFile`},
 		},
 	},
 	{
 		Name: "descriptor", Why: "sockets and pipes take steps, and wait on the scheduler, not the network poller", Proof: "TestPipe",
 		Edits: []Edit{
-			{File: "internal/poll/fd_poll_runtime.go", In: "pollDesc.prepare", First: `if pd.rh.virtual() { return pd.rh.status(mode, isFile) }`},
+			{File: "internal/poll/fd_poll_runtime.go", In: "pollDesc.prepare", First: `if pd.rh.virtual() { return pd.rh.prepare(mode, isFile) }`},
 			{File: "internal/poll/fd_poll_runtime.go", In: "pollDesc.wait", First: `if pd.rh.virtual() { return pd.rh.wait(mode, isFile) }; rhWaitsOutside()`},
 			{File: "internal/poll/fd_poll_runtime.go", In: "pollDesc.evict", First: `pd.rh.evict()`},
 			{File: "internal/poll/fd_poll_runtime.go", In: "pollDesc.pollable", First: `if pd.rh.socket != nil { return true }`},
@@ -51,9 +52,9 @@ var worldHooks = []Hook{
 		},
 	},
 	{
-		Name: "tcp", Why: "loopback TCP runs in memory", Proof: "TestHTTPWindow",
+		Name: "tcp", Why: "loopback and Unix sockets run in memory", Proof: "TestHTTPWindow",
 		Edits: []Edit{
-			{File: "net/sock_posix.go", In: "socket", First: `if rhControlled() { return rhSocket(ctx, net, family, ipv6only, laddr, raddr, ctrlCtxFn) }; rhNoteAddresses(nil, raddr)`},
+			{File: "net/sock_posix.go", In: "socket", First: `if rhControlled() { return rhSocket(ctx, net, family, sotype, ipv6only, laddr, raddr, ctrlCtxFn) }; rhNoteAddresses(nil, raddr)`},
 			{File: "net/fd_posix.go", In: "netFD.setAddr", First: `if raddr == nil { rhNoteAddresses(laddr, nil) }`},
 			{File: "net/fd_unix.go", In: "netFD.accept", First: `if fd.pfd.RhSocket() != nil { return fd.rhAccept() }`},
 			{File: "net/ipsock.go", In: `supportsIPv\w+`, First: `if rhControlled() { return true }`, Matches: 3},
@@ -90,11 +91,22 @@ var worldHooks = []Hook{
 		},
 	},
 	{
-		Name: "rawsocket", Why: "a simulated socket has no descriptor, and a raw one is not simulated", Proof: "TestSyscallConn",
+		Name: "socketcalls", Why: "system calls on a simulated socket are served in memory", Proof: "TestUDP",
 		Edits: []Edit{
+			{File: "syscall/syscall_linux.go", In: "Syscall", First: `if rhNamesSocket(trap, a1, a2, a3) { return rhSocketCall(trap, a1, a2, a3, 0, 0, 0) }`},
+			{File: "syscall/syscall_linux.go", In: "(Raw)?Syscall6", First: `if rhNamesSocket(trap, a1, a2, a3) { return rhSocketCall(trap, a1, a2, a3, a4, a5, a6) }`, Matches: 2},
+			{File: "internal/poll/fd_unix.go", In: `FD.Read(From|Msg)\w*`, First: `if fd.rhEnter(rhReads) { defer rhLeave() }`, Matches: 6},
+			{File: "internal/poll/fd_unix.go", In: `FD.Write(To|Msg)\w*`, First: `if fd.rhEnter(rhWrites) { defer rhLeave() }`, Matches: 6},
+			{File: "internal/poll/fd_unix.go", In: "FD.RawRead", First: `f, rhEntered := fd.rhEnterRaw(rhReads, f); if rhEntered { defer rhLeave() }`},
+			{File: "internal/poll/fd_unix.go", In: "FD.RawWrite", First: `f, rhEntered := fd.rhEnterRaw(rhWrites, f); if rhEntered { defer rhLeave() }`},
 			{File: "internal/poll/fd_posix.go", In: "FD.RawControl", First: `fd.rhExpose()`},
-			{File: "internal/poll/fd_unix.go", In: "FD.(Dup|RawRead|RawWrite)", First: `fd.rhExpose()`, Matches: 3},
-			{File: "internal/poll/fd_unix.go", In: `FD.(Accept|(ReadFrom|WriteTo|ReadMsg|WriteMsg)\w*)`, First: `fd.rhExpose()`, Matches: 13},
+			{File: "internal/poll/sockopt.go", In: "FD.GetsockoptInt", First: `fd.rhLend()`},
+		},
+	},
+	{
+		Name: "rawsocket", Why: "a simulated socket is no file, and a raw one is not simulated", Proof: "TestSocketFile",
+		Edits: []Edit{
+			{File: "internal/poll/fd_unix.go", In: "FD.(Dup|Accept)", First: `fd.rhNeedsReal()`, Matches: 2},
 			{File: "net/file.go", In: "File(Conn|Listener|PacketConn)", First: `rhOutside("makes a socket from a file")`, Matches: 3},
 			{File: "syscall/syscall_unix.go", In: "Socket", First: `rhSocket(domain)`},
 		},
@@ -105,15 +117,18 @@ var worldHooks = []Hook{
 			fileStep("file.go", "OpenFile", `rhOpening(name, flag)`, 1),
 			fileStep("file.go", "ReadFile", `rhOpening(name, O_RDONLY)`, 1),
 			fileStep("file.go", "Readlink", `rhLook()`, 1),
-			fileStep("file.go", "Mkdir|Chmod", `rhChange(name)`, 2),
-			fileStep("file.go", "Rename", `rhChange(oldpath, newpath)`, 1),
+			fileStep("file.go", "Mkdir", `rhChange(name); rhMakesFolder(name)`, 1),
+			fileStep("file.go", "Chmod", `rhChange(name)`, 1),
+			fileStep("file.go", "Rename", `rhChange(oldpath, newpath); rhMakes(oldpath); rhMakes(newpath)`, 1),
 			fileStep("file.go", "Chdir", `rhChange()`, 1),
-			fileStep("file_posix.go", "Chown|Lchown|Chtimes", `rhChange(name)`, 3),
-			fileStep("file_unix.go", "Remove|Truncate", `rhChange(name)`, 2),
-			fileStep("file_unix.go", "Link|Symlink", `rhChange(newname)`, 2),
+			fileStep("file_posix.go", "Chown|Lchown", `rhChange(name)`, 2),
+			fileStep("file_posix.go", "Chtimes", `rhChange(name); rhSetsTime(name, mtime)`, 1),
+			fileStep("file_unix.go", "Remove", `rhChange(name); rhMakes(name)`, 1),
+			fileStep("file_unix.go", "Truncate", `rhChange(name); rhTruncates(name)`, 1),
+			fileStep("file_unix.go", "Link|Symlink", `rhChange(newname); rhMakes(newname)`, 2),
 			fileStep("file_windows.go", "Remove|Truncate", `rhChange(name)`, 2),
 			fileStep("file_windows.go", "Link|Symlink", `rhChange(newname)`, 2),
-			fileStep("path.go", "MkdirAll|RemoveAll", `rhChange(path)`, 2),
+			fileStep("path.go", "RemoveAll", `rhChange(path)`, 1),
 			fileStep("tempfile.go", "CreateTemp|MkdirTemp", `rhChange()`, 2),
 			fileStep("stat.go", "Stat|Lstat", `rhLook()`, 2),
 			fileStep("dir.go", "ReadDir", `rhLook()`, 1),
@@ -129,9 +144,42 @@ var worldHooks = []Hook{
 		Edits: []Edit{
 			openFileStep("file.go", "Read|ReadAt", "rhReads", 2),
 			openFileStep("file.go", "Write|WriteAt|Seek|Chmod", "rhWrites", 4),
-			openFileStep("file_posix.go", "Close|Truncate", "rhWrites", 2),
+			openFileStep("file_posix.go", "Close|Truncate|Sync", "rhWrites", 3),
 			openFileStep("dir.go", "Readdir|Readdirnames|ReadDir", "rhReads", 3),
 			openFileStep("stat_unix.go", "Stat", "rhReads", 1),
+		},
+	},
+	{
+		Name: "removeall", Why: "others can get in between the removals of a tree", Proof: "TestWriterOutlivesTempDir",
+		Edits: []Edit{
+			{File: "os/removeall_at.go", In: "removeAllFrom", Find: `\w+ := remove(file|dir)at\(`, Put: `rhMidway(); $0`, Matches: 2},
+		},
+	},
+	{
+		Name: "filetime", Why: "a changed file's time is on the virtual clock, and syncing takes time", Proof: "TestFileTimes",
+		Edits: []Edit{
+			{File: "os/stat_linux.go", In: "fillFileStatFromSys", Find: `fs.modTime = .*`, Put: `$0; fs.rhStamped(name)`},
+			{File: "os/stat_darwin.go", In: "fillFileStatFromSys", Find: `fs.modTime = .*`, Put: `$0; fs.rhStamped(name)`},
+			{File: "os/file_unix.go", In: "openFileNolog", Find: `return f, nil`, Put: `f.rhOpened(flag); $0`},
+			{File: "os/file_posix.go", In: "File.(write|pwrite)", First: `f.rhModifies()`, Matches: 2},
+			{File: "os/file_posix.go", In: "File.Truncate", Find: `if e := f.pfd.Ftruncate`, Put: `f.rhModifies(); $0`},
+			{File: "os/file_posix.go", In: "File.Sync", Find: `if e := f.pfd.Fsync`, Put: `rhSyncs(); $0`},
+		},
+	},
+	{
+		Name: "environment", Why: "reading and changing the environment are steps", Proof: "TestSetenvClobbered",
+		Edits: []Edit{
+			{File: "syscall/env_unix.go", In: "Getenv|Environ", First: `rhReadsEnv(); defer rhLeave()`, Matches: 2},
+			{File: "syscall/env_unix.go", In: "Setenv|Unsetenv|Clearenv", First: `rhWritesEnv(); defer rhLeave()`, Matches: 3},
+			{File: "syscall/env_windows.go", In: "Getenv|Environ", First: `rhReadsEnv(); defer rhLeave()`, Matches: 2},
+			{File: "syscall/env_windows.go", In: "Setenv|Unsetenv|Clearenv", First: `rhWritesEnv(); defer rhLeave()`, Matches: 3},
+		},
+	},
+	{
+		Name: "log", Why: "writing a line of a log is a step", Proof: "TestLogAfterUnlock",
+		Edits: []Edit{
+			{File: "log/log.go", In: "Logger.output", Find: `l.outMu.Lock\(\)`, Put: `rhPrints(&l.outMu); $0`},
+			{File: "log/slog/handler.go", In: "commonHandler.handle", Find: `h.mu.Lock\(\)`, Put: `rhPrints(h.mu); $0`},
 		},
 	},
 	{
@@ -139,7 +187,6 @@ var worldHooks = []Hook{
 		Edits: []Edit{
 			{File: "os/exec.go", In: "Getpid|Getppid", First: `rhHint("reads a process id")`, Matches: 2},
 			{File: "os/sys.go", In: "Hostname", First: `rhHint("reads the machine's name")`},
-			{File: "os/types_unix.go", In: "fileStat.ModTime", First: `rhHint("reads a file's time, which is on the real clock")`},
 		},
 	},
 	{
@@ -156,6 +203,13 @@ var worldHooks = []Hook{
 		Name: "notify", Why: "the goroutines that receive signals are not controlled", Proof: "TestNotify",
 		Edits: []Edit{
 			{File: "os/signal/signal.go", In: "Notify|Stop|cancel", First: `defer rhDetach()()`, Matches: 3},
+		},
+	},
+	{
+		Name: "profilers", Why: "nor are those that write a profile or an execution trace", Proof: "TestProfilers",
+		Edits: []Edit{
+			{File: "runtime/pprof/pprof.go", In: "(Start|Stop)CPUProfile", First: `defer rhDetach()()`, Matches: 2},
+			{File: "runtime/trace/trace.go", In: "Start|Stop", First: `defer rhDetach()()`, Matches: 2},
 		},
 	},
 	{

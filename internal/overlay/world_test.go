@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +23,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/racehunt/racehunt/internal/finding/shrink"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/runner/build"
 	"github.com/racehunt/racehunt/internal/sched"
@@ -31,6 +33,7 @@ import (
 const (
 	worldPassingRuns = 20
 	worldFindingRuns = 500
+	nativeRuns       = 100
 	worldSlack       = 50 * time.Millisecond
 )
 
@@ -92,7 +95,12 @@ func buildWorld(t *testing.T, pkg string, args ...string) map[string]*runner.Tar
 }
 
 func searchWorld(t *testing.T, tt *runner.Target, runs, workers int) *search.Search {
-	s := &search.Search{Test: tt.Test, Unit: search.Unit{Root: tt.Name()}, Options: search.Options{Seed: 1, Runs: runs, Slack: worldSlack, Leaks: search.VaryingLeaks}}
+	return advance(t, tt, workers, search.Options{Runs: runs})
+}
+
+func advance(t *testing.T, tt *runner.Target, workers int, o search.Options) *search.Search {
+	o.Seed, o.Slack, o.Leaks = 1, worldSlack, search.VaryingLeaks
+	s := &search.Search{Test: tt.Test, Unit: search.Unit{Root: tt.Name()}, Options: o}
 	defer s.Close()
 	require.NoError(t, s.Advance(t.Context(), search.Budget{Workers: workers, Alone: true}))
 	return s
@@ -113,6 +121,7 @@ func checkWish(t *testing.T, tt *runner.Target, w wish) {
 		result := runUsual(t, tt)
 		require.Equal(t, sched.Escaped, result.End, result.Output)
 		assert.Contains(t, result.Escape.Text, w.detail)
+		assert.Nil(t, result.Fault)
 		assert.NotEmpty(t, runner.Place(result.Stacks[result.Escape.Stack]))
 	case "deadlock": // a search would wait for the native run to hang too
 		fault := runUsual(t, tt).Fault
@@ -126,9 +135,30 @@ func checkWish(t *testing.T, tt *runner.Target, w wish) {
 		assert.Empty(t, s.Outsiders)
 		assert.False(t, s.Isolated || s.Totals.Skipped > 0, s.Notes)
 		assert.Equal(t, tt.Name() == "TestFixedPath", s.Solo, "whether it needs the machine to itself")
+	case "outcomes":
+		checkOutcomes(t, tt, w)
 	default:
 		checkFinding(t, tt, w)
 	}
+}
+
+var outcomeLine = regexp.MustCompile(`(?m)^outcome of (\w+): (.*)$`)
+
+// checkOutcomes wants every outcome that Go allows, and no other. TestWorldNatively
+// holds the list against what Go really does.
+func checkOutcomes(t *testing.T, tt *runner.Target, w wish) {
+	const leastRuns = 30
+	lab := &runner.Runner{Test: tt.Test}
+	defer lab.Close()
+	want, seen := strings.Fields(w.detail), map[string]bool{}
+	for i := 0; i < leastRuns || i < w.runs && len(seen) < len(want); i++ {
+		plan := sched.Search{Seed: 1}.Plan(sched.Plan{Limits: runner.WarmUp(0).Limits}, i)
+		result, err := lab.Run(t.Context(), runner.Schedule{Plan: plan}, runner.Steps)
+		require.NoError(t, err)
+		require.True(t, result.Passed(), result.Output)
+		seen[outcomeLine.FindStringSubmatch(result.Output)[2]] = true
+	}
+	assert.ElementsMatch(t, want, slices.Collect(maps.Keys(seen)))
 }
 
 func checkFinding(t *testing.T, tt *runner.Target, w wish) {
@@ -183,6 +213,18 @@ func TestWorld(t *testing.T) {
 		assert.True(t, onFiles("TestMkdirAll"))
 		assert.False(t, onFiles("TestBookkeeping"))
 	})
+	t.Run("any read may be short on request", func(t *testing.T) {
+		s := advance(t, targets["TestSmallReadIsWhole"], 1, search.Options{Runs: worldFindingRuns, ShortReads: true})
+		require.Len(t, s.Findings, 1)
+		assert.Len(t, shrink.Smallest(t.Context(), s.Test, s.Findings[0].First).Choices, 1)
+	})
+	for _, name := range []string{"TestPoolUsedAfterPut", "TestPoolNotReset", "TestRangeMisses", "TestStampAfterUnlock", "TestStampsInOrder",
+		"TestLogAfterUnlock", "TestSetenvClobbered", "TestExpvarLostUpdate", "TestWriterOutlivesTempDir", "TestLargeReadIsShort"} {
+		t.Run("exhaustively/"+name, func(t *testing.T) {
+			t.Parallel()
+			assert.NotEmpty(t, advance(t, targets[name], 1, search.Options{Runs: 2000, Exhaustive: true}).Findings)
+		})
+	}
 }
 
 // TestWorldNatively holds the same tests against the real kernel and plain -race.
@@ -192,8 +234,8 @@ func TestWorldNatively(t *testing.T) {
 	compile.Dir = worldDir("planted")
 	out, err := compile.CombinedOutput()
 	require.NoError(t, err, "%s", out)
-	run := func(names ...string) (string, error) {
-		cmd := exec.CommandContext(t.Context(), binary, "-test.timeout=2m", "-test.run=^("+strings.Join(names, "|")+")$")
+	run := func(count int, names ...string) (string, error) {
+		cmd := exec.CommandContext(t.Context(), binary, "-test.timeout=2m", fmt.Sprint("-test.count=", count), "-test.run=^("+strings.Join(names, "|")+")$")
 		cmd.Dir, cmd.Env = compile.Dir, append(os.Environ(), "WORLD_NATIVE=1", "WORLD_SHARED="+t.TempDir(), "GORACE=atexit_sleep_ms=0")
 		out, err := cmd.CombinedOutput()
 		return string(out), err
@@ -203,12 +245,20 @@ func TestWorldNatively(t *testing.T) {
 		switch w.want {
 		case "pass", "uncontrolled":
 			correct = append(correct, name)
+		case "outcomes":
+			out, err := run(nativeRuns, name)
+			require.NoError(t, err, out)
+			seen := outcomeLine.FindAllStringSubmatch(out, -1)
+			assert.Len(t, seen, nativeRuns)
+			for _, match := range seen {
+				require.Contains(t, strings.Fields(w.detail), match[2], name)
+			}
 		case "race":
-			out, _ := run(name) // it is meant to fail
+			out, _ := run(1, name) // it is meant to fail
 			assert.Contains(t, out, "DATA RACE", name)
 		}
 	}
-	output, err := run(correct...)
+	output, err := run(1, correct...)
 	assert.NoError(t, err, output)
 }
 
@@ -216,14 +266,24 @@ func TestWorldConfined(t *testing.T) {
 	server, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	defer server.Close()
-	targets := buildWorld(t, "confined", "-server="+server.Addr().String())
+	datagrams, err := net.ListenPacket("udp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer datagrams.Close()
+	unix, err := net.Listen("unix", filepath.Join(t.TempDir(), "s"))
+	require.NoError(t, err)
+	defer unix.Close()
+	targets := buildWorld(t, "confined", "-server="+server.Addr().String(), "-datagrams="+datagrams.LocalAddr().String(), "-unix="+unix.Addr().String())
 	for name, why := range map[string]string{
-		"TestOtherHost":      "dials 192.0.2.1:",
-		"TestOtherIPv6Host":  "dials [2001:db8::1]:",
-		"TestMappedHost":     "dials 192.0.2.1:",
-		"TestOtherName":      "looks up the host localhost.invalid",
-		"TestUnknownPort":    server.Addr().String() + ", where a real server may listen",
-		"TestOtherInterface": "binds 192.0.2.1:0",
+		"TestOtherHost":            "dials 192.0.2.1:",
+		"TestOtherIPv6Host":        "dials [2001:db8::1]:",
+		"TestMappedHost":           "dials 192.0.2.1:",
+		"TestOtherName":            "looks up the host localhost.invalid",
+		"TestUnknownPort":          server.Addr().String() + ", where a real server may listen",
+		"TestNobodyListens":        "where a real server may listen",
+		"TestDatagramToOtherHost":  "sends to 192.0.2.1:9",
+		"TestDatagramToRealServer": datagrams.LocalAddr().String() + ", where a real server may listen",
+		"TestRealUnixServer":       unix.Addr().String() + ", where a real server may listen",
+		"TestOtherInterface":       "binds 192.0.2.1:0",
 	} {
 		t.Run(name, func(t *testing.T) { checkWish(t, targets[name], wish{want: "uncontrolled", detail: why}) })
 	}
@@ -240,6 +300,13 @@ func TestWorldConfined(t *testing.T) {
 			require.Zero(t, result.Totals.Skipped)
 		}
 	})
+}
+
+func TestWorldExhaustedBesideIdleGoroutine(t *testing.T) {
+	targets, exhaustively := buildWorld(t, "idle"), search.Options{Runs: 600, Exhaustive: true}
+	s := advance(t, targets["TestLockedAdds"], 1, exhaustively)
+	assert.True(t, s.Exhausted, s.Covered)
+	assert.NotEmpty(t, advance(t, targets["TestFlusherInterferes"], 1, exhaustively).Findings)
 }
 
 func TestWorldSubprocessInSetup(t *testing.T) {

@@ -182,13 +182,14 @@ var ErrWarmUp = errors.New("the test does not get through its warm-up")
 // prepare leaves r with a process that is as cold or as warm as request needs.
 func (r *Runner) prepare(ctx context.Context, request *wire.Request) error {
 	cold := request.Plan.Cold || request.Scope.Whole
-	if cold || !reflect.DeepEqual(r.serves, request.Scope) {
+	program := r.programFor(request)
+	if cold || !reflect.DeepEqual(r.serves, request.Scope) || r.worker != nil && r.worker.program.Date != program.Date {
 		r.Close()
 	}
 	if r.worker != nil {
 		return nil
 	}
-	worker, err := Start(ctx, r.Program)
+	worker, err := Start(ctx, program)
 	if err != nil {
 		return err
 	}
@@ -211,6 +212,13 @@ func (r *Runner) prepare(ctx context.Context, request *wire.Request) error {
 		warmUp.Params = append(warmUp.Params, wire.Column{Name: column.Name, Values: column.Values[:1]})
 	}
 	return r.rehearse(ctx, warmUp)
+}
+
+// programFor gives the program the date of a schedule that was saved on another day.
+func (r *Runner) programFor(request *wire.Request) Program {
+	program := r.Program
+	program.Date = cmp.Or(Date(request.Plan.Date), program.Date)
+	return program
 }
 
 // rehearse runs a schedule that only puts the process into a state.

@@ -71,6 +71,7 @@ type Flags struct {
 	Timeout        time.Duration
 	Args           []string
 	Native         bool
+	Date           Date // not go test's; zero for today
 
 	Count, Parallel int
 	CPU, Shuffle    string
@@ -92,6 +93,7 @@ type Builder struct {
 
 // NewBuilder returns a Builder that reports slow builds to progress.
 func NewBuilder(flags Flags, progress io.Writer) (*Builder, error) {
+	flags.Date = cmp.Or(flags.Date, DateFor(time.Now()))
 	scratch, err := host.NewScratch()
 	return &Builder{Flags: flags, Progress: progress, scratch: scratch}, err
 }
@@ -104,7 +106,7 @@ func (b *Builder) program(ctx context.Context, pkg build.Package, binary string,
 	abandoned := make(chan struct{})
 	context.AfterFunc(ctx, func() { time.AfterFunc(lastTeardowns, func() { close(abandoned) }) })
 	p := Program{Binary: binary, Dir: pkg.Dir, ImportPath: pkg.ImportPath,
-		Mode: wire.Controlled, Scratch: b.scratch.Dir, Timeout: b.Timeout, Args: args, abandoned: abandoned}
+		Mode: wire.Controlled, Date: b.Date, Scratch: b.scratch.Dir, Timeout: b.Timeout, Args: args, abandoned: abandoned}
 	if b.Native {
 		p.Mode = wire.Native
 	} else if b.Debug {

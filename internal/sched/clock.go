@@ -1,13 +1,23 @@
 package sched
 
-// The virtual clock stands still while goroutines work, with three exceptions:
+// The virtual clock stands still while goroutines work, with four exceptions:
 // a strategy may hold them up, for at most the slack in all; each reading adds
-// a little; and a program that never blocks is charged for its steps, at about
-// the rate of a real processor, so that it still sees its timers.
+// a little; so does work on files; and a program that never blocks is charged for
+// its steps, at about the rate of a real processor, so that it still sees its timers.
 const (
 	readingCost = 101 // ns; odd, since programs draw lots from the low digits
 	stepCost    = 100 // ns
 	graceSteps  = 100_000
+
+	// About the least that these take on a fast disk, in ns.
+	FileCost = 5_000
+	SyncCost = 350_000
+
+	// A real processor takes a while to wake, so no program gets far in naps of a
+	// microsecond. Each wait for a timer shorter than longestNap makes the next last
+	// napGrowth longer, which leaves a test with few of them almost exact.
+	longestNap = 250_000
+	napGrowth  = 50
 
 	// A test known to wait in busy loops gets through them in fewer steps.
 	hurriedGrace = 2_000
@@ -56,6 +66,8 @@ type clock struct {
 
 	busy     int64 // steps since all goroutines were last blocked
 	credit   int64 // time earned by those steps and not yet passed
+	paid     int64 // and passed without a timer firing
+	naps     int64
 	firings  int
 	realTime int64 // since the schedule began
 	realBusy int64 // real time since all goroutines were last blocked
@@ -78,6 +90,7 @@ func (s *Scheduler) StartClockAt(now int64) { s.clock.start = now }
 // Read returns the time, which differs from any earlier reading.
 func (s *Scheduler) Read() int64 {
 	c := &s.clock
+	s.payCredit()
 	cost := int64(readingCost)
 	c.readings++
 	if c.busy++; c.busy > hurriedGrace {
@@ -88,6 +101,60 @@ func (s *Scheduler) Read() int64 {
 	}
 	c.now += cost
 	return c.now
+}
+
+// maxLooks is how many readings in a row are steps. More is a loop that watches the clock.
+const maxLooks = 4
+
+// LookIsStep reports whether the running goroutine t is to take a step before the
+// program reads the clock. It need not just after it has started, woken or locked:
+// to delay the reading is then the same as to delay that.
+func (t *Task) LookIsStep() bool {
+	switch t.pending.Op {
+	case OpStart, OpResume, OpLock, OpRLock:
+		if t.lookedIn != t.steps {
+			return false
+		}
+	}
+	t.looks = min(t.looks+1, maxLooks+1)
+	return t.looks <= maxLooks
+}
+
+// Look notes that the program reads the clock in t's latest step.
+func (s *Scheduler) Look(t *Task) {
+	if t.lookedIn != t.steps {
+		t.lookedIn = t.steps
+		s.mark(MarkNow, 0, Point{})
+	}
+}
+
+// Spend moves the clock for work that takes time.
+func (s *Scheduler) Spend(ns int64) { s.clock.now += ns }
+
+// payCredit lets the time pass that steps have earned, and returns it. That must
+// come before a reading or a new timer, or earlier work would count against those.
+func (s *Scheduler) payCredit() int64 {
+	c := &s.clock
+	due := c.credit
+	c.now, c.paid, c.credit = c.now+due, c.paid+due, 0
+	s.BusyTime += due
+	return due
+}
+
+// Phase returns how far this schedule's wall clock is ahead, which is less than
+// a second. Without it, the wall clock would read wall as the schedule begins.
+// Mostly a new second begins early on, at any scale from a reading's upwards.
+func (s *Scheduler) Phase(wall int64) int64 {
+	const second, scales = 1e9, 24
+	if s.plan.Data == 0 || s.plan.FixedPhase {
+		return 0
+	}
+	rand := Rand(Mix(s.plan.Data, 2))
+	left := int64(rand.Below(second))
+	if rand.Below(4) != 0 {
+		left >>= rand.Below(scales)
+	}
+	return (2*second - wall%second - left) % second
 }
 
 // Work charges the clock for an operation that is about to happen.
@@ -156,6 +223,9 @@ func (s *Scheduler) grace() int64 {
 
 // Set starts or restarts t, on behalf of the running goroutine.
 func (s *Scheduler) Set(t *Timer, when, period int64, at Point) {
+	if paid := s.payCredit(); when < never {
+		when += paid
+	}
 	by := s.last
 	by.timers++
 	t.key, t.children = Mix(^by.Key, uint64(by.timers)), 0
@@ -206,6 +276,9 @@ func (s *Scheduler) Due() *Timer {
 	}
 	t := s.clock.timers[0]
 	s.clock.timers.remove(t)
+	if object := t.Origin.Object; s.last == &s.Clock && object != 0 && object != s.Clock.pending.Object {
+		s.Touch(object) // it shares the step of an earlier one
+	}
 	return t
 }
 
@@ -244,6 +317,10 @@ func (s *Scheduler) advance(interrupted *Task, early bool) {
 	c := &s.clock
 	t := c.timers[0]
 	wait := max(t.When-c.now, 0)
+	if !early && t.span < longestNap {
+		wait = max(wait, min(c.naps*napGrowth, longestNap))
+		c.naps++
+	}
 	c.now += wait
 	c.woken, c.interrupted = nil, interrupted
 	s.Clock.pending = Point{Op: OpClock, Object: t.Origin.Object, Site: t.Origin.Site, Stack: t.Origin.Stack}

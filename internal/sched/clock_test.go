@@ -115,7 +115,7 @@ func TestTimersFireInOrderOnceAllAreBlocked(t *testing.T) {
 		sleeper := start(&s, script(nil))
 		var want, got []int64
 		for _, after := range rapid.SliceOf(rapid.Int64Range(1, 20)).Draw(t, "timers") {
-			if timer := set(&s, after); rapid.Bool().Draw(t, "stopped") {
+			if timer := set(&s, after*longestNap); rapid.Bool().Draw(t, "stopped") {
 				require.True(t, s.Stop(timer))
 				require.False(t, s.Stop(timer))
 			} else {

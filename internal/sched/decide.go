@@ -43,7 +43,7 @@ func (s *Scheduler) decide(running *Task, yields bool) *Task {
 	}
 	usual := s.usual(running, yields)
 	next, flags := usual, Flags(0)
-	open := running == nil || !running.pending.Op.Smooth(s.tryLocks)
+	open := running == nil || s.switchesBefore(running.pending.Op)
 	if open && !s.settled {
 		if s.timerInReach() {
 			flags |= Decided | TimerReady
@@ -76,6 +76,16 @@ func (s *Scheduler) decide(running *Task, yields bool) *Task {
 		flags |= Early
 	}
 	return s.commit(next, running, flags)
+}
+
+// fineShare is one in how many schedules of a strategy switch before faint operations.
+const fineShare = 3
+
+func (s *Scheduler) switchesBefore(op Op) bool {
+	if op.Faint() {
+		return s.strategy == nil || s.plan.Seed%fineShare == 0
+	}
+	return !op.Smooth(s.tryLocks)
 }
 
 func (s *Scheduler) exploring() bool {

@@ -36,6 +36,13 @@ const (
 	OpOnce
 	OpMapRead
 	OpMapWrite
+	OpMapScan // a Range is about to reach an entry
+	OpPoolGet
+	OpPoolPut
+	OpEnvRead
+	OpEnvWrite
+	OpPrint // a line of package log or slog
+	OpNow   // a reading of the clock
 	OpSleep
 	OpTimerNew
 	OpTimerReset
@@ -56,6 +63,8 @@ const (
 	MarkEvent  // Arg indexes the schedule's events
 	MarkFail   // the schedule's failure happened here
 	MarkSettle // nothing after this is explored
+	MarkOption // the step's outcome was Arg, one of Record.Options
+	MarkNow    // the program read the clock
 )
 
 type traits uint8
@@ -65,6 +74,7 @@ const (
 	polls                     // repeating it may mean waiting for another goroutine
 	waits                     // may block
 	smooth                    // switching just before it shows nothing new
+	faint                     // switching just before it seldom does, so most schedules do not
 )
 
 var ops = [...]struct {
@@ -102,6 +112,13 @@ var ops = [...]struct {
 	OpOnce:       {"once", 0},
 	OpMapRead:    {"map-read", reads | polls},
 	OpMapWrite:   {"map-write", 0},
+	OpMapScan:    {"map-scan", reads | polls | faint},
+	OpPoolGet:    {"pool-get", polls | faint},
+	OpPoolPut:    {"pool-put", polls | faint},
+	OpEnvRead:    {"env-read", reads | polls | faint},
+	OpEnvWrite:   {"env-write", 0},
+	OpPrint:      {"print", polls | faint},
+	OpNow:        {"now", polls | faint},
 	OpSleep:      {"sleep", waits | smooth},
 	OpTimerNew:   {"new-timer", smooth},
 	OpTimerReset: {"reset-timer", 0},
@@ -121,6 +138,8 @@ var ops = [...]struct {
 	MarkEvent:    {"event", 0},
 	MarkFail:     {"fail", 0},
 	MarkSettle:   {"settle", 0},
+	MarkOption:   {"option", 0},
+	MarkNow:      {"reading", 0},
 }
 
 // String returns the name used in traces and replay files.
@@ -142,8 +161,12 @@ func (op Op) Smooth(tryLocks bool) bool {
 	return ops[op].traits&smooth != 0 && (!tryLocks || op != OpUnlock && op != OpRUnlock)
 }
 
+// Faint reports whether op is so common, and so seldom matters, that only some
+// schedules of a strategy switch just before it.
+func (op Op) Faint() bool { return ops[op].traits&faint != 0 }
+
 // HasObject reports whether a record's Object is an address.
-func (op Op) HasObject() bool { return op != OpChoose && op != MarkCase }
+func (op Op) HasObject() bool { return op != OpChoose && op != MarkCase && op != MarkOption }
 
 func (op Op) polls() bool { return ops[op].traits&polls != 0 }
 

@@ -32,7 +32,7 @@ type Choice struct {
 	After uint64 // key of the goroutine that took the latest step
 	Step  uint32 // how many steps that goroutine has taken
 	Run   uint64 `json:",omitempty"` // key of the goroutine to run next; 0 in a choice of value
-	Value int32  `json:",omitempty"` // in that same step: a select case, a harness.Choose result, or how many µs late the clock is
+	Value int32  `json:",omitempty"` // in that same step: a select case, a harness.Choose result, an option, or how many µs late the clock is
 }
 
 // Limits are the settings that shape the usual policy and the clock. A replay
@@ -48,6 +48,13 @@ type Limits struct {
 
 	// Subprocesses lets the test start them. Virtual time keeps pace with real time while one runs.
 	Subprocesses bool `json:",omitempty"`
+	// ShortReads lets any read from a socket be short, as on a real network.
+	ShortReads bool `json:",omitempty"`
+
+	// Date, in seconds since 1970, is when the process starts, if that is not the run's own date.
+	Date int64 `json:",omitempty"`
+	// FixedPhase keeps the data seed from shifting the wall clock within the second.
+	FixedPhase bool `json:",omitempty"`
 }
 
 // A Plan describes one schedule.

@@ -46,6 +46,8 @@ type Scheduler struct {
 
 	stalledBeforeFailure bool
 	failures             failures
+	rareSizes, rareItems rarity
+	doubts               []doubt
 }
 
 // A strategy proposes departures from the usual policy.
@@ -140,6 +142,7 @@ func (s *Scheduler) enrol(t, parent *Task) {
 	t.steps, t.children, t.timers, t.selects, t.spins = 0, 0, 0, 0, 0
 	t.recent, t.Origin.Stack, t.pending.Stack, t.Parent = [4]uint64{}, 0, 0, 0
 	t.Test, t.isTest = nil, false
+	t.optedIn, t.lookedIn, t.looks = 0, 0, 0
 	choices := s.plan.Choices
 	t.script = choices[firstIndex(len(choices), func(i int) bool { return choices[i].After >= t.Key }):]
 	if t.holds = nil; s.plan.Order != nil {
@@ -255,6 +258,7 @@ func (s *Scheduler) Pause(t *Task) {
 
 func (s *Scheduler) stop(end End) {
 	s.End = end
+	s.confirmDoubt()
 	switch {
 	case s.Escape.Text != "":
 		s.End = Escaped

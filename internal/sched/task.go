@@ -35,9 +35,10 @@ type Task struct {
 	InOnce int32
 
 	// The runtime's own fields.
-	G     uintptr
-	Entry uintptr // the function it started in
-	Quiet int32   // above 0 inside an operation that counts as one step
+	G      uintptr
+	Entry  uintptr // the function it started in
+	Quiet  int32   // above 0 inside an operation that counts as one step
+	Socket any     // the simulated one that it used last
 
 	epoch    uint32
 	isTest   bool // it is its Test's own goroutine
@@ -49,6 +50,9 @@ type Task struct {
 	selects  uint32
 	script   []Choice
 	holds    []Hold // of its latest visit
+	optedIn  uint32 // the latest step that had an option,
+	lookedIn uint32 // and that read the clock
+	looks    uint32 // OpNow steps in a row
 
 	recent [4]uint64 // latest polls
 	spins  uint32
@@ -77,11 +81,14 @@ func (t *Task) arrive(p Point) (yields bool) {
 	if p.Op == OpYield {
 		return true
 	}
+	if p.Op != OpNow {
+		t.looks = 0
+	}
 	if !p.Op.polls() {
 		t.spins = 0
 		return false
 	}
-	if p.Op.Smooth(false) {
+	if p.Op.Smooth(false) || p.Op.Faint() {
 		return false
 	}
 	poll := uint64(p.Object)<<16 ^ uint64(p.Site)

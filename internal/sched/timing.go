@@ -109,8 +109,8 @@ func (g *timing) targetWaits() bool {
 // timer to notice that a strategy holds some goroutine back.
 func (s *Scheduler) timeToSpare() bool {
 	c := &s.clock
-	return s.Steps < s.plan.FairFrom && s.BusyTime == 0 && !s.hurried() && len(c.timers) > 0 &&
-		c.credit < min(s.plan.Slack, (c.timers[0].When-c.now)/2)
+	return s.Steps < s.plan.FairFrom && s.BusyTime == c.paid && !s.hurried() && len(c.timers) > 0 &&
+		c.paid+c.credit < min(s.plan.Slack, (c.timers[0].When-c.now)/2)
 }
 
 // expectedDecisions guesses this schedule's length from one of the profile's.

@@ -67,7 +67,7 @@ func (s *Search) exhaust(ctx context.Context, budget Budget) error {
 
 	trace := &dpor.Trace{Records: result.Records, Watched: result.Watched}
 	for _, g := range result.Goroutines {
-		trace.Keys = append(trace.Keys, g.Key)
+		trace.Keys, trace.Baseline = append(trace.Keys, g.Key), append(trace.Baseline, g.Baseline)
 	}
 	if next, err := s.attendEnumerated(ctx, judge.Case{Result: result, History: worker.History()}, at); next == changed || err != nil {
 		return err
@@ -111,7 +111,7 @@ func (s *Search) openExhaustive(ctx context.Context, budget Budget) error {
 // openMinimal is open for a scenario, which here is one short conversation.
 func (s *Search) openMinimal(ctx context.Context, budget Budget) error {
 	usual := runner.Schedule{Plan: runner.WarmUp(0), Params: s.minimal(1)}
-	usual.Plan.Slack = int64(s.Slack)
+	usual.Plan.Slack, usual.Plan.ShortReads = int64(s.Slack), s.ShortReads
 	s.Limits = usual.Plan.Limits
 	limited, cancel := budget.within(ctx)
 	defer cancel()

@@ -32,7 +32,7 @@ func (s *Search) claim(covered int, gap dpor.Gap) {
 }
 
 func (s *Search) assumptions() string {
-	inputs := "with one fixed set of random numbers and map orders"
+	inputs := "with one fixed set of random numbers, map orders and clock phase"
 	if w := s.Workload; w != nil {
 		inputs = fmt.Sprintf("in one conversation of %s (up to %d in a reply) with %s",
 			text.Counted(int(w.Iters), "call"), s.batches(), text.Counted(w.Subagents, "subagent"))
@@ -41,5 +41,5 @@ func (s *Search) assumptions() string {
 	if s.Slack > 0 {
 		timers = fmt.Sprintf("timers up to %v early in all", s.Slack)
 	}
-	return fmt.Sprintf("%s, %s, and only the program's own synchronisation reordered (not clock readings, nor locks inside packages such as log); -race was silent", inputs, timers)
+	return fmt.Sprintf("%s, %s, and only the program's own synchronisation reordered (not the standard library's private locks); -race was silent", inputs, timers)
 }

@@ -21,7 +21,7 @@ const stepsMargin = 100
 func (s *Search) open(ctx context.Context, budget Budget) error {
 	if s.Limits.MaxSteps == 0 {
 		s.Limits = runner.WarmUp(0).Limits
-		s.Limits.Slack = int64(s.Slack)
+		s.Limits.Slack, s.Limits.ShortReads = int64(s.Slack), s.ShortReads
 	}
 	if s.Test.Invented { // the test itself has watched what the calls left behind
 		s.Limits.Drain, s.Limits.Spin = 1, int64(inventedSpin)

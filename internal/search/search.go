@@ -40,6 +40,7 @@ type Options struct {
 	Exhaustive bool           // instead of a Strategy
 	Bound      int            // on an exhaustive search's preemptions; 0 for none, else the bound plus 1
 	Slack      time.Duration
+	ShortReads bool
 	Leaks      LeakPolicy
 	KeepGoing  bool
 	Runs       int // 0 for no limit

@@ -28,6 +28,9 @@ const (
 	Version = 2
 )
 
+// firstDate is the clock's in every file of version 1: noon on 2026-06-01.
+const firstDate = 1780315200
+
 // A File is a replay file.
 type File struct {
 	Format  string `json:"format"`
@@ -91,6 +94,10 @@ type Limits struct {
 	PassOver int   `json:"pass_over,omitempty"`
 
 	Subprocesses bool `json:"subprocesses,omitempty"`
+	ShortReads   bool `json:"short_reads,omitempty"`
+
+	Date       int64 `json:"date_unix,omitempty"`
+	FixedPhase bool  `json:"fixed_phase,omitempty"`
 }
 
 // A Choice is a [sched.Choice] with names for keys.
@@ -130,6 +137,7 @@ func New(t *runner.Target, failed *runner.Result, message string, run *trace.Tra
 		Failure: Failure{fault.Kind, fault.Rule, fault.Identity(), withoutPaths(message), identity.Lines(t.Package, fault)},
 		Data:    s.Plan.Data, Cold: s.Plan.Cold, Limits: Limits(s.Plan.Limits),
 		Goroutines: map[string]string{}, Choices: []Choice{}, Steps: []Step{}}
+	f.Limits.Date = cmp.Or(f.Limits.Date, int64(t.Test.Date))
 	if t.Scenario == "" {
 		f.Package, f.Test, f.Run, f.Skip = t.Package.ImportPath, t.Name(), subtests(t.Flags.Run), subtests(t.Flags.Skip)
 		f.Methods = t.Test.Invented
@@ -208,6 +216,9 @@ func (f *File) Schedule() runner.Schedule {
 	s := runner.Schedule{Plan: sched.Plan{Limits: sched.Limits(f.Limits), Data: f.Data, Cold: f.Cold || f.Whole},
 		Scope: sched.Scope{Whole: f.Whole, Only: f.Only, Without: f.Without, After: f.After, Blame: f.Blame, Followed: f.Followed,
 			Count: f.Count, CPU: f.CPU, Parallel: f.Parallel, Shuffle: f.Shuffle}}
+	if f.Version == 1 {
+		s.Plan.Date, s.Plan.FixedPhase = firstDate, true
+	}
 	for _, function := range f.Leaks {
 		s.Leaks = append(s.Leaks, wire.Leak{Func: function, N: f.Leaked})
 	}

@@ -159,6 +159,9 @@ func (f *File) checkSchedule() error {
 		within("the number of leaks", int64(len(f.Leaks)), 0, 100)); err != nil {
 		return err
 	}
+	if l.Date != 0 && !runner.Date(l.Date).Valid() {
+		return fmt.Errorf("date_unix %d is no date that the clock can have", l.Date)
+	}
 	if !slices.Contains(sched.Kinds[:], f.Failure.Kind) {
 		return fmt.Errorf("%.40q is no kind of failure", f.Failure.Kind)
 	}

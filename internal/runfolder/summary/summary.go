@@ -167,6 +167,8 @@ func (s *Summary) Conclude() {
 	case s.Reason != "" || len(s.Tests) == 0 && len(s.Findings) > 0:
 	case has(Incomplete):
 		s.Reason = "some tests were not explored"
+	case s.Settings["-strategy"] == "exhaustive" && slices.ContainsFunc(s.Tests, Test.unproven):
+		s.Reason = "the exhaustive search is incomplete"
 	case !has(Pass, Fail) && !slices.ContainsFunc(s.Tests, func(t Test) bool { return t.Reason == Elsewhere }):
 		s.Reason = "no test could be explored"
 	}
@@ -179,6 +181,9 @@ func (s *Summary) Conclude() {
 		s.Verdict = Pass
 	}
 }
+
+// unproven reports whether t has neither failed nor been shown to pass in every schedule.
+func (t Test) unproven() bool { return t.Verdict == Uncontrolled || t.Verdict == Pass && !t.Exhausted }
 
 // ExitStatus returns racehunt's exit status for the run.
 func (s *Summary) ExitStatus() int {

@@ -2,13 +2,37 @@ package dpor
 
 import "slices"
 
-// files stands for the whole file system, whose names can alias.
-const files = 1<<64 - 1
+// Objects that no trace names.
+const (
+	files    = 1<<64 - 1 - iota // the whole file system, whose names can alias
+	clock                       // the time, and the timers that are set
+	network                     // sockets and pipes, which affect each other
+	readings                    // of the clock, each of which gives a later time
+)
 
 // A footprint is the shared state that a move depends on or changes.
 type footprint struct {
 	accesses []access
-	global   bool // it conflicts with every other
+	sway     sway
+	// involved is unset for a goroutine from before the test, and for its timers, until it has met the test's.
+	involved bool
+}
+
+// A sway is what a move conflicts with besides the accesses to its objects.
+type sway uint8
+
+const (
+	nothing sway = iota
+	theTest      // every involved move
+	everything
+)
+
+func (f *footprint) widen(to sway) {
+	f.sway, f.involved = max(f.sway, to), f.involved || to > nothing
+}
+
+func (f *footprint) sways(other *footprint) bool {
+	return f.sway == everything || f.sway == theTest && other.involved
 }
 
 type access struct {
@@ -28,7 +52,7 @@ func (f *footprint) touches(object uint64) bool {
 }
 
 func (f *footprint) conflicts(other *footprint) bool {
-	if f.global || other.global {
+	if f.sways(other) || other.sways(f) {
 		return true
 	}
 	for _, a := range f.accesses {
@@ -52,9 +76,9 @@ type sleeper struct {
 }
 
 func (s *sleeper) include(m *move) {
-	s.global = s.global || m.global
+	s.sway, s.involved = max(s.sway, m.sway), s.involved || m.involved
 	for _, a := range m.accesses {
-		if a.object > m.objects && a.object != files {
+		if a.object > m.objects && a.object < readings {
 			s.unnamed = true
 		} else {
 			s.touch(a)

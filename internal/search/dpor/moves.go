@@ -40,6 +40,7 @@ type move struct {
 	first   sched.Record
 	steps   uint32 // its goroutine's count at the end
 	enabler int    // the move that started or woke its goroutine, or -1
+	woken   []int32
 	values  []value
 	awaits  uint64 // the WaitGroup that it found, or was told, to be at zero
 	lap     int    // how often its goroutine had been at this site before
@@ -50,12 +51,13 @@ type move struct {
 	objects uint64   // how many had appeared
 }
 
-// A value is a select case or a result of Choose.
+// A value is a select case, an option, or a result of Choose.
 type value struct {
 	step         uint32
 	taken, first int32
 	cases        uint64 // of a select
-	count        int64  // of Choose
+	least        int32  // of an option
+	count        int64  // of Choose; of an option, one more than the most
 	departed     bool
 }
 
@@ -63,7 +65,7 @@ type value struct {
 func (v *value) advance() bool {
 	next := int64(v.taken) + 1
 	if v.taken == v.first {
-		next = 0
+		next = int64(v.least)
 	}
 	for ; next < v.count || next < int64(bits.Len64(v.cases)); next++ {
 		if next != int64(v.first) && (v.cases == 0 || v.cases>>next&1 != 0) {
@@ -116,7 +118,7 @@ func parse(trace *Trace, m model, bounded bool) ([]move, Gap) {
 	for _, r := range trace.Records {
 		switch {
 		case r.Op == sched.MarkSettle:
-			return p.moves, p.gap
+			return involve(p.moves, trace), p.gap
 		case len(p.moves) > maxMoves:
 			return nil, TooLong
 		case !r.Op.IsMark():
@@ -131,9 +133,32 @@ func parse(trace *Trace, m model, bounded bool) ([]move, Gap) {
 		}
 	}
 	if len(p.ready) > 0 && len(p.moves) > 0 {
-		p.gap, p.moves[len(p.moves)-1].global = Unfinished, true
+		p.gap = Unfinished
+		p.moves[len(p.moves)-1].widen(everything)
 	}
-	return p.moves, p.gap
+	return involve(p.moves, trace), p.gap
+}
+
+// involve marks the moves that may have to do with the test: those of its own
+// goroutines, and of any other once it has been woken by them or used their objects.
+func involve(moves []move, trace *Trace) []move {
+	tasks, objects := map[int32]bool{}, map[uint64]bool{}
+	own := func(task int32) bool { return tasks[task] || int(task) >= len(trace.Baseline) || !trace.Baseline[task] }
+	used := func(a access) bool { return a.object != clock && objects[a.object] }
+	for i := range moves {
+		m := &moves[i]
+		m.involved = m.involved || slices.ContainsFunc(m.accesses, used)
+		if m.task == 0 { // the clock is whatever it wakes
+			m.involved = m.involved || slices.ContainsFunc(m.woken, own)
+		} else {
+			m.involved = m.involved || own(m.task) || m.enabler >= 0 && moves[m.enabler].involved
+			tasks[m.task] = m.involved
+		}
+		for _, a := range m.accesses {
+			objects[a.object] = objects[a.object] || m.involved
+		}
+	}
+	return moves
 }
 
 func (p *parser) step(r sched.Record) {
@@ -153,7 +178,12 @@ func (p *parser) step(r sched.Record) {
 
 	// What follows a test's last line decides whether others were in time.
 	g.ending = g.ending || r.Op == sched.OpReturn
-	m.global = m.global || p.watched || g.ending || g.obscured
+	if g.ending || g.obscured {
+		m.widen(theTest)
+	}
+	if p.watched {
+		m.widen(everything)
+	}
 	g.enabler, g.obscured = -1, false
 	switch r.Op {
 	case sched.OpChoose:
@@ -180,8 +210,21 @@ func (p *parser) perform(m *move, op sched.Op, object uint64) {
 	switch {
 	case op == sched.OpFileRead || op == sched.OpFileWrite:
 		m.touch(access{object: files, shared: op.Reads()})
-	case op >= sched.OpFileRead: // the network and the clock
-		m.global = true
+		m.touch(access{object: clock, shared: true}) // it takes time
+	case op == sched.OpClock && p.eager && m.first.Flags&sched.Early != 0:
+		m.touch(access{object: clock})
+		m.touch(access{object: object})
+	case op == sched.OpNetRead || op == sched.OpNetWrite:
+		m.touch(access{object: network})
+		m.touch(access{object: object})
+		m.touch(access{object: clock, shared: true}) // for deadlines
+		m.touch(access{object: files, shared: true}) // for the names of Unix sockets
+	case op == sched.OpClock: // it waited for all to block
+		m.widen(everything)
+	case op >= sched.OpSleep: // timers
+		m.touch(access{object: clock, shared: true})
+		m.touch(access{object: object})
+	case op == sched.OpNow: // MarkNow follows
 	case op == sched.OpGroupDone:
 		m.touch(access{object: object, shared: true, done: true})
 	case op == sched.OpGroupWait && p.eager:
@@ -208,13 +251,22 @@ func (p *parser) mark(r sched.Record, m *move) {
 		if r.Arg >= 64 {
 			p.gap = WideSelect
 		}
+	case sched.MarkOption:
+		least, most := r.Options()
+		m.values = append(m.values, value{step: r.Step, taken: r.Arg, first: r.Arg,
+			least: least, count: int64(most) + 1, departed: r.Flags&sched.Departed != 0})
+	case sched.MarkNow:
+		m.touch(access{object: clock, shared: true})
+		m.touch(access{object: readings})
 	case sched.MarkSpawn:
 		p.goroutines[r.Arg].fresh = true
 	case sched.MarkWake:
 		p.wake(r.Arg, m)
 	case sched.MarkBlock, sched.MarkExit:
 		if r.Op == sched.MarkBlock {
-			m.global = m.global || g.wait.op == sched.OpStart
+			if g.wait.op == sched.OpStart {
+				m.widen(theTest)
+			}
 			if g.wait.op == sched.OpGroupWait {
 				m.awaits = 0
 			}
@@ -227,7 +279,8 @@ func (p *parser) mark(r sched.Record, m *move) {
 func (p *parser) wake(task int32, by *move) {
 	g := &p.goroutines[task]
 	if !g.fresh && by.task != 0 && !slices.ContainsFunc(g.wait.objects, by.touches) {
-		by.global, g.obscured = true, true
+		by.widen(theTest)
+		g.obscured = true
 	}
 	// Waking a select takes it off all its channels.
 	if g.wait.op == sched.OpSelect {
@@ -235,6 +288,6 @@ func (p *parser) wake(task int32, by *move) {
 			by.touch(access{object: object})
 		}
 	}
-	g.enabler, g.fresh = len(p.moves)-1, false
+	g.enabler, g.fresh, by.woken = len(p.moves)-1, false, append(by.woken, task)
 	p.ready = append(slices.Clip(p.ready), p.keys[task])
 }

@@ -11,10 +11,11 @@ import (
 type order struct {
 	moves []move
 	// clocks holds a vector for each move: by goroutine, 1 plus the latest move before it.
-	clocks  []int32
-	latest  []int // by goroutine, or -1
-	global  int
-	objects map[uint64]*history
+	clocks   []int32
+	latest   []int               // by goroutine, or -1
+	involved []int               // likewise, the latest involved move
+	swaying  [everything + 1]int // the latest move with at least that sway, or -1
+	objects  map[uint64]*history
 }
 
 // A history is an object's latest exclusive access and the shared ones since.
@@ -25,7 +26,8 @@ type history struct {
 
 func newOrder(moves []move, goroutines int) *order {
 	return &order{moves: moves, clocks: make([]int32, len(moves)*goroutines),
-		latest: slices.Repeat([]int{-1}, goroutines), global: -1, objects: map[uint64]*history{}}
+		latest: slices.Repeat([]int{-1}, goroutines), involved: slices.Repeat([]int{-1}, goroutines),
+		swaying: [...]int{-1, -1, -1}, objects: map[uint64]*history{}}
 }
 
 func (o *order) clock(j int) []int32 { return o.clocks[j*len(o.latest):][:len(o.latest)] }
@@ -53,9 +55,15 @@ func (o *order) begin(j int) {
 // ones that it races with: nothing else comes between them and it.
 func (o *order) conflict(j int) (races []int) {
 	m := &o.moves[j]
-	rivals := []int{o.global}
-	if m.global {
-		rivals, o.global = append(rivals, o.latest...), j
+	rivals := []int{o.swaying[everything]}
+	if m.involved {
+		rivals, o.involved[m.task] = append(rivals, o.swaying[theTest]), j
+	}
+	if m.sway >= theTest {
+		rivals, o.swaying[theTest] = append(rivals, o.involved...), j
+	}
+	if m.sway == everything {
+		rivals, o.swaying[everything] = append(rivals, o.latest...), j
 	}
 	for _, a := range m.accesses {
 		h := o.objects[a.object]
@@ -128,10 +136,9 @@ func (t *tree) reverseRace(o *order, i, j int) {
 		sequence = append(sequence, k)
 	}
 	first := o.moves[sequence[0]].key
-	if !slices.Contains(n.ready, first) {
-		return // the clock, which is wanted wherever it can move
+	if slices.Contains(n.ready, first) || first == sched.ClockKey && n.timerReady {
+		t.want(o.moves, i, branch{first, guide(o.moves, sequence)})
 	}
-	t.want(o.moves, i, branch{first, guide(o.moves, sequence)})
 }
 
 // maxGuide bounds the memory of a branch. A guide only saves wasted schedules.

@@ -19,13 +19,14 @@ type tree struct {
 
 // A node is a state at which goroutines may switch.
 type node struct {
-	after   sched.Choice // places a choice here
-	ready   []uint64
-	running uint64 // the goroutine that it takes a preemption to leave, or 0
-	spent   int    // preemptions before it
-	asleep  []*sleeper
-	wanted  []uint64 // the goroutines that have been or will be run from here
-	todo    []branch
+	after      sched.Choice // places a choice here
+	ready      []uint64
+	timerReady bool   // the clock can move too
+	running    uint64 // the goroutine that it takes a preemption to leave, or 0
+	spent      int    // preemptions before it
+	asleep     []*sleeper
+	wanted     []uint64 // the goroutines that have been or will be run from here
+	todo       []branch
 
 	// The branch that the path follows; nil if it ends here.
 	taken    *sleeper
@@ -137,6 +138,12 @@ func (t *tree) add(trace *Trace) {
 			t.reverse(order, j)
 		}
 	}
+	for i, n := range slices.Backward(t.path) {
+		if n.timerReady {
+			t.want(moves, i, branch{key: sched.ClockKey})
+			break
+		}
+	}
 	if last := len(moves) - 1; gap == Unfinished {
 		for _, key := range moves[last].ready {
 			t.want(moves, last, branch{key: key})
@@ -168,7 +175,7 @@ func (t *tree) follows(moves []move) bool {
 func (t *tree) extend(moves []move) bool {
 	j := len(t.path)
 	m := &moves[j]
-	n := &node{after: sched.Choice{After: sched.ClockKey}, ready: m.ready}
+	n := &node{after: sched.Choice{After: sched.ClockKey}, ready: m.ready, timerReady: m.first.Flags&sched.TimerReady != 0}
 	if j > 0 {
 		parent, before := t.path[j-1], &moves[j-1]
 		n.after = sched.Choice{After: before.key, Step: before.steps}
@@ -190,8 +197,9 @@ func (t *tree) extend(moves []move) bool {
 	} else if i := slices.IndexFunc(n.ready, func(key uint64) bool { return !n.sleeps(key) }); i >= 0 {
 		t.want(moves, j, branch{key: n.ready[i]})
 	}
-	// The clock conflicts with everything, and a later move may stop its timer.
-	if m.first.Flags&sched.TimerReady != 0 {
+	// A timer that never fires in this trace is in no race. So the clock is tried before
+	// each move that may stop it, and at its last chance; races then bring it further forward.
+	if n.timerReady && (t.bounded() || redundant || m.sway == everything || m.touches(clock)) {
 		t.want(moves, j, branch{key: sched.ClockKey})
 	}
 	return !redundant

@@ -95,7 +95,7 @@ func byObject(run *wire.Run) map[uint64][]access {
 			waiters[r.Arg] = waiter{r.Site, waiterSteps}
 		case r.Op == sched.MarkWake && step.timer != 0 && waiters[r.Arg].steps < waiterSteps:
 			waiters[r.Arg] = waiter{step.timer, waiterSteps}
-		case fair || r.Object == 0 || !r.Op.HasObject() || r.Op == sched.OpResume || r.Op.Smooth(false):
+		case fair || r.Object == 0 || !r.Op.HasObject() || r.Op == sched.OpResume || r.Op.Smooth(false) || r.Op.Faint():
 		case !r.Op.IsMark() || r.Op == sched.MarkTouch:
 			objects[r.Object] = append(objects[r.Object], step)
 		}

@@ -25,9 +25,10 @@ const (
 )
 
 // Env returns the variable that makes a test binary a worker. The three pipes
-// carry requests, replies and a heartbeat; tested is the package's import path.
-func Env(mode Mode, requests, replies, beats uintptr, tested string) string {
-	return fmt.Sprintf("%s=%s,%d,%d,%d,%s", EnvName, mode, requests, replies, beats, tested)
+// carry requests, replies and a heartbeat; date is the clock's, in seconds since
+// 1970; tested is the package's import path.
+func Env(mode Mode, requests, replies, beats uintptr, date int64, tested string) string {
+	return fmt.Sprintf("%s=%s,%d,%d,%d,%d,%s", EnvName, mode, requests, replies, beats, date, tested)
 }
 
 // EnvName is the name of that variable.

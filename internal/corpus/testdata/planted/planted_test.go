@@ -330,7 +330,7 @@ func TestAllocations(t *testing.T) {
 
 var sink []byte
 
-// want: uncontrolled file times
+// want: pass
 func TestFileTime(t *testing.T) {
 	name := filepath.Join(t.TempDir(), "file")
 	written := func() time.Time {

@@ -426,7 +426,6 @@ func TestWaitsForTheCollector(t *testing.T) {
 
 var sink []byte
 
-
 func FuzzSeeds(f *testing.F) {
 	f.Add(2)
 	f.Fuzz(func(t *testing.T, n int) { <-work(n % 5) })

@@ -5,7 +5,7 @@ import (
 	"syscall"
 )
 
-func rhSocket(context.Context, string, int, bool, sockaddr, sockaddr, rhControl) (*netFD, error) {
+func rhSocket(context.Context, string, int, int, bool, sockaddr, sockaddr, rhControl) (*netFD, error) {
 	rhOutside("opens a socket, which is not simulated on Windows")
 	return nil, syscall.EWINDOWS
 }

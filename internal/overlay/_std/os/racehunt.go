@@ -18,6 +18,14 @@ const (
 // rhTemp is this worker's own folder, read before a test can change TMPDIR.
 var rhTemp = filepathlite.Clean(TempDir()) + string(PathSeparator)
 
+// rhFile is the type of the field added to file.
+type rhFile struct {
+	inode uint64 // of a regular file that was opened under control
+	empty bool   // as it was opened
+}
+
+func rhMidway()            { runtime.RhMidFile() }
+func rhSyncs()             { runtime.RhSyncs() }
 func rhLeave()             { runtime.RhLeave() }
 func rhHint(text string)   { runtime.RhHint(text) }
 func rhOutside(why string) { runtime.RhOutside(why) }
@@ -43,7 +51,9 @@ func rhChange(names ...string) {
 
 func rhOpening(name string, flag int) {
 	if flag&(O_WRONLY|O_RDWR|O_CREATE|O_TRUNC) != 0 {
-		rhChange(name)
+		if rhChange(name); flag&O_CREATE != 0 {
+			rhMakes(name)
+		}
 	} else if runtime.RhEnterFile(rhReads) && !rhWasWritten(rhAbs(name)) {
 		rhHint("reads a file that it did not write")
 	}
@@ -98,12 +108,15 @@ func rhPrivate(path string) bool {
 // changed. A collision only costs a hint.
 var rhWritten [1024]uint32
 
-func rhSlot(path string) (slot uint32) {
+func rhHash(path string) (hash uint64) {
+	const prime = 0x100000001b3 // FNV's
 	for i := range len(path) {
-		slot = slot*31 + uint32(path[i])
+		hash = (hash ^ uint64(path[i])) * prime
 	}
-	return slot % uint32(len(rhWritten))
+	return hash
 }
+
+func rhSlot(path string) uint64 { return rhHash(path) % uint64(len(rhWritten)) }
 
 //go:norace
 func rhNoteWritten(path string) { rhWritten[rhSlot(path)] = runtime.RhNowEra().Epoch }

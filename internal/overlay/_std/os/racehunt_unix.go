@@ -4,6 +4,7 @@ package os
 
 import (
 	"internal/poll"
+	"internal/stringslite"
 	"runtime"
 	"syscall"
 )
@@ -24,7 +25,9 @@ func (f *File) rhClassify(kind newFileKind) {
 		if runtime.RhNowEra().Lasting {
 			runtime.SetFinalizer(f.file, nil)
 		}
-	case format != syscall.S_IFREG && format != syscall.S_IFDIR:
+	case format == syscall.S_IFREG:
+		f.rh = rhFile{rhInode(&info), info.Size == 0}
+	case format != syscall.S_IFDIR:
 		f.pfd.RhForeign()
 	}
 }
@@ -66,4 +69,19 @@ func rhHasHadWriter(fifo int) bool {
 	return err == syscall.EAGAIN
 }
 
-func rhFileTime(sec int64) { runtime.RhFileTime(sec) }
+// RhCreates takes the step of making a file by other means than this package.
+func RhCreates(name string) {
+	rhGuard(name)
+	rhChange(name)
+	rhMakes(name)
+	rhLeave()
+}
+
+// RhFitsSocket reports whether a name is short enough for a Unix socket.
+// The worker's own temporary folder counts as /tmp.
+func RhFitsSocket(name string) bool {
+	if rest, ok := stringslite.CutPrefix(name, rhTemp); ok {
+		name = "/tmp/" + rest
+	}
+	return len(name) < len(syscall.RawSockaddrUnix{}.Path)
+}

@@ -25,6 +25,8 @@ var rh struct {
 	rooting bool // the driver is starting a schedule's first goroutine
 	calledC bool // in this schedule
 
+	mapsOriented, mapsBackwards bool // see RhRangesBackwards
+
 	pulse    uint64 // grows while the schedule makes progress
 	readings int    // of the clock, since the last step
 	cases    []uint16
@@ -161,6 +163,9 @@ func rhTakeBaton(next rhTask) *g {
 func rhDispatch() {
 	rh.running = nil
 	rh.pulse++
+	if rh.sched.Waits() && rhAwaitsCleaner() {
+		return
+	}
 	// The clock must not outrun what such a thread is about to do.
 	if rh.calledC && rh.sched.Waits() && rhDriver.phase == rhInSchedule && rhForeignThreads() {
 		rh.sched.Leave(rhsched.Escape{Remark: rhsched.Remark{Text: "waits while a thread of C code runs"}})
@@ -174,6 +179,7 @@ func rhDispatch() {
 // baton's holder uses the run queue: the runtime stopped it, not the program.
 func rhEnqueue(gp *g) bool {
 	if gp.rh == nil || gp.rh == rh.running {
+		rhNoteCleaner(gp)
 		return false
 	}
 	rh.sched.Wake(gp.rh)
@@ -184,6 +190,8 @@ func rhEnqueue(gp *g) bool {
 func rhParked(gp *g) {
 	if t := gp.rh; t != nil && t == rh.running && readgstatus(gp)&^_Gscan == _Gwaiting && rhWaitsForProgram(gp.waitreason) {
 		rh.sched.Block(t)
+		rhDispatch()
+	} else if rhCleanerRests(gp) {
 		rhDispatch()
 	}
 }

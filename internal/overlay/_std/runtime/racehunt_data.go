@@ -58,52 +58,22 @@ func rhRangeMap(t *abi.MapType, m *maps.Map) {
 	}
 }
 
-// RhPool is a sync.Pool's content in controlled goroutines. It starts each
-// schedule empty. Sharing items shows up misuse of them, but also orders the
-// goroutines for the race detector; so only the program's own pools share, and
-// only in half of the schedules.
-type RhPool struct {
-	top   *rhPooled
-	epoch uint32
-}
-
-type rhPooled struct {
-	item  any
-	by    rhTask
-	below *rhPooled
-}
-
-// Put keeps item.
-func (p *RhPool) Put(item any) {
-	if item == nil || rhChecks.active {
-		return
-	}
-	if p.epoch != rh.sched.Epoch() {
-		p.top, p.epoch = nil, rh.sched.Epoch()
-	}
-	p.top = &rhPooled{item, getg().rh, p.top}
-	racereleasemerge(unsafe.Pointer(p.top))
-}
-
-// Get returns the latest item that the caller may have, or nil.
-func (p *RhPool) Get() any {
-	if p.top == nil || p.epoch != rh.sched.Epoch() || rhChecks.active {
-		return nil
-	}
-	t, shares := getg().rh, false
-	if p.top.by != t && rh.plan.Data%2 == 0 {
-		_, shares = rhSite(rhsched.OpLoad)
-	}
-	link := &p.top
-	for depth := 0; *link != nil && depth < 16; depth++ {
-		if found := *link; shares || found.by == t {
-			*link = found.below
-			raceacquire(unsafe.Pointer(found))
-			return found.item
+// RhRangesBackwards reports whether this schedule's sync.Maps are walked from their
+// far ends, as they would be with other hashes. The first Range to be a step decides.
+func RhRangesBackwards() bool {
+	t := rhCaller()
+	if t != nil && !rh.mapsOriented && t.Quiet == 1 && !rhChecks.active {
+		if _, visible := rhSite(rhsched.OpMapScan); visible {
+			rh.mapsOriented, rh.mapsBackwards = true, rhOption(t, 1) == 1
 		}
-		link = &(*link).below
 	}
-	return nil
+	return t != nil && rh.mapsBackwards
+}
+
+// RhScansMap takes a step in the middle of a sync.Map's Range.
+func RhScansMap(m unsafe.Pointer) {
+	RhLeave()
+	RhEnter(rhsched.OpMapScan, m)
 }
 
 // RhGlobalOnce reports whether a controlled goroutine is about to use a sync.Once

@@ -68,7 +68,9 @@ func rhConfigure(procs int32) int32 {
 		fd, _ := strconv.Atoi(field)
 		*pipe = uintptr(fd)
 	}
-	rhDriver.tested = rest
+	date, tested, _ := stringslite.Cut(rest, ",")
+	rhCalendar.date, _ = strconv.ParseInt(date, 10, 64)
+	rhDriver.tested = tested
 	if rhDriver.Mode == "native" {
 		return procs
 	}
@@ -94,8 +96,7 @@ func rhBoot() {
 	gcBgMarkStartWorkers() // it waits on a channel, which must not pass the baton
 	rhPostponeCollection()
 	rhTimeCtx = racegostart(abi.FuncPCABIInternal(rhBoot) + sys.PCQuantum)
-	rhBooted = rhsched.Boot
-	rhStartedAt, _, _ = time_now()
+	rhCalendar.booted = rhsched.Boot
 	rhBegin(&rhUnhindered)
 	if rhDriver.Mode == "late" {
 		return
@@ -109,7 +110,10 @@ func rhBoot() {
 func rhBegin(plan *rhsched.Plan) {
 	mp := acquirem()
 	rh.plan, rh.readings, rh.calledC = plan, 0, false
+	rh.mapsOriented, rh.mapsBackwards = false, false
 	rh.sched.Begin(plan)
+	rhCalendar.phase = 0 // for rhWall
+	rhCalendar.phase = rh.sched.Phase(rhWall(rh.sched.Now()))
 	releasem(mp)
 }
 
@@ -132,8 +136,8 @@ func RhDrive() (strays int, solo bool) {
 	rh.sched.KeepSurvivors()
 	if rhDriver.task == nil {
 		// Times read so far are real ones, and must lie in the past.
-		rhBooted = nanotime()
-		rh.sched.StartClockAt(rhBooted)
+		rhCalendar.booted = nanotime()
+		rh.sched.StartClockAt(rhCalendar.booted)
 	}
 	releasem(mp)
 	return strays, rh.sched.Solo || rhDriver.task == nil

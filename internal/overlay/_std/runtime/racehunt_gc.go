@@ -41,6 +41,33 @@ func rhCollected(t rhTask) {
 	RhAttach(t)
 }
 
+// rhCleaner is a goroutine that was blocked in a finalizer or cleanup, and can
+// go on. The clock must not outrun it.
+var rhCleaner struct {
+	g       guintptr
+	awaited bool // nobody holds the baton until it rests
+}
+
+// rhNoteCleaner is told of each uncontrolled goroutine that becomes runnable.
+func rhNoteCleaner(gp *g) {
+	if rhDriver.oneP && (gp.runningCleanups.Load() || gp == fing && fingStatus.Load()&fingRunningFinalizer != 0) {
+		rhCleaner.g.set(gp)
+	}
+}
+
+func rhAwaitsCleaner() bool {
+	rhCleaner.awaited = rhCleaner.g != 0
+	return rhCleaner.awaited
+}
+
+// rhCleanerRests is told of each goroutine that parks, and reports whether the baton was waiting for that.
+func rhCleanerRests(gp *g) (awaited bool) {
+	if gp == rhCleaner.g.ptr() {
+		awaited, rhCleaner.g, rhCleaner.awaited = rhCleaner.awaited, 0, false
+	}
+	return awaited
+}
+
 // rhFirstCollection is the heap at which Go's own collector would first start.
 const rhFirstCollection = 4 << 20
 

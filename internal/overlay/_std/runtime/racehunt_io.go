@@ -9,7 +9,7 @@ import (
 var rhIO struct {
 	// Steps name these as their objects. Paths and descriptors have aliases,
 	// so any two operations on files, or on pipes, may affect each other.
-	files, pipes byte
+	files, pipes, environment byte
 
 	shared      bool // some file outside the worker's own folder has been changed
 	chores, due *rhChore
@@ -17,6 +17,9 @@ var rhIO struct {
 
 // RhPipes returns the object of every step on a pipe.
 func RhPipes() unsafe.Pointer { return unsafe.Pointer(&rhIO.pipes) }
+
+// RhEnterEnvironment is RhEnter for an operation on the process's variables.
+func RhEnterEnvironment(op rhsched.Op) { RhEnter(op, unsafe.Pointer(&rhIO.environment)) }
 
 // RhEnterIO is RhEnter for an operation that is a step whoever performs it.
 func RhEnterIO(op rhsched.Op, object unsafe.Pointer) {
@@ -42,13 +45,34 @@ func RhTouch(object unsafe.Pointer) {
 // whether that was a step.
 func RhEnterFile(op rhsched.Op) (stepped bool) {
 	if t := rhCaller(); t != nil && t.Quiet == 0 && !rhChecks.active && !rhKeepingBooks() {
-		stepped = RhStep(op, unsafe.Pointer(&rhIO.files))
+		stepped = rhFileStep(op)
 	}
 	if rhIO.shared {
 		RhSolo()
 	}
 	RhQuiet(1)
 	return stepped
+}
+
+func rhFileStep(op rhsched.Op) (stepped bool) {
+	if stepped = RhStep(op, unsafe.Pointer(&rhIO.files)); stepped {
+		rh.sched.Spend(rhsched.FileCost)
+	}
+	return stepped
+}
+
+// RhMidFile takes a further step within RhEnterFile, even for a bookkeeper.
+func RhMidFile() {
+	RhLeave()
+	rhFileStep(rhsched.OpFileWrite)
+	RhQuiet(1)
+}
+
+// RhSyncs lets the time pass that a disk needs.
+func RhSyncs() {
+	if rhCaller() != nil && !rhChecks.active {
+		rh.sched.Spend(rhsched.SyncCost)
+	}
 }
 
 // RhSharesFiles notes a change to a file that other workers can reach. That is
@@ -59,7 +83,7 @@ func RhSharesFiles() {
 }
 
 // rhBookkeepers use files for the standard library's own ends: filling a cache
-// on first use, or making and removing a test's temporary folder.
+// on first use, or making a test's temporary folder.
 var rhBookkeepers = [...]string{"sync/once", "testing/testing.go", "testing/fuzz.go"}
 
 // rhKeepingBooks reports whether a bookkeeper stands between the caller and the program.

@@ -16,6 +16,7 @@ type RhPoll struct {
 // One goroutine at a time waits on a side: package poll queues the others.
 type rhPollSide struct {
 	waiter   *g
+	woken    bool  // since Prepare, with nobody waiting yet
 	deadline int64 // on the virtual clock; 0 for none
 	alarm    *rhsched.Timer
 
@@ -40,10 +41,17 @@ func (p *RhPoll) Status(mode int) (closed, expired bool) {
 	return p.closed, deadline != 0 && deadline <= rh.sched.Now()
 }
 
+// Prepare begins an operation in mode.
+func (p *RhPoll) Prepare(mode int) { p.side(mode).woken = false }
+
 // Wait blocks until Wake, Close or the deadline, or until RhKernelChanged finds
 // that ready holds. Steps on the descriptor name object.
 func (p *RhPoll) Wait(mode int, object unsafe.Pointer, ready func() bool) {
 	s := p.side(mode)
+	if s.woken {
+		s.woken = false
+		return
+	}
 	if s.ready = ready; ready != nil && !s.watched {
 		s.watched, s.next, rhWatched = true, rhWatched, s
 	}
@@ -55,7 +63,11 @@ func (p *RhPoll) Wait(mode int, object unsafe.Pointer, ready func() bool) {
 }
 
 // Wake lets the goroutine that waits in mode try again.
-func (p *RhPoll) Wake(mode int) { p.side(mode).wake() }
+func (p *RhPoll) Wake(mode int) {
+	s := p.side(mode)
+	s.woken = s.waiter == nil
+	s.wake()
+}
 
 // Close fails present and later operations.
 func (p *RhPoll) Close() {

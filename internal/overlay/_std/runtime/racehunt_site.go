@@ -35,6 +35,9 @@ var rhRoles = [...]struct {
 	{"runtime/asm_", rhConduit},
 	{"runtime/", rhRuntime},
 	{"sync/", rhConduit},
+	{"internal/sync/hashtriemap.go", rhConduit},
+	{"internal/sync/racehunt", rhConduit},
+	{"expvar/", rhConduit},
 	{"time/sleep.go", rhConduit},
 	{"time/tick.go", rhConduit},
 	{"reflect/value.go", rhConduit},
@@ -46,11 +49,16 @@ var rhRoles = [...]struct {
 	{"database/sql/", rhProgram},
 }
 
+// rhOutlets are how a program reaches the clock, the environment and its log.
+// They are conduits for those operations, and for no others.
+var rhOutlets = [...]string{"time/time.go", "os/env.go", "syscall/env_", "syscall/racehunt", "log/"}
+
 var rhSites struct {
 	std   string // GOROOT/src/, as file names have it
 	cache [1 << 14]struct {
 		pc   uintptr
 		role rhRole
+		own  rhRole // for operations that are steps only in the program's own code
 	}
 }
 
@@ -70,15 +78,20 @@ func rhSite(op rhsched.Op) (site uint32, visible bool) {
 	// These affect the world outside, whoever performs them.
 	always := op >= rhsched.OpFileRead || op == rhsched.OpReturn
 	visible = always
+	throughOutlet := op >= rhsched.OpEnvRead && op <= rhsched.OpNow
 	var outermost uintptr
 	for frame := rhOwnFrame(getfp()); frame.caller != nil; frame = frame.caller {
 		pc := frame.returnTo
 		outermost = pc
 		entry := &rhSites.cache[pc*0x9e3779b97f4a7c15>>50]
 		if entry.pc != pc {
-			systemstack(func() { entry.pc, entry.role = pc, rhRoleAt(pc) })
+			systemstack(func() { entry.pc, entry.role, entry.own = pc, rhRoleAt(pc, rhRoleOf), rhRoleAt(pc, rhOwnRoleOf) })
 		}
-		switch role := entry.role; {
+		role := entry.role
+		if throughOutlet || op.Faint() && role != rhLibrary {
+			role = entry.own
+		}
+		switch {
 		case role == rhProgram:
 			return rhOffset(pc), true
 		case role == rhContext:
@@ -96,7 +109,7 @@ func rhOffset(pc uintptr) uint32 { return uint32(pc - firstmoduledata.text) }
 func RhText() uintptr { return firstmoduledata.text }
 
 // rhRoleAt judges one frame, which may hold several inlined functions.
-func rhRoleAt(pc uintptr) rhRole {
+func rhRoleAt(pc uintptr, roleOf func(file string) rhRole) rhRole {
 	f := findfunc(pc - 1)
 	if !f.valid() {
 		return rhConduit
@@ -104,7 +117,7 @@ func rhRoleAt(pc uintptr) rhRole {
 	role := rhConduit
 	for u, frame := newInlineUnwinder(f, pc-1); frame.valid(); frame = u.next(frame) {
 		file, _ := u.fileLine(frame)
-		switch r := rhRoleOf(file); {
+		switch r := roleOf(file); {
 		case r == rhContext:
 			role = r
 		case r == rhProgram, r != rhConduit && role != rhContext:
@@ -129,6 +142,21 @@ func rhRoleOf(file string) rhRole {
 	}
 	if name, ok := stringslite.CutPrefix(path, rhDriver.tested); ok && stringslite.IndexByte(name, '/') == 0 {
 		return rhProgram
+	}
+	return rhLibrary
+}
+
+// rhOwnRoleOf is rhRoleOf with no part of the standard library counted as the program.
+func rhOwnRoleOf(file string) rhRole {
+	role := rhRoleOf(file)
+	path, inStd := stringslite.CutPrefix(file, RhStd())
+	if !inStd || role == rhConduit || stringslite.HasSuffix(path, "_test.go") {
+		return role
+	}
+	for _, outlet := range rhOutlets {
+		if stringslite.HasPrefix(path, outlet) {
+			return rhConduit
+		}
 	}
 	return rhLibrary
 }

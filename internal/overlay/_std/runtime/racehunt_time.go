@@ -17,16 +17,24 @@ type rhTimer struct {
 	tie     uint32 // orders the timers of a synctest bubble
 }
 
-// rhEpoch is the date at boot, 2026-06-01 12:00 UTC. A fixed one keeps programs
-// that seed themselves from the clock repeatable.
-const rhEpoch = 1780315200e9
+// rhCalendar ties the wall clock to the virtual one. The run fixes the date, which
+// keeps programs that seed themselves from the clock repeatable.
+var rhCalendar struct {
+	date   int64 // in seconds since 1970
+	booted int64 // the virtual clock's reading then
+	phase  int64 // of this schedule
+}
+
+// rhWall returns the wall clock's reading, in ns, at a virtual time.
+func rhWall(mono int64) int64 {
+	return rhCalendar.date*1e9 + rhCalendar.phase + mono - rhCalendar.booted
+}
 
 // rhReadingsPerYield makes a loop that only watches the clock let others run.
 const rhReadingsPerYield = 128
 
 var (
 	rhFiring  *rhsched.Timer // whose function is running, on g0
-	rhBooted  int64          // the virtual clock's reading at rhEpoch
 	rhTimeCtx uintptr        // a race context that has seen nothing of the program
 )
 
@@ -45,11 +53,31 @@ func rhNow() (sec int64, nsec int32, mono int64) {
 			site, _ := rhSite(rhsched.OpReturn)
 			rhStepAt(t, rhPoint(rhsched.OpYield, nil, site))
 		}
+		rhLook(t)
 		RhVary()
 		mono = rh.sched.Read()
 	}
-	wall := rhEpoch + mono - rhBooted
+	wall := rhWall(mono)
 	return wall / 1e9, int32(wall % 1e9), mono
+}
+
+// rhLook comes before a reading of the clock. Others can tell when the program took it.
+func rhLook(t rhTask) {
+	if t.Quiet > 0 {
+		return
+	}
+	site, visible := rhSite(rhsched.OpNow)
+	if !visible {
+		return
+	}
+	if t.LookIsStep() {
+		readings := rh.readings
+		rhStepAt(t, rhPoint(rhsched.OpNow, unsafe.Pointer(&rhCalendar), site))
+		rh.readings = readings
+	}
+	mp := acquirem()
+	rh.sched.Look(t)
+	releasem(mp)
 }
 
 // rhSleep reports whether it has slept on the scheduler's clock.
@@ -217,16 +245,4 @@ func rhMutexClock() int64 {
 		return b.now
 	}
 	return rh.sched.Now()
-}
-
-// rhStartedAt is when the process started, in real seconds.
-var rhStartedAt int64
-
-// RhFileTime is told of each modification time that the program reads. Those
-// are real, so a test that sleeps to make them differ would fail at random.
-func RhFileTime(sec int64) {
-	const coarsest = 2 // seconds, on FAT
-	if rhInScheduleCaller() != nil && rh.sched.Passed() >= 1e6 && sec >= rhStartedAt-coarsest {
-		RhOutside("reads a new file's time after waiting, and file times are not virtual")
-	}
 }

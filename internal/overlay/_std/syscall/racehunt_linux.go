@@ -1,6 +1,9 @@
 package syscall
 
-import "unsafe"
+import (
+	"runtime"
+	"unsafe"
+)
 
 const rhRoutingDomain = AF_NETLINK
 
@@ -8,4 +11,34 @@ func (query *rhPollFD) ask() Errno {
 	var atOnce Timespec
 	_, _, errno := RawSyscall6(SYS_PPOLL, uintptr(unsafe.Pointer(query)), 1, uintptr(unsafe.Pointer(&atOnce)), 0, 0, 0)
 	return errno
+}
+
+// rhNamesSocket reports whether a system call involves a simulated socket. Like
+// its callers it must not grow the stack, which the arguments may point into.
+//
+//go:nosplit
+//go:norace
+//go:nocheckptr
+func rhNamesSocket(trap, a1, a2, a3 uintptr) bool {
+	if trap == SYS_PPOLL {
+		for i := range a2 {
+			query := (*rhPollFD)(unsafe.Add(*(*unsafe.Pointer)(unsafe.Pointer(&a1)), i*unsafe.Sizeof(rhPollFD{})))
+			if uintptr(query.fd)-runtime.RhFirstSocket < runtime.RhSockets {
+				return true
+			}
+		}
+	}
+	if trap == SYS_EPOLL_CTL || trap == SYS_SPLICE {
+		a2 = a3
+	} else if trap != SYS_SENDFILE {
+		a2 = a1
+	}
+	return a1-runtime.RhFirstSocket < runtime.RhSockets || a2-runtime.RhFirstSocket < runtime.RhSockets
+}
+
+//go:nosplit
+//go:norace
+func rhSocketCall(trap, a1, a2, a3, a4, a5, a6 uintptr) (r1, r2 uintptr, err Errno) {
+	r1, errno := runtime.RhSocketCall(trap, a1, a2, a3, a4, a5, a6)
+	return r1, 0, Errno(errno)
 }

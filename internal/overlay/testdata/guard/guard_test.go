@@ -122,6 +122,5 @@ func TestGuardSystem(t *testing.T) {
 		func() { exec.Command("touch", fresh).Run() },
 		func() { self.Signal(syscall.SIGURG) }, // which Go ignores
 		func() { net.Listen("unix", fresh) },
-		func() { net.Dial("unix", fresh) },
 	})
 }

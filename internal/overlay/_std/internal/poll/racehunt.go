@@ -17,8 +17,9 @@ type RhSocket interface {
 	Read(p []byte) (int, error)
 	Write(p []byte) (int, error)
 	Shutdown(how int) error
-	SetOption(name, value int) // at the level SOL_SOCKET
+	SetOption(level, name, value int)
 	Close()
+	Number() int // in place of a descriptor
 	Poll() *runtime.RhPoll
 	Object() unsafe.Pointer // what its steps name
 }
@@ -52,6 +53,7 @@ func (d *rhDesc) virtual() bool { return d.socket != nil || d.pipe && runtime.Rh
 func (fd *FD) rhEnter(op rhsched.Op) bool {
 	if fd.pd.rh.virtual() {
 		runtime.RhEnterIO(op, fd.pd.rh.object)
+		fd.rhLend()
 		return true
 	}
 	if !fd.isFile {
@@ -62,11 +64,51 @@ func (fd *FD) rhEnter(op rhsched.Op) bool {
 
 func rhLeave() { runtime.RhLeave() }
 
-// rhExpose is called before the program gets hold of fd's descriptor.
-func (fd *FD) rhExpose() {
-	if !fd.isFile {
-		runtime.RhOutside("uses a socket's file descriptor")
+// rhLend comes before a system call on fd.
+func (fd *FD) rhLend() {
+	if s := fd.RhSocket(); s != nil {
+		runtime.RhLendSocket(s)
 	}
+}
+
+// rhNeedsReal comes before something that no simulated socket can do.
+func (fd *FD) rhNeedsReal() {
+	if !fd.isFile {
+		runtime.RhUsesDescriptor()
+	}
+}
+
+// rhExpose comes before the program gets hold of fd's descriptor.
+func (fd *FD) rhExpose() {
+	if fd.RhSocket() == nil || runtime.GOOS != "linux" {
+		fd.rhNeedsReal()
+	}
+	fd.rhLend()
+}
+
+// rhEnterRaw is rhEnter for a read or write by the program's own function. It
+// returns that, wrapped so that it takes its steps, and one more before a wait.
+func (fd *FD) rhEnterRaw(op rhsched.Op, try func(uintptr) bool) (wrapped func(uintptr) bool, entered bool) {
+	if fd.rhExpose(); fd.RhSocket() == nil {
+		return try, false
+	}
+	return func(descriptor uintptr) (done bool) {
+		done = true // for a panic
+		rhLeave()
+		defer func() {
+			if done {
+				runtime.RhQuiet(1)
+			} else {
+				fd.rhEnter(op)
+			}
+		}()
+		return try(descriptor)
+	}, fd.rhEnter(op)
+}
+
+func (d *rhDesc) prepare(mode int, isFile bool) error {
+	d.poll.Prepare(mode)
+	return d.status(mode, isFile)
 }
 
 func (d *rhDesc) status(mode int, isFile bool) error {
@@ -118,9 +160,7 @@ func (fd *FD) rhSetOption(level, name, value int) error {
 	if s == nil {
 		return syscall.SetsockoptInt(fd.Sysfd, level, name, value)
 	}
-	if level == syscall.SOL_SOCKET {
-		s.SetOption(name, value)
-	}
+	s.SetOption(level, name, value)
 	return nil
 }
 

@@ -10,8 +10,8 @@ import (
 )
 
 // RhSimulate puts s behind a new fd.
-func (fd *FD) RhSimulate(s RhSocket) {
-	fd.Sysfd, fd.IsStream, fd.ZeroReadIsEOF = -1, true, true
+func (fd *FD) RhSimulate(s RhSocket, sotype int) {
+	fd.Sysfd, fd.IsStream, fd.ZeroReadIsEOF = s.Number(), sotype == syscall.SOCK_STREAM, sotype != syscall.SOCK_DGRAM
 	fd.pd.rh = rhDesc{socket: s, poll: s.Poll(), object: s.Object()}
 }
 

@@ -9,12 +9,18 @@ import (
 	"flag"
 	"net"
 	"net/http"
+	"net/netip"
 	"reflect"
 	"syscall"
 	"testing"
 )
 
-var realServer = flag.String("server", "", "the address of a real listener, which the driver has opened")
+// The addresses of real sockets, which the driver has opened.
+var (
+	realServer    = flag.String("server", "", "TCP")
+	realDatagrams = flag.String("datagrams", "", "UDP")
+	realUnix      = flag.String("unix", "", "Unix")
+)
 
 func needControl(t *testing.T) {
 	if _, worker := any(t).(interface{ RacehuntWorker() any }); !worker || *realServer == "" {
@@ -24,9 +30,9 @@ func needControl(t *testing.T) {
 
 var errReal = errors.New("a real socket was about to be used")
 
-// refuseReal runs before connect or bind. Only a simulated socket lacks a descriptor.
+// refuseReal runs before connect or bind. Only a simulated socket has so high a descriptor.
 func refuseReal(_, _ string, c syscall.RawConn) error {
-	if reflect.ValueOf(c).Elem().FieldByName("fd").Elem().FieldByName("pfd").FieldByName("Sysfd").Int() != -1 {
+	if reflect.ValueOf(c).Elem().FieldByName("fd").Elem().FieldByName("pfd").FieldByName("Sysfd").Int() < 1<<30 {
 		return errReal
 	}
 	return nil
@@ -59,6 +65,32 @@ func TestOtherName(t *testing.T)     { dialBeside(t, "localhost.invalid") }
 func TestUnknownPort(t *testing.T) {
 	needControl(t)
 	_, err := harmless.Dial("tcp", *realServer)
+	t.Fatal("the dial returned: ", err)
+}
+
+// Its own server never comes, so the refusal is not believed.
+func TestNobodyListens(t *testing.T) {
+	needControl(t)
+	_, port, _ := net.SplitHostPort(*realServer)
+	_, err := harmless.Dial("tcp", net.JoinHostPort("127.0.0.2", port))
+	t.Fatal("the dial returned: ", err)
+}
+
+func sendTo(t *testing.T, address string) {
+	needControl(t)
+	c, err := (&net.ListenConfig{Control: refuseReal}).ListenPacket(t.Context(), "udp", ":0")
+	if err == nil {
+		_, err = c.WriteTo(nil, net.UDPAddrFromAddrPort(netip.MustParseAddrPort(address)))
+	}
+	t.Fatal("the send returned: ", err)
+}
+
+func TestDatagramToOtherHost(t *testing.T)  { sendTo(t, "192.0.2.1:9") }
+func TestDatagramToRealServer(t *testing.T) { sendTo(t, *realDatagrams) }
+
+func TestRealUnixServer(t *testing.T) {
+	needControl(t)
+	_, err := harmless.Dial("unix", *realUnix)
 	t.Fatal("the dial returned: ", err)
 }
 

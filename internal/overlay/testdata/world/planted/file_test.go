@@ -84,7 +84,6 @@ func TestFixedPath(t *testing.T) {
 //
 // want: pass
 func TestBookkeeping(t *testing.T) {
-	t.TempDir()
 	mime.TypeByExtension(".txt")
 	time.LoadLocation("Europe/Paris")
 	os.Stderr.WriteString("")

@@ -35,28 +35,10 @@ func TestSignal(t *testing.T) {
 	<-received
 }
 
-// want: uncontrolled opens a udp socket
-func TestUDP(t *testing.T) {
-	c, err := net.ListenPacket("udp", "127.0.0.1:0")
-	check(t, err)
-	c.Close()
-}
-
-// want: uncontrolled opens a unix socket
-func TestUnixSocket(t *testing.T) {
-	t.Chdir(t.TempDir()) // its path must be short
-	l, err := net.Listen("unix", "socket")
-	check(t, err)
-	l.(*net.UnixListener).Close()
-}
-
 // want: uncontrolled file descriptor
-func TestSyscallConn(t *testing.T) {
+func TestSocketStat(t *testing.T) {
 	client, _ := connect(t)
-	raw, err := client.SyscallConn()
-	check(t, err)
-	check(t, raw.Control(func(fd uintptr) { _, err = syscall.Getsockname(int(fd)) }))
-	check(t, err)
+	control(t, client, func(fd int) error { return syscall.Fstat(fd, new(syscall.Stat_t)) })
 }
 
 // want: uncontrolled file descriptor
