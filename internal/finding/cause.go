@@ -106,6 +106,9 @@ func (s *story) compareValues(went, instead *trace.Step) {
 	if went.Op == sched.OpChoose {
 		s.cause = fmt.Sprintf("%s chose %s%s, and then %s", s.run.Who(went), went.Outcome, inParens(s.place), s.outcome())
 		s.decisive = fmt.Sprintf("the choice is %s; with %s the test passes", went.Outcome, instead.Outcome)
+	} else if went.Option != instead.Option {
+		s.cause = fmt.Sprintf("%s %s%s, and then %s", s.run.Who(went), went.Option, inParens(s.place), s.outcome())
+		s.decisive = fmt.Sprintf("it %s; the test passes in a run where it %s", went.Option, instead.Option)
 	} else if went.Outcome == instead.Outcome {
 		s.cause = fmt.Sprintf("%s %s while a library had two things ready, and took one first", s.run.Who(went), s.ran(s.place, went.N))
 		s.decisive = "two cases of a library's select are ready; with the other the test passes"

@@ -345,7 +345,7 @@ func stepsOf(r *runner.Result) (steps []step) {
 		switch {
 		case !at.Op.IsMark() && int(at.Task) < len(r.Goroutines):
 			steps = append(steps, step{r.Goroutines[at.Task].Key, at.Op, at.Site, at.Arg})
-		case at.Op == sched.MarkCase && len(steps) > 0:
+		case (at.Op == sched.MarkCase || at.Op == sched.MarkOption) && len(steps) > 0:
 			steps[len(steps)-1].value = at.Arg
 		}
 	}

@@ -64,6 +64,10 @@ func forks(r *runner.Result) []fork {
 			for v := range int32(min(at.Object, maxWays)) {
 				value(at, v)
 			}
+		case at.Op == sched.MarkOption:
+			least, most := at.Options()
+			value(at, least)
+			value(at, most)
 		case at.Op == sched.MarkCase:
 			for v := range int32(64) {
 				if at.Object&(1<<v) != 0 {

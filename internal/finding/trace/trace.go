@@ -53,6 +53,8 @@ type Goroutine struct {
 
 // A Step is one operation, and the code that ran from there to the next.
 type Step struct {
+	Option string `json:"-"` // how it went, if a pool, a sync.Map or a read had a say
+
 	Goroutine int     `json:"g"`
 	OpName    string  `json:"op"`
 	Object    string  `json:"object,omitempty"`
@@ -207,6 +209,8 @@ func New(r *runner.Result, source *Source, like *Trace) *Trace {
 				outcomes[taken] = source.selectCase(t.Top(s), int(at.Arg))
 			}
 			s.Outcome, s.Case, s.Chosen = outcomes[taken], int(at.Arg), s.Chosen || at.Flags&sched.Departed != 0
+		case sched.MarkOption:
+			s.Chosen, s.Option = s.Chosen || at.Flags&sched.Departed != 0, optionOf(s.Op, at)
 		case sched.MarkEvent:
 			s.Events = append(s.Events, Event{r.Events[at.Arg], stack(at.Stack)})
 		case sched.MarkFail:

@@ -23,10 +23,10 @@ func TestLockedAdds(t *testing.T) {
 	var mu sync.Mutex
 	var wg sync.WaitGroup
 	n := 0
-	for range 3 {
+	for range 2 {
 		wg.Go(func() { mu.Lock(); n++; mu.Unlock() })
 	}
-	if wg.Wait(); n != 3 {
+	if wg.Wait(); n != 2 {
 		t.Error(n)
 	}
 }
