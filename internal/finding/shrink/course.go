@@ -81,6 +81,8 @@ func newCourse(r *runner.Result) *course {
 		case at.Op == sched.MarkCase && at.Flags&sched.Decided != 0 && last >= 0:
 			m := &c.moves[last]
 			m.taken, m.cases, m.chosen = at.Arg, at.Object, at.Flags&sched.Departed != 0
+		case at.Op == sched.MarkOption && at.Flags&sched.Departed != 0 && last >= 0:
+			c.moves[last].Arg = at.Arg // as for harness.Choose: with 0, the step goes the usual way
 		case at.Op == sched.MarkFail:
 			c.end = last + 1
 		}
@@ -202,7 +204,7 @@ const sparePatience = 20_000
 // values returns the choices that no hold stands for: those of harness.Choose, and of a clock that runs over.
 func (c *course) values() (choices []sched.Choice) {
 	for i := range c.steps {
-		if m := &c.moves[i]; m.Arg != 0 && (m.Op == sched.OpChoose || m.Op == sched.OpClock) {
+		if m := &c.moves[i]; m.Arg != 0 {
 			choices = append(choices, sched.Choice{After: m.from.Key, Step: m.Step, Value: m.Arg})
 		}
 	}

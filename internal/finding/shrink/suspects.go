@@ -59,7 +59,7 @@ func (q *inquiry) suspects() []suspect {
 				all = append(all, suspect{move: i, value: v, standing: standing(pinned[i])})
 			}
 		}
-		if m.Arg != 0 && (m.Op == sched.OpChoose || m.Op == sched.OpClock) {
+		if m.Arg != 0 {
 			all = append(all, suspect{move: i, standing: input})
 		} else if m.Op == sched.OpChoose {
 			for v := range int32(min(m.Object, maxWays)) - 1 {
