@@ -76,6 +76,7 @@ type clock struct {
 
 	woken       *Task // by the latest clock step
 	interrupted *Task
+	awaited     *Timer // the next to fire, when real time last passed
 }
 
 // Now returns the time without moving it.
@@ -202,6 +203,10 @@ func (s *Scheduler) RealTimePassed(ns int64) {
 	switch {
 	case len(c.timers) > 0 && c.timers[0].When-c.now < never:
 		owed += c.timers[0].When - c.now
+		if c.awaited != nil && c.timers[0] != c.awaited && !c.rang { // work that beats its timers is not waiting for them
+			c.realBusy = ns
+		}
+		c.awaited = c.timers[0]
 	case c.readings > hurriedGrace: // it may be watching the clock, or merely logging
 		owed, patience = max(owed, overdueAfter/overdueRatio), 5*overdueAfter
 	default:

@@ -148,3 +148,21 @@ func TestOnlyBaselineTimersOutliveASchedule(t *testing.T) {
 	assert.Equal(t, began+10*ms, kept.When)
 	assert.Equal(t, began, s.Now())
 }
+
+func TestWorkThatBeatsItsTimersIsNotOverdue(t *testing.T) {
+	var s Scheduler
+	plan := script(nil)
+	plan.Impatient = true
+	start(&s, plan)
+	for range 10 {
+		limit := set(&s, 1e6)
+		s.RealTimePassed(overdueAfter / 2)
+		s.Stop(limit)
+	}
+	require.Zero(t, s.Owed)
+	set(&s, 1e6)
+	for range 3 {
+		s.RealTimePassed(overdueAfter / 2)
+	}
+	require.Positive(t, s.Owed)
+}

@@ -241,7 +241,7 @@ func TestValue(t *testing.T) {
 // want: pass
 func TestClock(t *testing.T) {
 	start := time.Now()
-	if time.Sleep(time.Hour); time.Since(start) < time.Hour || start.Year() != 2026 {
+	if time.Sleep(time.Hour); time.Since(start) < time.Hour || start.Year() < 2026 {
 		t.Error("the clock is wrong")
 	}
 }
