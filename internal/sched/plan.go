@@ -150,12 +150,3 @@ func firstIndex(n int, atOrPast func(int) bool) int {
 	}
 	return low
 }
-
-func contains(sites []uint32, site uint32) bool {
-	for _, s := range sites {
-		if s == site {
-			return true
-		}
-	}
-	return false
-}

@@ -283,7 +283,8 @@ func (s *Search) attend(ctx context.Context, l leg) (void bool, err error) {
 		s.Solo = true
 		return true, nil // to run it again with no other worker beside it
 	}
-	before, next := s.settings(), onward
+	before := s.settings()
+	var next course
 	if result.Passed() {
 		next, err = s.attendLeaks(ctx, result, at)
 	} else {

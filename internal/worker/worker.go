@@ -56,7 +56,7 @@ type worker struct {
 }
 
 // serving keeps the pipes from the collector, which would close them, after Serve has returned.
-var serving *worker
+var serving *worker //nolint:unused // holding the pointer is its use
 
 // Serve answers requests until the supervisor hangs up, or asks for the whole
 // package. It reports whether that was so, and go test's own code is to go on.
