@@ -157,6 +157,9 @@ func (s *story) shrinkage(first *runner.Result) string {
 		return ""
 	}
 	size := func(r *runner.Result) string {
+		if s.calls() != "" { // most steps are those of the serial orders
+			return text.Counted(r.Preemptions, "preemption")
+		}
 		return text.Counted(r.Preemptions, "preemption") + " in " + text.Counted(r.Steps, "step")
 	}
 	words := ", with " + size(first)

@@ -28,6 +28,7 @@ const maxMakers = 8
 func (ty Type) Generated(t *testing.T, plans string) {
 	enter(t)
 	stage.Confine()
+	probe.Current.Name("the test")
 	if probe.Current.Param(SurveyParam) == 1 {
 		data, _ := json.Marshal(ty.survey()) // plain data
 		probe.Current.Attach(SurveyParam, data)

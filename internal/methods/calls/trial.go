@@ -229,7 +229,7 @@ func concurrently(u *use) *trial {
 		return t
 	}
 	stage.Stage(probe.Explored, callSteps*len(slots))
-	for lane := range goroutines {
+	for lane := range slices.Max(u.lanes()) + 1 { // an idle one keeps the next one's place in the schedule
 		go func() {
 			probe.Current.Name(u.laneName(lane))
 			t.perform(u.in(lane)...)
