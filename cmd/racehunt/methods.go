@@ -5,7 +5,6 @@ import (
 	"regexp"
 	"runtime"
 
-	"github.com/racehunt/racehunt/internal/campaign"
 	"github.com/racehunt/racehunt/internal/methods"
 	"github.com/racehunt/racehunt/internal/search"
 )
@@ -17,7 +16,8 @@ use, it invents calls on two or three goroutines, and reports a data race, or a
 panic, deadlock, leak or results that no serial order of the same calls has. A
 package may be your own or a dependency. The calls cannot start a process, reach
 a real socket, or change a file outside a temporary folder. With no -runs or
--time, a type gets up to 20,000 schedules, and all of them two minutes.
+-time, a type gets up to 2,000 schedules for each method of its package's largest
+type, and all of them about two minutes.
 
   -type RE        check only the types whose names match
   -skip RE        do not call the methods whose names match
@@ -32,9 +32,6 @@ Examples:
 
 Exit status: 0 nothing found, 1 a finding, 2 racehunt could not do the job.
 `
-
-// methodsRuns is more than a test gets, because the calls are searched too.
-const methodsRuns = 20_000
 
 func runMethods(ctx context.Context, args []string) int {
 	f := newSearchFlags("methods")
@@ -61,8 +58,6 @@ func runMethods(ctx context.Context, args []string) int {
 		return refuse("racehunt methods takes packages, not .go files")
 	case len(f.Flags.Args) > 0:
 		return refuse("racehunt methods has no flag %s; see racehunt methods -help", f.Flags.Args[0])
-	case f.Search.Runs == 0 && f.Time == 0:
-		f.Search.Runs, f.Time = methodsRuns, campaign.DefaultTime
 	}
 	return f.hunt(ctx, []string{"methods"}, args)
 }

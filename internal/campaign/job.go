@@ -168,7 +168,7 @@ func (r *run) advance(ctx context.Context, j *job, budget search.Budget, crowded
 	if s.Next == before && !s.Done {
 		j.fruitless = max(j.fruitless, j.spent-spent)
 	}
-	if r.thrifty && s.Saturated() && !s.Exhaustive && j.spent > thriftyTime {
+	if r.thrifty && s.Saturated() && !s.Exhaustive && !s.Test.Invented && j.spent > thriftyTime {
 		s.Done = true
 	}
 	if crowded || s.Done || s.NeedsQuiet() || j.group.hasQuietJobs() {

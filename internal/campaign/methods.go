@@ -14,6 +14,9 @@ import (
 	"github.com/racehunt/racehunt/internal/text"
 )
 
+// runsPerMethod is the default. It is more than a test gets, because the calls are searched too.
+const runsPerMethod = 2000
+
 // addMethods makes up tests for the packages' types.
 func (r *run) addMethods(ctx context.Context, packages []build.Package) error {
 	suites, failures := make([]*methods.Suite, len(packages)), make([]error, len(packages))
@@ -44,6 +47,9 @@ func (r *run) addMethods(ctx context.Context, packages []build.Package) error {
 			r.typeless = append(r.typeless, summary.Package{Name: pkg.ImportPath, Notes: suite.Notes})
 		default:
 			options := r.Search
+			if options.Runs == 0 && r.Time == 0 {
+				options.Runs = runsPerMethod * suite.Methods
+			}
 			options.Accepts = r.accepts(suite.Suite)
 			r.addGroup(suite.Target, &search.Package{Suite: suite.Suite}, options).notes = suite.Notes
 		}

@@ -225,6 +225,8 @@ func (t testResult) summary(reason string) summary.Test {
 		test.Verdict, test.Reason = summary.Incomplete, "the run ended before this shard's first schedule"
 	case test.Schedules == 0 && !own.shown.done:
 		test.Verdict, test.Reason = summary.Incomplete, cmp.Or(reason, notRun)
+	case test.Schedules == 1 && own.search.Test.Invented && shards <= 1:
+		test.Verdict, test.Reason = summary.Incomplete, "it had only its first schedule, which makes no calls"
 	case reason != "" && !closed:
 		test.Verdict, test.Reason = summary.Incomplete, reason
 	default:

@@ -34,6 +34,7 @@ type Options struct {
 type Suite struct {
 	*runner.Suite          // nil if there are none
 	Notes         []string // on what is left out, and why
+	Methods       int      // how many the largest type has
 }
 
 // Build makes the tests for pkg, which the toolchain has listed in the current folder.
@@ -67,7 +68,7 @@ func Build(ctx context.Context, b *runner.Builder, toolchain *build.Toolchain, p
 				return nil, err
 			}
 			if t.LeftOut = follow(&t, &plan, skipped); t.LeftOut == "" {
-				plans[testName(t.Name)] = plan
+				plans[testName(t.Name)], suite.Methods = plan, max(suite.Methods, len(t.Methods))
 			}
 		}
 		suite.Notes = append(suite.Notes, notes(t)...)
