@@ -21,7 +21,8 @@ func (s *shrinker) fewestCalls() *runner.Result {
 		if s.best.Choices[i].Run != 0 {
 			continue
 		}
-		calls := slices.DeleteFunc(without(s.best.Choices, i, 1), func(c sched.Choice) bool { return c.Run != 0 })
+		chooser := s.best.Choices[i].After // which also picks the goroutine that goes first
+		calls := slices.DeleteFunc(without(s.best.Choices, i, 1), func(c sched.Choice) bool { return c.After != chooser })
 		if s.withOneSwitch(calls) {
 			i--
 		}
