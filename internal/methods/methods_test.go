@@ -25,7 +25,7 @@ import (
 
 const (
 	findingRuns = 5000
-	passingRuns = 300 // make test-methods raises it
+	passingRuns = 150 // make test-methods raises it
 )
 
 func suiteOf(t *testing.T, name string) *methods.Suite {

@@ -186,7 +186,7 @@ func (r *reader) useFunc(fn *types.Func) {
 		r.files = true
 	case isSync(path):
 		r.synchronises()
-		if path == "sync/atomic" && !strings.HasPrefix(fn.Name(), "Load") {
+		if fn.Name() == "Add" || path == "sync/atomic" && !strings.HasPrefix(fn.Name(), "Load") { // as good as a write
 			r.add(event{})
 		}
 	case receiver != nil && types.IsInterface(receiver.Type()):
