@@ -18,6 +18,7 @@ type effects struct {
 	joins     bool   // it waits for a WaitGroup
 	phase     phase  // how far it gets
 	measures  bool   // it passes on how much time has gone by
+	bare      bool   // it writes a field with no lock held
 	chains    bool   // it returns its receiver
 	files     bool   // it opens or changes files
 	raw       string // the C function or system call that it reaches
@@ -81,7 +82,7 @@ func (p *source) reach(fn *types.Func) *effects {
 		all.joins, all.measures = all.joins || e.joins, all.measures || e.measures
 		all.syncs, all.waits, all.tries = all.syncs || e.syncs, all.waits || e.waits, all.tries || e.tries
 		all.piecewise = all.piecewise || e.piecewise || e.syncs && at.inLoop && !at.locked
-		all.chains = all.chains || e.chains
+		all.chains, all.bare = all.chains || e.chains, all.bare || e.bare && !at.locked
 		all.files, all.raw = all.files || e.files, cmp.Or(all.raw, e.raw)
 		maps.Copy(all.touches, e.touches)
 		maps.Copy(all.writes, e.writes)

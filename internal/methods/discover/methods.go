@@ -106,8 +106,7 @@ func (p *source) members(s *subject) (members []member) {
 // configures recognises a link of a chain such as s.Every(2).Days().
 func (m member) configures(handle types.Type) bool {
 	results := m.Signature().Results()
-	unlocked := func(field *types.Var) bool { return !m.locked[field] }
-	return m.chains && results.Len() == 1 && types.Identical(results.At(0).Type(), handle) && slices.ContainsFunc(slices.Collect(maps.Keys(m.writes)), unlocked)
+	return m.chains && m.bare && results.Len() == 1 && types.Identical(results.At(0).Type(), handle)
 }
 
 // forgotLock reports whether the siblings show that m, which does not synchronise,

@@ -150,7 +150,7 @@ func (r *reader) fieldOf(e ast.Expr) (field *types.Var, part bool) {
 
 func (r *reader) write(target ast.Expr, mutates bool) {
 	if field, part := r.fieldOf(target); field != nil {
-		r.writes[field] = true
+		r.writes[field], r.bare = true, r.bare || r.held == 0
 		r.add(event{})
 		if mutates || part {
 			r.mutates[field] = true
