@@ -59,7 +59,12 @@ func parseSource(name string, text []byte) (*source, error) {
 	if path.Ext(name) == ".s" {
 		return &source{text: text}, nil
 	}
-	file, err := parser.ParseFile(token.NewFileSet(), name, text, parser.SkipObjectResolution)
+	file, err := parser.ParseFile(token.NewFileSet(), name, text, parser.SkipObjectResolution|parser.AllErrors)
+	// A newer Go than racehunt was built with has new syntax, such as generic
+	// methods. If that hides a function, its edit finds no match.
+	if len(file.Decls) > 0 {
+		err = nil
+	}
 	return &source{text: text, file: file}, err
 }
 

@@ -70,6 +70,12 @@ func TestEditsStayInsideTheirFunction(t *testing.T) {
 	assert.Contains(t, text, "func Unlock() { spin(); spin() }")
 }
 
+func TestSyntaxOfANewerGoIsNoObstacle(t *testing.T) {
+	s, err := parseSource("p.go", []byte(sample+"func (m *M) Pick[T any]() {}\n"))
+	require.NoError(t, err)
+	assert.NoError(t, s.apply(Edit{In: "M.Lock|M.Pick", First: "enter()", Matches: 2}))
+}
+
 func TestAnEditThatNoLongerFitsIsAnError(t *testing.T) {
 	for want, edits := range map[string][]Edit{
 		"0 matches":       {{In: "Renamed", First: "enter()"}},
