@@ -108,7 +108,7 @@ func (s *story) isStuck(goroutine int) bool {
 	if s.kind() == sched.Leak {
 		return len(where) > 0 && g.Leak == wire.Leak{Func: where[0].Func, Line: where[0].Line}
 	}
-	return g.Alive && !g.Baseline && !s.cycling[goroutine] && s.run.Stacks[g.Stack].Top().File != ""
+	return g.Alive && !g.Resident && !s.cycling[goroutine] && s.run.Stacks[g.Stack].Top().File != ""
 }
 
 func lastSteps(run *trace.Trace) map[int]*trace.Step {

@@ -273,7 +273,7 @@ func Escape(r *runner.Result) string { return "it " + r.Escape.Text + escapePlac
 func escapePlace(r *runner.Result) string {
 	stacks := []uint32{r.Escape.Stack}
 	for _, g := range slices.Backward(r.Goroutines) {
-		if !g.Baseline {
+		if !g.Resident {
 			stacks = append(stacks, g.Stack)
 		}
 	}

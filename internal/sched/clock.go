@@ -53,7 +53,7 @@ type Timer struct {
 	laps     uint64 // how often it has been armed since it was set
 	span     int64  // the duration it was last set for
 	slot     int    // position in the heap, plus 1
-	baseline bool
+	resident bool
 }
 
 // Pending reports whether t is waiting to fire.
@@ -62,7 +62,7 @@ func (t *Timer) Pending() bool { return t.slot > 0 }
 type clock struct {
 	now, start int64
 	timers     timerHeap
-	shelved    []*Timer // baseline timers, held back once the test has ended
+	shelved    []*Timer // resident timers, held back once the test has ended
 
 	busy     int64 // steps since all goroutines were last blocked
 	credit   int64 // time earned by those steps and not yet passed
@@ -237,7 +237,7 @@ func (s *Scheduler) Set(t *Timer, when, period int64, at Point) {
 	t.Origin, t.Period, t.span = at, period, when-s.clock.now
 	t.test, t.laps = by.Test, 0
 	t.test.vary()
-	t.baseline = t.baseline || by.baseline
+	t.resident = t.resident || by.resident
 	s.arm(t, when)
 }
 
@@ -362,12 +362,12 @@ func (s *Scheduler) wait() *Task {
 	return &s.Clock
 }
 
-// shelveBaselineTimers keeps background loops from using up the drain.
-func (s *Scheduler) shelveBaselineTimers() {
+// shelveResidentTimers keeps background loops from using up the drain.
+func (s *Scheduler) shelveResidentTimers() {
 	c := &s.clock
 	from := len(c.shelved)
 	for _, t := range c.timers {
-		if t.baseline {
+		if t.resident {
 			c.shelved = append(c.shelved, t)
 		}
 	}
@@ -380,14 +380,14 @@ func (s *Scheduler) shelveBaselineTimers() {
 func (s *Scheduler) keepTimers() {
 	s.clock.start = s.clock.now
 	for _, t := range s.clock.timers {
-		t.baseline = true
+		t.resident = true
 	}
 }
 
 // rewindClock drops the last schedule's timers and restarts those of the
-// baseline, so that every schedule finds them in the same phase.
+// residents, so that every schedule finds them in the same phase.
 func (s *Scheduler) rewindClock() {
-	s.shelveBaselineTimers()
+	s.shelveResidentTimers()
 	c := &s.clock
 	for _, t := range c.timers {
 		t.slot = 0

@@ -134,7 +134,7 @@ func TestTimersFireInOrderOnceAllAreBlocked(t *testing.T) {
 	})
 }
 
-func TestOnlyBaselineTimersOutliveASchedule(t *testing.T) {
+func TestOnlyResidentTimersOutliveASchedule(t *testing.T) {
 	var s Scheduler
 	start(&s, script(nil))
 	kept := set(&s, 10*ms)

@@ -26,7 +26,7 @@ type Scheduler struct {
 	stage     stage
 
 	living, youngest *Task // the goroutines of this schedule that have not exited
-	baseline         []*Task
+	residents        []*Task
 	stale            int // goroutines left over from earlier schedules
 	indexed          int32
 
@@ -59,17 +59,17 @@ type strategy interface {
 }
 
 // Begin starts a schedule. What the last one left behind is dropped, except
-// for the baseline.
+// for the residents.
 func (s *Scheduler) Begin(p *Plan) {
 	for t := s.living; t != nil; t = t.after {
-		if !t.baseline {
+		if !t.resident {
 			s.stale++
 		}
 	}
 	for s.ready.oldest != nil {
 		t := s.ready.oldest
 		s.ready.remove(t)
-		if t.State = Running; !t.baseline { // Running: put back below, in a fixed order
+		if t.State = Running; !t.resident { // Running: put back below, in a fixed order
 			t.State = Frozen
 		}
 	}
@@ -82,9 +82,9 @@ func (s *Scheduler) Begin(p *Plan) {
 		Outcome:   Outcome{Choices: s.Choices[:0], Records: s.Records[:0], Tasks: s.Tasks[:0], Tests: s.Tests[:0]},
 		Clock:     Task{Key: ClockKey},
 		plan:      p, epoch: s.epoch + 1, rand: Rand(p.Seed), turns: Rand(Mix(p.Data, 1)),
-		ready:    readySet{all: s.ready.all, heap: s.ready.heap[:0], ranked: p.Strategy > Random},
-		clock:    s.clock,
-		baseline: s.baseline, stale: s.stale,
+		ready:     readySet{all: s.ready.all, heap: s.ready.heap[:0], ranked: p.Strategy > Random},
+		clock:     s.clock,
+		residents: s.residents, stale: s.stale,
 		tryLocks: p.Profile != nil && p.Profile.TryLocks,
 	}
 	s.chooseStrategy()
@@ -92,7 +92,7 @@ func (s *Scheduler) Begin(p *Plan) {
 	s.last = &s.Clock
 	s.enrol(&s.Clock, nil)
 	s.living, s.youngest = nil, nil
-	for _, t := range s.baseline {
+	for _, t := range s.residents {
 		if t.State == Exited || t.State == Frozen {
 			continue
 		}
@@ -123,13 +123,13 @@ func (s *Scheduler) chooseStrategy() {
 }
 
 // KeepSurvivors adds the goroutines and timers that are still alive to the
-// baseline, and makes the present the time at which every later schedule starts.
+// residents, and makes the present the time at which every later schedule starts.
 func (s *Scheduler) KeepSurvivors() {
 	for t := s.living; t != nil; t = t.after {
-		if !t.baseline && t.State != Frozen {
-			t.baseline = true
-			t.Key = Mix(t.Key, uint64(len(s.baseline))) // its old key will be handed out again
-			s.baseline = append(s.baseline, t)
+		if !t.resident && t.State != Frozen {
+			t.resident = true
+			t.Key = Mix(t.Key, uint64(len(s.residents))) // its old key will be handed out again
+			s.residents = append(s.residents, t)
 		}
 	}
 	s.keepTimers()
@@ -246,7 +246,7 @@ func (s *Scheduler) TestEnds() {
 	s.drainFrom, s.endedAt, s.clock.firings = s.Steps+1, s.clock.now, 0
 	s.Elapsed = s.Passed()
 	if !s.plan.Exits {
-		s.shelveBaselineTimers()
+		s.shelveResidentTimers()
 	}
 }
 

@@ -42,7 +42,7 @@ type Task struct {
 
 	epoch    uint32
 	isTest   bool // it is its Test's own goroutine
-	baseline bool // lives on from before the search, and takes part in every schedule
+	resident bool // lives on from before the search, and takes part in every schedule
 	pending  Point
 	steps    uint32
 	children uint32
@@ -65,8 +65,8 @@ type Task struct {
 	weight         int32
 }
 
-// Baseline reports whether t was alive before the search began.
-func (t *Task) Baseline() bool { return t.baseline }
+// Resident reports whether t was alive before the search began.
+func (t *Task) Resident() bool { return t.resident }
 
 // Next returns the next goroutine in the list that Scheduler.Living starts.
 func (t *Task) Next() *Task { return t.after }

@@ -67,7 +67,7 @@ func (s *Search) exhaust(ctx context.Context, budget Budget) error {
 
 	trace := &dpor.Trace{Records: result.Records, Watched: result.Watched}
 	for _, g := range result.Goroutines {
-		trace.Keys, trace.Baseline = append(trace.Keys, g.Key), append(trace.Baseline, g.Baseline)
+		trace.Keys, trace.Resident = append(trace.Keys, g.Key), append(trace.Resident, g.Resident)
 	}
 	if next, err := s.attendEnumerated(ctx, judge.Case{Result: result, History: worker.History()}, at); next == changed || err != nil {
 		return err

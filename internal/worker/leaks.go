@@ -29,7 +29,7 @@ func (w *worker) leaks(s *sched.Scheduler) (leaks []wire.Leak) {
 
 // leak names a surviving goroutine, or returns the zero value if it is no leak.
 func (w *worker) leak(t *sched.Task) wire.Leak {
-	if t.Baseline() || t.InOnce > 0 || t.Invented() {
+	if t.Resident() || t.InOnce > 0 || t.Invented() {
 		return wire.Leak{}
 	}
 	pcs, waitsFor := w.Inspect(t)

@@ -39,7 +39,7 @@ func (t *Trace) nameGoroutines(ran [][]int, like *Trace) {
 		} else if g.Name == "" {
 			t.name(g, append(ran[i], g.Stack))
 		}
-		if g.Baseline && len(ran[i]) == 0 { // it should not make its namesake in this run a second one
+		if g.Resident && len(ran[i]) == 0 { // it should not make its namesake in this run a second one
 			g.Name = "idle " + g.Name
 		}
 		sharing[g.Name]++

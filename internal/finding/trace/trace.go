@@ -47,7 +47,7 @@ type Goroutine struct {
 
 	Key             uint64    `json:"-"`
 	Func            string    `json:"-"` // the outermost of the program's own
-	Alive, Baseline bool      `json:"-"`
+	Alive, Resident bool      `json:"-"`
 	Leak            wire.Leak `json:"-"`
 }
 
@@ -166,7 +166,7 @@ func New(r *runner.Result, source *Source, like *Trace) *Trace {
 	}
 	for _, g := range r.Goroutines {
 		t.Goroutines = append(t.Goroutines, Goroutine{Name: g.Name, Func: g.Func, Key: g.Key, Origin: stack(g.Origin),
-			Stack: stack(g.Stack), WaitsFor: g.WaitsFor, Alive: g.Alive, Baseline: g.Baseline, Leak: g.Leak})
+			Stack: stack(g.Stack), WaitsFor: g.WaitsFor, Alive: g.Alive, Resident: g.Resident, Leak: g.Leak})
 	}
 	for _, test := range r.Tests {
 		if _, name, sub := strings.Cut(test.Name, "/"); sub && test.Task > 0 && int(test.Task) < len(t.Goroutines) {

@@ -24,7 +24,7 @@ type Config struct {
 type Trace struct {
 	Records  []sched.Record // with objects numbered in order of appearance
 	Keys     []uint64       // of the goroutines, by index
-	Baseline []bool         // likewise: it was alive before the test began
+	Resident []bool         // likewise: it was alive before the test began
 	// Watched says that something read shared state without taking steps, so
 	// that no two steps are known to be independent.
 	Watched bool

@@ -143,7 +143,7 @@ func parse(trace *Trace, m model, bounded bool) ([]move, Gap) {
 // goroutines, and of any other once it has been woken by them or used their objects.
 func involve(moves []move, trace *Trace) []move {
 	tasks, objects := map[int32]bool{}, map[uint64]bool{}
-	own := func(task int32) bool { return tasks[task] || int(task) >= len(trace.Baseline) || !trace.Baseline[task] }
+	own := func(task int32) bool { return tasks[task] || int(task) >= len(trace.Resident) || !trace.Resident[task] }
 	used := func(a access) bool { return a.object != clock && objects[a.object] }
 	for i := range moves {
 		m := &moves[i]

@@ -62,7 +62,7 @@ type Request struct {
 	SameProfile bool `json:",omitempty"`
 
 	Trace bool `json:",omitempty"` // return the records even of a schedule that passes
-	Adopt bool `json:",omitempty"` // afterwards, make what survives the baseline
+	Adopt bool `json:",omitempty"` // afterwards, make what survives resident
 }
 
 // A Column is one parameter's value for each schedule of a request.
@@ -138,7 +138,7 @@ type Goroutine struct {
 	Func     string // that it started in
 	Origin   uint32 // the stack of its go statement
 	Test     int32  `json:",omitempty"` // its place in Run.Tests, counted from 1
-	Baseline bool   `json:",omitempty"` // it was alive before the search
+	Resident bool   `json:",omitempty"` // it was alive before the search
 
 	// Of those that had not exited at the end:
 	Alive    bool   `json:",omitempty"`

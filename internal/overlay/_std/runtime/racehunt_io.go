@@ -129,7 +129,7 @@ func rhStartedBySetup(t rhTask) bool {
 	for t.Parent != 0 && int(t.Parent) < len(rh.sched.Tasks) {
 		t = rh.sched.Tasks[t.Parent]
 	}
-	return t.Baseline()
+	return t.Resident()
 }
 
 // RhDraw returns random bits that follow the schedule's data seed.
