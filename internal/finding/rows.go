@@ -43,7 +43,8 @@ func (s *story) rows() (rows []row) {
 	for n := 1; n <= end; n++ {
 		step := s.run.Step(n)
 		// Of a long run, only what the failure depends on.
-		if weight := weights[n]; end > shortRun && weight < essential && !step.Fails && n != s.earlier && !(involved[step.Goroutine] && (weight > routine || len(step.Events) > 0)) {
+		matters := weights[n] == essential || step.Fails || n == s.earlier || involved[step.Goroutine] && (weights[n] > routine || len(step.Events) > 0)
+		if end > shortRun && !matters {
 			continue
 		}
 		r, ok := s.row(step, weights[n])
