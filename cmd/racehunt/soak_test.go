@@ -150,6 +150,7 @@ func (r soakRun) requireSameResult(want, got string) {
 		s, err := r.folder(out).Summary()
 		require.NoError(r, err)
 		s.Seconds, s.Command = 0, ""
+		s.Unraced = 0 // each shard shows the detector what is new to itself
 		for i := range s.Tests {
 			s.Tests[i].Seconds, s.Tests[i].Saturated = 0, false
 		}

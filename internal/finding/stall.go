@@ -23,6 +23,8 @@ func (s *story) stall() string {
 		switch {
 		case step.Early:
 			return fmt.Sprintf("It fails if %s is held up for %s, so that %s fires first.", s.heldUp(step, runnable), length, s.timer(s.run, step))
+		case step.Op == sched.OpClock && step.Chosen && max(len(step.Objects), len(step.Wakes)) > 1: // other timers were kept waiting too
+			return fmt.Sprintf("It fails if the whole program is held up for %s, just as %s is due.", length, s.timer(s.run, step))
 		case step.Op == sched.OpClock && step.Chosen:
 			return fmt.Sprintf("It fails if %s runs over by %s.", s.timer(s.run, step), length)
 		}

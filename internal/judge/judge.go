@@ -135,6 +135,11 @@ func (j Judge) Failure(ctx context.Context, c Case) (Verdict, error) {
 	if failed == nil {
 		return j.unrepeated(ctx, c)
 	}
+	return j.confirmed(ctx, failed)
+}
+
+// confirmed rules on a failure that a new process has shown.
+func (j Judge) confirmed(ctx context.Context, failed *runner.Result) (Verdict, error) {
 	with, possible, err := j.inOneRun(ctx, failed)
 	if err != nil || !possible {
 		return Verdict{Ruling: CarriedOver}, err
@@ -175,6 +180,15 @@ func (j Judge) fresh(ctx context.Context, s runner.Schedule, detail runner.Detai
 // unrepeated rules on a failure that a new process does not show.
 func (j Judge) unrepeated(ctx context.Context, c Case) (Verdict, error) {
 	if !c.Schedule.Plan.Cold && !j.Reused {
+		// A finalizer may since have ended what the warm-up left, and a new warm-up brings that back.
+		cold := c.Schedule
+		cold.Plan.Cold, cold.Plan.AsWarm = true, true
+		switch again, err := j.refit(ctx, c.Result, cold); {
+		case err != nil:
+			return Verdict{}, err
+		case again != nil:
+			return j.confirmed(ctx, again)
+		}
 		if carried, err := j.Lab.Relive(ctx, c.History); err != nil || carried {
 			return Verdict{Ruling: CarriedOver}, err
 		}

@@ -66,8 +66,9 @@ func TestRulings(t *testing.T) {
 		want    Ruling
 		finding Finding // its labels
 	}{
-		"it fails in a new process too": {test: func(_ runner.Schedule, r *runner.Result) { failIf(true, r) }},
-		"only after a warm-up":          {test: func(s runner.Schedule, r *runner.Result) { failIf(!s.Plan.Cold, r) }, want: CarriedOver},
+		"it fails in a new process too":           {test: func(_ runner.Schedule, r *runner.Result) { failIf(true, r) }},
+		"only after a warm-up":                    {test: func(s runner.Schedule, r *runner.Result) { failIf(!s.Plan.Cold, r) }, want: CarriedOver},
+		"only where no warm-up has left anything": {test: func(s runner.Schedule, r *runner.Result) { calls++; failIf(calls == 1 || s.Plan.Cold, r) }},
 		"only after all that its process ran": {relives: true, want: CarriedOver,
 			test: func(_ runner.Schedule, r *runner.Result) { calls++; failIf(calls == 1, r) }},
 		"once and never again": {finding: Finding{Flaky: true},

@@ -19,6 +19,9 @@ const (
 	longestNap = 250_000
 	napGrowth  = 50
 
+	// Nor does any wait end on the dot. Tests rely on that when they sleep for just as long as something takes to expire.
+	wakeCost = 1_000
+
 	// A test known to wait in busy loops gets through them in fewer steps.
 	hurriedGrace = 2_000
 	hurriedSteps = 20_000
@@ -325,6 +328,8 @@ func (s *Scheduler) advance(interrupted *Task, early bool) {
 	if !early && t.span < longestNap {
 		wait = max(wait, min(c.naps*napGrowth, longestNap))
 		c.naps++
+	} else if !early && wait > 0 {
+		wait += c.wakeLatency()
 	}
 	c.now += wait
 	c.woken, c.interrupted = nil, interrupted
@@ -335,6 +340,15 @@ func (s *Scheduler) advance(interrupted *Task, early bool) {
 		c.busy, c.credit, c.realBusy, c.readings, c.rang = 0, 0, 0, 0, false
 		s.woke = s.drainFrom > 0
 	}
+}
+
+// wakeLatency returns how late the first timer is, which stops short of making another one due.
+func (c *clock) wakeLatency() int64 {
+	late := int64(wakeCost)
+	for _, next := range c.timers[1:min(len(c.timers), 3)] { // the heap's second is one of these
+		late = min(late, (next.When-c.timers[0].When)/2)
+	}
+	return late
 }
 
 // wait is the clock's step when nothing can run. A choice may make it run over,

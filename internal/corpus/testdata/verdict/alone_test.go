@@ -221,3 +221,11 @@ func TestSlowButFinite(t *testing.T) {
 	won.Swap(true)
 	wg.Wait()
 }
+
+func TestAloneSleepOutlastsItsLength(t *testing.T) {
+	start := time.Now()
+	time.Sleep(10 * time.Millisecond)
+	if time.Since(start) < 10*time.Millisecond+time.Microsecond {
+		t.Error("it ended on the dot")
+	}
+}
