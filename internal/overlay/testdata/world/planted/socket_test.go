@@ -193,6 +193,8 @@ func TestSocketOptions(t *testing.T) {
 	control(t, c.(syscall.Conn), func(fd int) error {
 		timeout, err := syscall.GetsockoptInt(fd, syscall.IPPROTO_TCP, userTimeout)
 		wantEqual(t, timeout, 1500)
+		state, _ := syscall.GetsockoptInet4Addr(fd, syscall.IPPROTO_TCP, syscall.TCP_INFO) // its first four bytes
+		wantEqual(t, state[0], 1)                                                          // established
 		own, _ := syscall.Getsockname(fd)
 		wantEqual(t, own.(*syscall.SockaddrInet4).Port, c.LocalAddr().(*net.TCPAddr).Port)
 		return err

@@ -33,13 +33,36 @@ func (s *Socket) getsockopt(level, name int, value unsafe.Pointer, size *uint32)
 		if s.isUnix() {
 			return answer(bytesOf(&syscall.Ucred{Pid: int32(syscall.Getpid()), Uid: uint32(syscall.Geteuid()), Gid: uint32(syscall.Getegid())}))
 		}
-	case [2]int{syscall.SOL_SOCKET, syscall.SO_ACCEPTCONN}, [2]int{syscall.IPPROTO_TCP, syscall.TCP_INFO}:
+	case [2]int{syscall.SOL_SOCKET, syscall.SO_ACCEPTCONN}:
 		return errUnsimulated
+	case [2]int{syscall.IPPROTO_TCP, syscall.TCP_INFO}:
+		if s.isTCP() {
+			info := s.tcpInfo()
+			return answer(bytesOf(&info))
+		}
 	}
 	return s.askKernel(func(fd uintptr) syscall.Errno {
 		_, _, errno := syscall.RawSyscall6(syscall.SYS_GETSOCKOPT, fd, uintptr(level), uintptr(name), uintptr(value), uintptr(unsafe.Pointer(size)), 0)
 		return errno
 	})
+}
+
+// tcpInfo describes a quiet connection over loopback. Its counters stay at zero.
+func (s *Socket) tcpInfo() syscall.TCPInfo {
+	const established, finWait2, closed, closeWait, listen = 1, 5, 7, 8, 10
+	info := syscall.TCPInfo{State: established, Rto: 204_000, Rtt: 20, Rttvar: 10,
+		Snd_mss: 32_768, Rcv_mss: 536, Advmss: 65_483, Pmtu: 65_535, Snd_cwnd: 10, Reordering: 3}
+	switch {
+	case s.listening:
+		return syscall.TCPInfo{State: listen}
+	case s.peer == nil || s.broken || s.ended() && s.writeShut:
+		info.State = closed
+	case s.ended():
+		info.State = closeWait
+	case s.writeShut:
+		info.State = finWait2
+	}
+	return info
 }
 
 func (s *Socket) askKernel(ask func(fd uintptr) syscall.Errno) error {
