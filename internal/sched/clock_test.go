@@ -60,7 +60,7 @@ func TestStallsNeverAddUpToMoreThanTheSlack(t *testing.T) {
 				s.Wake(sleeper)
 				require.Same(t, sleeper, s.Next())
 			}
-			require.LessOrEqual(t, s.Passed(), naps*10*ms+p.Slack)
+			require.LessOrEqual(t, s.Passed(), naps*(10*ms+wakeCost)+p.Slack)
 			longest = max(longest, s.Stall)
 		}
 		assert.Equal(t, 50*ms, longest)
@@ -125,7 +125,9 @@ func TestTimersFireInOrderOnceAllAreBlocked(t *testing.T) {
 		s.Block(sleeper)
 		for s.Next() == &s.Clock {
 			for timer := s.Due(); timer != nil; timer = s.Due() {
-				got = append(got, s.Now())
+				require.GreaterOrEqual(t, s.Now(), timer.When)
+				require.LessOrEqual(t, s.Now(), timer.When+wakeCost)
+				got = append(got, timer.When)
 			}
 		}
 		slices.Sort(want)
