@@ -2,6 +2,7 @@ package campaign
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/racehunt/racehunt/internal/finding"
 	"github.com/racehunt/racehunt/internal/judge"
@@ -27,7 +28,7 @@ func (r *run) unjudged(j *job) (sightings []sighting) {
 		}
 	}
 	for _, f := range findings {
-		sightings = append(sightings, sighting{Finding: f, text: f.Message + "\n" + f.Caveat + "\n"})
+		sightings = append(sightings, sighting{Finding: f, text: ending(f.Message) + "\n" + f.Caveat + "\n"})
 	}
 	return sightings
 }
@@ -56,4 +57,14 @@ func withUnjudged(findings []sighting, jobs []*job) []sighting {
 		}
 	}
 	return findings
+}
+
+// ending returns the last lines of a message, which may be all that a test logged. The summary keeps the rest.
+func ending(message string) string {
+	const most = 10
+	lines := strings.Split(message, "\n")
+	if len(lines) <= most {
+		return message
+	}
+	return "...\n" + strings.Join(lines[len(lines)-most:], "\n")
 }

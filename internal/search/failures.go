@@ -250,7 +250,7 @@ func (s *Search) leaveOut(o Outsider) {
 func (s *Search) isolate(fault *wire.Fault) {
 	// A process reports a race only once, so later runs in it showed what lies behind that.
 	if fault != nil && !slices.ContainsFunc(s.Findings, func(f *judge.Finding) bool { return f.Fault.Kind == sched.Race }) {
-		s.note("it can fail after an earlier run in the same process, which -count=2 or more shows (%s); each schedule had a new process", gist(fault))
+		s.note("a failure (%s) came only after an earlier run in the same process, which takes -count=2 or more; so each schedule had a new process", gist(fault))
 	} else {
 		s.note("a second run in one process goes differently, so each schedule had a new process")
 	}
