@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/search"
@@ -35,7 +36,7 @@ type bug struct {
 	native   string // the plain test binary
 }
 
-func (b *bug) counts(f *search.Finding) bool {
+func (b *bug) counts(f *judge.Finding) bool {
 	return f.Unreplayable == "" && (!b.blocking || f.Fault.Kind == sched.Leak || f.Fault.Kind == sched.Deadlock)
 }
 
@@ -43,7 +44,7 @@ var errFound = errors.New("found")
 
 // search does what racehunt test does, up to the point of explaining a finding.
 func (b *bug) search(ctx context.Context, strategy sched.Strategy, seed uint64, runs int, until time.Time) (attempt, error) {
-	s := &search.Search{Test: b.test, Options: search.Options{Seed: seed, Strategy: strategy, Runs: runs,
+	s := &search.Search{Test: b.test, Unit: search.Unit{Root: b.test.Name}, Options: search.Options{Seed: seed, Strategy: strategy, Runs: runs,
 		Slack: slack, Leaks: search.AllLeaks, KeepGoing: b.blocking}}
 	defer s.Close()
 	s.Advanced = func([]byte) error {

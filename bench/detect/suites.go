@@ -91,13 +91,13 @@ func (w *workshop) build(ctx context.Context, suite string) (bugs []*bug, err er
 	if err != nil {
 		return nil, err
 	}
-	targets, err := w.builder.Tests(ctx, w.toolchain, packages[0])
+	built, err := w.builder.Suite(ctx, w.toolchain, packages[0])
 	if err != nil {
 		return nil, err
 	}
 	native := filepath.Join(w.dir, suite+".exe")
 	checked := fmt.Sprintf(checkedHeader, pkg)
-	for _, t := range targets {
+	for _, t := range built.Targets() {
 		if name, ok := strings.CutSuffix(t.Name(), suffix); ok {
 			bugs = append(bugs, &bug{suite + "/" + strings.TrimPrefix(name, "Test"), t.Test, suite == "goker", native})
 			checked += fmt.Sprintf("func %s%s(t *testing.T) { checkLeaks(t); %[1]s(t) }\n", t.Name(), checkedSuffix)
