@@ -137,6 +137,7 @@ func scenarioTests() string {
 import (
 	"testing"
 
+	"github.com/racehunt/racehunt/scenarios"
 )
 
 var workload = scenarios.Workload{Schedule: 1, FirstIter: 1, Calls: 16, Subagents: 4, Batch: 4}
