@@ -181,9 +181,7 @@ func (j Judge) fresh(ctx context.Context, s runner.Schedule, detail runner.Detai
 func (j Judge) unrepeated(ctx context.Context, c Case) (Verdict, error) {
 	if !c.Schedule.Plan.Cold && !j.Reused {
 		// A finalizer may since have ended what the warm-up left, and a new warm-up brings that back.
-		cold := c.Schedule
-		cold.Plan.Cold, cold.Plan.AsWarm = true, true
-		switch again, err := j.refit(ctx, c.Result, cold); {
+		switch again, err := j.refit(ctx, c.Result, c.Schedule.WithoutWarmUp()); {
 		case err != nil:
 			return Verdict{}, err
 		case again != nil:
@@ -207,8 +205,7 @@ func (j Judge) inOneRun(ctx context.Context, failed *runner.Result) (with []stri
 	if failed.Schedule.Plan.Cold || j.Reused {
 		return nil, true, nil
 	}
-	cold := failed.Schedule
-	cold.Plan.Cold, cold.Plan.AsWarm = true, true
+	cold := failed.Schedule.WithoutWarmUp()
 	if again, err := j.refit(ctx, failed, cold); err != nil || again != nil {
 		return nil, again != nil, err
 	}

@@ -47,6 +47,12 @@ func (s Schedule) With(choices []sched.Choice) Schedule {
 	return s
 }
 
+// WithoutWarmUp returns s as its process's first schedule, in which a warm one's choices still fit.
+func (s Schedule) WithoutWarmUp() Schedule {
+	s.Plan.Cold, s.Plan.AsWarm = true, !s.Plan.Cold
+	return s
+}
+
 // A Result is what one schedule did.
 type Result struct {
 	wire.Run

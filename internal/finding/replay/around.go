@@ -89,9 +89,7 @@ func (a *around) tryNearest(ctx context.Context) error {
 func nearest(s runner.Schedule) (schedules []runner.Schedule) {
 	// The detector reports a race once, so one that the warm-up has by now shows only without it.
 	for _, choices := range [][]sched.Choice{s.Plan.Choices, nil} {
-		cold := s.With(choices)
-		cold.Plan.Cold, cold.Plan.AsWarm = true, !s.Plan.Cold
-		schedules = append(schedules, cold)
+		schedules = append(schedules, s.With(choices).WithoutWarmUp())
 	}
 	shifts := 0
 	for _, by := range []int{1, -1, 2, -2, 3, -3} {
