@@ -12,5 +12,5 @@ const Module = "github.com/racehunt/racehunt"
 // Source is the part of the module that a worker is built from.
 //
 //go:embed go.mod go.sum harness pairing registry scenarios
-//go:embed internal/methods/calls internal/probe internal/sched internal/worker
+//go:embed internal/methods/calls internal/probe internal/sched internal/text internal/worker
 var Source embed.FS

@@ -29,17 +29,17 @@ var (
 
 // message returns the failure in one line.
 func (s *story) message() string {
-	text := s.result.Fault.Message
-	if bareFailure.MatchString(text) {
+	message := s.result.Fault.Message
+	if bareFailure.MatchString(message) {
 		return "it failed without a message"
 	}
-	if m := testifyError.FindStringSubmatch(text); m != nil {
-		if note := testifyNote.FindStringSubmatch(text); note != nil {
+	if m := testifyError.FindStringSubmatch(message); m != nil {
+		if note := testifyNote.FindStringSubmatch(message); note != nil {
 			m[1] += " (" + strings.TrimSpace(note[1]) + ")"
 		}
-		text = m[1]
+		message = m[1]
 	}
-	return trace.Clip(oneLine(s.source.Relative(text[:min(len(text), 1<<16)])), 2*outputWidth)
+	return text.Clip(text.Squeeze(s.source.Relative(message[:min(len(message), 1<<16)])), 2*outputWidth)
 }
 
 // failure returns what went wrong, as far as possible in the test's own words.
@@ -149,8 +149,8 @@ func (s *story) output() []string {
 	}
 	kept := slices.Clone(lines[from:min(from+outputLines, len(lines))])
 	for i, line := range kept {
-		line = elapsed.ReplaceAllString(s.source.Relative(trace.Clip(line, 4*outputWidth)), "$1")
-		kept[i] = trace.Clip(strings.ReplaceAll(line, "\t", " "), outputWidth)
+		line = elapsed.ReplaceAllString(s.source.Relative(text.Clip(line, 4*outputWidth)), "$1")
+		kept[i] = text.Clip(strings.ReplaceAll(line, "\t", " "), outputWidth)
 		margin = min(margin, len(kept[i])-len(strings.TrimLeft(kept[i], " ")))
 	}
 	for i := range kept {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/racehunt/racehunt/internal/finding/trace"
 	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/text"
 )
 
 // A phrase says, in the past tense, what a goroutine did.
@@ -37,8 +38,8 @@ func (p phrase) after(earlier phrase) phrase {
 }
 
 func eventPhrase(run *trace.Trace, step *trace.Step, e trace.Event) phrase {
-	text := trace.Clip(oneLine(e.Text), 2*codeWidth)
-	return phrase{text: text, event: text, at: run.Stacks[e.Stack].Top(), step: step.N}
+	said := text.Clip(text.Squeeze(e.Text), 2*codeWidth)
+	return phrase{text: said, event: said, at: run.Stacks[e.Stack].Top(), step: step.N}
 }
 
 // verbs holds, for each operation, what a goroutine did and what it waits to do.
@@ -188,7 +189,7 @@ const codeWidth = 64
 func (s *story) code(at trace.Frame) string {
 	code, known := s.codes[at]
 	if !known {
-		code = trace.Clip(strings.TrimSuffix(wholeFunc.ReplaceAllString(s.source.Line(at), "$1"), " {"), codeWidth)
+		code = text.Clip(strings.TrimSuffix(wholeFunc.ReplaceAllString(s.source.Line(at), "$1"), " {"), codeWidth)
 		s.codes[at] = code
 	}
 	return code
@@ -208,5 +209,3 @@ func (s *story) subject(run *trace.Trace, step *trace.Step) string {
 func (s *story) timer(run *trace.Trace, step *trace.Step) string {
 	return cmp.Or(prefixed("the timer set at ", run.Top(step).Place()), "a library's timer")
 }
-
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

@@ -68,7 +68,7 @@ func (s *story) draw(all []row, shown, columns []int) string {
 	lanes := make([]string, len(columns)+1) // what stands to the left of each column
 	header := ""
 	for i, g := range columns {
-		name := oneLine(s.run.Goroutines[g].Name)
+		name := text.Squeeze(s.run.Goroutines[g].Name)
 		if role, origin, ok := strings.Cut(name, " from "); ok {
 			name = strings.Replace(role, "goroutine", "go", 1) + " " + origin
 		}

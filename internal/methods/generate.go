@@ -13,7 +13,7 @@ import (
 	"github.com/racehunt/racehunt/internal/methods/discover"
 )
 
-// library is where packages calls and probe appear in the standard library. There
+// library is where packages calls, probe and text appear in the standard library. There
 // they need no entry in go.mod, take no steps, and stay out of explanations.
 const library = "testing/racehunt/"
 
@@ -23,7 +23,7 @@ const plansFlag = "racehunt.plans"
 // libraryFiles returns those packages' files, by their paths under GOROOT/src.
 func libraryFiles() (map[string]string, error) {
 	files := map[string]string{}
-	for _, dir := range []string{"internal/methods/calls", "internal/probe"} {
+	for _, dir := range []string{"internal/methods/calls", "internal/probe", "internal/text"} {
 		names, err := fs.Glob(racehunt.Source, dir+"/*.go")
 		if err != nil {
 			return nil, err

@@ -46,12 +46,20 @@ func escape(s, kept string) string {
 	return strings.ReplaceAll(b.String(), "##[", `##\x5b`)
 }
 
-// ClipLine makes s safe for a terminal, and cuts it at limit characters.
-func ClipLine(s string, limit int) string {
+// Clip shortens s to at most width characters, of which the last then is an ellipsis.
+func Clip(s string, width int) string {
+	seen, last := 0, 0
 	for i := range s {
-		if limit--; limit < 0 {
-			return Line(s[:i]) + "..."
+		if seen == width {
+			return s[:last] + "…"
 		}
+		seen, last = seen+1, i
 	}
-	return Line(s)
+	return s
 }
+
+// ClipLine is Clip for a line that goes to a terminal.
+func ClipLine(s string, width int) string { return Line(Clip(s, width)) }
+
+// Squeeze puts s on one line, with single spaces.
+func Squeeze(s string) string { return strings.Join(strings.Fields(s), " ") }

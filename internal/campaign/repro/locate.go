@@ -153,5 +153,5 @@ func where(stack []wire.Frame) string {
 }
 
 func gist(message string) string {
-	return text.ClipLine(strings.Join(strings.Fields(essence(message)), " "), gistWidth)
+	return text.ClipLine(text.Squeeze(essence(message)), gistWidth)
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/text"
 )
 
 // A Case is what is known of a failure that a proof needs.
@@ -90,7 +91,7 @@ var place = regexp.MustCompile(`([\w.-]+\.go):(\d+)`)
 func (s Symptom) in(output string, p *patch) bool {
 	hung := strings.Contains(output, timedOut) || strings.Contains(output, "all goroutines are asleep")
 	var places []string
-	output = place.ReplaceAllStringFunc(strings.Join(strings.Fields(output), " "), func(at string) string {
+	output = place.ReplaceAllStringFunc(text.Squeeze(output), func(at string) string {
 		file, line, _ := strings.Cut(at, ":")
 		n, _ := strconv.Atoi(line) // one too large is no line of ours
 		places = append(places, fmt.Sprint(file, ":", p.originalLine(file, n)))

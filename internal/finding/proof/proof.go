@@ -106,7 +106,7 @@ func (b *bench) bestPatch(ctx context.Context, plain tally) (best Result, err er
 			patched, err = b.measure(ctx, p)
 		}
 		if err != nil && ctx.Err() == nil {
-			err = fmt.Errorf("the patch could not be built: %s", strings.Join(strings.Fields(err.Error()), " "))
+			err = fmt.Errorf("the patch could not be built: %s", text.Squeeze(err.Error()))
 		}
 		if err != nil || patched.same <= most {
 			continue

@@ -10,6 +10,7 @@ import (
 
 	"github.com/racehunt/racehunt"
 	"github.com/racehunt/racehunt/internal/runner/build"
+	"github.com/racehunt/racehunt/internal/text"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
@@ -103,15 +104,15 @@ func (s *Source) raw(file string, line int) (string, bool) {
 	if line < 1 || line > len(lines) {
 		return "", false
 	}
-	return Clip(lines[line-1], maxLine), true
+	return text.Clip(lines[line-1], maxLine), true
 }
 
 var trailingComment = regexp.MustCompile(`(^|\s)//[^"` + "`" + `]*$`)
 
 // Line returns the code on f's line, or "".
 func (s *Source) Line(f Frame) string {
-	text, _ := s.raw(f.File, f.Line)
-	return strings.Join(strings.Fields(trailingComment.ReplaceAllString(text, "")), " ")
+	code, _ := s.raw(f.File, f.Line)
+	return text.Squeeze(trailingComment.ReplaceAllString(code, ""))
 }
 
 var (
@@ -155,14 +156,4 @@ func (s *Source) Excerpts(traces ...*Trace) map[string]map[int]string {
 		}
 	}
 	return excerpts
-}
-
-// Clip shortens text to at most width characters.
-func Clip(text string, width int) string {
-	if len(text) > width {
-		if runes := []rune(text); len(runes) > width {
-			return string(runes[:width-1]) + "…"
-		}
-	}
-	return text
 }

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/racehunt/racehunt/internal/text"
 )
 
 // syntax is what a file's lines cannot tell one at a time.
@@ -83,7 +85,7 @@ func (s *Source) selectCase(at Frame, index int) string {
 func (s *Source) Cases(f Frame) (cases []string) {
 	for _, line := range slices.Sorted(slices.Values(s.parse(f.File).selects[f.Line])) {
 		code, _, _ := strings.Cut(strings.TrimPrefix(s.Line(Frame{File: f.File, Line: line}), "case ")+" ", ": ")
-		cases = append(cases, "`"+Clip(code, maxLine/6)+"`")
+		cases = append(cases, "`"+text.Clip(code, maxLine/6)+"`")
 	}
 	const most = 3
 	if len(cases) > most {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/text"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
@@ -171,7 +172,7 @@ func New(r *runner.Result, source *Source, like *Trace) *Trace {
 	for _, test := range r.Tests {
 		if _, name, sub := strings.Cut(test.Name, "/"); sub && test.Task > 0 && int(test.Task) < len(t.Goroutines) {
 			g := &t.Goroutines[test.Task]
-			g.Name = cmp.Or(g.Name, "subtest "+Clip(path.Base(name), maxSubtestName))
+			g.Name = cmp.Or(g.Name, "subtest "+text.Clip(path.Base(name), maxSubtestName))
 		}
 	}
 	ran := make([][]int, len(t.Goroutines)) // a few stacks of each goroutine's own

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/racehunt/racehunt/internal/text"
 )
 
 const (
@@ -16,14 +18,6 @@ const (
 	ordersShown = 3
 )
 
-func clip(text string, width int) string {
-	runes := []rune(strings.Join(strings.Fields(text), " "))
-	if len(runes) > width {
-		return string(runes[:width-1]) + "…"
-	}
-	return string(runes)
-}
-
 // wordy matches the names of packages and fields, which a long argument can do without.
 var wordy = regexp.MustCompile(`\b([a-z]\w*\.|[A-Z]\w*: )`)
 
@@ -32,7 +26,7 @@ func (c call) String() string {
 		if len(arg) > argumentWidth {
 			arg = wordy.ReplaceAllString(arg, "")
 		}
-		return clip(arg, argumentWidth)
+		return text.Clip(text.Squeeze(arg), argumentWidth)
 	})
 }
 
@@ -44,7 +38,7 @@ func (t *trial) returned(i int) string {
 	case r.shown == "":
 		return ""
 	default:
-		return " = " + clip(r.shown+r.errors, resultWidth)
+		return " = " + text.Clip(text.Squeeze(r.shown+r.errors), resultWidth)
 	}
 }
 

@@ -35,7 +35,7 @@ func Annotations(s *summary.Summary) string {
 			commandData.Replace(text.Text(strings.TrimSpace(message)))))
 	}
 	if s.Reason != "" { // first, since nothing else says that findings may be missing
-		annotate("", "incomplete", clip(s.Reason, maxMessage))
+		annotate("", "incomplete", text.Clip(s.Reason, maxMessage))
 	}
 	for _, f := range byImportance(unexpected(s)) {
 		place := ""
@@ -75,7 +75,7 @@ func byImportance(findings []summary.Finding) []summary.Finding {
 
 // brief describes f to someone who has the run's folder as an artifact.
 func brief(f summary.Finding) string {
-	f.Message, f.Cause = clip(f.Message, maxMessage), clip(f.Cause, maxMessage)
+	f.Message, f.Cause = text.Clip(f.Message, maxMessage), text.Clip(f.Cause, maxMessage)
 	return describe(f, "")
 }
 
@@ -98,7 +98,7 @@ func stepSummary(s *summary.Summary) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "## racehunt: %s\n\n", headline(s))
 	if s.Reason != "" {
-		b.WriteString("The run is incomplete:\n\n" + codeBlock(clip(s.Reason, maxMessage)))
+		b.WriteString("The run is incomplete:\n\n" + codeBlock(text.Clip(s.Reason, maxMessage)))
 	}
 	findings := byImportance(unexpected(s))
 	for _, f := range findings[:min(len(findings), maxListed)] {
@@ -135,11 +135,11 @@ func stepSummary(s *summary.Summary) string {
 	if len(remarks) > 0 {
 		b.WriteString(strings.Join(remarks, "") + "\n")
 	}
-	return b.String() + "To repeat the run:\n\n" + codeBlock(clip(s.Command, maxMessage))
+	return b.String() + "To repeat the run:\n\n" + codeBlock(text.Clip(s.Command, maxMessage))
 }
 
 func codeSpan(words string) string {
-	words = text.Line(clip(words, 300))
+	words = text.Line(text.Clip(words, 300))
 	ticks := fence(words, "`")
 	return ticks + " " + words + " " + ticks
 }

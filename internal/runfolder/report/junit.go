@@ -119,15 +119,7 @@ const neverFailed = "this variant is faulty, but no schedule showed it"
 
 func problem(kind, message, words string) *junitProblem {
 	firstLine, _, _ := strings.Cut(strings.TrimSpace(message), "\n")
-	return &junitProblem{Message: text.Line(clip(firstLine, 300)), Type: text.Line(kind), Text: text.Text(words)}
+	return &junitProblem{Message: text.Line(text.Clip(firstLine, 300)), Type: text.Line(kind), Text: text.Text(words)}
 }
 
 func junitTime(seconds float64) string { return fmt.Sprintf("%.3f", seconds) }
-
-// clip cuts text to about n bytes.
-func clip(text string, n int) string {
-	if len(text) <= n {
-		return text
-	}
-	return strings.ToValidUTF8(text[:n], "") + "..."
-}
