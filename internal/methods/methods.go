@@ -18,6 +18,7 @@ import (
 
 	"github.com/racehunt/racehunt/internal/methods/calls"
 	"github.com/racehunt/racehunt/internal/methods/discover"
+	"github.com/racehunt/racehunt/internal/probe"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/runner/build"
 	"github.com/racehunt/racehunt/internal/sched"
@@ -63,7 +64,7 @@ func Build(ctx context.Context, b *runner.Builder, toolchain *build.Toolchain, p
 	}
 	for _, t := range types {
 		if len(t.Methods) > 0 {
-			plan, err := survey(ctx, suite.Named(testName(t.Name)).Test)
+			plan, err := survey(ctx, suite.Named(testName(t.Name)).Test, len(t.Makers))
 			if err != nil {
 				return nil, err
 			}
@@ -114,28 +115,54 @@ func compile(ctx context.Context, b *runner.Builder, toolchain *build.Toolchain,
 }
 
 // surveyTime is far more than one call of each method takes, even on a busy machine.
-const surveyTime = time.Minute
+const surveyTime = 30 * time.Second
 
-// survey tries a type's constructors and methods, one at a time.
-func survey(ctx context.Context, test runner.Test) (plan calls.Plan, err error) {
+// survey tries a type's constructors and methods, one at a time. If that does not get
+// through, it tries each constructor apart, and goes on with those that do.
+func survey(ctx context.Context, test runner.Test, makers int) (calls.Plan, error) {
+	plan, through, err := surveyWith(ctx, test, 1<<makers-1)
+	if through || err != nil || makers == 1 {
+		return plan, err
+	}
+	usable := 0
+	for i := range makers {
+		_, through, err := surveyWith(ctx, test, 1<<i)
+		if err != nil {
+			return plan, err
+		}
+		if through {
+			usable |= 1 << i
+		}
+	}
+	if usable != 0 {
+		plan, _, err = surveyWith(ctx, test, usable)
+	}
+	return plan, err
+}
+
+// surveyWith tries the constructors whose bits are set. Unless it gets through, the plan only says why not.
+func surveyWith(ctx context.Context, test runner.Test, makers int) (plan calls.Plan, through bool, err error) {
 	test.Timeout = surveyTime
 	lab := &runner.Runner{Test: test}
 	defer lab.Close()
-	result, err := lab.Fresh(ctx, runner.Schedule{Plan: runner.WarmUp(0), Params: []sched.Number{{Name: calls.SurveyParam, Value: 1}}}, runner.Verdict)
+	schedule := runner.Schedule{Plan: runner.WarmUp(0), Params: []sched.Number{{Name: calls.SurveyParam, Value: makers}}}
+	schedule.Plan.Spin = int64(probe.Spin)
+	result, err := lab.Fresh(ctx, schedule, runner.Verdict)
 	_, stopped := errors.AsType[*runner.Stopped](err)
 	switch {
-	case stopped, errors.Is(err, runner.ErrTimeout):
-		return calls.Plan{Trouble: "calls of it take too much time or memory"}, nil
+	case stopped, errors.Is(err, runner.ErrTimeout), err == nil && result.End == sched.Spun:
+		plan.Trouble = "calls of it take too much time or memory"
 	case err != nil:
-		return plan, err
+		return plan, false, err
 	case len(result.Files) > 0:
-		err = json.Unmarshal(result.Files[0].Data, &plan)
+		through, err = true, json.Unmarshal(result.Files[0].Data, &plan)
+		return plan, through, err
 	case result.Fault != nil:
 		plan.Trouble = "even one at a time, calls of it end in this: " + result.Fault.Message
 	default:
 		plan.Trouble = "it " + cmp.Or(result.Escape.Text, "does not get through calls that come one at a time")
 	}
-	return plan, err
+	return plan, false, nil
 }
 
 // follow adds to t the methods that the plan leaves out, and to the plan those that

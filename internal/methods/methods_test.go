@@ -20,6 +20,7 @@ import (
 	"github.com/racehunt/racehunt/internal/methods"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/runner/build"
+	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/search"
 )
 
@@ -43,9 +44,13 @@ func suiteOf(t *testing.T, name string) *methods.Suite {
 }
 
 func explore(t *testing.T, target *runner.Target, runs int) *search.Search {
-	s := &search.Search{Test: target.Test, Unit: search.Unit{Root: target.Name()}, Options: search.Options{Seed: 1, Runs: runs, Leaks: search.AllLeaks}}
+	return exploreWith(t, target, search.Options{Seed: 1, Runs: runs, Leaks: search.AllLeaks}, 1)
+}
+
+func exploreWith(t *testing.T, target *runner.Target, options search.Options, workers int) *search.Search {
+	s := &search.Search{Test: target.Test, Unit: search.Unit{Root: target.Name()}, Options: options}
 	defer s.Close()
-	require.NoError(t, s.Advance(t.Context(), search.Budget{Workers: 1, Alone: true}))
+	require.NoError(t, s.Advance(t.Context(), search.Budget{Workers: workers, Alone: true}))
 	return s
 }
 
@@ -79,6 +84,29 @@ func TestPlantedFaultsAreFound(t *testing.T) {
 	}
 }
 
+func TestOneFaultDoesNotHideAnother(t *testing.T) {
+	suite := suiteOf(t, "./awkward")
+
+	t.Run("a frequent race", func(t *testing.T) {
+		options := search.Options{Seed: 1, Runs: 600, Leaks: search.NoLeaks, KeepGoing: true}
+		s := exploreWith(t, suite.Named("TestMethods_Tally"), options, 1)
+		var kinds []sched.Kind
+		for _, f := range s.Findings {
+			kinds = append(kinds, f.Fault.Kind)
+			assert.Empty(t, f.Schedule.Params, "a finding does not depend on what the search avoided")
+		}
+		assert.ElementsMatch(t, []sched.Kind{sched.Race, sched.Invariant}, kinds, "one unlocked read is one finding")
+		assert.Contains(t, s.Avoided, "Add Peek")
+		assert.Equal(t, options.Runs, s.Totals.Schedules)
+		assert.Equal(t, s.Avoided, exploreWith(t, suite.Named("TestMethods_Tally"), options, 2).Avoided)
+	})
+
+	t.Run("a large or endless constructor", func(t *testing.T) {
+		require.Contains(t, suite.Tests, "TestMethods_Table", suite.Notes)
+		assert.NotEmpty(t, explore(t, suite.Named("TestMethods_Table"), findingRuns).Findings)
+	})
+}
+
 func TestFixedTwinsPass(t *testing.T) {
 	suite := suiteOf(t, "./fixed")
 	assert.Empty(t, suite.Notes, "every method is judged in full")
@@ -90,13 +118,18 @@ func TestFixedTwinsPass(t *testing.T) {
 func TestInnocentTypesPass(t *testing.T) {
 	suite := suiteOf(t, "./innocent")
 	assert.Equal(t, []string{
+		"Agenda: left out Do (writes with no lock what a chain of set-up calls does)",
+		"Agenda: not judged Every (no synchronisation: set-up, or a forgotten lock)",
+		"Gauge: left out Flush (calls Advance, whose doc comment limits concurrent use)",
+		"Gauge: left out Advance, Decay (may not be called at any time, by its doc comment)",
+		"Gauge: not judged Sample (no synchronisation: set-up, or a forgotten lock)",
 		"Lonely is left out: its doc comment limits concurrent use",
 		"Sharded: not judged SetLabel (no synchronisation: set-up, or a forgotten lock)",
 		"Sharded: results not compared for Sum (more than one step by design)",
 		"Tracker: left out Wait (waits for a WaitGroup, so is to follow the other calls)",
 		"Tracker: results not compared for Run (more than one step by design)",
 	}, suite.Notes)
-	assert.Len(t, suite.Tests, 7)
+	assert.Len(t, suite.Tests, 13)
 	for _, target := range suite.Targets() {
 		mustPass(t, target)
 	}

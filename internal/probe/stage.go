@@ -1,5 +1,7 @@
 package probe
 
+import "time"
+
 // A Stage is the part of a worker that runs invented calls. Its goroutines can
 // do no harm outside the process, and what goes wrong in them is only noted.
 type Stage interface {
@@ -33,8 +35,16 @@ const (
 	Shuffled        // chance
 )
 
+// Spin is far longer than an invented call, with its small arguments, computes.
+const Spin = 2 * time.Second
+
 // CallsFile is the attachment that tells a finding in terms of invented calls.
 const CallsFile = "calls.txt"
+
+// Overlap is a parameter that a search sets to 1. A use that fails while just two
+// methods overlap then attaches their names, in a file that is also called so. With a
+// parameter of those names at 1, no use lets the two overlap.
+const Overlap = "overlap"
 
 // AtomicRule starts the invariant that is broken by results which no serial order
 // gives. The methods that were interrupted follow it, with spaces between.

@@ -49,6 +49,9 @@ func (s *Scheduler) option(t *Task, r *rarity, usual, least, most, extreme int) 
 		return usual
 	}
 	t.optedIn = t.steps
+	if s.stage.pace == Shuffled {
+		return least + s.turns.Below(most-least+1)
+	}
 	picked := usual
 	if s.strategy == nil {
 		if c, ok := t.choiceAt(t.steps, false); ok && least <= int(c.Value) && int(c.Value) <= most {

@@ -32,6 +32,8 @@ type stage struct {
 	mishap    Mishap
 	witnessed Mishap // by the end of Closing
 	records   int    // how many there were when that ended
+	born      int    // and how many goroutines
+	convicted bool
 }
 
 // Invented reports whether t makes invented calls, or was started by one.
@@ -45,7 +47,7 @@ func (t *Task) IsTest() bool { return t.isTest }
 func (s *Scheduler) Stage(t *Task, pace Pace, bound int64) {
 	g := &s.stage
 	if g.pace == Closing {
-		g.witnessed, g.records = g.mishap, len(s.Records)
+		g.witnessed, g.records, g.born = g.mishap, len(s.Records), s.Born()
 	}
 	if pace != Closing {
 		g.mishap = Mishap{}
@@ -89,8 +91,12 @@ func (s *Scheduler) Convict(f Failure) {
 	if !s.Truncated {
 		s.Records = s.Records[:keep]
 	}
+	s.stage.convicted = true
 	s.Fail(f)
 }
+
+// Rehearsed reports whether t belongs to one of those serial orders.
+func (s *Scheduler) Rehearsed(t *Task) bool { return s.stage.convicted && int(t.Index) >= s.stage.born }
 
 // Await blocks the running goroutine until no other can run.
 func (s *Scheduler) Await(t *Task) {

@@ -284,6 +284,11 @@ func (s *Search) attend(ctx context.Context, l leg) (void bool, err error) {
 		return true, nil // to run it again with no other worker beside it
 	}
 	before := s.settings()
+	if s.Test.Invented {
+		if overlap := unsteer(result); s.isRepeat(result) {
+			s.avoid(overlap)
+		}
+	}
 	var next course
 	if result.Passed() {
 		next, err = s.attendLeaks(ctx, result, at)
@@ -305,10 +310,10 @@ func (s *Search) attend(ctx context.Context, l leg) (void bool, err error) {
 
 // settings sums up what requests are made from.
 type settings struct {
-	limits               sched.Limits
-	known, ignored, slow int
+	limits                        sched.Limits
+	known, ignored, slow, avoided int
 }
 
 func (s *Search) settings() settings {
-	return settings{s.Limits, len(s.Known), len(s.Ignored), len(s.Slow)}
+	return settings{s.Limits, len(s.Known), len(s.Ignored), len(s.Slow), len(s.Avoided)}
 }

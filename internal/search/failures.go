@@ -267,7 +267,10 @@ func gist(f *wire.Fault) string {
 
 // known returns the finding that fault repeats, or nil.
 func (s *Search) known(fault *wire.Fault) *judge.Finding {
-	if i := slices.IndexFunc(s.Findings, func(f *judge.Finding) bool { return f.Fault.Same(fault) || accountsFor(&f.Fault, fault) }); i >= 0 {
+	repeated := func(f *judge.Finding) bool {
+		return f.Fault.Same(fault) || accountsFor(&f.Fault, fault) || s.Test.Invented && sharesAccess(&f.Fault, fault)
+	}
+	if i := slices.IndexFunc(s.Findings, repeated); i >= 0 {
 		return s.Findings[i]
 	}
 	return nil
@@ -289,7 +292,6 @@ func (s *Search) repeats(r *runner.Result, at slot) bool {
 	if s.owns(at.index) {
 		f.Repeats++
 	}
-	s.Done = s.Done || s.Test.Invented && f.Repeats >= inventedRepeats
 	if r.End != sched.Finished && f.Stall > 0 && f.Repeats >= fatalRepeats && !s.Exhaustive {
 		s.Limits.Slack = min(s.Limits.Slack, int64(f.Stall)/2)
 	}

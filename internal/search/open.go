@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/racehunt/racehunt/internal/judge"
+	"github.com/racehunt/racehunt/internal/probe"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/search/profile"
@@ -24,7 +25,7 @@ func (s *Search) open(ctx context.Context, budget Budget) error {
 		s.Limits.Slack, s.Limits.ShortReads = int64(s.Slack), s.ShortReads
 	}
 	if s.Test.Invented { // the test itself has watched what the calls left behind
-		s.Limits.Drain, s.Limits.Spin = 1, int64(inventedSpin)
+		s.Limits.Drain, s.Limits.Spin = 1, int64(probe.Spin)
 	}
 	if s.Scope.Whole {
 		s.Limits.Drain = judge.LongDrain

@@ -100,6 +100,8 @@ type Pass struct {
 	Limits       sched.Limits
 	Profile      *sched.Profile
 	Known        []wire.Known
+	Avoided      []string        // the pairs of methods that invented calls keep apart
+	Fruitless    int             // the repeats since the latest of those
 	LookedBehind []uint64        // the sets of failures that lookBehind has been through
 	Leaking      []wire.Leak     // what every schedule has left behind
 	Slow         []wire.Leak     // goroutines that end by themselves, but late

@@ -40,6 +40,9 @@ func (s *Search) slot(index int, firstIter int64) slot {
 
 // columns returns the parameters of each slot; iterations count from 1.
 func (s *Search) columns(slots []slot) []wire.Column {
+	if s.Test.Invented {
+		return s.steering(len(slots))
+	}
 	if s.Workload == nil {
 		return nil
 	}

@@ -56,7 +56,7 @@ func (w *worker) describe(run wire.Run, s *sched.Scheduler, trace bool) *wire.Ru
 	for _, t := range s.Tasks {
 		g := wire.Goroutine{Key: t.Key, Parent: t.Parent, Name: t.Name, Resident: t.Resident(),
 			Func: funcName(t.Entry), Origin: stack(t.Origin.Stack, t.Origin.Site), Test: t.Test.Place()}
-		if t.G != 0 && t.State != sched.Exited {
+		if t.G != 0 && t.State != sched.Exited && !s.Rehearsed(t) {
 			var pcs []uintptr
 			pcs, g.WaitsFor = w.Inspect(t)
 			g.Alive, g.Stack = true, w.symbols.stack(pcs)

@@ -1,9 +1,12 @@
 package trace
 
 import (
+	"regexp"
 	"slices"
 
+	"github.com/racehunt/racehunt"
 	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
 // An Access is one side of a data race.
@@ -18,7 +21,7 @@ type Access struct {
 func (t *Trace) readRace(r *runner.Result, ran [][]int) {
 	failed := slices.IndexFunc(t.Steps, func(s Step) bool { return s.Fails })
 	for i, reported := range runner.ReadRace(r.Output, r.Std) {
-		access := Access{Kind: reported.Kind, Goroutine: -1, Stack: t.AddStack(t.source.Stack(reported.Stack))}
+		access := Access{Kind: reported.Kind, Goroutine: -1, Stack: t.AddStack(t.source.Stack(withinCall(reported.Stack)))}
 		switch {
 		case failed < 0:
 		case i == 0:
@@ -31,6 +34,17 @@ func (t *Trace) readRace(r *runner.Result, ran [][]int) {
 		}
 		t.Race = append(t.Race, access)
 	}
+}
+
+// inventedCall matches the frames by which racehunt makes an invented call.
+var inventedCall = regexp.MustCompile(`^(runtime\.call\d+$|reflect\.Value\.[cC]all$|(testing/racehunt|` + regexp.QuoteMeta(racehunt.Module) + `/internal/methods)/calls\.)`)
+
+// withinCall cuts those off the end of a stack.
+func withinCall(stack []wire.Frame) []wire.Frame {
+	for len(stack) > 1 && inventedCall.MatchString(stack[len(stack)-1].Func) {
+		stack = stack[:len(stack)-1]
+	}
+	return stack
 }
 
 // earlierRacer returns the goroutine that fits all the report says of it, or -1
@@ -51,7 +65,7 @@ func (t *Trace) earlierRacer(failed int, stack Stack, created Frame, finished bo
 		switch outermost := t.outermost(append(ran[g], t.Goroutines[g].Stack)); {
 		case len(stack) > 0 && ShortFunc(outermost.Func) == ShortFunc(stack[len(stack)-1].Func):
 			sure = append(sure, g)
-		case !outermost.Own && origin.Own == created.Own:
+		case (len(stack) == 0 || !outermost.Own) && origin.Own == created.Own:
 			possible = append(possible, g)
 		}
 	}

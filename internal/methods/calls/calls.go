@@ -125,13 +125,25 @@ func (t *Type) group(n int) (methods []*Method) {
 func (t *Type) allows(u *use) bool {
 	for i, a := range u.calls {
 		for j, b := range u.calls {
-			overlap := a.concurrent() && b.concurrent() && a.lane != b.lane
-			if a.Skipped || (i < j || overlap) && slices.Contains(t.clashes, [2]string{a.Name, b.Name}) {
+			if a.Skipped || (i < j || a.overlaps(b)) && slices.Contains(t.clashes, [2]string{a.Name, b.Name}) {
 				return false
 			}
 		}
 	}
-	return len(u.lanes()) > 1
+	return len(u.lanes()) > 1 && !slices.ContainsFunc(u.overlaps(), func(pair string) bool { return probe.Current.Param(pair) == 1 })
+}
+
+// overlaps returns the pairs of methods that may run at once, each as two sorted names.
+func (u *use) overlaps() (pairs []string) {
+	for _, a := range u.calls {
+		for _, b := range u.calls {
+			if a.overlaps(b) && a.Name <= b.Name {
+				pairs = append(pairs, a.Name+" "+b.Name)
+			}
+		}
+	}
+	slices.Sort(pairs)
+	return slices.Compact(pairs)
 }
 
 // call reads choice as one digit for each parameter.
@@ -155,6 +167,10 @@ func (u *use) in(lane int) (indexes []int) {
 }
 
 func (c call) concurrent() bool { return c.lane != before && c.lane != after }
+
+func (c call) overlaps(other call) bool {
+	return c.concurrent() && other.concurrent() && c.lane != other.lane
+}
 
 // on returns a function that makes the call, with new arguments.
 func (c call) on(x reflect.Value) func() []reflect.Value {

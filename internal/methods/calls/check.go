@@ -65,6 +65,9 @@ func (ty *Type) Check(t *testing.T) {
 		return
 	}
 	probe.Current.Attach(probe.CallsFile, []byte(seen.table(f)))
+	if pairs := u.overlaps(); len(pairs) == 1 && (f.kind != race || seen.raced) && probe.Current.Param(probe.Overlap) == 1 {
+		probe.Current.Attach(probe.Overlap, []byte(pairs[0]))
+	}
 	if ty.Source != nil {
 		probe.Current.Attach(testFile, []byte(ty.Source.test(seen, f)))
 	}
@@ -117,8 +120,8 @@ func (t *trial) rehearse(orders [][]int, doubt func(order, round int, serial *tr
 	for round := 0; round <= int(shuffled) || thorough && round*len(orders) < rehearsals; round++ {
 		for i, order := range orders {
 			serial := serially(t.use, order, mannerOf(round))
-			if round > 0 && serial.ready() && len(serial.blocked()) > 0 && !stage.Failed() {
-				continue // on one goroutine, a call cannot wait for a later one
+			if round > 0 && serial.ready() && serial.awaitsLaterCall() && !stage.Failed() {
+				continue
 			}
 			if !serial.complete() || stage.Failed() || !doubt(i, round, serial) {
 				return false
@@ -129,6 +132,14 @@ func (t *trial) rehearse(orders [][]int, doubt func(order, round int, serial *tr
 		}
 	}
 	return true
+}
+
+// awaitsLaterCall reports whether a blocked call may only lack one of another lane,
+// which cannot come while one goroutine makes them all.
+func (t *trial) awaitsLaterCall() bool {
+	return slices.ContainsFunc(t.blocked(), func(i int) bool {
+		return slices.ContainsFunc(t.concurrentCalls(), func(j int) bool { return t.calls[i].overlaps(t.calls[j]) && !t.done(j) })
+	})
 }
 
 // mannerOf gives most rounds to the one manner that goes differently each time.
@@ -164,7 +175,8 @@ func (t *trial) compare() *fault {
 			f.varies[i] = f.varies[i] || serial.results[i].shown != f.serial[order].results[i].shown
 		}
 		f.most = max(f.most, serial.left, serial.idle)
-		matched = matched || serial.waited || slices.ContainsFunc(f.serial, func(s *trial) bool { return t.agrees(s, f.varies) })
+		matched = matched || serial.waited || !t.agrees(serial, f.varies, t.in(before))
+		matched = matched || slices.ContainsFunc(f.serial, func(s *trial) bool { return t.agrees(s, f.varies, t.begun()) })
 		return !matched || mayLeak && t.left > f.most
 	}
 	if !t.rehearse(t.orders(true), doubt) {
@@ -198,11 +210,8 @@ func (t *trial) interrupted() (names []string) {
 	return slices.Compact(names)
 }
 
-func (t *trial) agrees(serial *trial, varies []bool) bool {
-	for i := range t.calls {
-		if !varies[i] && t.results[i].shown != serial.results[i].shown {
-			return false
-		}
-	}
-	return true
+// agrees reports whether these calls gave the same results in a serial trial. If even
+// the first calls did not, the two values differed by themselves.
+func (t *trial) agrees(serial *trial, varies []bool, calls []int) bool {
+	return !slices.ContainsFunc(calls, func(i int) bool { return !varies[i] && t.results[i].shown != serial.results[i].shown })
 }

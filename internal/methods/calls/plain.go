@@ -99,7 +99,7 @@ func (w *writer) body() {
 // alone writes the calls that one goroutine makes. The value's own goroutines get a turn between them.
 func (w *writer) alone(lane int) {
 	pause := func() {
-		if w.bornAfter-w.born > len(w.calls)+goroutines+1 || w.idle > 0 || w.left > 0 {
+		if w.hasOwnGoroutines() {
 			w.line("time.Sleep(time.Millisecond)")
 		}
 	}
@@ -136,7 +136,7 @@ func (w *writer) statement(i int) string {
 func (w *writer) timed() (conditions []string) {
 	for i, a := range w.calls {
 		for j, b := range w.calls {
-			if w.kind == invariant && a.concurrent() && b.concurrent() && a.lane != b.lane && w.precedes(i, j) {
+			if w.kind == invariant && a.overlaps(b) && w.precedes(i, j) {
 				conditions = append(conditions, fmt.Sprintf("ended[%d] < began[%d]", i, j))
 			}
 		}

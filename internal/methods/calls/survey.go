@@ -3,13 +3,15 @@ package calls
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
+	"runtime"
 	"slices"
 	"testing"
 
 	"github.com/racehunt/racehunt/internal/probe"
 )
 
-// SurveyParam, set to 1, has a generated test attach a Plan, and check nothing.
+// SurveyParam has a generated test attach a Plan, and check nothing. Its bits are the makers to try.
 const SurveyParam = "survey"
 
 // A Plan says which of the invented constructors and calls work, one at a time.
@@ -29,8 +31,8 @@ func (ty Type) Generated(t *testing.T, plans string) {
 	enter(t)
 	stage.Confine()
 	probe.Current.Name("the test")
-	if probe.Current.Param(SurveyParam) == 1 {
-		data, _ := json.Marshal(ty.survey()) // plain data
+	if makers := probe.Current.Param(SurveyParam); makers != 0 {
+		data, _ := json.Marshal(ty.survey(makers)) // plain data
 		probe.Current.Attach(SurveyParam, data)
 		return
 	}
@@ -68,12 +70,14 @@ func (ty Type) following(plan Plan) *Type {
 }
 
 // survey keeps the makers under which the fewest methods panic: the others lack something.
-func (ty *Type) survey() Plan {
+func (ty *Type) survey(makers int) Plan {
 	plan := Plan{Without: map[string]string{}}
 	var fewest []*Method
 	for i, maker := range ty.Makers {
-		// Twice, since a constructor that registers its value may work only once.
-		if trouble := cmp.Or(ty.try(maker).trouble(), ty.try(maker).trouble()); trouble != "" {
+		if makers&(1<<i) == 0 {
+			continue
+		}
+		if trouble := ty.tryMaker(maker); trouble != "" {
 			plan.Trouble = cmp.Or(plan.Trouble, maker.Code+" "+trouble)
 			continue
 		}
@@ -96,6 +100,25 @@ func (ty *Type) survey() Plan {
 	return plan
 }
 
+// maxValueSize leaves out a constructor that reserves room for a whole service's
+// data: a search makes thousands of values.
+const maxValueSize = 32 << 20
+
+// tryMaker says why a constructor is of no use, if so.
+func (ty *Type) tryMaker(maker Value) (trouble string) {
+	var start, end runtime.MemStats
+	runtime.ReadMemStats(&start)
+	trouble = ty.try(maker).trouble()
+	runtime.ReadMemStats(&end)
+	switch {
+	case trouble != "":
+		return trouble
+	case end.TotalAlloc-start.TotalAlloc > maxValueSize:
+		return fmt.Sprintf("takes over %d MB", maxValueSize>>20)
+	}
+	return ty.try(maker).trouble() // one that registers its value may work only once
+}
+
 // findClashes returns the pairs in which the second panics after the first, with
 // the same arguments or others. Each of them works by itself, unless it is left out.
 func (ty *Type) findClashes(maker Value, leftOut func(*Method) bool) (pairs [][2]string) {
@@ -103,7 +126,10 @@ func (ty *Type) findClashes(maker Value, leftOut func(*Method) bool) (pairs [][2
 	for _, first := range methods {
 		for _, second := range methods {
 			panics := func(choice int) bool {
-				return ty.try(maker, first.call(0, before), second.call(choice, before)).crashed
+				u := &use{maker: maker, calls: []call{first.call(0, 0), second.call(choice, 0)}, files: ty.Files}
+				// If the first starts or stops goroutines, it matters whether those run in between.
+				t := serially(u, u.in(0), eager)
+				return t.crashed || t.hasOwnGoroutines() && serially(u, u.in(0), lazy).crashed
 			}
 			if panics(0) && panics(1) {
 				pairs = append(pairs, [2]string{first.Name, second.Name})

@@ -26,6 +26,9 @@ const (
 	patience = 3 * time.Second
 	// instant is more than calls take on that clock if they wait for no timer.
 	instant = time.Millisecond
+	// headroom keeps such calls within one second of the clock. If only some runs of
+	// a use saw it turn, an expiry or a window would seem to depend on the schedule.
+	headroom = 10 * instant
 )
 
 // A trial is one run of a use, on a new value. Only the goroutine that runs it
@@ -41,6 +44,7 @@ type trial struct {
 	idle, left      int // how many of them lived before the concurrent calls, and at the end
 	waited          bool
 	crashed, spun   bool
+	raced           bool   // during the concurrent calls
 	stopped         string // what the guard kept from happening
 }
 
@@ -109,8 +113,11 @@ func (r *result) keep(out []reflect.Value) {
 
 // begin makes a value and the first calls.
 func begin(u *use) *trial {
-	t := &trial{use: u, results: make([]result, len(u.calls)), born: stage.Born()}
 	stage.Stage(probe.Plain, makerSteps)
+	if left := time.Until(time.Now().Truncate(time.Second).Add(time.Second)); left < headroom {
+		time.Sleep(left)
+	}
+	t := &trial{use: u, results: make([]result, len(u.calls)), born: stage.Born()}
 	if u.files {
 		emptyTempDir()
 	}
@@ -213,6 +220,11 @@ func (t *trial) finish() {
 
 func (t *trial) finished() bool { return t.bornAfter > 0 }
 
+// hasOwnGoroutines reports whether the value started any, beside those that made it and called it.
+func (t *trial) hasOwnGoroutines() bool {
+	return t.bornAfter-t.born > len(t.calls)+goroutines+1 || t.idle > 0 || t.left > 0
+}
+
 // concurrently runs the use under the schedule.
 func concurrently(u *use) *trial {
 	// A goroutine of its own makes the first calls, so that dropping one of them
@@ -228,6 +240,7 @@ func concurrently(u *use) *trial {
 	if !t.ready() {
 		return t
 	}
+	failedBefore := stage.Failed()
 	stage.Stage(probe.Explored, callSteps*len(slots))
 	for lane := range slices.Max(u.lanes()) + 1 { // an idle one keeps the next one's place in the schedule
 		go func() {
@@ -236,6 +249,7 @@ func concurrently(u *use) *trial {
 		}()
 	}
 	t.await(func() bool { return len(t.blocked()) == 0 })
+	t.raced = stage.Failed() && !failedBefore
 	stage.Stage(probe.Closing, callSteps*len(slots))
 	t.finish()
 	return t

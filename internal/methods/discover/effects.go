@@ -18,14 +18,19 @@ type effects struct {
 	joins     bool   // it waits for a WaitGroup
 	phase     phase  // how far it gets
 	measures  bool   // it passes on how much time has gone by
-	bare      bool   // it writes a field with no lock held
 	chains    bool   // it returns its receiver
 	files     bool   // it opens or changes files
 	raw       string // the C function or system call that it reaches
+	solitary  string // a sibling that it calls with no lock held, though that is for one goroutine at a time
+
+	// These leave out what it does through its exported siblings.
+	syncsItself  bool
+	writesItself bool // to a field of its receiver, with no lock held
 
 	touches fields
 	writes  fields
 	mutates fields // those that it writes otherwise than by replacing the whole value
+	bare    fields // those that it writes with no lock held
 	locked  fields // those that it touches with a lock held
 
 	events []event // in order, with the deferred ones last
@@ -58,7 +63,7 @@ func (p phase) after(e event) phase {
 }
 
 func newEffects() *effects {
-	return &effects{touches: fields{}, writes: fields{}, mutates: fields{}, locked: fields{}}
+	return &effects{touches: fields{}, writes: fields{}, mutates: fields{}, bare: fields{}, locked: fields{}}
 }
 
 // reach returns the effects of fn and of all that it calls in the package.
@@ -66,23 +71,34 @@ func (p *source) reach(fn *types.Func) *effects {
 	type visited struct {
 		event
 		phase
+		delegated bool
 	}
 	all, seen := newEffects(), map[visited]bool{}
-	var visit func(event)
-	visit = func(at event) {
+	var visit func(at event, delegated bool)
+	visit = func(at event, delegated bool) {
 		// Unless fn itself takes a function, one that is passed around is the package's own.
 		if at.callee == nil && (at.value == nil || at.value.IsField() || takesFunction(fn)) {
 			all.phase = all.phase.after(at)
 		}
 		e := p.direct[at.callee]
-		if e == nil || seen[visited{at, all.phase}] {
+		if e == nil || seen[visited{at, all.phase, delegated}] {
 			return
 		}
-		seen[visited{at, all.phase}] = true
+		seen[visited{at, all.phase, delegated}] = true
+		if at.callee != fn.Origin() && at.callee.Exported() && owner(at.callee) == owner(fn) {
+			delegated = true
+			if !at.locked && notConcurrent.MatchString(p.doc(at.callee)) {
+				all.solitary = cmp.Or(all.solitary, at.callee.Name())
+			}
+		}
+		if !delegated {
+			all.syncsItself = all.syncsItself || e.syncs
+			all.writesItself = all.writesItself || !at.locked && hasFieldAmong(owner(fn), e.bare)
+		}
 		all.joins, all.measures = all.joins || e.joins, all.measures || e.measures
 		all.syncs, all.waits, all.tries = all.syncs || e.syncs, all.waits || e.waits, all.tries || e.tries
 		all.piecewise = all.piecewise || e.piecewise || e.syncs && at.inLoop && !at.locked
-		all.chains, all.bare = all.chains || e.chains, all.bare || e.bare && !at.locked
+		all.chains = all.chains || e.chains
 		all.files, all.raw = all.files || e.files, cmp.Or(all.raw, e.raw)
 		maps.Copy(all.touches, e.touches)
 		maps.Copy(all.writes, e.writes)
@@ -90,13 +106,28 @@ func (p *source) reach(fn *types.Func) *effects {
 		maps.Copy(all.locked, e.locked)
 		if at.locked {
 			maps.Copy(all.locked, e.touches)
+		} else {
+			maps.Copy(all.bare, e.bare)
 		}
 		for _, next := range e.events {
-			visit(event{next.callee, next.value, at.inLoop || next.inLoop, at.locked || next.locked})
+			visit(event{next.callee, next.value, at.inLoop || next.inLoop, at.locked || next.locked}, delegated)
 		}
 	}
-	visit(event{callee: fn.Origin()})
+	visit(event{callee: fn.Origin()}, false)
 	return all
+}
+
+// owner returns the type that declares a method, or nil for a function.
+func owner(fn *types.Func) *types.TypeName {
+	if receiver := fn.Signature().Recv(); receiver != nil && namedIn(receiver.Type()) != nil {
+		return namedIn(receiver.Type()).Obj()
+	}
+	return nil
+}
+
+func hasFieldAmong(name *types.TypeName, among fields) bool {
+	s, ok := name.Type().Underlying().(*types.Struct)
+	return ok && slices.ContainsFunc(slices.Collect(s.Fields()), func(field *types.Var) bool { return among[field] })
 }
 
 func takesFunction(fn *types.Func) bool {

@@ -12,9 +12,10 @@ import (
 var (
 	notConcurrent = regexp.MustCompile(`(?i)\b(not|n't|non)[- ](be |a )?(go-?routine|thread|concurren\w+)[- ]?safe|(not|n't) safe (for|to)|unsafe for|` +
 		`(not|never) be (called|used|invoked|modified) (concurrently|from (multiple|several|more)|by (multiple|several|more)|in parallel|simultaneously)|` +
-		`single[- ](consumer|producer|writer)|only (from |by )?(a single|one) goroutine (may|can|should|at a time)`)
+		`single[- ](consumer|producer|writer)|only (be \w+ )?(from |by )?(a single|one) goroutine (may|can|should|at a time)`)
 	hasConditions = regexp.MustCompile(`(?i)cannot safely|must happen before|undefined behaviou?r|must (already )?(hold|be holding|be held|be locked)|(not|never) be (called|used|invoked|modified) (while|after|once|until)|` +
-		`(must|should|can|may) (only )?be (called|invoked|used) (only |at most |exactly )?(once|before|prior|after|from)|\bcall (it |this )?(only )?before`)
+		`(must|should|can|may) (only )?be (called|invoked|used) (only |at most |exactly )?(once|before|prior|after|from)|\bcall (it |this )?(only )?before|` +
+		`\bassum(es|ed|ing) [^.]*\b(called|invoked|held|locked)\b`)
 	concurrent    = regexp.MustCompile(`(?i)(go-?routine|thread|concurren\w+)[- ]?safe|safe (for|to) [^.]*(concurren|goroutines|parallel|simultaneous)`)
 	demandsSafety = regexp.MustCompile(`(?i)\b(must|should|needs? to|has to) be [^.]*`) // of a callback, say
 	approximate   = regexp.MustCompile(`(?i)approximat|estimat|consistent snapshot|(may|might) (not )?(reflect|be stale|be inaccurate)|eventually consistent|` +
@@ -52,6 +53,7 @@ func (p *source) describe(s *subject) Type {
 	if !slices.ContainsFunc(members, func(m member) bool { return m.syncs }) {
 		return Type{Name: t.Name, LeftOut: "none of its methods synchronises"}
 	}
+	chained := chainFields(members, s.handle)
 	var called []member
 	for _, m := range members {
 		method, missing := p.method(m)
@@ -60,12 +62,16 @@ func (p *source) describe(s *subject) Type {
 			t.Without[m.Name()] = "reaches " + m.raw
 		case notConcurrent.MatchString(m.doc), hasConditions.MatchString(m.doc):
 			t.Without[m.Name()] = "may not be called at any time, by its doc comment"
+		case m.solitary != "":
+			t.Without[m.Name()] = "calls " + m.solitary + ", whose doc comment limits concurrent use"
 		case m.joins && strings.HasPrefix(m.Name(), "Wait"):
 			t.Without[m.Name()] = "waits for a WaitGroup, so is to follow the other calls"
-		case !m.syncs && len(m.writes) > 0 && !concurrent.MatchString(demandsSafety.ReplaceAllString(m.doc, "")) && !forgotLock(m, members):
+		case m.unguarded() && !concurrent.MatchString(demandsSafety.ReplaceAllString(m.doc, "")) && !forgotLock(m, members):
 			t.NotJudged = append(t.NotJudged, m.Name())
 		case m.configures(s.handle):
 			t.Without[m.Name()] = "returns its receiver and writes with no lock, as set-up does"
+		case slices.ContainsFunc(chained, func(field *types.Var) bool { return m.bare[field] }):
+			t.Without[m.Name()] = "writes with no lock what a chain of set-up calls does"
 		case missing != nil:
 			t.Without[m.Name()] = "needs a " + types.TypeString(missing, (*types.Package).Name)
 		default:
@@ -106,7 +112,24 @@ func (p *source) members(s *subject) (members []member) {
 // configures recognises a link of a chain such as s.Every(2).Days().
 func (m member) configures(handle types.Type) bool {
 	results := m.Signature().Results()
-	return m.chains && m.bare && results.Len() == 1 && types.Identical(results.At(0).Type(), handle)
+	return m.chains && len(m.bare) > 0 && results.Len() == 1 && types.Identical(results.At(0).Type(), handle)
+}
+
+// chainFields returns those that the links of such chains write with no lock. A method
+// that does so too ends a chain, as Do ends s.Every(2).Days().Do(job).
+func chainFields(members []member, handle types.Type) (chained []*types.Var) {
+	for _, m := range members {
+		if m.configures(handle) {
+			chained = slices.AppendSeq(chained, maps.Keys(m.bare))
+		}
+	}
+	return chained
+}
+
+// unguarded reports whether m writes a field, and does nothing to guard that. To call
+// exported siblings that synchronise, as any caller could, does not count.
+func (m member) unguarded() bool {
+	return !m.syncs && len(m.writes) > 0 || !m.syncsItself && m.writesItself
 }
 
 // forgotLock reports whether the siblings show that m, which does not synchronise,
@@ -114,7 +137,7 @@ func (m member) configures(handle types.Type) bool {
 // not merely set, one that they read under a lock.
 func forgotLock(m member, siblings []member) bool {
 	for field := range m.writes {
-		if slices.ContainsFunc(siblings, func(s member) bool { return s.locked[field] && (s.writes[field] || m.mutates[field]) }) {
+		if (!m.syncs || m.bare[field]) && slices.ContainsFunc(siblings, func(s member) bool { return s.locked[field] && (s.writes[field] || m.mutates[field]) }) {
 			return true
 		}
 	}

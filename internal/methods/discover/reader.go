@@ -34,6 +34,15 @@ func (r *reader) visit(node ast.Node) bool {
 		ast.Inspect(n.Call, r.visit)
 		r.held, r.events, r.deferred = held, r.events[:before], slices.Concat(r.events[before:], r.deferred)
 		return false
+	case *ast.BlockStmt:
+		if endsInReturn(n) { // what it unlocks stays locked for the code after it
+			held := r.held
+			for _, statement := range n.List {
+				ast.Inspect(statement, r.visit)
+			}
+			r.held = held
+			return false
+		}
 	case *ast.RangeStmt:
 		ast.Inspect(n.X, r.visit)
 		if _, ok := r.underlying(n.X).(*types.Chan); ok {
@@ -67,6 +76,14 @@ func (r *reader) visit(node ast.Node) bool {
 		r.use(r.TypesInfo.Uses[n])
 	}
 	return true
+}
+
+func endsInReturn(block *ast.BlockStmt) bool {
+	if len(block.List) == 0 {
+		return false
+	}
+	_, returns := block.List[len(block.List)-1].(*ast.ReturnStmt)
+	return returns
 }
 
 func (r *reader) add(e event) {
@@ -150,7 +167,10 @@ func (r *reader) fieldOf(e ast.Expr) (field *types.Var, part bool) {
 
 func (r *reader) write(target ast.Expr, mutates bool) {
 	if field, part := r.fieldOf(target); field != nil {
-		r.writes[field], r.bare = true, r.bare || r.held == 0
+		r.writes[field] = true
+		if r.held == 0 {
+			r.bare[field] = true
+		}
 		r.add(event{})
 		if mutates || part {
 			r.mutates[field] = true

@@ -31,14 +31,18 @@ func (p *source) values(n need) []string {
 	if n.depth > maxDepth {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Compact(p.candidates(n)), func(code string) bool {
+	return p.fitting(slices.Compact(p.candidates(n)), n.typ)
+}
+
+func (p *source) fitting(codes []string, wanted types.Type) []string {
+	return slices.DeleteFunc(codes, func(code string) bool {
 		typ := p.typeOf(code)
-		return typ == nil || !types.AssignableTo(typ, n.typ)
+		return typ == nil || !types.AssignableTo(typ, wanted)
 	})
 }
 
 func (p *source) candidates(n need) []string {
-	if known := p.wellKnown(n.typ); known != nil {
+	if known := p.fitting(p.wellKnown(n.typ), n.typ); len(known) > 0 {
 		return known
 	}
 	if constants := p.constants(n.typ); len(constants) > 0 {
@@ -84,8 +88,8 @@ func (p *source) candidates(n need) []string {
 
 // wellKnown returns the values for those types of the standard library that have obvious ones.
 func (p *source) wellKnown(t types.Type) []string {
-	named, ok := types.Unalias(t).(*types.Named)
-	if !ok {
+	named := namedIn(t)
+	if named == nil {
 		return nil
 	}
 	in := func(member string) string { return p.imports.name(named.Obj().Pkg()) + "." + member }
@@ -97,7 +101,10 @@ func (p *source) wellKnown(t types.Type) []string {
 	case "time.Duration":
 		return []string{in("Second")}
 	case "time.Time":
-		return []string{in("Now()")}
+		// Long past and far off. The present would fall between two readings of the clock in some runs only.
+		return []string{in("Unix(1<<32, 0)"), in("Unix(1, 0)")}
+	case "time.Location":
+		return []string{in("UTC")}
 	case "io.Writer":
 		return []string{in("Discard")}
 	case "io.Reader":
@@ -255,83 +262,6 @@ func (p *source) implementations(n need) (codes []string) {
 	return p.made(n)
 }
 
-// functions returns literals. Where a result has a parameter's type, it is
-// computed from that, so that a lost update shows.
-func (p *source) functions(sig *types.Signature, n need) (codes []string) {
-	if code := p.comparison(sig); code != "" {
-		return []string{code}
-	}
-	for variant := range poolSize + 1 {
-		names, params := make([]string, sig.Params().Len()), make([]string, sig.Params().Len())
-		var returned, results []string
-		for result := range sig.Results().Variables() {
-			returned, results = append(returned, p.returned(sig, n.part(result.Type(), ""), variant, names)), append(results, p.name(result.Type()))
-		}
-		for i := range params {
-			if params[i] = p.name(sig.Params().At(i).Type()); sig.Variadic() && i == len(params)-1 {
-				params[i] = "..." + strings.TrimPrefix(params[i], "[]")
-			}
-			if slices.Contains(names, "old") {
-				params[i] = max(names[i], "_") + " " + params[i]
-			}
-		}
-		code := "func(" + strings.Join(params, ", ") + ") "
-		switch len(results) {
-		case 0:
-			code += "{}"
-		case 1:
-			code += results[0] + " { return " + returned[0] + " }"
-		default:
-			code += "(" + strings.Join(results, ", ") + ") { return " + strings.Join(returned, ", ") + " }"
-		}
-		if !slices.Contains(codes, code) {
-			codes = append(codes, code)
-		}
-	}
-	return codes
-}
-
-// comparison returns a true order, if sig is that of one: sorted containers rely on it.
-func (p *source) comparison(sig *types.Signature) string {
-	if sig.Params().Len() != 2 || sig.Results().Len() != 1 || !types.Identical(sig.Params().At(0).Type(), sig.Params().At(1).Type()) {
-		return ""
-	}
-	operand, result := sig.Params().At(0).Type(), p.name(sig.Results().At(0).Type())
-	a, b := "a", "b"
-	if types.IsInterface(operand) { // its values are numbers
-		a, b = "a.(int)", "b.(int)"
-	}
-	body := map[string]string{"bool": a + " < " + b, "int": "int(" + a + " - " + b + ")"}[result]
-	if code := fmt.Sprintf("func(a, b %s) %s { return %s }", p.name(operand), result, body); p.typeOf(code) != nil {
-		return code
-	}
-	return ""
-}
-
-// returned gives one result of a literal, and names the parameter that it uses, if any. Only the last variant fails.
-func (p *source) returned(sig *types.Signature, n need, variant int, names []string) string {
-	if isError(n.typ) {
-		return p.wellKnown(n.typ)[variant/poolSize]
-	}
-	basic, _ := n.typ.Underlying().(*types.Basic)
-	for i := sig.Params().Len() - 1; i >= 0 && !slices.Contains(names, "old"); i-- {
-		switch {
-		case !types.Identical(sig.Params().At(i).Type(), n.typ), basic != nil && basic.Info()&types.IsNumeric == 0:
-		case basic != nil:
-			names[i] = "old"
-			return fmt.Sprint("old + ", 1+variant%poolSize)
-		default:
-			names[i] = "old"
-			return "old"
-		}
-	}
-	n.setting = false
-	if pool := p.values(n); len(pool) > 0 {
-		return pool[variant%poolSize%len(pool)]
-	}
-	return "*new(" + p.name(n.typ) + ")"
-}
-
 func isError(t types.Type) bool { return types.Identical(t, types.Universe.Lookup("error").Type()) }
 
 // structs returns values for a struct, or a pointer to anything.
@@ -345,11 +275,15 @@ func (p *source) structs(n need) (codes []string) {
 		return []string{"new(" + p.name(typ) + ")"}
 	}
 	open := !slices.ContainsFunc(slices.Collect(s.Fields()), func(f *types.Var) bool { return !f.Exported() })
-	if made := p.made(n); len(made) > 0 && (n.setting || !open) {
-		return made
+	if n.setting || !open {
+		codes = p.made(n)
 	}
-	if named := namedIn(typ); !open && named != nil && !p.takesLiterals(named.Obj(), s) {
-		return nil
+	// A constructor gets literals as well, since the ready-made settings may be too large.
+	if named := namedIn(typ); !open && (len(codes) > 0 && !n.setting || named != nil && !p.takesLiterals(named.Obj(), s)) {
+		return codes
+	}
+	if n.setting {
+		codes = append(codes, prefix+p.name(typ)+"{}")
 	}
 	for variant := range poolSize {
 		var filled []string
@@ -362,9 +296,6 @@ func (p *source) structs(n need) (codes []string) {
 			}
 		}
 		codes = append(codes, prefix+p.name(typ)+"{"+strings.Join(filled, ", ")+"}")
-	}
-	if n.setting {
-		codes = slices.Insert(codes, 0, prefix+p.name(typ)+"{}")
 	}
 	return codes
 }

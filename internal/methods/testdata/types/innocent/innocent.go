@@ -149,3 +149,131 @@ func (l *Lonely) Poke() {
 	default:
 	}
 }
+
+// Recycler may forget what it is given, as its pool may.
+type Recycler struct{ pool sync.Pool }
+
+func (r *Recycler) Put(v int) { r.pool.Put(v) }
+func (r *Recycler) Get() any  { return r.pool.Get() }
+
+// Window counts within each second of the clock.
+type Window struct {
+	mu        sync.Mutex
+	second, n int64
+	lease     time.Time
+}
+
+func (w *Window) Hit() int64 {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if now := time.Now().Unix(); now != w.second {
+		w.second, w.n = now, 0
+	}
+	w.n++
+	return w.n
+}
+
+// Extend reports whether a lease was still running, by a clock read before the lock.
+func (w *Window) Extend(until time.Time) bool {
+	now := time.Now()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	old := w.lease
+	w.lease = until
+	return old.After(now)
+}
+
+// Agenda is filled by chains such as Every(2).Do().
+type Agenda struct {
+	mu    sync.Mutex
+	every int
+	jobs  []int
+}
+
+func (a *Agenda) Every(n int) *Agenda {
+	a.every = n
+	return a
+}
+
+func (a *Agenda) Do() {
+	every := a.every
+	a.every = 0
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.jobs = append(a.jobs, every)
+}
+
+func (a *Agenda) Len() int {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return len(a.jobs)
+}
+
+// Gauge has methods for the one goroutine that drives it.
+type Gauge struct {
+	n       atomic.Int64
+	samples int64
+}
+
+func (g *Gauge) Add(n int64) int64 { return g.n.Add(n) }
+
+// Decay assumes that it is called every five seconds.
+func (g *Gauge) Decay() { g.n.Store(g.n.Load() / 2) }
+
+// Advance should only be called from a single goroutine at a time.
+func (g *Gauge) Advance() { g.n.Store(g.n.Load() + 1) }
+
+func (g *Gauge) Flush() { g.Advance() }
+
+func (g *Gauge) Sample() {
+	g.samples++
+	g.Add(g.samples)
+}
+
+// Sink must not be used once it is shut down, though that panics only until its goroutine has noticed.
+type Sink struct {
+	queue   chan int
+	drained atomic.Bool
+}
+
+func NewSink() *Sink {
+	s := &Sink{queue: make(chan int, 16)}
+	go func() {
+		for range s.queue {
+		}
+		s.drained.Store(true)
+	}()
+	return s
+}
+
+func (s *Sink) Shutdown() { close(s.queue) }
+
+func (s *Sink) Push(v int) {
+	if !s.drained.Load() {
+		s.queue <- v
+	}
+}
+
+// Feed holds a lock until the caller has read the channel that Items returns.
+type Feed struct {
+	mu sync.RWMutex
+	n  int
+}
+
+func (f *Feed) Add() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.n++
+}
+
+func (f *Feed) Items() <-chan int {
+	items := make(chan int)
+	go func() {
+		f.mu.RLock()
+		defer f.mu.RUnlock()
+		for i := 0; i < f.n; i++ {
+			items <- i
+		}
+	}()
+	return items
+}
