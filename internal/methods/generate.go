@@ -58,7 +58,7 @@ func generate(pkg *discover.Package, types []discover.Type, show string) string 
 		}
 		out.WriteString("},\nMethods: []calls.Method{\n")
 		for _, m := range t.Methods {
-			fmt.Fprintf(&out, "{Name: %q, Loose: %t, Params: [][]calls.Value{\n", m.Name, m.Loose)
+			fmt.Fprintf(&out, "{Name: %q, Loose: %t, Trails: %t, Starts: %t, Params: [][]calls.Value{\n", m.Name, m.Loose, m.Trails, m.Starts)
 			for i, pool := range m.Params {
 				format := "return %s"
 				if m.Variadic && i == len(m.Params)-1 {

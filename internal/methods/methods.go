@@ -197,17 +197,22 @@ func notes(t discover.Type) (lines []string) {
 	for _, reason := range slices.Sorted(maps.Keys(byReason)) {
 		lines = append(lines, fmt.Sprintf("%s: left out %s (%s)", t.Name, strings.Join(byReason[reason], ", "), text.Line(reason)))
 	}
-	if len(t.NotJudged) > 0 {
-		lines = append(lines, fmt.Sprintf("%s: not judged %s (no synchronisation: set-up, or a forgotten lock)", t.Name, strings.Join(t.NotJudged, ", ")))
-	}
-	var loose []string
-	for _, m := range t.Methods {
-		if m.Loose && t.LeftOut == "" && t.Without[m.Name] == "" {
-			loose = append(loose, m.Name)
+	list := func(format string, names []string) {
+		if len(names) > 0 {
+			lines = append(lines, t.Name+": "+fmt.Sprintf(format, strings.Join(names, ", ")))
 		}
 	}
-	if len(loose) > 0 {
-		lines = append(lines, fmt.Sprintf("%s: results not compared for %s (more than one step by design)", t.Name, strings.Join(loose, ", ")))
+	called := func(is func(discover.Method) bool) (names []string) {
+		for _, m := range t.Methods {
+			if is(m) && t.LeftOut == "" && t.Without[m.Name] == "" {
+				names = append(names, m.Name)
+			}
+		}
+		return names
 	}
+	list("not judged %s (no synchronisation: set-up, or a forgotten lock)", t.NotJudged)
+	list("only as the first call %s (makes channels or locks with nothing to guard it, as start-up does)", called(func(m discover.Method) bool { return m.Starts }))
+	list("results not compared for %s (more than one step by design)", called(func(m discover.Method) bool { return m.Loose }))
+	list("results compared only at rest for %s (a count beside lock-free data)", called(func(m discover.Method) bool { return m.Trails && !m.Loose }))
 	return lines
 }

@@ -124,12 +124,14 @@ func TestInnocentTypesPass(t *testing.T) {
 		"Gauge: left out Advance, Decay (may not be called at any time, by its doc comment)",
 		"Gauge: not judged Sample (no synchronisation: set-up, or a forgotten lock)",
 		"Lonely is left out: its doc comment limits concurrent use",
+		"Server: only as the first call Start (makes channels or locks with nothing to guard it, as start-up does)",
 		"Sharded: not judged SetLabel (no synchronisation: set-up, or a forgotten lock)",
 		"Sharded: results not compared for Sum (more than one step by design)",
+		"Slot: results compared only at rest for Len (a count beside lock-free data)",
 		"Tracker: left out Wait (waits for a WaitGroup, so is to follow the other calls)",
 		"Tracker: results not compared for Run (more than one step by design)",
 	}, suite.Notes)
-	assert.Len(t, suite.Tests, 13)
+	assert.Len(t, suite.Tests, 15)
 	for _, target := range suite.Targets() {
 		mustPass(t, target)
 	}

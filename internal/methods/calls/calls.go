@@ -45,6 +45,10 @@ type Method struct {
 	Params [][]Value
 	// Loose says that it does not promise to be one atomic step.
 	Loose bool
+	// Trails has its result compared only when no other call is under way.
+	Trails bool
+	// Starts lets it be only the very first call.
+	Starts bool
 	// Skipped keeps it from being called, yet leaves the meaning of every choice as it is.
 	Skipped bool
 }
@@ -124,8 +128,11 @@ func (t *Type) group(n int) (methods []*Method) {
 // allows reports whether a use is worth running.
 func (t *Type) allows(u *use) bool {
 	for i, a := range u.calls {
+		if a.Skipped || a.Starts && (i > 0 || a.lane != before) {
+			return false
+		}
 		for j, b := range u.calls {
-			if a.Skipped || (i < j || a.overlaps(b)) && slices.Contains(t.clashes, [2]string{a.Name, b.Name}) {
+			if (i < j || a.overlaps(b)) && slices.Contains(t.clashes, [2]string{a.Name, b.Name}) {
 				return false
 			}
 		}

@@ -73,7 +73,7 @@ func (ty *Type) Check(t *testing.T) {
 	}
 	if f.kind != race {
 		stage.Convict(f.kind, f.rule, f.message)
-		t.Error(f.message)
+		t.Fail()
 	}
 }
 
@@ -157,7 +157,7 @@ func (t *trial) unlessSerial(f *fault) *fault {
 func (t *trial) compare() *fault {
 	f := &fault{varies: make([]bool, len(t.calls))}
 	for i, c := range t.calls {
-		f.varies[i] = c.Loose
+		f.varies[i] = c.Loose || c.Trails && c.concurrent()
 	}
 	// A call that waits for a timer is plainly more than one step.
 	matched := t.waited || slices.ContainsFunc(t.calls, func(c call) bool { return c.Loose && c.concurrent() })

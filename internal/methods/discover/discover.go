@@ -50,6 +50,8 @@ type Method struct {
 	Params   [][]string
 	Variadic bool
 	Loose    bool // it does not promise to be one atomic step
+	Trails   bool // its result catches up with the calls that are under way
+	Starts   bool // it starts the value, so it comes before all other calls
 }
 
 // A source is a package with what has been learnt of it.

@@ -15,6 +15,7 @@ type effects struct {
 	piecewise bool   // it does so for each of several parts
 	waits     bool   // for another goroutine, by other means than a lock
 	tries     bool   // it goes another way if a lock is taken
+	elects    bool   // it lets one caller through, by a compare-and-swap or a Once
 	joins     bool   // it waits for a WaitGroup
 	phase     phase  // how far it gets
 	measures  bool   // it passes on how much time has gone by
@@ -27,11 +28,13 @@ type effects struct {
 	syncsItself  bool
 	writesItself bool // to a field of its receiver, with no lock held
 
-	touches fields
-	writes  fields
-	mutates fields // those that it writes otherwise than by replacing the whole value
-	bare    fields // those that it writes with no lock held
-	locked  fields // those that it touches with a lock held
+	touches  fields
+	writes   fields
+	mutates  fields // those that it writes otherwise than by replacing the whole value
+	bare     fields // those that it writes with no lock held
+	counts   fields // those that it adds to atomically
+	installs fields // those in which it puts a new channel, lock or the like, with no lock held
+	locked   fields // those that it touches with a lock held
 
 	events []event // in order, with the deferred ones last
 }
@@ -63,7 +66,7 @@ func (p phase) after(e event) phase {
 }
 
 func newEffects() *effects {
-	return &effects{touches: fields{}, writes: fields{}, mutates: fields{}, bare: fields{}, locked: fields{}}
+	return &effects{touches: fields{}, writes: fields{}, mutates: fields{}, bare: fields{}, counts: fields{}, installs: fields{}, locked: fields{}}
 }
 
 // reach returns the effects of fn and of all that it calls in the package.
@@ -93,21 +96,23 @@ func (p *source) reach(fn *types.Func) *effects {
 		}
 		if !delegated {
 			all.syncsItself = all.syncsItself || e.syncs
-			all.writesItself = all.writesItself || !at.locked && hasFieldAmong(owner(fn), e.bare)
+			all.writesItself = all.writesItself || !at.locked && slices.ContainsFunc(fieldsOf(owner(fn).Type()), func(f *types.Var) bool { return e.bare[f] })
 		}
 		all.joins, all.measures = all.joins || e.joins, all.measures || e.measures
 		all.syncs, all.waits, all.tries = all.syncs || e.syncs, all.waits || e.waits, all.tries || e.tries
 		all.piecewise = all.piecewise || e.piecewise || e.syncs && at.inLoop && !at.locked
-		all.chains = all.chains || e.chains
+		all.chains, all.elects = all.chains || e.chains, all.elects || e.elects
 		all.files, all.raw = all.files || e.files, cmp.Or(all.raw, e.raw)
 		maps.Copy(all.touches, e.touches)
 		maps.Copy(all.writes, e.writes)
 		maps.Copy(all.mutates, e.mutates)
+		maps.Copy(all.counts, e.counts)
 		maps.Copy(all.locked, e.locked)
 		if at.locked {
 			maps.Copy(all.locked, e.touches)
 		} else {
 			maps.Copy(all.bare, e.bare)
+			maps.Copy(all.installs, e.installs)
 		}
 		for _, next := range e.events {
 			visit(event{next.callee, next.value, at.inLoop || next.inLoop, at.locked || next.locked}, delegated)
@@ -125,9 +130,14 @@ func owner(fn *types.Func) *types.TypeName {
 	return nil
 }
 
-func hasFieldAmong(name *types.TypeName, among fields) bool {
-	s, ok := name.Type().Underlying().(*types.Struct)
-	return ok && slices.ContainsFunc(slices.Collect(s.Fields()), func(field *types.Var) bool { return among[field] })
+// fieldsOf returns those of a named struct, or of one that t points to.
+func fieldsOf(t types.Type) []*types.Var {
+	if named := namedIn(t); named != nil {
+		if s, ok := named.Origin().Underlying().(*types.Struct); ok {
+			return slices.Collect(s.Fields())
+		}
+	}
+	return nil
 }
 
 func takesFunction(fn *types.Func) bool {

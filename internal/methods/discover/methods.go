@@ -46,7 +46,7 @@ func (p *source) describe(s *subject) Type {
 	if named := namedIn(s.handle); named != nil && named.Obj() != s.concrete {
 		doc += p.doc(named.Obj())
 	}
-	if notConcurrent.MatchString(doc) && !concurrent.MatchString(notConcurrent.ReplaceAllString(doc, "")) {
+	if notConcurrent.MatchString(doc) && !promisesSafety(doc) {
 		return Type{Name: t.Name, LeftOut: "its doc comment limits concurrent use"}
 	}
 	members := p.members(s)
@@ -66,7 +66,7 @@ func (p *source) describe(s *subject) Type {
 			t.Without[m.Name()] = "calls " + m.solitary + ", whose doc comment limits concurrent use"
 		case m.joins && strings.HasPrefix(m.Name(), "Wait"):
 			t.Without[m.Name()] = "waits for a WaitGroup, so is to follow the other calls"
-		case m.unguarded() && !concurrent.MatchString(demandsSafety.ReplaceAllString(m.doc, "")) && !forgotLock(m, members):
+		case m.unguarded() && !promisesSafety(m.doc) && !forgotLock(m, members):
 			t.NotJudged = append(t.NotJudged, m.Name())
 		case m.configures(s.handle):
 			t.Without[m.Name()] = "returns its receiver and writes with no lock, as set-up does"
@@ -75,6 +75,8 @@ func (p *source) describe(s *subject) Type {
 		case missing != nil:
 			t.Without[m.Name()] = "needs a " + types.TypeString(missing, (*types.Package).Name)
 		default:
+			method.Trails = m.trails(members)
+			method.Starts = m.starts(s.concrete) && !promisesSafety(doc+m.doc) && !forgotLock(m, members)
 			t.Methods, called = append(t.Methods, method), append(called, m)
 		}
 	}
@@ -130,6 +132,29 @@ func chainFields(members []member, handle types.Type) (chained []*types.Var) {
 // exported siblings that synchronise, as any caller could, does not count.
 func (m member) unguarded() bool {
 	return !m.syncs && len(m.writes) > 0 || !m.syncsItself && m.writesItself
+}
+
+// starts reports whether m, with nothing to guard it, puts in place the channels or
+// locks of the value or of a part of it. Until then there is none to synchronise with.
+func (m member) starts(value *types.TypeName) bool {
+	installed := func(field *types.Var) bool { return m.installs[field] }
+	return !m.elects && slices.ContainsFunc(fieldsOf(value.Type()), func(field *types.Var) bool {
+		return installed(field) || slices.ContainsFunc(fieldsOf(field.Type()), installed)
+	})
+}
+
+// trails reports whether m only reads a count that is kept beside data which changes
+// by compare-and-swap. With no lock, the two cannot change in one step.
+func (m member) trails(siblings []member) bool {
+	counted := func(field *types.Var) bool {
+		return slices.ContainsFunc(siblings, func(s member) bool { return s.counts[field] && s.elects && len(s.touches) > 1 })
+	}
+	touched := slices.Collect(maps.Keys(m.touches))
+	return m.Signature().Params().Len() == 0 && len(m.counts)+len(m.writes) == 0 && len(touched) == 1 && counted(touched[0])
+}
+
+func promisesSafety(doc string) bool {
+	return concurrent.MatchString(demandsSafety.ReplaceAllString(notConcurrent.ReplaceAllString(doc, ""), ""))
 }
 
 // forgotLock reports whether the siblings show that m, which does not synchronise,

@@ -66,6 +66,9 @@ func (r *reader) visit(node ast.Node) bool {
 		for _, target := range n.Lhs {
 			r.write(target, n.Tok != token.ASSIGN || r.builtin(n.Rhs[0]) == "append")
 		}
+		if field, part := r.fieldOf(n.Lhs[0]); field != nil && !part && r.held == 0 && isNew(n.Rhs[0]) && (r.holdsSync(field.Type()) || r.holdsSync(r.TypesInfo.TypeOf(n.Rhs[0]))) {
+			r.installs[field] = true
+		}
 	case *ast.ReturnStmt:
 		r.chains = r.chains || len(n.Results) == 1 && r.isReceiver(n.Results[0])
 	case *ast.IncDecStmt:
@@ -76,6 +79,20 @@ func (r *reader) visit(node ast.Node) bool {
 		r.use(r.TypesInfo.Uses[n])
 	}
 	return true
+}
+
+// isNew reports whether e makes a value, rather than naming one.
+func isNew(e ast.Expr) bool {
+	switch e := e.(type) {
+	case *ast.UnaryExpr:
+		return e.Op == token.AND && isNew(e.X)
+	case *ast.CompositeLit:
+		return true
+	case *ast.CallExpr:
+		name, _ := e.Fun.(*ast.Ident)
+		return name != nil && (name.Name == "make" || name.Name == "new")
+	}
+	return false
 }
 
 func endsInReturn(block *ast.BlockStmt) bool {
@@ -141,10 +158,25 @@ func (r *reader) call(call *ast.CallExpr) {
 	if v, ok := typeutil.Callee(r.TypesInfo, call).(*types.Var); ok && (v.IsField() || v.Kind() == types.ParamVar) {
 		r.add(event{value: v})
 	}
-	if fn := typeutil.StaticCallee(r.TypesInfo, call); fn != nil && pathOf(fn) == "sync/atomic" && fn.Signature().Recv() == nil {
+	if fn := r.staticCallee(call); fn != nil && pathOf(fn) == "sync/atomic" {
+		r.atomic(fn, call)
+	}
+}
+
+// atomic notes the field that a function or method of sync/atomic works on.
+func (r *reader) atomic(fn *types.Func, call *ast.CallExpr) {
+	var operand ast.Expr
+	if fn.Signature().Recv() == nil {
 		if address, ok := call.Args[0].(*ast.UnaryExpr); ok {
-			field, _ := r.fieldOf(address.X)
-			r.atomics[field] = true
+			operand = address.X
+		}
+	} else if method, ok := call.Fun.(*ast.SelectorExpr); ok {
+		operand = method.X
+	}
+	if field, _ := r.fieldOf(operand); field != nil {
+		r.atomics[field] = true
+		if strings.HasPrefix(fn.Name(), "Add") {
+			r.counts[field] = true
 		}
 	}
 }
@@ -217,6 +249,7 @@ func (r *reader) useFunc(fn *types.Func) {
 	for _, callee := range callees {
 		r.add(event{callee: callee})
 	}
+	r.elects = r.elects || strings.HasPrefix(fn.Name(), "CompareAndSwap") || fn.FullName() == "(*sync.Once).Do"
 	if receiver == nil {
 		return
 	}

@@ -277,3 +277,33 @@ func (f *Feed) Items() <-chan int {
 	}()
 	return items
 }
+
+// Server is started once, before it is shared.
+type Server struct{ jobs chan int }
+
+func (s *Server) Start() {
+	s.jobs = make(chan int, 16)
+	s.jobs <- 0
+}
+
+func (s *Server) Offer(job int) bool {
+	select {
+	case s.jobs <- job:
+		return true
+	default:
+		return false
+	}
+}
+
+// Slot counts what it holds a moment after that has changed.
+type Slot struct{ value, n atomic.Int64 }
+
+func (s *Slot) Len() int64 { return s.n.Load() }
+
+func (s *Slot) Fill(v int64) bool {
+	filled := s.value.CompareAndSwap(0, v)
+	if filled {
+		s.n.Add(1)
+	}
+	return filled
+}
