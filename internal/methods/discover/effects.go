@@ -33,7 +33,7 @@ type effects struct {
 	mutates  fields // those that it writes otherwise than by replacing the whole value
 	bare     fields // those that it writes with no lock held
 	counts   fields // those that it adds to atomically
-	installs fields // those in which it puts a new channel, lock or the like, with no lock held
+	installs fields // those in which it puts a new channel, lock or the like, with no lock held and no election won
 	locked   fields // those that it touches with a lock held
 
 	events []event // in order, with the deferred ones last
@@ -112,6 +112,8 @@ func (p *source) reach(fn *types.Func) *effects {
 			maps.Copy(all.locked, e.touches)
 		} else {
 			maps.Copy(all.bare, e.bare)
+		}
+		if !at.locked && !all.elects {
 			maps.Copy(all.installs, e.installs)
 		}
 		for _, next := range e.events {

@@ -76,7 +76,7 @@ func (p *source) describe(s *subject) Type {
 			t.Without[m.Name()] = "needs a " + types.TypeString(missing, (*types.Package).Name)
 		default:
 			method.Trails = m.trails(members)
-			method.Starts = m.starts(s.concrete) && !promisesSafety(doc+m.doc) && !forgotLock(m, members)
+			method.Starts = m.starts(s.concrete, members) && !promisesSafety(doc+m.doc)
 			t.Methods, called = append(t.Methods, method), append(called, m)
 		}
 	}
@@ -136,9 +136,12 @@ func (m member) unguarded() bool {
 
 // starts reports whether m, with nothing to guard it, puts in place the channels or
 // locks of the value or of a part of it. Until then there is none to synchronise with.
-func (m member) starts(value *types.TypeName) bool {
-	installed := func(field *types.Var) bool { return m.installs[field] }
-	return !m.elects && slices.ContainsFunc(fieldsOf(value.Type()), func(field *types.Var) bool {
+// One that a sibling writes under a lock is no such field: there, m has forgotten that lock.
+func (m member) starts(value *types.TypeName, siblings []member) bool {
+	installed := func(field *types.Var) bool {
+		return m.installs[field] && !slices.ContainsFunc(siblings, func(s member) bool { return s.locked[field] && s.writes[field] && !s.bare[field] })
+	}
+	return slices.ContainsFunc(fieldsOf(value.Type()), func(field *types.Var) bool {
 		return installed(field) || slices.ContainsFunc(fieldsOf(field.Type()), installed)
 	})
 }
