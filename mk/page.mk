@@ -1,4 +1,4 @@
-.PHONY: test-page screenshot test-replays test-proofs fuzz-replay bench-explain
+.PHONY: test-page screenshot test-replays test-proofs test-published fuzz-replay bench-explain
 
 test-page: ## Test report.html in headless Chromium; SHOTS=DIR keeps the screenshots
 	go -C internal/runfolder/report/page/browser test -count=1 -timeout 20m . -args -shots '$(if $(SHOTS),$(abspath $(SHOTS)))'
@@ -12,6 +12,9 @@ test-replays: ## Replay every faulty scenario's and corpus test's finding in 100
 
 test-proofs: ## Prove each finding of the corpus under plain go test
 	go test -tags replays -count 1 -timeout 1h -v -run '^TestProofs' ./internal/finding
+
+test-published: ## Explain and prove 24 findings in published modules, whose causes are known
+	go test -tags replays -count 1 -timeout 1h -v -run '^TestPublished' ./internal/finding
 
 fuzz-replay: ## Fuzz the reader of replay files for a minute
 	go test ./internal/finding/replay -run '^$$' -fuzz FuzzRead -fuzztime 1m -fuzzminimizetime 1x
