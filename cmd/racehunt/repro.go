@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 
+	"github.com/racehunt/racehunt/internal/campaign"
 	"github.com/racehunt/racehunt/internal/campaign/repro"
 )
 
@@ -17,6 +18,8 @@ a whole CI log or an issue's text; - is standard input. Run it in the module.
                   and at most five)
   -short, -tags, -args, build flags   as in go test; a log never supplies these
   -save           keep each match's replay in the package's testdata/racehunt/
+  -prove N|all    try the first N matches under plain go test, with a patch of
+                  sleeps that makes them fail nearly every time (default 0)
   -seed N, -runs N, -workers N, -strategy S, -slack D, -native, -out DIR, -json
                   as in racehunt test
 
@@ -32,6 +35,7 @@ none or does not fit the code, or racehunt could not do the job.
 func runRepro(ctx context.Context, args []string) int {
 	f := newSearchFlags("repro")
 	g := f.addTestFlags()
+	f.addProveFlag(campaign.ProveNone) // the log has shown that go test can fail
 	operands, err := g.parse(ctx, args)
 	switch {
 	case err != nil:

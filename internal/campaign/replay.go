@@ -155,7 +155,8 @@ func searchAround(ctx context.Context, t *runner.Target, f *replay.File, o *repl
 	}
 	lab := &runner.Runner{Test: t.Test}
 	defer lab.Close()
-	result, err := lab.Fresh(ctx, shrink.Smallest(limited, t.Test, o.Result).Schedule, runner.Stacks)
+	smallest, _ := shrink.Smallest(limited, t.Test, o.Result)
+	result, err := lab.Fresh(ctx, smallest.Schedule, runner.Stacks)
 	if err == nil && result.Fault.Same(o.Fault) {
 		o.Result = result
 	}

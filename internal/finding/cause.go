@@ -24,6 +24,8 @@ func (s *story) compare() {
 	pivot, needed := s.run.Step(s.contrast.Pivot), s.passing.Step(s.contrast.Needed)
 	switch {
 	case went == nil || instead == nil || pivot == nil:
+	case needed != nil && len(s.run.Race) > 0 && s.passing.Goroutines[needed.Goroutine].Folded:
+		// Go's own code only happens to order the accesses, which hides the race and does not mend it.
 	case needed != nil:
 		s.describeSwitch(went, instead)
 		s.compareOrders(pivot, needed)
@@ -46,12 +48,20 @@ func (s *story) compareOrders(first, needed *trace.Step) {
 	if deed.event == "" && done != nil && pivot.Stack == done.Stack {
 		deed = s.phrase(s.run, pivot, partner)
 	}
+	var before phrase
+	if undone != nil {
+		before = s.undonePhrase(undoneIn, undone, done)
+		// If both go through one helper, such as a lock of the program's own, it is their callers that differ.
+		if a, b, ok := partingCalls(s.run.Stacks[pivot.Stack], partner); ok && deed.event == "" && deed.String() == before.String() {
+			deed, before = a.phrase(s.run, pivot), b.phrase(undoneIn, undone)
+		}
+	}
 	s.cause, s.key = strings.TrimSpace(s.subject(s.run, pivot)+" "+deed.String()), []int{deed.step}
 	s.pair = [2]trace.Frame{s.run.Top(pivot), s.passing.Top(needed)}
 	after := phrase{}
 	if done != nil {
 		s.opened = windowIn(s.run.Stacks[done.Stack], partner)
-		after, partner = s.phrase(s.run, done, partner), s.run.Stacks[done.Stack]
+		after = s.phrase(s.run, done, partner)
 		if event, ok := eventBetween(s.run, victim, done.N, first.N); ok {
 			after = event
 		}
@@ -60,24 +70,17 @@ func (s *story) compareOrders(first, needed *trace.Step) {
 		} else {
 			s.cause, name = s.cause+" after "+name+" "+after.String()+" and", "it"
 		}
-	} else {
-		partner = nil
 	}
 	switch {
 	case victim == trace.Clock:
 		s.cause += " before " + s.timer(s.passing, needed) + " fired"
 	case undone == nil && needed.Op == sched.OpStart:
 		s.cause += " before " + name + " had started"
+	case undone == nil && needed.Exits:
+		s.cause += " before " + name + " had exited" + inParens(s.passing.Top(needed))
 	case undone == nil:
 		s.cause += " before " + name + " could go on" + inParens(s.passing.Top(needed))
 	default:
-		before := s.phrase(undoneIn, undone, partner)
-		if do := verbs[undone.Op].do; undone.Blocks && strings.HasPrefix(do, "to ") && nameable(undoneIn, undone) {
-			before.text = "could " + strings.TrimPrefix(do, "to ") + " " + plainObject(undone)
-		}
-		if event, ok := nextEvent(undoneIn, undone, false); ok {
-			before = event
-		}
 		s.cause += " before " + name + " " + before.after(after).String()
 		if s.pair[1] = undoneIn.Top(undone); undoneIn == s.run {
 			s.key = append(s.key, before.step)
@@ -86,6 +89,22 @@ func (s *story) compareOrders(first, needed *trace.Step) {
 	if first.Op == sched.OpClock && pivot != first && s.result.Stall == 0 {
 		s.cause = s.timer(s.run, first) + " fired, so " + s.cause
 	}
+}
+
+// undonePhrase says what the victim had yet to do. Done is the step that opened its window, if any did.
+func (s *story) undonePhrase(run *trace.Trace, undone, done *trace.Step) phrase {
+	if event, ok := nextEvent(run, undone, false); ok {
+		return event
+	}
+	var partner trace.Stack
+	if done != nil {
+		partner = s.run.Stacks[done.Stack]
+	}
+	p := s.phrase(run, undone, partner)
+	if do, ok := strings.CutPrefix(verbs[undone.Op].do, "to "); ok && undone.Blocks && nameable(run, undone) {
+		p.text = "could " + do + " " + plainObject(undone)
+	}
+	return p
 }
 
 // windowIn returns the line of the first stack at which the second parts from it.
@@ -113,9 +132,39 @@ func (s *story) compareValues(went, instead *trace.Step) {
 		s.cause = fmt.Sprintf("%s %s while a library had two things ready, and took one first", s.run.Who(went), s.ran(s.place, went.N))
 		s.decisive = "two cases of a library's select are ready; with the other the test passes"
 	} else {
-		s.cause = fmt.Sprintf("%s took `%s`%s although `%s` was ready too", s.run.Who(went), went.Outcome, inParens(s.place), instead.Outcome)
+		s.cause = fmt.Sprintf("%s took `%s`%s although `%s` was ready too%s", s.run.Who(went), went.Outcome, inParens(s.place), instead.Outcome, s.unreceived(went))
 		s.decisive = fmt.Sprintf("two cases are ready; with `%s` the test passes", instead.Outcome)
 	}
+}
+
+var sendCase = regexp.MustCompile(`^case (?:[\w.]*\.)?(\w+) <- `)
+
+// unreceived tells of a value that a select left in a channel for good, because its reader has gone.
+func (s *story) unreceived(sent *trace.Step) string {
+	channel := sendCase.FindStringSubmatch(sent.Outcome)
+	if channel == nil || len(sent.Wakes) > 0 {
+		return ""
+	}
+	receives := receiveFrom(channel[1])
+	var reader *trace.Step
+	for i := range s.run.Steps {
+		step := &s.run.Steps[i]
+		if !step.Shares(sent) {
+			continue
+		}
+		at := s.run.Top(step)
+		if step.N > sent.N && receives.MatchString(cmp.Or(step.Outcome, s.code(at))) {
+			return ""
+		}
+		if slices.ContainsFunc(append(s.source.Cases(at), s.code(at)), receives.MatchString) {
+			reader = step
+		}
+	}
+	if reader == nil || s.run.Goroutines[reader.Goroutine].Alive || s.result.Truncated {
+		return ""
+	}
+	s.key = append(s.key, reader.N)
+	return ", and its reader " + s.run.Who(reader) + " exited without receiving that" + inParens(s.run.Top(reader))
 }
 
 func (s *story) describeSwitch(went, instead *trace.Step) {
@@ -140,9 +189,13 @@ func (s *story) describeSwitch(went, instead *trace.Step) {
 // victim could still save the run. If that is only a goroutine's start or the
 // like, it is the first thing that the goroutine went on to do.
 func (s *story) intrusion(pivot *trace.Step, victim int) *trace.Step {
+	// A goroutine of Go's own that a timer starts, such as a context's, is that timer to the user.
+	if clock := s.run.Step(pivot.N - 1); s.run.Goroutines[pivot.Goroutine].Folded && clock != nil && clock.Op == sched.OpClock && rouses(clock, pivot.Goroutine) {
+		return clock
+	}
 	for n := pivot.N; n < pivot.N+reach; n++ {
 		step := s.run.Step(n)
-		if step == nil || step.Goroutine == victim || step.Goroutine != pivot.Goroutine && pivot.Op != sched.OpClock {
+		if step == nil || step.Goroutine == victim || pivot.Op == sched.OpClock && s.run.Goroutines[step.Goroutine].Folded || step.Goroutine != pivot.Goroutine && pivot.Op != sched.OpClock {
 			break
 		}
 		if step.Op != sched.OpClock && (meaningful(s.run, step) || step.Fails || len(step.Events) > 0 || step.Op == sched.OpReturn) {
@@ -245,7 +298,7 @@ func (s *story) raceSentence() string {
 		if who = "another goroutine"; a.Goroutine >= 0 {
 			who = s.run.Goroutines[a.Goroutine].Name
 		} else if len(stack) > 0 {
-			who += " in " + trace.ShortFunc(stack[len(stack)-1].Func)
+			who += s.source.Role(stack[len(stack)-1])
 		}
 		if code := s.code(stack.Top()); code != "" {
 			what = " in `" + code + "`"

@@ -16,6 +16,7 @@ import (
 // How much of the test's own words the terminal gets; output.txt has the rest.
 const (
 	outputLines = 14
+	linesBefore = 2 // of those, before the failure's own
 	outputWidth = 300
 	stackFrames = 5
 	waitLines   = 8
@@ -143,9 +144,9 @@ func (s *story) output() []string {
 	if len(lines) > outputLines && s.result.Fault.Message != strings.TrimSpace(s.result.Output) {
 		words, _, _ := strings.Cut(strings.TrimSpace(s.result.Fault.Message), "\n")
 		if from = slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, strings.TrimSpace(words)) }); from < 0 {
-			from = len(lines)
+			from = len(lines) - outputLines + linesBefore
 		}
-		from = min(max(from-2, 0), len(lines)-outputLines)
+		from = max(from-linesBefore, 0)
 	}
 	kept := slices.Clone(lines[from:min(from+outputLines, len(lines))])
 	for i, line := range kept {

@@ -113,13 +113,13 @@ func Replayed(ctx context.Context, t *runner.Target, failed *runner.Result, fold
 func (s *story) shrunk(ctx context.Context) *story {
 	t, first := s.target, s.result
 	limited, cancel := context.WithTimeout(ctx, s.limit(shrinkTime))
-	smallest := shrink.Smallest(limited, t.Test, first)
+	smallest, sturdy := shrink.Smallest(limited, t.Test, first)
 	late := limited.Err() != nil
 	cancel()
 
 	lab := &runner.Runner{Test: t.Test}
 	defer lab.Close()
-	for _, candidate := range []*runner.Result{smallest, first, first} {
+	for _, candidate := range append(slices.Compact([]*runner.Result{smallest, sturdy, first}), first) {
 		schedule := candidate.Schedule
 		schedule.Plan.Journal = first.Crashed
 		result, err := lab.Fresh(ctx, schedule, runner.Stacks)

@@ -156,6 +156,21 @@ func TestKinds(t *testing.T) {
 		{"TestOverflow", "assert", 0,
 			"TestOverflow tried to send on q (@) after goroutine from @ received from q (@) and before it received from q again (@)",
 			[]string{"dropped"}},
+		{"TestSlowReader", "assert", 0,
+			"goroutine# from @ tried to send on queue (@) after drain received from queue (@) and before it received from queue again (@)",
+			[]string{"the queue is full"}},
+		{"TestOwnLock", "assert", 0,
+			"TestOwnLock called spinLock.Lock in pool.hasIdle (@) before pool.put called spinLock.Lock (@)",
+			[]string{"no worker is idle"}},
+		{"TestStranded", "deadlock", 0,
+			"TestStranded took `case requests <- reply` (@) although `case <-quit` was ready too, and its reader goroutine from @ exited without receiving that (@); then TestStranded waits to receive from reply (@), and no other goroutine has used that",
+			[]string{"with `case <-quit` the test passes"}},
+		{"TestSiblings", "assert", 0,
+			"It fails if goroutine from @ is held up for 10 ms, so that the timer set at @ fires first; subtest hasty loaded done (@) before goroutine from @ stored to done (@)",
+			[]string{"not done"}},
+		{"TestSeeded", "assert", 1,
+			"goroutine# from @ and goroutine# from @ both loaded total (@) before goroutine# from @ stored to total (@)",
+			[]string{"lost an update"}},
 	} {
 		t.Run(c.test, func(t *testing.T) {
 			t.Parallel()
@@ -167,7 +182,7 @@ func TestKinds(t *testing.T) {
 			for _, text := range c.shows {
 				assert.Contains(t, placeless(e.Text), text)
 			}
-			assert.Equal(t, c.test == "TestLeak", strings.Contains(e.Text, "held up"))
+			assert.Equal(t, strings.Contains(c.cause, "held up"), strings.Contains(e.Text, "held up"))
 			assert.LessOrEqual(t, strings.Count(e.Text, "\n"), 40)
 			replays(t, tests[c.test], e, folder, 1)
 			for _, name := range []string{e.Summary.Replay, e.Summary.Trace} {
@@ -177,6 +192,15 @@ func TestKinds(t *testing.T) {
 			}
 		})
 	}
+
+	t.Run("other subtests", func(t *testing.T) {
+		t.Parallel()
+		e, folder := explained(t, tests["TestSiblings"], find(t, tests["TestSiblings"], 1))
+		file, err := replay.Load(folder.Path(e.Summary.Replay))
+		require.NoError(t, err)
+		assert.Equal(t, []string{"TestSiblings/sound"}, file.Without)
+		assert.Equal(t, []string{"^TestSiblings$/^hasty$", ""}, []string{e.Case.Run, e.Case.Skip})
+	})
 
 	t.Run("livelock", func(t *testing.T) {
 		t.Parallel()

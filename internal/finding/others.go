@@ -45,10 +45,11 @@ func (s *story) others() string {
 type globals struct {
 	variables map[string]bool
 	functions map[string][]*ast.FuncDecl
+	methods   map[string][]*ast.FuncDecl
 }
 
 func readGlobals(pkg build.Package) globals {
-	g := globals{map[string]bool{}, map[string][]*ast.FuncDecl{}}
+	g := globals{map[string]bool{}, map[string][]*ast.FuncDecl{}, map[string][]*ast.FuncDecl{}}
 	names, _ := filepath.Glob(filepath.Join(pkg.Dir, "*.go")) // without them, the sentence is only shorter
 	for _, name := range names {
 		data, err := pkg.ReadFile(name)
@@ -69,8 +70,10 @@ func readGlobals(pkg build.Package) globals {
 func (g globals) declare(decl ast.Decl) {
 	switch d := decl.(type) {
 	case *ast.FuncDecl:
-		if d.Recv == nil { // which method a call means, only types could tell
+		if d.Recv == nil {
 			g.functions[d.Name.Name] = append(g.functions[d.Name.Name], d)
+		} else {
+			g.methods[d.Name.Name] = append(g.methods[d.Name.Name], d)
 		}
 	case *ast.GenDecl:
 		for _, spec := range d.Specs {
@@ -85,8 +88,9 @@ func (g globals) declare(decl ast.Decl) {
 
 // shared returns the variables that the writers change and the reader mentions.
 func (g globals) shared(writers []string, reader string) []string {
-	written, _ := g.uses(writers)
-	_, mentioned := g.uses([]string{reader})
+	// Which method a call means, only types could tell. What is said of the writers must be sure.
+	written, _ := g.uses(writers, nil)
+	_, mentioned := g.uses([]string{reader}, g.methods)
 	maps.DeleteFunc(written, func(name string, _ bool) bool { return !mentioned[name] })
 	return slices.Sorted(maps.Keys(written))
 }
@@ -94,7 +98,7 @@ func (g globals) shared(writers []string, reader string) []string {
 var changingMethod = regexp.MustCompile(`^(Store|Swap|Add|CompareAndSwap|Delete|Set|Put)`)
 
 // uses returns the variables that some functions, and all that they mention, change and mention.
-func (g globals) uses(functions []string) (written, mentioned map[string]bool) {
+func (g globals) uses(functions []string, methods map[string][]*ast.FuncDecl) (written, mentioned map[string]bool) {
 	written, mentioned = map[string]bool{}, map[string]bool{}
 	changes := func(target ast.Expr) {
 		if name := rootName(target); g.variables[name] {
@@ -105,7 +109,7 @@ func (g globals) uses(functions []string) (written, mentioned map[string]bool) {
 	enter := func(name string) {
 		if !mentioned[name] {
 			mentioned[name] = true
-			for _, function := range g.functions[name] {
+			for _, function := range slices.Concat(g.functions[name], methods[name]) {
 				ast.Inspect(function, visit)
 			}
 		}

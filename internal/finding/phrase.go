@@ -176,6 +176,24 @@ func callOf(stack, partner trace.Stack) (caller, callee trace.Frame, ok bool) {
 	return stack[at], stack[at-1], true
 }
 
+// A call is a line of one function that calls another.
+type call struct{ caller, callee trace.Frame }
+
+func (c call) phrase(run *trace.Trace, step *trace.Step) phrase {
+	return phrase{text: "called " + trace.ShortFunc(c.callee.Func), in: inFunction(trace.Stack{c.caller}, run.Who(step)), at: c.caller, step: step.N}
+}
+
+// partingCalls returns the calls by which two stacks come from different functions to the same code.
+func partingCalls(first, second trace.Stack) (a, b call, ok bool) {
+	first, second = first.Program(), second.Program()
+	for i := 1; i < min(len(first), len(second)) && first[i-1] == second[i-1]; i++ {
+		if first[i].Func != second[i].Func && !strings.Contains(first[i-1].Func, ".func") {
+			return call{first[i], first[i-1]}, call{second[i], second[i-1]}, true
+		}
+	}
+	return a, b, false
+}
+
 func (s *story) ran(at trace.Frame, step int) phrase {
 	if code := s.code(at); code != "" {
 		return phrase{text: "ran `" + code + "`", at: at, step: step}

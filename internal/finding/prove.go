@@ -43,6 +43,9 @@ func (e *Explained) Prove(ctx context.Context, t *runner.Target, folder *runfold
 	return lines, err
 }
 
+// timerCase matches a select's case that receives from a timer which was made earlier.
+var timerCase = regexp.MustCompile(`<-[\w.]*(\.C|(?i:timer|timeout)\w*)$`)
+
 // proofCase returns what a proof needs, or nil for a finding that go test knows nothing of.
 func (s *story) proofCase() *proof.Case {
 	invented := s.target.Test.Invented || s.calls() != "" // nothing would guard those under plain go test
@@ -53,22 +56,22 @@ func (s *story) proofCase() *proof.Case {
 	if c.Run, c.Skip = s.patterns(); !c.Symptom.Hangs {
 		c.Elapsed = time.Duration(s.result.Elapsed)
 	}
+	c.Schedule.Scope.Shuffle = s.shuffleSeed()
 	if s.contrast.Passing != nil {
 		c.Elapsed = max(c.Elapsed, time.Duration(s.contrast.Passing.Elapsed))
 	}
 	for _, p := range s.pauses() {
-		c.Pauses = append(c.Pauses, proof.Pause{Spots: s.spots(p), From: s.readyAt(p), To: cmp.Or(p.Before, len(s.run.Steps)), Optional: p.Optional})
+		c.Pauses = append(c.Pauses, proof.Pause{Spots: s.spots(p), From: s.readyAt(p), To: cmp.Or(p.Before, len(s.run.Steps)), Optional: p.Optional, Decides: p.Decides})
 	}
 	for _, n := range s.contrast.Cases {
 		if step := s.run.Step(n); step != nil && s.run.Direct(step) {
 			at := s.run.Top(step)
-			c.Choices = append(c.Choices, proof.Choice{Select: s.line(at), Case: s.source.CaseLine(at, step.Case)})
+			c.Choices = append(c.Choices, proof.Choice{Select: s.line(at), Case: s.source.CaseLine(at, step.Case), Timer: timerCase.MatchString(step.Outcome)})
 		}
 	}
 	// The detector misses a race whose accesses Go happens to order. Its own order is known not to.
-	if len(s.run.Race) > 0 && len(c.Pauses) == 0 {
-		at := s.run.Stacks[s.run.Race[0].Stack].Top()
-		c.Pauses = []proof.Pause{{Spots: []proof.Spot{s.spot(at, proof.Before)}, From: s.run.Failed, To: s.run.Failed}}
+	if len(s.run.Race) == 2 && len(c.Pauses) == 0 {
+		c.Pauses = []proof.Pause{{Spots: s.beforeLaterAccess(), From: s.run.Failed, To: s.run.Failed}}
 	}
 	return c
 }
@@ -94,6 +97,10 @@ func (s *story) patterns() (run, skip string) {
 	if len(scope.Only) == 0 {
 		tests = append(tests, s.target.Test.Name)
 	}
+	without := scope.Without
+	if failing := s.result.Fault.Test; s.ranAlone(failing) { // that reads better than a list of the other subtests
+		tests, without = []string{failing}, slices.DeleteFunc(slices.Clone(without), func(test string) bool { return !runner.Within(test, failing) })
+	}
 	var runs, skips []string
 	for _, test := range tests {
 		pattern := runner.Pattern(test)
@@ -104,13 +111,20 @@ func (s *story) patterns() (run, skip string) {
 			runs = append(runs, pattern)
 		}
 	}
-	for _, test := range scope.Without {
+	for _, test := range without {
 		skips = append(skips, runner.Pattern(test))
 	}
 	if flags.Skip != "" {
 		skips = append(skips, flags.Skip)
 	}
 	return cmp.Or(strings.Join(runs, "|"), "^$"), strings.Join(skips, "|")
+}
+
+// ranAlone reports whether name is a subtest, beside which only those above and below it ran.
+func (s *story) ranAlone(name string) bool {
+	return strings.Contains(name, "/") && !slices.ContainsFunc(s.result.Tests, func(t *sched.Test) bool {
+		return !runner.Within(name, t.Name) && !runner.Within(t.Name, name)
+	})
 }
 
 // steadyWords matches the start of a message, up to what may differ between runs.

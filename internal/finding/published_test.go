@@ -21,6 +21,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/racehunt/racehunt/internal/finding"
 	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/runner/build"
@@ -131,6 +132,7 @@ func (p published) isNamedIn(cause string) bool {
 // TestPublished holds explanations and proofs to their targets. Whether an
 // explanation also says something false is for the reader of its log to judge.
 func TestPublished(t *testing.T) {
+	finding.WithRealCaps(t)
 	var times []time.Duration
 	var named, provable, proved int
 	for _, p := range allPublished(t) {
@@ -139,16 +141,19 @@ func TestPublished(t *testing.T) {
 			start := time.Now()
 			e, folder := explained(t, test, f)
 			took := time.Since(start)
-			if times = append(times, took); p.isNamedIn(e.Summary.Cause) {
+			times = append(times, took)
+			if p.isNamedIn(e.Summary.Cause) {
 				named++
 			}
 			t.Logf("%s\nnamed: %t; explained in %.2f s\n\n%s", p.Cause, p.isNamedIn(e.Summary.Cause), took.Seconds(), e.Text)
+			assert.NotRegexp(t, "Shrinking stopped|met their cap", e.Text)
 			if e.Case == nil || *skipProving {
 				return
 			}
 			_, err := e.Prove(t.Context(), test, folder)
 			require.NoError(t, err)
-			if provable++; reliably.MatchString(e.Summary.Proof) {
+			provable++
+			if reliably.MatchString(e.Summary.Proof) {
 				proved++
 			}
 			t.Log(e.Summary.Proof)

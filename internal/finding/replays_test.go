@@ -97,7 +97,8 @@ func TestProofsOfCorpus(t *testing.T) {
 		}
 		_, err := e.Prove(t.Context(), test, folder)
 		require.NoError(t, err)
-		if tried.Add(1); reliably.MatchString(e.Summary.Proof) {
+		tried.Add(1)
+		if reliably.MatchString(e.Summary.Proof) {
 			proved.Add(1)
 		}
 		t.Logf("%s: %s\n%s", kind, e.Summary.Cause, e.Summary.Proof)

@@ -50,6 +50,8 @@ func (s *story) spots(p shrink.Pause) (spots []proof.Spot) {
 		add(to[same-1], proof.Within, next)
 		if next != nil && previous.Stack == next.Stack { // a loop has come round
 			add(to[same-1], proof.Before, next).Since = to[same-1].Line
+		} else { // it may be enough to be late for both steps
+			add(to[same-1], proof.Before, next)
 		}
 	}
 	for depth := same; depth < len(to); depth++ {
@@ -91,6 +93,22 @@ func (s *story) addStart(p shrink.Pause, add func(trace.Frame, proof.Side, *trac
 			return
 		}
 	}
+}
+
+// beforeLaterAccess returns the spots that hold up a race's second access, and if possible not its first.
+func (s *story) beforeLaterAccess() (spots []proof.Spot) {
+	later, earlier := s.run.Stacks[s.run.Race[0].Stack], s.run.Stacks[s.run.Race[1].Stack]
+	inBoth := func(at trace.Frame) bool {
+		return slices.ContainsFunc(earlier, func(f trace.Frame) bool { return f.Func == at.Func })
+	}
+	frames := later.Program()
+	if own := slices.IndexFunc(frames, func(at trace.Frame) bool { return !inBoth(at) }); own >= 0 {
+		frames = frames[own:]
+	}
+	for _, at := range frames {
+		spots = append(spots, s.spot(at, proof.Before))
+	}
+	return spots
 }
 
 // editable returns the frames that are not Go's own, the outermost first.

@@ -22,7 +22,7 @@ func (s *story) stall() string {
 		step := &s.run.Steps[i]
 		switch {
 		case step.Early:
-			return fmt.Sprintf("It fails if %s is held up for %s, so that %s fires first.", s.heldUp(step, runnable), length, s.timer(s.run, step))
+			return fmt.Sprintf("It fails if %s is held up for %s, so that %s fires first.", s.heldUp(step, runnable), length, s.timer(s.run, s.harmfulTimer(step)))
 		case step.Op == sched.OpClock && step.Chosen && max(len(step.Objects), len(step.Wakes)) > 1: // other timers were kept waiting too
 			return fmt.Sprintf("It fails if the whole program is held up for %s, just as %s is due.", length, s.timer(s.run, step))
 		case step.Op == sched.OpClock && step.Chosen:
@@ -34,6 +34,25 @@ func (s *story) stall() string {
 		}
 	}
 	return fmt.Sprintf("It fails if goroutines are held up for %s.", length)
+}
+
+// harmfulTimer returns the timer that the cause hangs on, of all that fire during a stall. Failing that, it is the first.
+func (s *story) harmfulTimer(first *trace.Step) *trace.Step {
+	pivot := s.run.Step(s.contrast.Pivot)
+	if pivot == nil || s.contrast.Needed == 0 {
+		return first
+	}
+	for n := pivot.N; n > first.N; n-- {
+		if step := s.run.Step(n); step.Op == sched.OpClock && (step == pivot || rouses(step, pivot.Goroutine)) {
+			return step
+		}
+	}
+	return first
+}
+
+// rouses reports whether a step wakes or starts a goroutine.
+func rouses(step *trace.Step, goroutine int) bool {
+	return slices.Contains(step.Wakes, goroutine) || slices.Contains(step.Starts, goroutine)
 }
 
 // heldUp names the goroutines that could have run when the clock went ahead.

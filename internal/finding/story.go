@@ -72,7 +72,11 @@ func (s *story) experiment(ctx context.Context) {
 		s.compare()
 		s.waits = s.readWaits()
 	}
-	if note := s.verdictOnOrder(cmp.Or(interruption(ctx), "the budget for experiments ran out")); note != "" {
+	whyCut := "the budget for experiments ran out"
+	if limited.Err() != nil {
+		whyCut = cmp.Or(interruption(ctx), fmt.Sprint("the experiments met their cap of ", s.limit(experimentTime)))
+	}
+	if note := s.verdictOnOrder(whyCut); note != "" {
 		s.notes = append(s.notes, note)
 	}
 }
@@ -118,7 +122,16 @@ func (s *story) involved() map[int]bool {
 	return involved
 }
 
-var shuffleSeed = regexp.MustCompile(`(?m)^-test.shuffle (\d+)$`)
+var shuffleLine = regexp.MustCompile(`(?m)^-test.shuffle (-?\d+)$`)
+
+// shuffleSeed returns the value of -shuffle that gives the run's order of tests, or "".
+func (s *story) shuffleSeed() string {
+	given := s.result.Schedule.Scope.Shuffle
+	if seed := shuffleLine.FindStringSubmatch(s.result.Output); seed != nil && given != "" {
+		return seed[1]
+	}
+	return given
+}
 
 // allNotes returns what qualifies the cause.
 func (s *story) allNotes() (notes []string) {
@@ -128,10 +141,9 @@ func (s *story) allNotes() (notes []string) {
 	if s.found != nil && slices.Contains(s.found.Needs, judge.Count) {
 		notes = append(notes, "It needs -count: one run of the test does not fail in this way.")
 	}
-	if seed := shuffleSeed.FindStringSubmatch(s.result.Output); seed != nil && s.result.Schedule.Scope.Shuffle != "" {
-		notes = append(notes, "It needs the tests in another order: go test -shuffle="+seed[1]+" gives this one.")
-	}
-	if s.contrast.Chance {
+	if seed := s.shuffleSeed(); seed != "" { // then other luck is another order of tests
+		notes = append(notes, "It needs the tests in another order: go test -shuffle="+seed+" gives this one.")
+	} else if s.contrast.Chance {
 		notes = append(notes, "It hangs on chance too: with other luck in math/rand, map order or timer ties, this schedule passes.")
 	}
 	return append(notes, s.notes...)

@@ -243,15 +243,24 @@ func (s *story) blameOtherSide(w *wait, waits []*wait, last map[int]*trace.Step)
 // answerTo returns how source spells what would end a wait on a channel, or nil.
 func answerTo(step *trace.Step) *regexp.Regexp {
 	object := plainObject(step)
-	name := `[\w.]*\b` + regexp.QuoteMeta(object[strings.LastIndex(object, ".")+1:]) + `\b`
+	name := spelled(object)
 	switch {
 	case object == "":
 	case step.Operation() == sched.OpRecv:
 		return regexp.MustCompile(`\bclose\(` + name + `\)|` + name + ` <- `)
 	case step.Operation() == sched.OpSend:
-		return regexp.MustCompile(`(<-|range )` + name)
+		return receiveFrom(object)
 	}
 	return nil
+}
+
+// spelled returns a pattern for an object's name, whatever it is a field of.
+func spelled(object string) string {
+	return `[\w.]*\b` + regexp.QuoteMeta(object[strings.LastIndex(object, ".")+1:]) + `\b`
+}
+
+func receiveFrom(channel string) *regexp.Regexp {
+	return regexp.MustCompile(`(<-|range )` + spelled(channel))
 }
 
 // wakerWhenPassing says who ends the same wait in the passing run, if anyone does.

@@ -216,7 +216,8 @@ func TestWorld(t *testing.T) {
 	t.Run("any read may be short on request", func(t *testing.T) {
 		s := advance(t, targets["TestSmallReadIsWhole"], 1, search.Options{Runs: worldFindingRuns, ShortReads: true})
 		require.Len(t, s.Findings, 1)
-		assert.Len(t, shrink.Smallest(t.Context(), s.Test, s.Findings[0].First).Choices, 1)
+		smallest, _ := shrink.Smallest(t.Context(), s.Test, s.Findings[0].First)
+		assert.Len(t, smallest.Choices, 1)
 	})
 	for _, name := range []string{"TestPoolUsedAfterPut", "TestPoolNotReset", "TestRangeMisses", "TestStampAfterUnlock", "TestStampsInOrder",
 		"TestLogAfterUnlock", "TestSetenvClobbered", "TestExpvarLostUpdate", "TestWriterOutlivesTempDir", "TestLargeReadIsShort"} {

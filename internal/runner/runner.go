@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"runtime"
 	"slices"
 
 	"github.com/racehunt/racehunt/internal/probe"
@@ -83,6 +84,9 @@ const (
 	Steps                 // records, each with its own site as a stack
 	Stacks                // records with whole stacks, and events
 )
+
+// CanGoBlind reports whether the test's workers can do without the race detector.
+func (t Test) CanGoBlind() bool { return runtime.GOARCH == "amd64" && t.Mode == wire.Controlled }
 
 // A Runner runs one schedule at a time. It keeps its process for as long as
 // that is fit for use, and must be closed.

@@ -3,11 +3,9 @@ package search
 import (
 	"context"
 	"errors"
-	"runtime"
 	"slices"
 
 	"github.com/racehunt/racehunt/internal/runner"
-	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
 // Most schedules show the race detector nothing new, and it takes most of their
@@ -36,7 +34,7 @@ type Blindness struct {
 // mayGoBlind reports whether a second kind of process can run beside the first.
 // Invented calls differ each time, and two that race need show no new order.
 func (s *Search) mayGoBlind() bool {
-	return runtime.GOARCH == "amd64" && s.Test.Mode == wire.Controlled && s.Workload == nil && !s.Test.Invented && !s.Isolated && !s.NeedsQuiet()
+	return s.Test.CanGoBlind() && s.Workload == nil && !s.Test.Invented && !s.Isolated && !s.NeedsQuiet()
 }
 
 // horizon returns the first schedule that cannot be dealt yet, or 0 if all can.

@@ -87,7 +87,7 @@ func (r *run) addTest(test summary.Test) {
 	}
 }
 
-// explain writes a finding's files, and adds it to the summary unless it is there.
+// explain writes a finding's files, proves it if that is wanted, and adds it to the summary unless it is there.
 func (r *run) explain(ctx context.Context, s sighting, matches bool) (_ *finding.Explained, err error) {
 	if r.folder == nil {
 		if r.folder, err = runfolder.ClaimNew(cmp.Or(r.Results, "results"), "repro"); err != nil {
@@ -97,6 +97,13 @@ func (r *run) explain(ctx context.Context, s sighting, matches bool) (_ *finding
 	explained, err := finding.Explain(ctx, s.target, s.Finding, r.folder, r.Save && matches)
 	if err != nil {
 		return nil, err
+	}
+	if matches && r.Reproduced < r.Prove && explained.Case != nil {
+		lines, err := explained.Prove(ctx, s.target, r.folder)
+		if err != nil {
+			return nil, err
+		}
+		explained.Text += lines
 	}
 	f := &explained.Summary
 	f.Matches, f.RepoFile = &matches, campaign.RepoFile(s.target, f.File)

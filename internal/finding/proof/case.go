@@ -45,6 +45,7 @@ type Pause struct {
 	Spots    []Spot // where a sleep would do that, the best first
 	From, To int    // the steps of the failing run that it lasts for
 	Optional bool   // the goroutine may well wait there by itself
+	Decides  bool   // it orders the cause's two operations, so it may do without the others
 }
 
 // A Spot is a place for a sleep.
@@ -72,7 +73,8 @@ const (
 // A Choice is a select that must take one of its ready cases.
 type Choice struct {
 	Select Line
-	Case   int // its line
+	Case   int  // its line
+	Timer  bool // it receives from a timer that is due
 }
 
 // A Symptom is what go test prints of a failure.

@@ -86,6 +86,9 @@ func rounded(d time.Duration) time.Duration {
 
 func (p *patch) prefer(c Choice) {
 	deed := fmt.Sprintf("the select at %s preferring its case on line %d", c.Select, c.Case)
+	if c.Timer {
+		deed += " after a " + text.Duration(timerDelay) + " sleep"
+	}
 	again := slices.ContainsFunc(p.deeds, func(d string) bool { return strings.HasPrefix(d, "the select at "+c.Select.String()+" ") })
 	if s := p.source(c.Select); s != nil && !again && s.prefer(c) {
 		p.deeds = append(p.deeds, deed)

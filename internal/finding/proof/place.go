@@ -5,6 +5,7 @@ import (
 	"go/ast"
 	"go/token"
 	"slices"
+	"time"
 )
 
 // function returns the body of the function that a spot is in, or nil.
@@ -211,6 +212,9 @@ func acts(e ast.Expr) (found bool) {
 	return found
 }
 
+// timerDelay is for a timer that is due to reach its channel, which takes a moment in modules older than Go 1.23.
+const timerDelay = time.Millisecond
+
 // prefer has a select take one case if that is ready, which Go is free to do. It
 // goes round the select, with a copy of the case.
 func (s *source) prefer(c Choice) bool {
@@ -225,6 +229,9 @@ func (s *source) prefer(c Choice) bool {
 			return false
 		}
 		clause := s.text[s.lines.Offset(s.lines.LineStart(c.Case)):s.lines.Offset(s.lines.LineStart(s.line(stmt.Body.List[i].End())+1))]
+		if c.Timer {
+			s.before(stmt.Pos(), s.sleep(timerDelay))
+		}
 		s.insert(s.lines.LineStart(c.Select.N), fmt.Sprintf("%sselect {%s\n%s%sdefault:\n", indent, mark, clause, indent))
 		s.edits[len(s.edits)-1].copies = c.Case
 		s.after(stmt.End(), 0, "}")

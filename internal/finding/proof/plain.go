@@ -9,7 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -26,6 +26,7 @@ type bench struct {
 	target    *runner.Target
 	toolchain *build.Toolchain
 	dir       string
+	longest   time.Duration // of the runs with no patch, once that is known
 }
 
 // build compiles the tests as go test -race would under a patch, which stays in an overlay.
@@ -79,8 +80,11 @@ const (
 )
 
 func (b *bench) timeout() time.Duration {
-	if b.Symptom.Hangs {
+	switch {
+	case b.Symptom.Hangs:
 		return b.Elapsed.Round(time.Second) + hangMargin
+	case b.longest > 0: // a patch that hangs the test must not use up the time for the next
+		return 3*max(b.longest, b.Elapsed) + allowances[0] + hangMargin
 	}
 	return 2*b.Elapsed + runMargin
 }
@@ -118,7 +122,22 @@ func (h *head) Write(data []byte) (int, error) {
 }
 
 // A tally counts runs.
-type tally struct{ same, failed int }
+type tally struct {
+	same, failed, missed int
+	longest              time.Duration
+}
+
+func (t *tally) add(same, failed bool, took time.Duration) {
+	if same {
+		t.same++
+	} else {
+		t.missed++
+	}
+	if failed {
+		t.failed++
+	}
+	t.longest = max(t.longest, took)
+}
 
 // measure builds and runs the tests under a patch. It gives up on one that has already missed too often.
 func (b *bench) measure(ctx context.Context, p *patch) (tally, error) {
@@ -126,28 +145,28 @@ func (b *bench) measure(ctx context.Context, p *patch) (tally, error) {
 	if err != nil {
 		return tally{}, err
 	}
-	var same, failed, missed atomic.Int32
+	var mu sync.Mutex
+	var t tally
 	var group errgroup.Group
 	if group.SetLimit(1); !b.Solo && (b.Elapsed > sleepy || b.Symptom.Hangs || b.Symptom.Late) {
 		group.SetLimit(atOnce)
 	}
 	for range runs {
 		group.Go(func() error {
-			if ctx.Err() != nil || len(p.files) > 0 && missed.Load() > runs-enough {
+			mu.Lock()
+			hopeless := len(p.files) > 0 && t.missed > runs-enough
+			mu.Unlock()
+			if ctx.Err() != nil || hopeless {
 				return ctx.Err()
 			}
-			isSame, hasFailed := b.run(ctx, binary, p)
-			if hasFailed {
-				failed.Add(1)
-			}
-			if isSame {
-				same.Add(1)
-			} else {
-				missed.Add(1)
-			}
+			start := time.Now()
+			same, failed := b.run(ctx, binary, p)
+			mu.Lock()
+			defer mu.Unlock()
+			t.add(same, failed, time.Since(start))
 			return ctx.Err()
 		})
 	}
 	err = group.Wait()
-	return tally{int(same.Load()), int(failed.Load())}, err
+	return t, err
 }

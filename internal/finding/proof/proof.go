@@ -88,10 +88,15 @@ func prove(ctx context.Context, t *runner.Target, c *Case) (best Result, err err
 	case plain.same <= usually && plain.failed > usually:
 		return best, fmt.Errorf("with no patch it already fails %s of %d, mostly in another way", text.Counted(plain.failed, "run"), runs)
 	case plain.same < reliable:
+		b.longest = plain.longest
 		best, err = b.bestPatch(ctx, plain)
 	}
 	if !best.Confirmed && plain.same > usually {
-		best = Result{Confirmed: true, Sentence: fmt.Sprintf("Confirmed under go test: with no patch it fails %s of %d.", text.Counted(plain.same, "run"), runs)}
+		how := "no patch"
+		if order := c.Schedule.Scope.Shuffle; order != "" {
+			how = "-shuffle=" + order + " and no patch"
+		}
+		best = Result{Confirmed: true, Sentence: fmt.Sprintf("Confirmed under go test: with %s it fails %s of %d.", how, text.Counted(plain.same, "run"), runs)}
 	}
 	return best, err
 }
@@ -147,9 +152,6 @@ func (b *bench) preface(sentence string) []byte {
 
 // patches returns those worth trying, the plainest first.
 func (b *bench) patches(ctx context.Context) (all []*patch, err error) {
-	if len(b.Pauses) > maxPauses {
-		return nil, fmt.Errorf("it takes %d pauses, which is too many to keep in order with sleeps", len(b.Pauses))
-	}
 	allowance, err := b.allowance(ctx)
 	if err != nil {
 		return nil, err
@@ -158,16 +160,31 @@ func (b *bench) patches(ctx context.Context) (all []*patch, err error) {
 	if len(needed) == 0 && len(b.Choices) == 0 {
 		needed = b.Pauses[max(len(b.Pauses)-1, 0):]
 	}
-	for _, once := range []bool{false, true} {
-		for _, pauses := range [][]Pause{needed, b.Pauses} {
-			p := b.patch(pauses, allowance, once)
-			if len(p.deeds) > 0 && !slices.ContainsFunc(all, func(other *patch) bool { return slices.Equal(other.deeds, p.deeds) }) {
-				all = append(all, p)
-			}
+	deciding := slices.DeleteFunc(slices.Clone(b.Pauses), func(p Pause) bool { return !p.Decides })
+	add := func(pauses []Pause, stall time.Duration, once bool) {
+		if !once {
+			pauses = oneForEachSpot(pauses)
 		}
+		if len(pauses) > maxPauses {
+			return
+		}
+		p := b.patch(pauses, stall, allowance, once)
+		if len(p.deeds) > 0 && !slices.ContainsFunc(all, func(other *patch) bool { return slices.Equal(other.deeds, p.deeds) }) {
+			all = append(all, p)
+		}
+	}
+	for _, once := range []bool{false, true} {
+		for _, pauses := range [][]Pause{needed, b.Pauses, deciding} {
+			add(pauses, b.Stall, once)
+		}
+	}
+	if b.Stall > 0 {
+		add(needed, max(b.Stall, lucklessStall), true)
 	}
 	switch {
 	case len(all) > 0:
+	case len(b.Pauses) > maxPauses:
+		err = fmt.Errorf("it takes %d pauses, which is too many to keep in order with sleeps", len(b.Pauses))
 	case len(b.Pauses) > 0 && allowance == 0:
 		err = errors.New("any sleep would make a timer fire that the finding does not need")
 	default:
@@ -176,15 +193,28 @@ func (b *bench) patches(ctx context.Context) (all []*patch, err error) {
 	return all, err
 }
 
+// oneForEachSpot keeps the last of the pauses that one sleep would serve, such as those of a pool's workers.
+func oneForEachSpot(pauses []Pause) (kept []Pause) {
+	for _, p := range pauses {
+		if len(p.Spots) > 0 {
+			alike := func(other Pause) bool {
+				return other.Spots[0].Line == p.Spots[0].Line && other.Spots[0].Side == p.Spots[0].Side
+			}
+			kept = append(slices.DeleteFunc(kept, alike), p)
+		}
+	}
+	return kept
+}
+
 // patch gives each pause a longer sleep than the one before, so that they end in order.
-func (b *bench) patch(pauses []Pause, allowance time.Duration, once bool) *patch {
+func (b *bench) patch(pauses []Pause, stall, allowance time.Duration, once bool) *patch {
 	p := &patch{root: b.target.Package.Module.Dir}
 	for i, pause := range pauses {
 		// One goroutine's sleeps add up, so all together get no more than the allowance.
 		share := allowance * time.Duration(2*(i+1)) / time.Duration(len(pauses)*(len(pauses)+1))
 		length := usualSleep * time.Duration(i+1)
-		if b.Stall > 0 {
-			length = b.Stall*5/4 + stallMargin*time.Duration(i+1)
+		if stall > 0 {
+			length = stall*5/4 + stallMargin*time.Duration(i+1)
 		}
 		p.pause(pause, length, share, once)
 	}
@@ -193,6 +223,10 @@ func (b *bench) patch(pauses []Pause, allowance time.Duration, once bool) *patch
 	}
 	return p
 }
+
+// lucklessStall is for a failure whose short stall was enough only with luck, as with a
+// random timeout. With its margins it comes to the 50 ms that -slack allows by default.
+const lucklessStall = 36 * time.Millisecond
 
 // stallMargin is for a timer that itself fires late.
 const stallMargin = 5 * time.Millisecond

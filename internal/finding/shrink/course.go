@@ -137,6 +137,19 @@ func (c *course) holds(from, to int) (holds []sched.Hold) {
 
 func (c *course) all() []sched.Hold { return c.holds(0, len(c.moves)) }
 
+// departures returns the holds that stand for the run's own choices: those of
+// preempted goroutines, early timers and unusual cases. They are often enough.
+func (c *course) departures() []sched.Hold {
+	return slices.DeleteFunc(c.all(), func(h sched.Hold) bool {
+		m := &c.moves[h.Rank]
+		if h.Case > 0 {
+			return !m.chosen
+		}
+		preempted := m.ready == m.previous+1 && m.ready < c.steps && c.moves[m.ready].Flags&(sched.Preempted|sched.Early) != 0
+		return !preempted && !m.early()
+	})
+}
+
 // later returns h with a rank after that of any move.
 func later(h sched.Hold) sched.Hold {
 	h.Rank += 1 << 29
@@ -146,9 +159,9 @@ func later(h sched.Hold) sched.Hold {
 // stepwise is how many of the delayed moves each wait anew. Later ones keep only their order.
 const stepwise = 1000
 
-// delayed returns the run's order, except that the moves from one index up to
-// another wait whenever anything else can run, and no timer among them fires early.
-func (c *course) delayed(from, to int) []sched.Hold {
+// delayed returns the run's order up to an index, and then the rest. The moves from an
+// earlier index on wait whenever anything else can run, and no timer among them fires early.
+func (c *course) delayed(from, to int, rest []sched.Hold) runner.Schedule {
 	holds := c.holds(0, from)
 	for _, h := range c.holds(from, to) {
 		if h.Key != sched.ClockKey {
@@ -160,7 +173,7 @@ func (c *course) delayed(from, to int) []sched.Hold {
 			holds = append(holds, later(c.hold(i)))
 		}
 	}
-	return append(holds, c.holds(to, len(c.moves))...)
+	return c.ordered(append(holds, rest...))
 }
 
 // find returns the index of the move that another run's move m is, or -1.
@@ -211,6 +224,24 @@ func (c *course) values() (choices []sched.Choice) {
 	return choices
 }
 
+// Of a run with manyHolds, up to maxServers goroutines are each tried as the only late one.
+const manyHolds, maxServers = 50, 4
+
+// servers returns the keys of the goroutines that the most others wake, as senders do a queue's reader.
+func (c *course) servers() []uint64 {
+	wakers := map[uint64]map[int32]bool{}
+	for i := range c.end {
+		if m := &c.moves[i]; m.Op == sched.OpResume && m.ready > 0 {
+			if wakers[m.from.Key] == nil {
+				wakers[m.from.Key] = map[int32]bool{}
+			}
+			wakers[m.from.Key][c.moves[m.ready-1].Task] = true
+		}
+	}
+	keys := slices.SortedFunc(maps.Keys(wakers), func(a, b uint64) int { return cmp.Or(len(wakers[b])-len(wakers[a]), cmp.Compare(a, b)) })
+	return keys[:min(len(keys), maxServers)]
+}
+
 // fewestHolds returns as few of c's holds as it finds that still make it fail, and
 // that run. The run is nil if even all of them do not.
 //
@@ -225,8 +256,21 @@ func (l *lab) fewestHolds(c *course) (holds []sched.Hold, failed *runner.Result)
 		holds, failed = fewer, r
 		return true
 	}
-	if fails(nil) || !fails(c.all()) {
-		return holds, failed
+	repeats := func() bool { return fails(nil) || fails(c.departures()) || fails(c.all()) }
+	// What one run leaves in globals, such as a seeded generator, may change the next.
+	if !repeats() && !l.isolated && !c.Schedule.Plan.Cold {
+		l.isolated = true
+		l.isolated = repeats()
+	}
+	// The shortest waits are dropped first. Alone, a hold can last far longer than it did, and so stand for another cause.
+	waited := func(h sched.Hold) int { return int(h.Rank) - c.moves[h.Rank].ready }
+	slices.SortStableFunc(holds, func(a, b sched.Hold) int { return waited(b) - waited(a) })
+	// A goroutine that falls behind needs its own holds and no others, which halving does not find.
+	for _, key := range c.servers() {
+		others := func(h sched.Hold) bool { return h.Key != key && h.Key != sched.ClockKey && h.Case == 0 }
+		if len(holds) < manyHolds || fails(slices.DeleteFunc(slices.Clone(holds), others)) {
+			break
+		}
 	}
 	// A program has far fewer sites than a long run has holds.
 	type site struct {

@@ -3,6 +3,7 @@ package shrink
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/racehunt/racehunt/internal/runner"
@@ -40,6 +41,7 @@ type Pause struct {
 	Before    int  // its next step, or 0 if it took no more
 	Waking    bool // After had blocked
 	Optional  bool // the usual order has it wait by itself, which Go's may not
+	Decides   bool // it orders the cause's two operations
 }
 
 // otherLuck is how many seeds of its own randomness a test with only one order is tried with.
@@ -71,6 +73,7 @@ func Decisive(ctx context.Context, test runner.Test, failed *runner.Result) Cont
 	}
 	if q.passing != nil {
 		q.runner.Close() // goroutines that earlier runs left behind would pass for this one's
+		q.runner.Test = test
 		if r := q.run(q.passing.Schedule, runner.Stacks); passes(r) {
 			c.Passing = r
 			c.Switch, _ = Diverge(failed, r)
@@ -123,7 +126,7 @@ func (q *inquiry) seek() *cause {
 		}
 		var c *cause
 		if s.waited {
-			c = q.order(q.moves[s.move].ready, s.move, cleared)
+			c = q.order(s, cleared)
 		} else {
 			c = q.value(s)
 		}
@@ -134,28 +137,41 @@ func (q *inquiry) seek() *cause {
 	return nil
 }
 
-// order looks among some moves for the last that must not wait, and for what it must not wait for.
-func (q *inquiry) order(from, to int, cleared map[int]bool) *cause {
-	to = min(to, q.steps)
-	if q.try(q.ordered(q.delayed(from, to)), runner.Verdict) == nil {
+// A longWait is one of more moves than a window between two operations usually lasts for.
+const longWait = 100
+
+// order looks among the moves that a suspect waited for, for the last that must
+// not go first, and for what must go before it.
+func (q *inquiry) order(s suspect, cleared map[int]bool) *cause {
+	from, to := q.moves[s.move].ready, min(s.move, q.steps)
+	saves := func(i int, rest []sched.Hold) bool { return q.try(q.delayed(i, to, rest), runner.Verdict) != nil }
+	// After a long wait, the rest of the run's order may make the same goroutine late
+	// again, as the reader of a queue that overflows. The few holds that matter do not.
+	rest := q.holds(to, len(q.moves))
+	few := slices.DeleteFunc(slices.Clone(q.fewest), func(h sched.Hold) bool { return int(h.Rank) < to })
+	recurs := !saves(from, rest)
+	if s.standing == essential && to-from > longWait && saves(from, few) {
+		rest = few
+	} else if recurs {
 		return nil
 	}
-	pivot := boundary(from, min(to, q.end), func(i int) bool { return q.try(q.ordered(q.delayed(i, to)), runner.Verdict) != nil })
+	pivot := boundary(from, min(to, q.end), func(i int) bool { return saves(i, rest) })
 	if cleared[pivot] {
 		return nil
 	}
 	cleared[pivot] = true
-	passing := q.try(q.ordered(q.delayed(pivot, to)), runner.Steps)
+	passing := q.try(q.delayed(pivot, to, rest), runner.Steps)
 	if passing == nil {
 		return nil
 	}
 	other := newCourse(passing)
-	end := other.find(&q.moves[pivot], pivot)
-	if end < 0 {
-		end = other.steps
+	var needed int
+	if recurs { // no one move of it is enough, so it is to go on at all
+		needed = other.nextOf(q.moves[s.move].from.Key, pivot)
+	} else {
+		needed = q.needed(other, pivot)
 	}
-	needed := firstBoundary(pivot, min(end, other.steps), func(i int) bool { return q.fails(q.run(q.ordered(q.ahead(other, pivot, i)), runner.Verdict)) })
-	if needed >= other.steps || other.moves[needed].from.Key == q.moves[pivot].from.Key {
+	if needed < 0 || needed >= other.steps || other.moves[needed].from.Key == q.moves[pivot].from.Key {
 		return nil
 	}
 	c := &cause{pivot: pivot, needed: &other.moves[needed], passing: passing}
@@ -174,6 +190,17 @@ func (q *inquiry) order(from, to int, cleared map[int]bool) *cause {
 	}
 	c.with, c.without = q.ordered(with), q.ordered(append(without, later(first)))
 	return c
+}
+
+// needed returns the index of the last move of a passing run that must come before the pivot.
+func (q *inquiry) needed(passing *course, pivot int) int {
+	end := passing.find(&q.moves[pivot], pivot)
+	if end < 0 {
+		end = passing.steps
+	}
+	return firstBoundary(pivot, min(end, passing.steps), func(i int) bool {
+		return q.fails(q.run(q.ordered(q.ahead(passing, pivot, i)), runner.Verdict))
+	})
 }
 
 // placeOf returns the index that another run's move has, or would have, in the failing one.
@@ -267,7 +294,8 @@ func (q *inquiry) nearest(c *cause) *runner.Result {
 		return c.passing
 	}
 	if i := q.nextOf(c.needed.from.Key, c.pivot); i >= 0 && q.moves[i].ready < c.pivot && q.moves[q.moves[i].ready].Flags&sched.Preempted != 0 {
-		r := q.try(q.ordered(q.delayed(q.moves[i].ready, min(i, q.steps))), runner.Steps)
+		to := min(i, q.steps)
+		r := q.try(q.delayed(q.moves[i].ready, to, q.holds(to, len(q.moves))), runner.Steps)
 		if r != nil && newCourse(r).find(c.needed, q.moves[i].ready) >= 0 {
 			return r
 		}
@@ -316,6 +344,7 @@ func (q *inquiry) recipe(c *cause) (pauses []Pause, cases []int) {
 	case q.moves[c.pivot].cases != 0:
 		cases = append(cases, c.pivot+1)
 	}
+	decides := maps.Clone(optional)
 	for _, h := range q.fewest {
 		if i := int(h.Rank); h.Case == 0 {
 			optional[i] = false
@@ -326,7 +355,8 @@ func (q *inquiry) recipe(c *cause) (pauses []Pause, cases []int) {
 	for i := range q.moves {
 		if may, ok := optional[i]; ok && q.moves[i].Op != sched.OpClock {
 			m := &q.moves[i]
-			pauses = append(pauses, Pause{Goroutine: int(m.Task), After: m.previous + 1, Before: (i + 1) * count(i < q.steps), Waking: m.from.Waking, Optional: may})
+			pauses = append(pauses, Pause{Goroutine: int(m.Task), After: m.previous + 1, Before: (i + 1) * count(i < q.steps),
+				Waking: m.from.Waking, Optional: may, Decides: decides[i]})
 		}
 	}
 	return pauses, cases

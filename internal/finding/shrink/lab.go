@@ -46,6 +46,7 @@ type lab struct {
 	work, limit int64
 	least       int64 // the allowance that lets a long test have enough runs to bisect
 	broken      bool
+	isolated    bool // each run needs a process of its own
 	escaped     bool // some schedule met what cannot be controlled
 	tried       map[string]bool
 }
@@ -54,6 +55,10 @@ func newLab(ctx context.Context, test runner.Test, failed *runner.Result) *lab {
 	l := &lab{ctx: ctx, fault: failed.Fault, wanted: failed.Fault.Same, stall: failed.Stall, crash: failed.Crashed, spins: failed.End == sched.Spun, tried: map[string]bool{}}
 	if failed.End != sched.OutOfSteps && failed.End != sched.Stuck { // their length says nothing
 		l.least = min(60*failed.Steps, 6*second)
+	}
+	// The detector takes most of a long run's time. It sees only the runs that are kept.
+	if failed.Steps > longRun && failed.Fault.Kind != sched.Race && test.CanGoBlind() && !test.Invented {
+		test.Mode = wire.Blind
 	}
 	l.runner = &runner.Runner{Test: test, Started: func(int) { l.work += processWork }}
 	return l
@@ -71,6 +76,9 @@ func (l *lab) run(s runner.Schedule, detail runner.Detail) *runner.Result {
 		return nil
 	}
 	s.Plan.Journal = l.crash
+	if l.isolated {
+		l.runner.Close()
+	}
 	if l.spins {
 		s.Plan.Spin = int64(briefSpin)
 	}

@@ -12,7 +12,10 @@ import (
 // Smallest returns the smallest run it finds that has failed's fault: that with
 // the least workload and stall, then the fewest preemptions, other choices and steps. When
 // ctx ends it returns the best so far, which may be failed itself.
-func Smallest(ctx context.Context, test runner.Test, failed *runner.Result) *runner.Result {
+//
+// That run may owe its steps to those before it in its process. So it also
+// returns a larger one, which is more likely to repeat in a new process.
+func Smallest(ctx context.Context, test runner.Test, failed *runner.Result) (smallest, sturdy *runner.Result) {
 	s := &shrinker{lab: newLab(ctx, test, failed), best: failed}
 	defer s.runner.Close()
 	s.allow(8 * second)
@@ -21,14 +24,18 @@ func Smallest(ctx context.Context, test runner.Test, failed *runner.Result) *run
 	if failed.Stall > 0 { // a suite can have many of those, and their story is short
 		budget /= 4
 	}
+	s.allow(budget / 2)
+	s.leaveOutSubtests()
 	s.allow(budget)
 	s.merge()
+	sturdy = s.best
 	if test.Invented {
-		return s.fewestCalls()
+		return s.fewestCalls(), sturdy
 	}
 	// In a long run, what choices are left mostly keep one goroutine waiting.
 	long := s.best.Steps > longRun && s.best.Preemptions <= 2
-	if s.least = 0; long {
+	s.least = 0
+	if long {
 		budget /= 8
 	}
 	s.allow(budget)
@@ -40,7 +47,7 @@ func Smallest(ctx context.Context, test runner.Test, failed *runner.Result) *run
 	}
 	s.allow(second / 2)
 	s.lowerValues()
-	return s.best
+	return s.best, sturdy
 }
 
 // A longRun has too many steps for trying schedules one by one to find much.
@@ -59,16 +66,23 @@ func (s *shrinker) merge() {
 		return
 	}
 	c := newCourse(traced)
+	// The choices that holds come to are taken from a new process, since a replay starts in one.
+	offer := func(holds []sched.Hold) bool {
+		s.runner.Close()
+		return s.offer(s.run(c.ordered(holds), runner.Verdict))
+	}
 	// A cold run costs a process. So does a race, which each process reports only once.
 	if plan := &traced.Schedule.Plan; plan.Cold && !traced.Schedule.Scope.Whole && s.fault.Kind != sched.Race {
 		plan.Cold = false
 		holds, warm := s.fewestHolds(c)
-		if plan.Cold = true; warm != nil && s.offer(s.run(c.ordered(holds), runner.Verdict)) {
+		plan.Cold, s.isolated = true, false
+		if warm != nil && offer(holds) {
 			return
 		}
 	}
-	_, fewest := s.fewestHolds(c)
-	s.offer(fewest)
+	if holds, fewest := s.fewestHolds(c); fewest != nil && !offer(holds) {
+		s.offer(fewest)
+	}
 }
 
 // widen looks further afield, since pruning stops at a local minimum. Each way gets so much work.

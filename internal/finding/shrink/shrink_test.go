@@ -75,7 +75,7 @@ func TestADelayedStepComesAfterAllThatCan(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p, c := randomRun(t, toTheEnd)
 		i := rapid.IntRange(0, c.steps-1).Draw(t, "move")
-		other := newCourse(p.play(c.ordered(c.delayed(i, i+1)).Plan, toTheEnd))
+		other := newCourse(p.play(c.delayed(i, i+1, c.holds(i+1, len(c.moves))).Plan, toTheEnd))
 
 		var ahead, behind []sched.Visit
 		for j, m := range c.moves {

@@ -1,9 +1,12 @@
 package shrink
 
 import (
+	"cmp"
+	"path"
 	"slices"
 
 	"github.com/racehunt/racehunt/internal/probe"
+	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
 )
 
@@ -49,4 +52,26 @@ func (s *shrinker) shrinkWorkload() {
 	if size(probe.Minimal) == 0 {
 		try(size(names[0]), size(names[1]), size(names[2]))
 	}
+}
+
+// leaveOutSubtests runs a failing subtest without the others, if its fault needs none of them.
+// They are named one by one, so that a saved schedule still runs if any is renamed.
+func (s *shrinker) leaveOutSubtests() {
+	alone, failing := s.best.Schedule, s.fault.Test
+	alone.Scope.Without = slices.Clone(alone.Scope.Without)
+	for _, t := range s.best.Tests {
+		parent := path.Dir(t.Name)
+		if parent != "." && runner.Within(failing, parent) && failing != parent && !runner.Within(failing, t.Name) && !slices.Contains(alone.Scope.Without, t.Name) {
+			alone.Scope.Without = append(alone.Scope.Without, t.Name)
+		}
+	}
+	// One that cannot pass alone may fail there for want of the others.
+	if len(alone.Scope.Without) == len(s.best.Schedule.Scope.Without) || !passes(s.run(alone.With(nil), runner.Verdict)) {
+		return
+	}
+	found := s.run(alone, runner.Verdict)
+	if !s.fails(found) {
+		found = s.search(alone, 0, workloadTries)
+	}
+	s.best = cmp.Or(found, s.best)
 }

@@ -108,6 +108,20 @@ func (s *Source) function(f Frame) (found closure) {
 	return found
 }
 
+// Role tells a goroutine by its outermost frame, as " in Cache.run" or " from cache.go:12".
+func (s *Source) Role(outermost Frame) string {
+	if !closureSuffix.MatchString(outermost.Func) {
+		return " in " + ShortFunc(outermost.Func)
+	}
+	for _, literal := range s.parse(outermost.File).closures {
+		if literal.first <= outermost.Line && outermost.Line <= literal.last {
+			outermost.Line = literal.first
+			break
+		}
+	}
+	return " from " + outermost.Place()
+}
+
 // StillToRun returns a line that fits and that a goroutine has ahead of it: one
 // further on in a function of its stack, or deferred there. It goes by the text.
 func (s *Source) StillToRun(stack Stack, fits *regexp.Regexp) (Frame, bool) {

@@ -170,9 +170,13 @@ func New(r *runner.Result, source *Source, like *Trace) *Trace {
 			Stack: stack(g.Stack), WaitsFor: g.WaitsFor, Alive: g.Alive, Resident: g.Resident, Leak: g.Leak})
 	}
 	for _, test := range r.Tests {
-		if _, name, sub := strings.Cut(test.Name, "/"); sub && test.Task > 0 && int(test.Task) < len(t.Goroutines) {
+		name := test.Name
+		if strings.Contains(name, "/") {
+			name = "subtest " + text.Clip(path.Base(name), maxSubtestName)
+		}
+		if test.Task > 0 && int(test.Task) < len(t.Goroutines) {
 			g := &t.Goroutines[test.Task]
-			g.Name = cmp.Or(g.Name, "subtest "+text.Clip(path.Base(name), maxSubtestName))
+			g.Name = cmp.Or(g.Name, name)
 		}
 	}
 	ran := make([][]int, len(t.Goroutines)) // a few stacks of each goroutine's own

@@ -61,10 +61,14 @@ var mode = "strict"
 func TestModeLoosened(t *testing.T)  { mode = "loose" }
 func TestModeBystander(t *testing.T) {}
 func TestModeVictim(t *testing.T) {
-	if mode != "strict" {
-		t.Error("the mode is", mode)
+	if got := (parser{}).mode(); got != "strict" {
+		t.Error("the mode is", got)
 	}
 }
+
+type parser struct{}
+
+func (parser) mode() string { return mode }
 
 func stuckFeed(out chan<- int) { out <- 1 }
 

@@ -214,7 +214,9 @@ func TestCrash(t *testing.T) {
 var mark = flag.String("mark", "", "a folder for TestFlaky to make")
 
 // It leaves a mark when it fails, and then never fails again.
-func TestFlaky(t *testing.T) {
+func TestFlaky(t *testing.T) { failOnce(t) }
+
+func failOnce(t *testing.T) {
 	var n atomic.Int32
 	var wg sync.WaitGroup
 	wg.Go(func() { n.Add(1) })

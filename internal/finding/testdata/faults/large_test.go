@@ -67,7 +67,7 @@ func gate(slots chan struct{}, patience time.Duration) http.HandlerFunc {
 
 // The handler's select has a free slot and an expired timer, amid the selects of net/http.
 func TestHandlerSelect(t *testing.T) {
-	const n = 4 // with more connections, the server closes them in the order of their addresses
+	const n = 8
 	s := httptest.NewServer(gate(make(chan struct{}, n), 0))
 	defer s.Close()
 	client := http.Client{Timeout: time.Minute}

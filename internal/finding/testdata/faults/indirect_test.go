@@ -1,0 +1,137 @@
+package faults
+
+// In these faults, the first thing to hand is not the one to name.
+
+import (
+	"math/rand"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+type spinLock struct{ held atomic.Bool }
+
+func (l *spinLock) Lock() {
+	for !l.held.CompareAndSwap(false, true) {
+		runtime.Gosched()
+	}
+}
+
+func (l *spinLock) Unlock() { l.held.Store(false) }
+
+type pool struct {
+	lock spinLock
+	idle int
+}
+
+func (p *pool) put() {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	p.idle++
+}
+
+func (p *pool) hasIdle() bool {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	return p.idle > 0
+}
+
+// Both operations are the same line of a lock.
+func TestOwnLock(t *testing.T) {
+	var p pool
+	go p.put()
+	if !p.hasIdle() {
+		t.Error("no worker is idle")
+	}
+}
+
+func serve(requests chan chan bool, quit chan struct{}) {
+	for {
+		select {
+		case reply := <-requests:
+			reply <- true
+		case <-quit:
+			return
+		}
+	}
+}
+
+// The queue takes a request although its reader has gone.
+func TestStranded(t *testing.T) {
+	requests, quit := make(chan chan bool, 1), make(chan struct{})
+	close(quit)
+	var wg sync.WaitGroup
+	wg.Go(func() { serve(requests, quit) })
+	wg.Wait()
+	reply := make(chan bool)
+	select {
+	case <-quit:
+	case requests <- reply:
+		<-reply
+	}
+}
+
+// The timer of another subtest is due at the same moment.
+func TestSiblings(t *testing.T) {
+	t.Run("sound", func(t *testing.T) {
+		t.Parallel()
+		time.Sleep(10 * time.Millisecond)
+	})
+	t.Run("hasty", func(t *testing.T) {
+		t.Parallel()
+		var done atomic.Bool
+		go func() { done.Store(true) }()
+		time.Sleep(10 * time.Millisecond)
+		if !done.Load() {
+			t.Error("not done")
+		}
+	})
+}
+
+var seeded = rand.New(rand.NewSource(1))
+
+// No two runs in one process take the same number of steps.
+func TestSeeded(t *testing.T) {
+	var total atomic.Int32
+	var wg sync.WaitGroup
+	rounds := 1 + seeded.Intn(50)
+	for range 2 {
+		wg.Go(func() {
+			for i := range rounds {
+				if n := total.Load(); i == rounds-1 {
+					total.Store(n + 1)
+				}
+			}
+		})
+	}
+	if wg.Wait(); total.Load() != 2 {
+		t.Error("lost an update")
+	}
+}
+
+func drain(queue chan int) {
+	for range queue {
+	}
+}
+
+// Whichever sender is stopped from overflowing the queue, the next one does.
+func TestSlowReader(t *testing.T) {
+	queue := make(chan int, 4)
+	defer close(queue)
+	go drain(queue)
+	for range 20 {
+		var wg sync.WaitGroup
+		for range 2 {
+			wg.Go(func() {
+				select {
+				case queue <- 0:
+				default:
+					t.Error("the queue is full")
+				}
+			})
+		}
+		wg.Wait()
+	}
+}
