@@ -35,6 +35,7 @@ func goEnvironment(t *testing.T) (env []string) {
 	require.NoError(t, json.Unmarshal(out, &settings))
 	settings["REPO"], err = filepath.Abs("../..")
 	require.NoError(t, err)
+	settings["GOFLAGS"] += " -vet=off" // a second build for each command; goflags.txtar has it on
 	if settings["RACEHUNT_CACHE"] = os.Getenv("RACEHUNT_CACHE"); settings["RACEHUNT_CACHE"] == "" {
 		cache, err := os.UserCacheDir()
 		require.NoError(t, err)

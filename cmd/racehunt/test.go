@@ -49,6 +49,7 @@ const maxCount = 1_000_000
 func runTest(ctx context.Context, args []string) int {
 	f := newSearchFlags("test")
 	g := f.addTestFlags()
+	f.Flags.Vet = true
 	f.addProveFlag(campaign.DefaultProve)
 	events := f.Bool("events", false, "")
 	operands, err := g.parse(ctx, args)

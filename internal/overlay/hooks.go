@@ -182,7 +182,15 @@ var engineHooks = []Hook{
 		},
 	},
 	{
-		Name: "cryptorand", Why: "so does crypto/rand", Proof: "TestCryptoRand",
+		Name: "seeds", Why: "a generator that init seeds by chance follows the schedule too", Proof: "TestSeeds",
+		Edits: []Edit{
+			{File: "math/rand/rng.go", Find: `^\tvec +\[rngLen\]int64`, Put: `$0; rhLoose bool`},
+			{File: "math/rand/rng.go", In: "rngSource.Seed", First: `rng.rhLoose = rhSeeded(seed)`},
+			{File: "math/rand/rng.go", In: "rngSource.Uint64", Find: `uint64\(x\)`, Put: `rng.rhOr($0)`},
+		},
+	},
+	{
+		Name: "cryptorand", Why: "as does crypto/rand", Proof: "TestCryptoRand",
 		Edits: []Edit{
 			{File: "crypto/internal/sysrand/rand.go", In: "Read", First: `if rhFill(b) { return }`},
 		},

@@ -37,6 +37,8 @@ type Program struct {
 	Args       []string
 	Mode       wire.Mode
 	Date       Date
+	bootData   uint64          // as in wire.Boot
+	looseSeeds uint64          // so too
 	linger     bool            // see Native
 	Scratch    string          // a folder in which each worker gets its own
 	Timeout    time.Duration   // for starting, and for each request; 0 for none
@@ -156,7 +158,8 @@ func (w *Worker) launch() (err error) {
 	if w.program.IgnoresRaces {
 		detector += " report_bugs=0"
 	}
-	w.cmd.Env = append(w.cmd.Environ(), detector, wire.Env(w.program.Mode, fds[0], fds[1], fds[2], int64(w.program.Date), w.program.ImportPath))
+	boot := wire.Boot{Date: int64(w.program.Date), Data: w.program.bootData, Loose: w.program.looseSeeds}
+	w.cmd.Env = append(w.cmd.Environ(), detector, wire.Env(w.program.Mode, fds[0], fds[1], fds[2], boot, w.program.ImportPath))
 	// Controlled workers draw the same random names. Native ones need paths short enough for a socket.
 	if w.program.Mode != wire.Native {
 		w.cmd.Env = append(w.cmd.Env, "TMPDIR="+temp, "TMP="+temp, "GOTMPDIR="+temp)

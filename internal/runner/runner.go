@@ -209,7 +209,8 @@ func (r *Runner) prepare(ctx context.Context, request *wire.Request) error {
 	}
 	if after := request.Scope.After; len(after) > 0 {
 		prelude := &wire.Request{Scope: request.Scope, Plan: WarmUp(0), Adopt: true}
-		prelude.Scope.Only, prelude.Scope.Count, prelude.Plan.Drain = after, 0, 0 // the next test would begin at once
+		prelude.Scope.Only, prelude.Scope.Count, prelude.Scope.Litters = after, 0, false
+		prelude.Plan.Drain = 0 // the next test would begin at once
 		if err := r.rehearse(ctx, prelude); err != nil {
 			return err
 		}

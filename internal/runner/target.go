@@ -195,10 +195,30 @@ func (s *Suite) greet(ctx context.Context) error {
 	case err != nil:
 		return err
 	}
-	defer w.Close()
+	w.Close()
 	s.Hello = w.Hello
 	if w.Strays > 0 {
 		s.Uncontrolled = uncontrolled
+	}
+	return program.findLooseSeeds(ctx, w.Seeds)
+}
+
+// findLooseSeeds tells the seeds that come from the clock or from chance, by starting once more.
+func (p *Program) findLooseSeeds(ctx context.Context, seeds []int64) error {
+	if len(seeds) == 0 {
+		return nil
+	}
+	other := *p
+	other.Date, other.bootData = p.Date+1, 1
+	w, err := Start(ctx, other)
+	if err != nil {
+		return ctx.Err() // with other chances init fails, and then tells nothing of its seeds
+	}
+	defer w.Close()
+	for i := range min(len(seeds), len(w.Seeds)) {
+		if seeds[i] != w.Seeds[i] {
+			p.looseSeeds |= 1 << i
+		}
 	}
 	return nil
 }

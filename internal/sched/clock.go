@@ -57,6 +57,7 @@ type Timer struct {
 	span     int64  // the duration it was last set for
 	slot     int    // position in the heap, plus 1
 	resident bool
+	inOnce   bool // as in Task
 }
 
 // Pending reports whether t is waiting to fire.
@@ -240,7 +241,7 @@ func (s *Scheduler) Set(t *Timer, when, period int64, at Point) {
 	t.Origin, t.Period, t.span = at, period, when-s.clock.now
 	t.test, t.laps = by.Test, 0
 	t.test.vary()
-	t.resident = t.resident || by.resident
+	t.resident, t.inOnce = t.resident || by.resident, by.InOnce > 0
 	s.arm(t, when)
 }
 
@@ -388,13 +389,6 @@ func (s *Scheduler) shelveResidentTimers() {
 	for _, t := range c.shelved[from:] {
 		c.timers.remove(t)
 		t.slot = -1
-	}
-}
-
-func (s *Scheduler) keepTimers() {
-	s.clock.start = s.clock.now
-	for _, t := range s.clock.timers {
-		t.resident = true
 	}
 }
 

@@ -140,7 +140,7 @@ func TestOnlyResidentTimersOutliveASchedule(t *testing.T) {
 	var s Scheduler
 	start(&s, script(nil))
 	kept := set(&s, 10*ms)
-	s.KeepSurvivors()
+	s.KeepSurvivors(false)
 	start(&s, script(nil))
 	dropped, began := set(&s, ms), s.Now()
 	s.Read()

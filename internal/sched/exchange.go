@@ -56,6 +56,8 @@ type Scope struct {
 	Blame   string   `json:",omitempty"` // as in Plan
 	// Followed says that go test would go on to other tests for a good while.
 	Followed bool `json:",omitempty"`
+	// Litters says that each run leaves its own goroutines and timers, so the warm-up's are not kept.
+	Litters bool `json:",omitempty"`
 
 	// These are go test's flags, where they are not zero.
 	Count    int    `json:",omitempty"`

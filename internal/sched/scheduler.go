@@ -122,19 +122,6 @@ func (s *Scheduler) chooseStrategy() {
 	}
 }
 
-// KeepSurvivors adds the goroutines and timers that are still alive to the
-// residents, and makes the present the time at which every later schedule starts.
-func (s *Scheduler) KeepSurvivors() {
-	for t := s.living; t != nil; t = t.after {
-		if !t.resident && t.State != Frozen {
-			t.resident = true
-			t.Key = Mix(t.Key, uint64(len(s.residents))) // its old key will be handed out again
-			s.residents = append(s.residents, t)
-		}
-	}
-	s.keepTimers()
-}
-
 // enrol gives t a fresh start in this schedule.
 func (s *Scheduler) enrol(t, parent *Task) {
 	t.epoch, t.Index = s.epoch, s.indexed

@@ -168,6 +168,11 @@ func (s *Search) warmUp(ctx, limited context.Context, cold *runner.Result) (cour
 		if !warm.Passed() {
 			return s.attendFailure(ctx, judge.Case{Result: warm, History: s.runner(0).History()}, slot{})
 		}
+		if !s.Litters && s.Workload == nil && leavesTheSame(cold, warm) {
+			s.Litters = true
+			s.startOver()
+			return changed, nil
+		}
 	}
 	s.Usual, s.FirstUse = usual, warm.Digest != cold.Digest
 	s.Limits.FairFrom = max(runner.FairFrom, 10*warm.Steps)
@@ -176,6 +181,15 @@ func (s *Search) warmUp(ctx, limited context.Context, cold *runner.Result) (cour
 		return onward, nil
 	}
 	return s.learnLeaks(ctx, warm)
+}
+
+// leavesTheSame reports whether a test's first run left something behind, and nothing of a kind that its second did not.
+func leavesTheSame(first, second *runner.Result) bool {
+	again := map[uint32]bool{}
+	for _, site := range second.Leftovers {
+		again[site] = true
+	}
+	return len(first.Leftovers) > 0 && !slices.ContainsFunc(first.Leftovers, func(site uint32) bool { return !again[site] })
 }
 
 // noteSubtests keeps those that the census did not see to their end.

@@ -78,6 +78,7 @@ type Record struct {
 	Subprocesses int  // how many schedules have been let start one
 	AsWhole      bool // it runs on the main goroutine, although alone
 	WantsNative  bool // it has left a test to the native run of the package
+	Litters      bool // as in sched.Scope
 	Isolated     bool // each schedule needs a process of its own
 	Solo         bool // nothing else of its package may run beside it
 
@@ -234,7 +235,7 @@ func (s *Search) judge() (judge.Judge, func()) {
 // scope returns the tests that the search's schedules run by now.
 func (s *Search) scope() sched.Scope {
 	scope := s.Scope
-	scope.Without, scope.After = slices.Concat(scope.Without, s.Without), s.After
+	scope.Without, scope.After, scope.Litters = slices.Concat(scope.Without, s.Without), s.After, s.Litters
 	if s.AsWhole {
 		scope.Whole, scope.Blame = true, s.Root
 	}

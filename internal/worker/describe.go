@@ -46,7 +46,7 @@ func (w *worker) describe(run wire.Run, s *sched.Scheduler, trace bool) *wire.Ru
 		run.Hints[i].Stack = stack(hint.Stack, 0)
 	}
 	if trace {
-		run.Records = s.Records
+		run.Records, run.Leftovers = s.Records, s.Leftovers()
 		for i, r := range s.Records {
 			run.Records[i].Stack = stack(r.Stack, r.Site)
 		}

@@ -20,6 +20,7 @@ type Host struct {
 	HasMain  bool
 	Strays   int
 	Solo     bool
+	Seeds    []int64
 	Requests io.Reader
 	Replies  io.Writer
 	Exchange *sched.Exchange
@@ -68,7 +69,7 @@ func Serve(host Host) (goOn bool) {
 	}
 	w := &worker{Host: host, symbols: newSymbols(host.Text, host.Std), conn: wire.NewConn(host.Requests, host.Replies)}
 	serving = w
-	err := w.conn.Send(&wire.Hello{Tests: host.Tests, HasMain: host.HasMain, Std: host.Std, Strays: host.Strays, Solo: host.Solo})
+	err := w.conn.Send(&wire.Hello{Tests: host.Tests, HasMain: host.HasMain, Std: host.Std, Strays: host.Strays, Solo: host.Solo, Seeds: host.Seeds})
 	for err == nil {
 		request := &wire.Request{}
 		if w.conn.Receive(request) != nil {
@@ -201,6 +202,6 @@ func (w *worker) add(reply *wire.Reply, request *wire.Request, plan *sched.Plan,
 	}
 	reply.Run = w.describe(run, s, request.Trace || request.Search != nil)
 	if request.Adopt && s != nil {
-		s.KeepSurvivors()
+		s.KeepSurvivors(request.Scope.Litters)
 	}
 }

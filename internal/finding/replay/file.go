@@ -51,6 +51,7 @@ type File struct {
 	After    []string `json:"after,omitempty"`
 	Blame    string   `json:"blame,omitempty"`
 	Followed bool     `json:"followed,omitempty"`
+	Litters  bool     `json:"litters,omitempty"`
 	Count    int      `json:"count,omitempty"`
 	CPU      string   `json:"cpu,omitempty"`
 	Parallel int      `json:"parallel,omitempty"`
@@ -143,6 +144,7 @@ func New(t *runner.Target, failed *runner.Result, message string, run *trace.Tra
 		f.Methods = t.Test.Invented
 		scope := s.Scope
 		f.Whole, f.Without, f.After, f.Blame, f.Followed = scope.Whole, scope.Without, scope.After, scope.Blame, scope.Followed
+		f.Litters = scope.Litters
 		f.Count, f.CPU, f.Parallel, f.Shuffle = scope.Count, scope.CPU, scope.Parallel, scope.Shuffle
 		if scope.Whole || !slices.Equal(scope.Only, []string{f.Test}) {
 			f.Only = scope.Only
@@ -214,7 +216,7 @@ func (f *File) Name() string {
 // Schedule returns the schedule that f records.
 func (f *File) Schedule() runner.Schedule {
 	s := runner.Schedule{Plan: sched.Plan{Limits: sched.Limits(f.Limits), Data: f.Data, Cold: f.Cold || f.Whole},
-		Scope: sched.Scope{Whole: f.Whole, Only: f.Only, Without: f.Without, After: f.After, Blame: f.Blame, Followed: f.Followed,
+		Scope: sched.Scope{Whole: f.Whole, Only: f.Only, Without: f.Without, After: f.After, Blame: f.Blame, Followed: f.Followed, Litters: f.Litters,
 			Count: f.Count, CPU: f.CPU, Parallel: f.Parallel, Shuffle: f.Shuffle}}
 	if f.Version == 1 {
 		s.Plan.Date, s.Plan.FixedPhase = firstDate, true

@@ -1,10 +1,13 @@
 package build
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/racehunt/racehunt/internal/overlay"
 )
@@ -15,9 +18,13 @@ const Tag = "racehunt"
 // Compile builds the worker for one package into dir and returns its path.
 // If the package does not compile, the error is the compiler's message.
 func (t *Toolchain) Compile(ctx context.Context, opts Options, pkg Package, dir string) (string, error) {
-	if err := t.vet(ctx, opts, pkg); err != nil {
-		return "", err
-	}
+	var vetting errgroup.Group
+	vetting.Go(func() error { return t.vet(ctx, opts, pkg) })
+	binary, err := t.compile(ctx, opts, pkg, dir)
+	return binary, cmp.Or(err, vetting.Wait())
+}
+
+func (t *Toolchain) compile(ctx context.Context, opts Options, pkg Package, dir string) (string, error) {
 	spec := filepath.Join(dir, "overlay.json")
 	if err := t.writeOverlay(opts, spec); err != nil {
 		return "", err
@@ -37,13 +44,14 @@ func (t *Toolchain) Compile(ctx context.Context, opts Options, pkg Package, dir 
 	return binary, err
 }
 
-// vet runs the checks that -vet asks for, in a build of its own: vet cannot read
+// vet runs go test's checks, in a build of its own: vet cannot read
 // the packages that exist only in racehunt's overlay.
 func (t *Toolchain) vet(ctx context.Context, opts Options, pkg Package) error {
-	if checks := t.flag(opts, "vet"); checks == "" || checks == "off" {
+	if checks := t.flag(opts, "vet"); checks == "off" || checks == "" && !opts.Vet {
 		return nil
 	}
-	_, err := t.GoTest(ctx, opts, []Flag{{"c", "true"}, {"o", os.DevNull}}, []string{pkg.ImportPath}, nil)
+	flags := []Flag{{"c", "true"}, {"race", "true"}, {"ldflags", "-s -w"}, {"o", os.DevNull}}
+	_, err := t.GoTest(ctx, opts, flags, []string{pkg.ImportPath}, nil)
 	return err
 }
 

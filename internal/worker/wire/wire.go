@@ -24,11 +24,17 @@ const (
 	Native     Mode = "native"
 )
 
+// A Boot is what a worker's init and TestMain depend on.
+type Boot struct {
+	Date  int64  // the clock's, in seconds since 1970
+	Data  uint64 // as in sched.Plan
+	Loose uint64 // a bit for each of Hello.Seeds that comes from chance
+}
+
 // Env returns the variable that makes a test binary a worker. The three pipes
-// carry requests, replies and a heartbeat; date is the clock's, in seconds since
-// 1970; tested is the package's import path.
-func Env(mode Mode, requests, replies, beats uintptr, date int64, tested string) string {
-	return fmt.Sprintf("%s=%s,%d,%d,%d,%d,%s", EnvName, mode, requests, replies, beats, date, tested)
+// carry requests, replies and a heartbeat; tested is the package's import path.
+func Env(mode Mode, requests, replies, beats uintptr, boot Boot, tested string) string {
+	return fmt.Sprintf("%s=%s,%d,%d,%d,%d,%d,%d,%s", EnvName, mode, requests, replies, beats, uint64(boot.Date), boot.Data, boot.Loose, tested)
 }
 
 // EnvName is the name of that variable.
@@ -40,10 +46,11 @@ const GaveUp = "racehunt-gave-up: "
 // Hello is a worker's first message.
 type Hello struct {
 	Tests   []string
-	HasMain bool   // the package has a TestMain
-	Std     string // the prefix of the standard library's file names
-	Solo    bool   // init or TestMain uses something that all workers share
-	Strays  int    // goroutines outside control
+	HasMain bool    // the package has a TestMain
+	Std     string  // the prefix of the standard library's file names
+	Solo    bool    // init or TestMain uses something that all workers share
+	Strays  int     // goroutines outside control
+	Seeds   []int64 // that init and TestMain have given to math/rand
 }
 
 // A Request asks for one schedule, or for a batch of a search.
@@ -125,6 +132,7 @@ type Run struct {
 	// With a trace only. Goroutines[r.Task] took the record r; the first is the clock.
 	Goroutines []Goroutine
 	Events     []string
+	Leftovers  []uint32       // as in sched.Scheduler
 	Records    []sched.Record `json:"-"`
 
 	Log []byte `json:"-"`

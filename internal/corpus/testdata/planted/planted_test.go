@@ -7,6 +7,7 @@ import (
 	"expvar"
 	"iter"
 	"log"
+	oldrand "math/rand"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -373,6 +374,24 @@ func TestTesting(t *testing.T) { t.Skip("seen as a skip, not a pass") }
 func TestChance(t *testing.T) {
 	if rand.IntN(100) == 7 {
 		t.Error("unlucky")
+	}
+}
+
+var (
+	byClock = oldrand.New(oldrand.NewSource(time.Now().UnixNano()))
+	byRote  = oldrand.New(oldrand.NewSource(1))
+)
+
+// want: assert
+func TestSeeds(t *testing.T) {
+	if byClock.Intn(100) == 7 {
+		t.Error("unlucky")
+	}
+}
+
+func TestFixedSeed(t *testing.T) {
+	if byRote.Intn(100) != oldrand.New(oldrand.NewSource(1)).Intn(100) {
+		t.Error("the numbers have changed")
 	}
 }
 

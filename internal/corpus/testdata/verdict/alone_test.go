@@ -229,3 +229,16 @@ func TestAloneSleepOutlastsItsLength(t *testing.T) {
 		t.Error("it ended on the dot")
 	}
 }
+
+func TestAloneStallBesideLeftTicker(t *testing.T) {
+	go func() {
+		for range time.Tick(time.Millisecond) {
+		}
+	}()
+	start := time.Now()
+	time.Sleep(25 * time.Millisecond)
+	time.Sleep(30 * time.Millisecond)
+	if time.Since(start) > 80*time.Millisecond {
+		t.Error("too late")
+	}
+}

@@ -62,15 +62,15 @@ func rhConfigure(procs int32) int32 {
 	}
 	envs = kept
 	rhDriver.Mode, rest, _ = stringslite.Cut(rest, ",")
-	for _, pipe := range [...]*uintptr{&rhDriver.Requests, &rhDriver.Replies, &rhDriver.Beats} {
+	var numbers [6]uint64
+	for i := range numbers {
 		var field string
 		field, rest, _ = stringslite.Cut(rest, ",")
-		fd, _ := strconv.Atoi(field)
-		*pipe = uintptr(fd)
+		numbers[i], _ = strconv.ParseUint(field, 10, 64)
 	}
-	date, tested, _ := stringslite.Cut(rest, ",")
-	rhCalendar.date, _ = strconv.ParseInt(date, 10, 64)
-	rhDriver.tested = tested
+	rhDriver.Requests, rhDriver.Replies, rhDriver.Beats = uintptr(numbers[0]), uintptr(numbers[1]), uintptr(numbers[2])
+	rhCalendar.date, rhUnhindered.Data, rhSeeds.loose = int64(numbers[3]), numbers[4], numbers[5]
+	rhDriver.tested = rest
 	if rhDriver.Mode == "native" {
 		return procs
 	}
@@ -133,7 +133,7 @@ func RhDrive() (strays int, solo bool) {
 		rh.sched.Pause(rhDriver.task)
 	}
 	rh.running, rhDriver.phase, rhDriver.settled = nil, rhBetweenSchedules, rhDriver.procs
-	rh.sched.KeepSurvivors()
+	rh.sched.KeepSurvivors(false)
 	if rhDriver.task == nil {
 		// Times read so far are real ones, and must lie in the past.
 		rhCalendar.booted = nanotime()

@@ -20,6 +20,7 @@ func rhServe(suite testing.RacehuntSuite) (goOn bool) {
 		HasMain:  suite.HasMain,
 		Strays:   strays,
 		Solo:     solo,
+		Seeds:    runtime.RhSeeds(),
 		Requests: os.NewFile(config.Requests, "requests"),
 		Replies:  os.NewFile(config.Replies, "replies"),
 		Exchange: runtime.RhExchange(),
