@@ -74,7 +74,7 @@ func (j *job) resumable() bool {
 // j holds reach the log only together with a state that has counted them.
 func (r *run) save(j *job) error {
 	r.show(j)
-	if !j.resumable() || len(j.search.Doubts) > 0 {
+	if j.settled || !j.resumable() || len(j.search.Doubts) > 0 {
 		return nil
 	}
 	saved := savedJob{State: &j.search.State, Spent: j.spent}

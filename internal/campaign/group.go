@@ -68,6 +68,7 @@ func (r *run) follow(ctx context.Context, g *group) error {
 		}
 		// These need no process, or have only their explanations left from before -resume.
 		if !j.running && !j.closed && (j.search.Settled() || j.search.Over() && !j.unexplained()) {
+			j.settled = j.search.Settled()
 			if err := r.advance(ctx, j, search.Budget{Alone: true}, false); err != nil {
 				return err
 			}

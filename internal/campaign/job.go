@@ -30,6 +30,7 @@ type job struct {
 	trouble   string                                // why it could not go on
 	retry     bool                                  // that was a limit, with which -resume may fare better
 	closed    bool
+	settled   bool              // by the census, so there is nothing to save
 	carried   []summary.Finding // from before -resume, until the search has come to them again
 
 	running   bool // the pool's own

@@ -165,7 +165,7 @@ func (j Judge) repeat(ctx context.Context, r *runner.Result) (*runner.Result, er
 			return again, err
 		}
 	}
-	return nil, nil
+	return j.jittered(ctx, schedule, r.Fault)
 }
 
 // fresh is Lab.Fresh, except that a ruined warm-up gives a result that neither passed nor failed.

@@ -12,8 +12,9 @@ import (
 // refit returns a run of onto that has failed's fault, or nil. It makes failed's
 // choices there, and moves them to where their operations have gone.
 func (j Judge) refit(ctx context.Context, failed *runner.Result, onto runner.Schedule) (again *runner.Result, err error) {
+	var schedule runner.Schedule
 	landmarksOf(failed).Refit(failed.Choices, func(choices []sched.Choice) *landmarks {
-		schedule := onto.With(choices)
+		schedule = onto.With(choices)
 		schedule.Plan.Journal = failed.Crashed
 		var result *runner.Result
 		if result, err = j.fresh(ctx, schedule, runner.Steps); err != nil || result.Fault.Same(failed.Fault) {
@@ -22,7 +23,24 @@ func (j Judge) refit(ctx context.Context, failed *runner.Result, onto runner.Sch
 		}
 		return landmarksOf(result)
 	})
+	if err == nil && again == nil {
+		return j.jittered(ctx, schedule, failed.Fault)
+	}
 	return again, err
+}
+
+// jitters is how many more chances the detector gets to see a race again. It can lose one by luck alone.
+const jitters = 4
+
+// jittered returns a run of a schedule that has the given race after all, or nil.
+func (j Judge) jittered(ctx context.Context, s runner.Schedule, fault *wire.Fault) (*runner.Result, error) {
+	for try := 0; try < jitters && fault.Kind == sched.Race; try++ {
+		s.Plan.Jitter++
+		if result, err := j.fresh(ctx, s, runner.Steps); err != nil || result.Fault.Same(fault) {
+			return result, err
+		}
+	}
+	return nil, nil
 }
 
 // Within one build, a goroutine is known by its go statement, and a step by its site.

@@ -224,7 +224,8 @@ var engineHooks = []Hook{
 	{
 		Name: "allocations", Why: "a test that counts allocations sees only its own", Proof: "TestAllocations",
 		Edits: []Edit{
-			{File: "runtime/mstats.go", In: "ReadMemStats", First: `rhCountingAllocations()`},
+			{File: "runtime/mstats.go", In: "ReadMemStats", First: `rhCountingAllocations()`, Last: `rhDiscount(m)`},
+			{File: "runtime/malloc.go", In: "mallocgc", Find: `racemalloc\(x, size-asanRZ\)`, Put: `$0; rhAllocated(size)`},
 			{File: "testing/allocs.go", In: "AllocsPerRun", First: `runtime.RhQuiet(1); defer runtime.RhQuiet(-1)`},
 		},
 	},

@@ -107,14 +107,7 @@ func (s *Scheduler) overBudget() End {
 // commit makes next take a step in place of running, which may be nil.
 func (s *Scheduler) commit(next, running *Task, flags Flags) *Task {
 	if next != running {
-		if next != &s.Clock {
-			s.ready.remove(next)
-			next.State = Running
-		}
-		if running != nil {
-			s.ready.add(running)
-		}
-		s.streak = 0
+		s.handOver(next, running)
 	}
 	if next == &s.Clock {
 		s.advance(running, flags&Early != 0)
@@ -129,6 +122,21 @@ func (s *Scheduler) commit(next, running *Task, flags Flags) *Task {
 	}
 	s.take(next, flags, 0)
 	return next
+}
+
+func (s *Scheduler) handOver(next, running *Task) {
+	s.streak = 0
+	switch {
+	case next == &s.Clock && running == nil:
+	case next == &s.Clock:
+		s.ready.add(running)
+	case running == nil:
+		s.ready.remove(next)
+		next.State = Running
+	default:
+		s.ready.exchange(next, running)
+		next.State = Running
+	}
 }
 
 // take records that t performs its pending op.

@@ -45,6 +45,8 @@ type Limits struct {
 	Hurry    int64 `json:",omitempty"` // time, in ns, that the test is known to spend in busy loops
 	Spin     int64 `json:",omitempty"` // real time, in ns, that a goroutine may compute without a step; 0 for the default
 	PassOver int   `json:",omitempty"` // how many of its first failures do not count
+	// Jitter varies which earlier accesses of memory the race detector forgets. It changes no step.
+	Jitter int `json:",omitempty"`
 
 	// Subprocesses lets the test start them. Virtual time keeps pace with real time while one runs.
 	Subprocesses bool `json:",omitempty"`

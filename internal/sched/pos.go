@@ -37,6 +37,6 @@ func (p *pos) pick(running *Task, _ bool) *Task {
 	if running != nil && running != next && conflicts(running.pending, next.pending) {
 		running.priority = p.draw()
 	}
-	ready.rank(next, p.draw())
+	next.priority = p.draw() // it is about to leave the heap
 	return next
 }

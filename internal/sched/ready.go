@@ -6,13 +6,46 @@ package sched
 type readySet struct {
 	all            []*Task
 	oldest, newest *Task
-	heap           []*Task
+	heap           []rankedTask
 	ranked         bool // whether the heap is kept
+}
+
+// A rankedTask keeps the priority in the heap, so that sifting stays in the processor's cache.
+type rankedTask struct {
+	priority uint64
+	task     *Task
 }
 
 func (r *readySet) len() int { return len(r.all) }
 
 func (r *readySet) add(t *Task) {
+	r.link(t)
+	if r.ranked {
+		r.heap = append(r.heap, rankedTask{})
+		r.sift(len(r.heap)-1, rankedTask{t.priority, t})
+	}
+}
+
+func (r *readySet) remove(t *Task) {
+	r.unlink(t)
+	if r.ranked {
+		last := r.heap[len(r.heap)-1]
+		if r.heap = r.heap[:len(r.heap)-1]; last.task != t {
+			r.sift(t.heapSlot, last)
+		}
+	}
+}
+
+// exchange is remove and add, at half the cost.
+func (r *readySet) exchange(out, in *Task) {
+	r.unlink(out)
+	r.link(in)
+	if r.ranked {
+		r.sift(out.heapSlot, rankedTask{in.priority, in})
+	}
+}
+
+func (r *readySet) link(t *Task) {
 	t.State = Ready
 	t.slot = len(r.all)
 	r.all = append(r.all, t)
@@ -23,14 +56,9 @@ func (r *readySet) add(t *Task) {
 		r.oldest = t
 	}
 	r.newest = t
-	if r.ranked {
-		t.heapSlot = len(r.heap)
-		r.heap = append(r.heap, t)
-		r.fix(t.heapSlot)
-	}
 }
 
-func (r *readySet) remove(t *Task) {
+func (r *readySet) unlink(t *Task) {
 	last := len(r.all) - 1
 	r.all[t.slot] = r.all[last]
 	r.all[t.slot].slot = t.slot
@@ -46,14 +74,6 @@ func (r *readySet) remove(t *Task) {
 		r.newest = t.older
 	}
 	t.older, t.newer = nil, nil
-	if r.ranked {
-		i := t.heapSlot
-		r.swap(i, last)
-		r.heap = r.heap[:last]
-		if i < last {
-			r.fix(i)
-		}
-	}
 }
 
 // any picks evenly among the set and running, which may be nil.
@@ -73,15 +93,18 @@ func (r *readySet) top(running *Task) *Task {
 	if len(r.heap) == 0 || running != nil && running.priority >= r.heap[0].priority {
 		return running
 	}
-	return r.heap[0]
+	return r.heap[0].task
 }
 
-// sampleSize bounds the work that a strategy does for one step.
-const sampleSize = 64
+// A strategy looks at each goroutine of a small set for a step, but only at a sample of a crowd.
+const (
+	crowd      = 64
+	sampleSize = 8
+)
 
 // sample returns the whole set, or a random stretch of a large one.
 func (r *readySet) sample(rand *Rand) []*Task {
-	if len(r.all) <= sampleSize {
+	if len(r.all) <= crowd {
 		return r.all
 	}
 	from := rand.Below(len(r.all) - sampleSize + 1)
@@ -92,30 +115,26 @@ func (r *readySet) sample(rand *Rand) []*Task {
 func (r *readySet) rank(t *Task, priority uint64) {
 	t.priority = priority
 	if r.ranked && t.State == Ready {
-		r.fix(t.heapSlot)
+		r.sift(t.heapSlot, rankedTask{priority, t})
 	}
 }
 
-func (r *readySet) fix(i int) {
+// sift puts entry into the heap, starting from the vacant slot i.
+func (r *readySet) sift(i int, entry rankedTask) {
 	h := r.heap
-	for i > 0 && h[i].priority > h[(i-1)/2].priority {
-		r.swap(i, (i-1)/2)
-		i = (i - 1) / 2
+	for ; i > 0 && entry.priority > h[(i-1)/2].priority; i = (i - 1) / 2 {
+		r.put(i, h[(i-1)/2])
 	}
-	for child := 2*i + 1; child < len(h); child = 2*i + 1 {
+	for child := 2*i + 1; child < len(h); i, child = child, 2*child+1 {
 		if child+1 < len(h) && h[child+1].priority > h[child].priority {
 			child++
 		}
-		if h[child].priority <= h[i].priority {
-			return
+		if h[child].priority <= entry.priority {
+			break
 		}
-		r.swap(i, child)
-		i = child
+		r.put(i, h[child])
 	}
+	r.put(i, entry)
 }
 
-func (r *readySet) swap(i, j int) {
-	h := r.heap
-	h[i], h[j] = h[j], h[i]
-	h[i].heapSlot, h[j].heapSlot = i, j
-}
+func (r *readySet) put(i int, entry rankedTask) { r.heap[i], entry.task.heapSlot = entry, i }

@@ -119,23 +119,6 @@ func (s *Scheduler) record(r Record) {
 	}
 }
 
-// Reserve makes room for a good many steps, so that they allocate nothing.
-func (s *Scheduler) Reserve() {
-	s.Records, s.Choices = reserve(s.Records), reserve(s.Choices)
-}
-
-func reserve[T any](list []T) []T {
-	const room = 1 << 14
-	if cap(list)-len(list) >= room {
-		return list
-	}
-	roomy := make([]T, len(list), len(list)+2*room)
-	for i := range list { //nolint:staticcheck // copy would report to the race detector
-		roomy[i] = list[i]
-	}
-	return roomy
-}
-
 func (s *Scheduler) mark(op Op, arg int32, at Point) {
 	s.record(Record{Op: op, Task: s.last.Index, Step: s.last.steps, Arg: arg,
 		Object: uint64(at.Object), Site: at.Site, Stack: at.Stack})

@@ -28,12 +28,11 @@ const (
 	holdSteps = 64
 	// Holding goroutines back costs a little for each, at every step. In a crowd
 	// it also achieves little, since the priorities alone mix those well.
-	crowd       = 64
-	heldInCrowd = 4
+	heldInCrowd = 2
 )
 
 func (u *surw) begin(s *Scheduler) {
-	*u = surw{s: s}
+	*u = surw{s: s, held: u.held[:0]}
 	if s.plan.Profile == nil || len(s.plan.Profile.Groups) == 0 {
 		return
 	}
@@ -99,7 +98,7 @@ func (u *surw) pick(running *Task, yields bool) *Task {
 			next.weight = max(next.weight-1, 0)
 			u.release()
 		}
-		ready.rank(next, s.rand.Next()|1)
+		next.priority = s.rand.Next() | 1 // it is about to leave the heap
 		return next
 	}
 }

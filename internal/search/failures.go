@@ -125,7 +125,7 @@ func (s *Search) passesAmongOthers(ctx context.Context, j judge.Judge, test stri
 	if e := s.Package.census.Entry(test); e != nil && e.InFirstPiece && e.State.Over() {
 		return e.State != sched.Failed, nil
 	}
-	return j.PassesAmong(ctx, test, s.Package.fullest(test))
+	return j.PassesAmong(ctx, test, s.Package.upTo(test))
 }
 
 // goOnWithOthers changes course, if it can, for a test that fails here but passes in its package.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
 // A Package is what the searches of one package's tests share.
@@ -46,6 +47,15 @@ func (p *Package) fullest(test string) sched.Scope {
 	scope.Without = p.census.names(func(e *Entry) bool {
 		return e.Stop != GoesOn && !runner.Within(test, e.Name) && (!runner.Within(e.Name, test) || e.Stop == Escapes)
 	})
+	return scope
+}
+
+// upTo is fullest, less the tests that begin only after this one has ended.
+func (p *Package) upTo(test string) sched.Scope {
+	scope, top := p.fullest(test), p.census.Entry(wire.TopLevel(test))
+	if top != nil && !top.Parallel && scope.Count <= 1 && scope.CPU == "" && scope.Shuffle == "" {
+		scope.Only = p.Suite.Tests[:slices.Index(p.Suite.Tests, top.Name)+1]
+	}
 	return scope
 }
 

@@ -93,6 +93,7 @@ type Limits struct {
 	Hurry    int64 `json:"hurry_ns,omitempty"`
 	Spin     int64 `json:"spin_ns,omitempty"`
 	PassOver int   `json:"pass_over,omitempty"`
+	Jitter   int   `json:"jitter,omitempty"`
 
 	Subprocesses bool `json:"subprocesses,omitempty"`
 	ShortReads   bool `json:"short_reads,omitempty"`

@@ -327,6 +327,12 @@ func TestAllocations(t *testing.T) {
 	if testing.AllocsPerRun(1, func() { n.Add(1) }) != 0 {
 		t.Error("another goroutine's allocation was counted")
 	}
+	if testing.AllocsPerRun(10, func() { time.Sleep(time.Microsecond) }) != 0 {
+		t.Error("the clock's allocations were counted")
+	}
+	if testing.AllocsPerRun(10, func() { sink = make([]byte, 100) }) != 1 {
+		t.Error("the test's own allocation was not counted")
+	}
 }
 
 var sink []byte

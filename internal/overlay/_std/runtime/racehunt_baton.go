@@ -111,6 +111,9 @@ func rhStepAt(t rhTask, p rhsched.Point) {
 	if len(rhChecks.list) > 0 {
 		rhCheckInvariants()
 	}
+	if rh.plan.Jitter != 0 {
+		rhJitter()
+	}
 	mp := acquirem()
 	rh.pulse++
 	rh.readings = 0

@@ -67,19 +67,3 @@ func rhCleanerRests(gp *g) (awaited bool) {
 	}
 	return awaited
 }
-
-// rhFirstCollection is the heap at which Go's own collector would first start.
-const rhFirstCollection = 4 << 20
-
-// rhCountingAllocations keeps the scheduler's own out of the next reading, and
-// catches up on a collection that Go would have made by now.
-func rhCountingAllocations() {
-	if rhCaller() != nil {
-		if gcController.heapLive.Load() > 2*gcController.heapMarked+rhFirstCollection {
-			GC()
-		}
-		mp := acquirem()
-		rh.sched.Reserve()
-		releasem(mp)
-	}
-}
