@@ -71,6 +71,11 @@ func TestRulings(t *testing.T) {
 		"only where no warm-up has left anything": {test: func(s runner.Schedule, r *runner.Result) { calls++; failIf(calls == 1 || s.Plan.Cold, r) }},
 		"only after all that its process ran": {relives: true, want: CarriedOver,
 			test: func(_ runner.Schedule, r *runner.Result) { calls++; failIf(calls == 1, r) }},
+		"a race that the detector loses in a new process": {test: func(s runner.Schedule, r *runner.Result) {
+			if !s.Plan.Cold || s.Plan.Jitter == 2 {
+				r.Fault = &wire.Fault{Kind: sched.Race, Test: "TestV"}
+			}
+		}},
 		"once and never again": {finding: Finding{Flaky: true},
 			test: func(_ runner.Schedule, r *runner.Result) { calls++; failIf(calls == 1, r) }},
 		"it needs a stall": {finding: Finding{Stall: stall}, test: func(s runner.Schedule, r *runner.Result) {

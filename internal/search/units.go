@@ -178,6 +178,8 @@ func (p *Package) whole(options Options) *Search {
 	if c.Passed && (!c.Varies || options.Runs == 1 || oneTest) {
 		s.Entry = &Entry{State: sched.Passed, Steps: s.Steps}
 	}
+	// The one run that was asked for is then the native one, which alone has all the tests.
+	s.Done = options.Runs == 1 && len(p.beyondControl()) > 0 && len(c.Failures) == 0
 	return s
 }
 

@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/racehunt/racehunt/internal/overlay"
@@ -34,6 +35,7 @@ type Toolchain struct {
 	goFlags []Flag
 	minor   int
 	hooks   []overlay.Hook
+	hooked  func() (map[string][]byte, error) // HookedFiles, made once for all packages
 }
 
 // goEnv holds the settings that decide what a build produces.
@@ -66,6 +68,7 @@ func Find(ctx context.Context, dir string, env ...string) (*Toolchain, error) {
 	if t.goFlags, err = splitGOFLAGS(t.goEnv.GOFLAGS); err != nil {
 		return nil, err
 	}
+	t.hooked = sync.OnceValues(func() (map[string][]byte, error) { return overlay.Files(t.goEnv.GOROOT, t.minor, t.hooks) })
 	return t, t.leaveModuleCache()
 }
 
@@ -77,11 +80,9 @@ func (t *Toolchain) Root() string { return t.goEnv.GOROOT }
 
 // HookedFiles returns the new content of each file that racehunt changes or
 // adds, by its slash-separated path under GOROOT/src.
-func (t *Toolchain) HookedFiles() (map[string][]byte, error) {
-	return overlay.Files(t.goEnv.GOROOT, t.minor, t.hooks)
-}
+func (t *Toolchain) HookedFiles() (map[string][]byte, error) { return t.hooked() }
 
-// Omit leaves one hook out of later builds, to show that it is needed.
+// Omit leaves one hook out, to show that it is needed. It must come before any build.
 func (t *Toolchain) Omit(name string) {
 	kept := t.hooks[:0]
 	for _, hook := range t.hooks {
