@@ -330,12 +330,12 @@ func TestAllocations(t *testing.T) {
 	if testing.AllocsPerRun(10, func() { time.Sleep(time.Microsecond) }) != 0 {
 		t.Error("the clock's allocations were counted")
 	}
-	if testing.AllocsPerRun(10, func() { sink = make([]byte, 100) }) != 1 {
+	if testing.AllocsPerRun(10, func() { ownSink = make([]byte, 100) }) != 1 {
 		t.Error("the test's own allocation was not counted")
 	}
 }
 
-var sink []byte
+var sink, ownSink []byte
 
 // want: pass
 func TestFileTime(t *testing.T) {
