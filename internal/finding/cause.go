@@ -65,7 +65,8 @@ func (s *story) compareOrders(first, needed *trace.Step) {
 		if event, ok := eventBetween(s.run, victim, done.N, first.N); ok {
 			after = event
 		}
-		if s.key = append(s.key, after.step); after.String() == deed.String() {
+		s.key = append(s.key, after.step)
+		if after.String() == deed.String() {
 			s.cause = name + " and " + s.run.Who(pivot) + " both " + deed.String()
 		} else {
 			s.cause, name = s.cause+" after "+name+" "+after.String()+" and", "it"
@@ -82,7 +83,8 @@ func (s *story) compareOrders(first, needed *trace.Step) {
 		s.cause += " before " + name + " could go on" + inParens(s.passing.Top(needed))
 	default:
 		s.cause += " before " + name + " " + before.after(after).String()
-		if s.pair[1] = undoneIn.Top(undone); undoneIn == s.run {
+		s.pair[1] = undoneIn.Top(undone)
+		if undoneIn == s.run {
 			s.key = append(s.key, before.step)
 		}
 	}
@@ -111,7 +113,8 @@ func (s *story) undonePhrase(run *trace.Trace, undone, done *trace.Step) phrase 
 func windowIn(opens, closes trace.Stack) (at trace.Frame) {
 	from, to := editable(opens), editable(closes)
 	for depth := range min(len(from), len(to)) {
-		if at = from[depth]; at != to[depth] {
+		at = from[depth]
+		if at != to[depth] {
 			break
 		}
 	}
@@ -247,7 +250,8 @@ func (s *story) done(pivot *trace.Step, victim int) (latest *trace.Step) {
 		if !meaningful(s.run, step) || step.Blocks || step.Op == sched.OpGroupAdd || step.Op == sched.OpChoose || victim == trace.Clock {
 			continue
 		}
-		if latest = cmp.Or(latest, step); step.Shares(pivot) {
+		latest = cmp.Or(latest, step)
+		if step.Shares(pivot) {
 			return step
 		}
 	}
@@ -295,7 +299,8 @@ func eventBetween(run *trace.Trace, goroutine, from, to int) (phrase, bool) {
 func (s *story) raceSentence() string {
 	side := func(a trace.Access) (who, what string) {
 		stack := s.run.Stacks[a.Stack].Program()
-		if who = "another goroutine"; a.Goroutine >= 0 {
+		who = "another goroutine"
+		if a.Goroutine >= 0 {
 			who = s.run.Goroutines[a.Goroutine].Name
 		} else if len(stack) > 0 {
 			who += s.source.Role(stack[len(stack)-1])

@@ -70,7 +70,8 @@ func (s *story) failure() string {
 		}
 		lines = append([]string{message}, s.stack(s.failedStack(), "  ")...)
 	case len(s.waits) > 0:
-		if lines = []string{"deadlock:"}; kind == sched.Leak {
+		lines = []string{"deadlock:"}
+		if kind == sched.Leak {
 			lines = []string{"goroutine leak, after the test had ended:"}
 		}
 		for _, w := range s.waits[:min(len(s.waits), waitLines)] {
@@ -135,7 +136,8 @@ func (s *story) output() []string {
 		printed = raceReport.ReplaceAllString(printed, "")
 	}
 	for line := range strings.Lines(printed) {
-		if line = strings.TrimRight(line, " \t\r\n"); !testingNoise.MatchString(line) {
+		line = strings.TrimRight(line, " \t\r\n")
+		if !testingNoise.MatchString(line) {
 			lines = append(lines, line)
 		}
 	}
@@ -143,7 +145,8 @@ func (s *story) output() []string {
 	// An example's message is all that it printed, which reads best from the start.
 	if len(lines) > outputLines && s.result.Fault.Message != strings.TrimSpace(s.result.Output) {
 		words, _, _ := strings.Cut(strings.TrimSpace(s.result.Fault.Message), "\n")
-		if from = slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, strings.TrimSpace(words)) }); from < 0 {
+		from = slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, strings.TrimSpace(words)) })
+		if from < 0 {
 			from = len(lines) - outputLines + linesBefore
 		}
 		from = max(from-linesBefore, 0)

@@ -90,7 +90,8 @@ func (s *story) write(folder *runfolder.Folder, scheduled, save bool, replayed s
 	if files[traceFile], err = json.Marshal(s.traceFile()); err != nil {
 		return nil, err
 	}
-	if f.Trace, f.Replay = dir+traceFile, ""; scheduled {
+	f.Trace, f.Replay = dir+traceFile, ""
+	if scheduled {
 		f.Replay = dir + replayFile
 		files[replayFile] = replay.New(s.target, s.result, f.Message, s.run).Bytes()
 		if save {
@@ -131,7 +132,8 @@ func attachmentName(wanted string, taken map[string][]byte) string {
 func (s *story) traceFile() *trace.File {
 	file := &trace.File{Version: trace.Version, Failing: s.run, Passing: s.passing, Decisive: s.decisive, Key: s.key,
 		Notes: s.allNotes(), Failure: s.failure(), FailedAt: s.run.AddStack(s.failedStack())}
-	if file.Failed, file.Earlier = s.run.Failed, s.earlier; len(s.waits) > 0 && len(s.waits[0].steps) > 0 {
+	file.Failed, file.Earlier = s.run.Failed, s.earlier
+	if len(s.waits) > 0 && len(s.waits[0].steps) > 0 {
 		file.Failed = s.waits[0].steps[0]
 	}
 	if s.decisive != "" {

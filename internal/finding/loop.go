@@ -30,7 +30,8 @@ func (s *story) findLoop() {
 		if at := (site{step.Goroutine, step.Stack}); !looping[at] {
 			looping[at], s.cycling[at.goroutine] = true, true
 			if place := s.run.Top(step).Place(); place != "" && step.Goroutine != trace.Clock && !slices.Contains(places[at.goroutine], place) {
-				if places[at.goroutine] = append(places[at.goroutine], place); len(places[at.goroutine]) == 1 {
+				places[at.goroutine] = append(places[at.goroutine], place)
+				if len(places[at.goroutine]) == 1 {
 					spinners = append(spinners, step)
 				}
 			}

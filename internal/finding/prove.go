@@ -53,7 +53,8 @@ func (s *story) proofCase() *proof.Case {
 		return nil
 	}
 	c := &proof.Case{Schedule: s.result.Schedule, Symptom: s.symptom(), Stall: time.Duration(s.result.Stall), Solo: s.result.Solo, Obstacle: s.obstacle()}
-	if c.Run, c.Skip = s.patterns(); !c.Symptom.Hangs {
+	c.Run, c.Skip = s.patterns()
+	if !c.Symptom.Hangs {
 		c.Elapsed = time.Duration(s.result.Elapsed)
 	}
 	c.Schedule.Scope.Shuffle = s.shuffleSeed()

@@ -65,13 +65,21 @@ func (s *story) rows() (rows []row) {
 		if n == s.earlier {
 			rows = s.flag(rows, step, s.run.Stacks[s.run.Race[1].Stack].Top(), s.run.Race[1].Kind)
 		}
-		if step.Fails && len(s.run.Race) > 0 {
-			rows = s.flag(rows, step, s.failedAt(), s.run.Race[0].Kind+": data race")
-		} else if step.Fails {
-			rows = s.flag(rows, step, s.failedAt(), cmp.Or(s.result.Fault.Rule, map[sched.Kind]string{sched.Panic: "panics"}[s.kind()], "fails"))
+		if step.Fails {
+			rows = s.flag(rows, step, s.failedAt(), s.failureRemark())
 		}
 	}
 	return rows
+}
+
+func (s *story) failureRemark() string {
+	switch {
+	case len(s.run.Race) > 0:
+		return s.run.Race[0].Kind + ": data race"
+	case s.kind() == sched.Panic:
+		return "panics"
+	}
+	return cmp.Or(s.result.Fault.Rule, "fails")
 }
 
 // starts adds the go statements that ran in a step.
@@ -186,7 +194,8 @@ func (s *story) row(step *trace.Step, weight int) (row, bool) {
 		r.at, r.code = trace.Frame{}, "starts"
 		return r, !speaks && len(step.Starts) == 0 && (!continues || next.N == s.contrast.Switch || weight == essential)
 	case at.File == "" || op == sched.OpGroupDone && !at.Own:
-		if r.at, r.code = (trace.Frame{}), "runs on"; step.Exits || op == sched.OpGroupDone {
+		r.at, r.code = (trace.Frame{}), "runs on"
+		if step.Exits || op == sched.OpGroupDone {
 			r.code = "finishes"
 		}
 		return r, !speaks && (weight == essential || weight == switched && (step.Exits || !continues))

@@ -94,7 +94,9 @@ func (s *story) verdictOnOrder(whyCut string) string {
 		return "No switch is decisive: the test offers no other order."
 	case s.contrast.Cut && !evident:
 		return "The cause was not found: " + whyCut + " after " + tried + "."
-	case s.passing == nil && s.contrast.Tried > 0:
+	case s.contrast.Unsteady && !evident:
+		return "The cause was not found: a schedule passed, but not again in a new process."
+	case s.passing == nil && s.contrast.Tried > 0 && !s.contrast.Unsteady:
 		return "No switch is decisive: none of " + tried + " passed."
 	case s.passing != nil && !evident && !s.contrast.Chance:
 		return "The cause was not found: other schedules pass, but in " + text.Count(s.contrast.Tried) + " the failure followed no one switch."

@@ -155,10 +155,12 @@ func choose(all []row, order []int, most int) (shown, columns []int) {
 			break
 		}
 		line := fmt.Sprint(all[i].goroutine, all[i].at, all[i].code)
-		if times[line]++; !known && len(columns) == maxColumns || times[line] > 2 && all[i].weight < essential {
+		times[line]++
+		if !known && len(columns) == maxColumns || times[line] > 2 && all[i].weight < essential {
 			continue
 		}
-		if shown = append(shown, i); !known {
+		shown = append(shown, i)
+		if !known {
 			columns = append(columns, all[i].goroutine)
 		}
 	}

@@ -96,7 +96,8 @@ func (s *story) groupWaits(last map[int]*trace.Step, holders map[uint64][]*trace
 		if step != nil && !s.result.Truncated && step.Blocks && s.run.Top(step) == w.at && verbs[step.Operation()].do != "" && s.run.Direct(step) {
 			w.step, w.steps = step, []int{step.N}
 		}
-		if groups[like] = w; len(waits) < maxWaits {
+		groups[like] = w
+		if len(waits) < maxWaits {
 			waits, waitOf[i] = append(waits, w), w
 		}
 	}

@@ -26,7 +26,8 @@ var (
 // Place returns a fault's rule and its innermost few lines, in one line.
 func Place(pkg build.Package, fault *wire.Fault) string {
 	lines := Lines(pkg, fault)
-	if lines = lines[:min(len(lines), placeFrames)]; fault.Rule != "" {
+	lines = lines[:min(len(lines), placeFrames)]
+	if fault.Rule != "" {
 		lines = slices.Insert(lines, 0, fault.Rule)
 	}
 	return strings.Join(lines, "; ")
@@ -56,7 +57,8 @@ func linesOf(pkg build.Package, file, function string) (places []string) {
 		}
 		code := strings.TrimSpace(line)
 		place := function + ": " + code
-		if seen[code]++; seen[code] > 1 {
+		seen[code]++
+		if seen[code] > 1 {
 			place = fmt.Sprintf("%s (#%d)", place, seen[code])
 		}
 		places = append(places, place)

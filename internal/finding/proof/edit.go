@@ -144,7 +144,8 @@ func (s *source) edited() (text []byte, origins []int) {
 		}
 		keep(e.from)
 		for i := range strings.Count(e.text, "\n") {
-			if origins = append(origins, line); e.copies > 0 {
+			origins = append(origins, line)
+			if e.copies > 0 {
 				origins[len(origins)-1] = e.copies + i - 1
 			}
 		}

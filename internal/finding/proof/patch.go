@@ -52,7 +52,8 @@ func (p *patch) pause(pause Pause, length, allowance time.Duration, once bool) b
 		if !counts {
 			d = min(length, allowance/time.Duration(max(at.Visits, 1)))
 		}
-		if d = rounded(d); s == nil || d == 0 {
+		d = rounded(d)
+		if s == nil || d == 0 {
 			continue
 		}
 		deed := fmt.Sprintf("a %s sleep %s %s", text.Duration(d), at.Side, at.Line)
@@ -124,7 +125,8 @@ const maxCopy = 8 << 20
 func (p *patch) copyModule(at Line) (string, error) {
 	dir, module := path.Dir(at.Path), at.Package
 	for !isModule(dir) {
-		if dir, module = path.Dir(dir), path.Dir(module); module == "." {
+		dir, module = path.Dir(dir), path.Dir(module)
+		if module == "." {
 			return "", fmt.Errorf("%s is in no module", at)
 		}
 	}
@@ -145,7 +147,8 @@ func (p *patch) copyModule(at Line) (string, error) {
 			return nil
 		}
 		data, err := fs.ReadFile(tree, name)
-		if size += len(data); size > maxCopy {
+		size += len(data)
+		if size > maxCopy {
 			return errors.New("the patch would need a copy of " + module + ", which is too large")
 		}
 		if len(data) > 0 && !bytes.Contains(data, []byte{0}) && !strings.Contains(name, " ") { // a diff holds no other

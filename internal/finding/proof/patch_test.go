@@ -15,6 +15,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/racehunt/racehunt/internal/runner"
 )
 
 // patchOf returns a patch of a module with one file, and the line of that file with a ← on it.
@@ -53,6 +55,8 @@ func TestSleeps(t *testing.T) {
 		"one-line literal": {Spot{Side: Within, Literal: true}, "go func() { g(1); close(c) }()←", "g(1); SLEEP; close(c)"},
 		"operand":          {Spot{Side: Within}, "g(g(1) + 1)←", "operand5 := g(1) + 1; SLEEP g(operand5)"},
 		"operand in a sum": {Spot{Side: Within}, "_ = g(g(1)) + 1←", "operand5 := g(1); SLEEP _ = g(operand5) + 1"},
+		"and":              {Spot{Side: Within}, "if g(1) > 0 && g(2) > 0 {←\n}", "g(1) > 0 && func() bool { SLEEP; return true }() && g(2) > 0"},
+		"or":               {Spot{Side: Within}, "if g(1) > 0 || g(2) > 0 {←\n}", "g(1) > 0 || func() bool { SLEEP; return false }() || g(2) > 0"},
 		"after":            {Spot{Side: After}, "<-c← // wait\ng(1)", "// wait SLEEP g(1)"},
 		"after an if":      {Spot{Side: After}, "if <-c > 0 {←\ng(1)\n}", "{ SLEEP g(1) } else { SLEEP }"},
 		"after a select":   {Spot{Side: After}, "select {←\ncase <-c:\ng(1)\ndefault:\n}", "case <-c: SLEEP g(1) default: SLEEP"},
@@ -89,6 +93,22 @@ func TestAFailureInAPreferredCaseKeepsItsLine(t *testing.T) {
 	assert.Equal(t, 6, p.originalLine("p.go", 1+slices.Index(lines, "\t\tpanic(1)")))
 	assert.Equal(t, 8, p.originalLine("p.go", 1+slices.Index(lines, "\tpanic(2)")))
 	assert.NotContains(t, string(p.diff()), "\n-\t", "it only adds")
+}
+
+func TestADueTimerGetsAMomentToFire(t *testing.T) {
+	p, at := patchOf(t, "package p\nfunc f(a, timer chan int) {\n\tselect {←\n\tcase <-a:\n\tcase <-timer:\n\t}\n}\n")
+	p.prefer(Choice{Select: at, Case: 5, Timer: true})
+	assert.Contains(t, compiled(t, p), "SLEEP select { case <-timer: default: select {")
+}
+
+func TestLikePausesShareOneSleep(t *testing.T) {
+	p, at := patchOf(t, "package p\nfunc f() {\nf()←\n}\n")
+	b := &bench{target: &runner.Target{}, Case: &Case{Stall: time.Millisecond}}
+	b.target.Package.Module.Dir = p.root
+	b.Pauses = slices.Repeat([]Pause{{Spots: []Spot{{Line: at, Side: Before}}}}, 2*maxPauses)
+	patches, err := b.patches(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, []string{"a 6 ms sleep before p.go:3"}, patches[0].deeds)
 }
 
 func TestOnlyTheSameFailureCounts(t *testing.T) {

@@ -157,10 +157,15 @@ func (s *source) putAfter(stmt ast.Stmt, code func() string) bool {
 }
 
 // putWithin goes between a statement's last operand and its own operation, as in
-// x.Store(x.Load() + 1), or else before the last statement of a line.
+// x.Store(x.Load() + 1), or between the halves of a condition, or else before the last statement of a line.
 func (s *source) putWithin(stmt ast.Stmt, code func() string) bool {
 	var operand ast.Expr
 	switch n := stmt.(type) {
+	case *ast.IfStmt:
+		if both, ok := n.Cond.(*ast.BinaryExpr); ok && (both.Op == token.LAND || both.Op == token.LOR) && acts(both.X) && acts(both.Y) {
+			s.insert(both.Y.Pos(), fmt.Sprintf("func() bool { %s; return %t }() %s ", code(), both.Op == token.LAND, both.Op))
+			return true
+		}
 	case *ast.SendStmt:
 		operand = n.Value
 	case *ast.ExprStmt:

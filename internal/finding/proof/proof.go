@@ -116,7 +116,8 @@ func (b *bench) bestPatch(ctx context.Context, plain tally) (best Result, err er
 		if err != nil || patched.same <= most {
 			continue
 		}
-		if most = patched.same; most >= enough {
+		most = patched.same
+		if most >= enough {
 			sentence := fmt.Sprintf("with %s it fails %s of %d, and %d without.", text.List(p.deeds, maxPauses), text.Counted(most, "run"), runs, plain.same)
 			best = Result{Confirmed: true, Sentence: "Confirmed under go test: " + sentence, Patch: append(b.preface(sentence), p.diff()...)}
 		}

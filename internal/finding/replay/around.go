@@ -38,7 +38,8 @@ func (f *File) SearchAround(ctx context.Context, t *runner.Target, o *Outcome, e
 	}
 	for seed := uint64(1); !o.Nearby && !enough(o.Searched) && ctx.Err() == nil; seed++ {
 		found, tried := shrink.Search(ctx, t.Test, base, seed, max(Round-o.Searched, o.Searched/2), a.wanted)
-		if o.Searched += tried; tried == 0 {
+		o.Searched += tried
+		if tried == 0 {
 			return
 		}
 		if found != nil && !a.confirm(ctx, found) { // it came of what earlier schedules had left in their process
@@ -75,7 +76,8 @@ func (a *around) tryNearest(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if a.Searched++; !a.wanted(result.Fault) {
+		a.Searched++
+		if !a.wanted(result.Fault) {
 			continue
 		}
 		if lab.Close(); a.confirm(ctx, result) {

@@ -50,7 +50,8 @@ func (f *File) Follow(ctx context.Context, t *runner.Target) (o *Outcome, err er
 		case likeness > o.Likeness || o.Fault == nil:
 			o.Result, o.Likeness, o.Refitted = result, likeness, true
 		}
-		if o.Fitted = schedule; o.Misfit == "" || o.Likeness == Same {
+		o.Fitted = schedule
+		if o.Misfit == "" || o.Likeness == Same {
 			return nil
 		}
 		return landmarksOf(run)

@@ -3,7 +3,6 @@ package shrink
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/racehunt/racehunt/internal/runner"
@@ -29,19 +28,10 @@ type Contrast struct {
 	Pauses []Pause
 	Cases  []int
 
-	Chance  bool // the failure also needs the program's own randomness to fall as it did
-	Cut     bool // the budget ended before all had been tried
-	Escapes bool // some schedule met what cannot be controlled
-}
-
-// A Pause is a goroutine's wait for others to go first. Pauses come in the order in which they end.
-type Pause struct {
-	Goroutine int
-	After     int  // its latest step, or 0
-	Before    int  // its next step, or 0 if it took no more
-	Waking    bool // After had blocked
-	Optional  bool // the usual order has it wait by itself, which Go's may not
-	Decides   bool // it orders the cause's two operations
+	Chance   bool // the failure also needs the program's own randomness to fall as it did
+	Cut      bool // the budget ended before all had been tried
+	Unsteady bool // a schedule passed, but not again in a new process
+	Escapes  bool // some schedule met what cannot be controlled
 }
 
 // otherLuck is how many seeds of its own randomness a test with only one order is tried with.
@@ -65,7 +55,8 @@ func Decisive(ctx context.Context, test runner.Test, failed *runner.Result) Cont
 	if q.allow(budget / 8); found == nil && q.passing == nil {
 		q.stray()
 	}
-	if c.Tried = q.runs; found == nil && !q.endless {
+	c.Tried = q.runs
+	if found == nil && !q.endless {
 		q.allow(budget / 8)
 		c.Chance = q.chance()
 	} else if found != nil {
@@ -78,9 +69,11 @@ func Decisive(ctx context.Context, test runner.Test, failed *runner.Result) Cont
 			c.Passing = r
 			c.Switch, _ = Diverge(failed, r)
 		}
+		c.Unsteady = c.Passing == nil
 	}
 	if found != nil && c.Passing != nil {
-		if c.Pivot = found.pivot + 1; found.needed != nil {
+		c.Pivot = found.pivot + 1
+		if found.needed != nil {
 			c.Needed = newCourse(c.Passing).find(found.needed, c.Switch-1) + 1
 		}
 	}
@@ -227,7 +220,8 @@ func (q *inquiry) ahead(other *course, from, to int) []sched.Hold {
 	for key, ok := range moved {
 		if i := other.nextOf(key, to); ok && i >= 0 {
 			stop, turn := other.hold(i), q.nextOf(key, from)
-			if stop.Rank = int32(turn); turn < 0 {
+			stop.Rank = int32(turn)
+			if turn < 0 {
 				stop.Rank = int32(len(q.moves))
 			}
 			rest = append(rest, stop)
@@ -316,79 +310,10 @@ func (q *inquiry) stray() {
 func (q *inquiry) chance() bool {
 	for data := uint64(0); data < otherLuck && q.Varies() && !q.spent(); data++ {
 		other := q.Schedule
-		if other.Plan.Data = data; data != q.Schedule.Plan.Data && q.try(other, runner.Verdict) != nil {
+		other.Plan.Data = data
+		if data != q.Schedule.Plan.Data && q.try(other, runner.Verdict) != nil {
 			return true
 		}
 	}
 	return false
-}
-
-// recipe returns what brings the failure about.
-func (q *inquiry) recipe(c *cause) (pauses []Pause, cases []int) {
-	optional := map[int]bool{}
-	switch {
-	case c == nil:
-	case c.needed != nil:
-		first := c.pivot
-		if i := q.nextOf(c.needed.from.Key, c.pivot); i >= 0 {
-			// All that the intruder did since a preemption may have to follow it.
-			if since := q.moves[i].ready; since < c.pivot && q.moves[since].Flags&sched.Preempted != 0 {
-				first = q.nextOf(q.moves[c.pivot].from.Key, since)
-			}
-			i = max(i, q.find(c.needed, c.pivot))
-			if optional[i] = true; q.moves[i].cases != 0 {
-				cases = append(cases, i+1)
-			}
-		}
-		optional[first] = true
-	case q.moves[c.pivot].cases != 0:
-		cases = append(cases, c.pivot+1)
-	}
-	decides := maps.Clone(optional)
-	for _, h := range q.fewest {
-		if i := int(h.Rank); h.Case == 0 {
-			optional[i] = false
-		} else if !slices.Contains(cases, i+1) {
-			cases = append(cases, i+1)
-		}
-	}
-	for i := range q.moves {
-		if may, ok := optional[i]; ok && q.moves[i].Op != sched.OpClock {
-			m := &q.moves[i]
-			pauses = append(pauses, Pause{Goroutine: int(m.Task), After: m.previous + 1, Before: (i + 1) * count(i < q.steps),
-				Waking: m.from.Waking, Optional: may, Decides: decides[i]})
-		}
-	}
-	return pauses, cases
-}
-
-// A step is what two runs must have in common to be the same so far.
-type step struct {
-	goroutine uint64
-	op        sched.Op
-	site      uint32
-	value     int32
-}
-
-func stepsOf(r *runner.Result) (steps []step) {
-	for _, at := range r.Records {
-		switch {
-		case !at.Op.IsMark() && int(at.Task) < len(r.Goroutines):
-			steps = append(steps, step{r.Goroutines[at.Task].Key, at.Op, at.Site, at.Arg})
-		case (at.Op == sched.MarkCase || at.Op == sched.MarkOption) && len(steps) > 0:
-			steps[len(steps)-1].value = at.Arg
-		}
-	}
-	return steps
-}
-
-// Diverge returns the first step, counted from 1, in which two runs of one
-// build differ, and whether there is one.
-func Diverge(a, b *runner.Result) (int, bool) {
-	x, y := stepsOf(a), stepsOf(b)
-	same := 0
-	for same < len(x) && same < len(y) && x[same] == y[same] {
-		same++
-	}
-	return same + 1, same < max(len(x), len(y))
 }

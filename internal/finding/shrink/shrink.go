@@ -118,7 +118,8 @@ func (s *shrinker) promising(r *runner.Result) []fork {
 	var front, rest []fork
 	taken := map[uint32]int{}
 	for _, f := range forks(r) {
-		if taken[f.site]++; slices.Contains(s.tender, f.site) && taken[f.site] <= maxWays {
+		taken[f.site]++
+		if slices.Contains(s.tender, f.site) && taken[f.site] <= maxWays {
 			front = append(front, f)
 		} else {
 			rest = append(rest, f)
@@ -244,7 +245,8 @@ func (s *shrinker) lowerValues() {
 	for i := 0; i < len(s.best.Choices); i++ {
 		for low, high := int32(1), s.best.Choices[i].Value; low < high && i < len(s.best.Choices) && !s.spent(); {
 			choices, middle := slices.Clone(s.best.Choices), low+(high-low)/2
-			if choices[i].Value = middle; keep(s.best.Schedule.With(choices)) {
+			choices[i].Value = middle
+			if keep(s.best.Schedule.With(choices)) {
 				high = middle
 			} else {
 				low = middle + 1

@@ -60,7 +60,8 @@ func (t *Trace) nameGoroutines(ran [][]int, like *Trace) {
 		for base := g.Name; taken[g.Name] || g.Name == base && sharing[base] > 1; {
 			numbers[base]++
 			role, origin, _ := strings.Cut(base, " from ")
-			if g.Name = fmt.Sprint(role, "#", numbers[base]); origin != "" {
+			g.Name = fmt.Sprint(role, "#", numbers[base])
+			if origin != "" {
 				g.Name += " from " + origin
 			}
 		}
@@ -209,7 +210,8 @@ func (t *Trace) nameObjects() {
 		for _, object := range s.Objects {
 			all = append(all, names[object])
 		}
-		if s.Object = strings.Join(all, ", "); s.Object == "" { // it lives on a stack, or is nil
+		s.Object = strings.Join(all, ", ")
+		if s.Object == "" { // it lives on a stack, or is nil
 			at := use{stack: s.Stack, op: s.Operation()}
 			if _, ok := unshared[at]; !ok {
 				_, unshared[at] = t.spell(s)

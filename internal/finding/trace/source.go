@@ -37,7 +37,8 @@ func (s *Source) Stack(frames []wire.Frame) Stack {
 	for _, f := range frames {
 		ours := strings.HasPrefix(f.Func, racehunt.Module+"/harness.") || strings.HasPrefix(f.Func, racehunt.Module+"/internal/methods/calls.")
 		file, own := strings.CutPrefix(f.File, s.root)
-		if own = own && !ours && !strings.HasPrefix(file, "vendor/") && !strings.Contains(file, "@v"); !own {
+		own = own && !ours && !strings.HasPrefix(file, "vendor/") && !strings.Contains(file, "@v")
+		if !own {
 			file = path.Join(packageOf(f.Func), path.Base(f.File))
 		}
 		// The compiler's wrappers repeat the line of the go or defer statement.
