@@ -193,12 +193,16 @@ func (s *story) describeSwitch(went, instead *trace.Step) {
 // like, it is the first thing that the goroutine went on to do.
 func (s *story) intrusion(pivot *trace.Step, victim int) *trace.Step {
 	// A goroutine of Go's own that a timer starts, such as a context's, is that timer to the user.
-	if clock := s.run.Step(pivot.N - 1); s.run.Goroutines[pivot.Goroutine].Folded && clock != nil && clock.Op == sched.OpClock && rouses(clock, pivot.Goroutine) {
-		return clock
+	if s.run.Goroutines[pivot.Goroutine].Folded {
+		for _, clock := range stepsOf(s.run, trace.Clock, pivot.N, -1) {
+			if slices.Contains(clock.Starts, pivot.Goroutine) {
+				return clock
+			}
+		}
 	}
 	for n := pivot.N; n < pivot.N+reach; n++ {
 		step := s.run.Step(n)
-		if step == nil || step.Goroutine == victim || pivot.Op == sched.OpClock && s.run.Goroutines[step.Goroutine].Folded || step.Goroutine != pivot.Goroutine && pivot.Op != sched.OpClock {
+		if step == nil || step.Goroutine == victim || step.Goroutine != pivot.Goroutine && pivot.Op != sched.OpClock {
 			break
 		}
 		if step.Op != sched.OpClock && (meaningful(s.run, step) || step.Fails || len(step.Events) > 0 || step.Op == sched.OpReturn) {

@@ -122,6 +122,8 @@ func (s *story) barePhrase(run *trace.Trace, step *trace.Step, partner trace.Sta
 		p.text = "returned"
 	case step.Op == sched.OpStart:
 		p.text = "ran"
+	case step.Op == sched.OpResume && step.Exits:
+		p.text = "woke and exited"
 	case step.Op == sched.OpResume:
 		p.text = "woke"
 	case step.Op == sched.OpGo:

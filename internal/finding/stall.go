@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/racehunt/racehunt/internal/finding/shrink"
 	"github.com/racehunt/racehunt/internal/finding/trace"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/text"
@@ -55,13 +56,20 @@ func rouses(step *trace.Step, goroutine int) bool {
 	return slices.Contains(step.Wakes, goroutine) || slices.Contains(step.Starts, goroutine)
 }
 
-// heldUp names the goroutines that could have run when the clock went ahead.
+// heldUp names the goroutines that could have run when the clock went ahead, or those of them that the cause names.
 func (s *story) heldUp(clock *trace.Step, runnable map[int]bool) string {
-	var names []string
+	var names, needed []string
 	for _, g := range slices.Sorted(maps.Keys(runnable)) {
-		if runnable[g] && !slices.Contains(clock.Wakes, g) {
-			names = append(names, s.run.Goroutines[g].Name)
+		if !runnable[g] || slices.Contains(clock.Wakes, g) {
+			continue
 		}
+		names = append(names, s.run.Goroutines[g].Name)
+		if slices.ContainsFunc(s.contrast.Pauses, func(p shrink.Pause) bool { return p.Goroutine == g && p.Decides }) {
+			needed = append(needed, s.run.Goroutines[g].Name)
+		}
+	}
+	if len(needed) > 0 {
+		names = needed
 	}
 	if len(names) == 1 {
 		return names[0]

@@ -3,6 +3,7 @@ package faults
 // In these faults, the first thing to hand is not the one to name.
 
 import (
+	"context"
 	"math/rand"
 	"runtime"
 	"sync"
@@ -133,5 +134,14 @@ func TestSlowReader(t *testing.T) {
 			})
 		}
 		wg.Wait()
+	}
+}
+
+// The deadline is passed on by a goroutine that the test knows nothing of.
+func TestDeadline(t *testing.T) {
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Millisecond)
+	defer cancel()
+	if ctx.Err() != nil {
+		t.Error("too late")
 	}
 }
