@@ -138,12 +138,12 @@ const longWait = 100
 func (q *inquiry) order(s suspect, cleared map[int]bool) *cause {
 	from, to := q.moves[s.move].ready, min(s.move, q.steps)
 	saves := func(i int, rest []sched.Hold) bool { return q.try(q.delayed(i, to, rest), runner.Verdict) != nil }
-	// After a long wait, the rest of the run's order may make the same goroutine late
-	// again, as the reader of a queue that overflows. The few holds that matter do not.
+	// The rest of the run's order may make the same goroutine late again, as the reader of a queue
+	// that overflows. After a long wait it may do so only at times. The few holds that matter do not.
 	rest := q.holds(to, len(q.moves))
 	few := slices.DeleteFunc(slices.Clone(q.fewest), func(h sched.Hold) bool { return int(h.Rank) < to })
 	recurs := !saves(from, rest)
-	if s.standing == essential && to-from > longWait && saves(from, few) {
+	if s.standing == essential && (recurs || to-from > longWait) && saves(from, few) {
 		rest = few
 	} else if recurs {
 		return nil
@@ -159,8 +159,8 @@ func (q *inquiry) order(s suspect, cleared map[int]bool) *cause {
 	}
 	other := newCourse(passing)
 	var needed int
-	if recurs { // no one move of it is enough, so it is to go on at all
-		needed = other.nextOf(q.moves[s.move].from.Key, pivot)
+	if recurs {
+		needed = q.catchUp(other, pivot, s.move)
 	} else {
 		needed = q.needed(other, pivot)
 	}
@@ -194,6 +194,17 @@ func (q *inquiry) needed(passing *course, pivot int) int {
 	return firstBoundary(pivot, min(end, passing.steps), func(i int) bool {
 		return q.fails(q.run(q.ordered(q.ahead(passing, pivot, i)), runner.Verdict))
 	})
+}
+
+// catchUp is needed for a late goroutine of which no one move is enough. It returns
+// that goroutine's next move on the pivot's object, or else its next move of all.
+func (q *inquiry) catchUp(passing *course, pivot, late int) int {
+	key, object := q.moves[late].from.Key, q.moves[pivot].Object
+	uses := func(m move) bool { return m.from.Key == key && m.Object == object && m.Op != sched.OpResume }
+	if i := slices.IndexFunc(q.moves[late:], uses); i >= 0 && object != 0 {
+		return passing.find(&q.moves[late+i], pivot)
+	}
+	return passing.nextOf(key, pivot)
 }
 
 // placeOf returns the index that another run's move has, or would have, in the failing one.

@@ -119,8 +119,10 @@ func TestNoise(t *testing.T) {
 }
 
 // The bug needs the producer far ahead at one moment: a queue that drops when full.
-func TestOverflow(t *testing.T) {
-	const n = 1000
+func TestOverflow(t *testing.T)      { overflow(t, 1000) }
+func TestShortOverflow(t *testing.T) { overflow(t, 40) }
+
+func overflow(t *testing.T, n int) {
 	q := make(chan int, n/4)
 	var mu sync.Mutex
 	var wg sync.WaitGroup
