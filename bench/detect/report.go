@@ -60,7 +60,7 @@ func (r row) line(c config) string {
 // totals returns a column's lines of the overview. A miss costs the whole allowance.
 func totals(c config, rows []row, column string) []string {
 	var always, ever int
-	var share, sum, logSum float64
+	var share, sum, logSum, seconds float64
 	for _, r := range rows {
 		hits, runs := 0, 0
 		for _, a := range r.attempts[column] {
@@ -72,11 +72,12 @@ func totals(c config, rows []row, column string) []string {
 		}
 		tries := len(r.attempts[column])
 		share, ever, always = share+float64(hits)/float64(tries), ever+min(hits, 1), always+hits/tries
+		seconds += spent(r.attempts[column]).Seconds() / float64(tries)
 		mean := float64(runs) / float64(tries)
 		sum, logSum = sum+mean, logSum+math.Log(mean)
 	}
 	return []string{column, fmt.Sprint(always), fmt.Sprint(ever), fmt.Sprintf("%.1f%%", 100*share/float64(len(rows))),
-		fmt.Sprintf("%.0f", sum), fmt.Sprintf("%.2f", math.Exp(logSum/float64(len(rows))))}
+		fmt.Sprintf("%.0f", sum), fmt.Sprintf("%.2f", math.Exp(logSum/float64(len(rows)))), fmt.Sprintf("%.1f", seconds)}
 }
 
 // nativeWin says in what way go test beats auto on a bug, if it does.
@@ -129,13 +130,13 @@ func report(c config, rows []row) string {
 
 	overview := func(title string, rows []row) {
 		b.WriteString(tableHead(fmt.Sprintf("%s (%d bugs)", title, len(rows)),
-			[]string{"Found by every seed", "By any", "Searches that found it", "Schedules, sum", "Geometric mean"}))
+			[]string{"Found by every seed", "By any", "Searches that found it", "Schedules, sum", "Geometric mean", "Seconds, sum"}))
 		for _, column := range c.columns {
 			b.WriteString(tableLine(totals(c, rows, column)...) + "\n")
 		}
 		b.WriteString("\n")
 	}
-	b.WriteString("## Totals\n\nSchedules are each bug's mean over the seeds, with a miss counted as the whole allowance.\n\n")
+	b.WriteString("## Totals\n\nSchedules and seconds are each bug's mean over the seeds, with a miss counted as the whole allowance.\n\n")
 	overview("All", rows)
 	for rest := rows; len(rest) > 0; {
 		suite, _, _ := strings.Cut(rest[0].name, "/")

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
@@ -44,9 +45,25 @@ func (j Judge) Leak(ctx context.Context, schedule runner.Schedule, leak wire.Lea
 			return EndsLate, nil, err
 		}
 	}
-	if _, possible, err := j.inOneRun(ctx, once); err != nil || !possible {
+	if possible, err := j.leaksInOneRun(ctx, once); err != nil || !possible {
 		return StartsOnce, nil, err
 	}
 	f, err := j.label(ctx, once)
 	return Leaked, f, err
+}
+
+// leaksInOneRun is inOneRun for a leak. A new process tells a race first, which
+// a warm one has spent on its warm-up. The leak is there all the same.
+func (j Judge) leaksInOneRun(ctx context.Context, leaked *runner.Result) (bool, error) {
+	if _, possible, err := j.inOneRun(ctx, leaked); err != nil || possible {
+		return possible, err
+	}
+	cold, err := j.fresh(ctx, leaked.Schedule.WithoutWarmUp(), runner.Verdict)
+	if err != nil || cold.Fault == nil || cold.Fault.Kind != sched.Race {
+		return false, err
+	}
+	behind := *leaked
+	behind.Schedule.Plan.PassOver = cold.Failures
+	_, possible, err := j.inOneRun(ctx, &behind)
+	return possible, err
 }

@@ -26,33 +26,40 @@ func NewConn(r io.Reader, w io.Writer) *Conn {
 
 // Send writes a *Hello, *Request or *Reply.
 func (c *Conn) Send(message any) error {
-	if request, ok := message.(*Request); ok {
-		message = c.abridge(*request)
+	var bulk [][]byte
+	switch m := message.(type) {
+	case *Request:
+		message, bulk = c.splitRequest(*m)
+	case *Reply:
+		message, bulk = splitReply(*m)
 	}
 	head, err := json.Marshal(message)
 	if err != nil {
 		return err
 	}
 	c.put(head)
-	if request, ok := message.(*Request); ok {
-		c.put(raw(request.Indexes))
-	}
-	if reply, ok := message.(*Reply); ok {
-		c.put(reply.Log)
-		if run := reply.Run; run != nil {
-			c.put(run.Log)
-			c.put(raw(run.Records))
-		}
+	for _, frame := range bulk {
+		c.put(frame)
 	}
 	return c.w.Flush()
 }
 
-func (c *Conn) abridge(request Request) *Request {
+func (c *Conn) splitRequest(request Request) (head *Request, bulk [][]byte) {
 	request.SameProfile, c.profile = request.Plan.Profile == c.profile, request.Plan.Profile
 	if request.SameProfile {
 		request.Plan.Profile = nil
 	}
-	return &request
+	bulk, request.Plan.Choices = [][]byte{raw(request.Indexes), raw(request.Plan.Choices)}, nil
+	return &request, bulk
+}
+
+func splitReply(reply Reply) (head *Reply, bulk [][]byte) {
+	if reply.Run == nil {
+		return &reply, [][]byte{reply.Log}
+	}
+	run := *reply.Run
+	bulk, run.Choices, reply.Run = [][]byte{reply.Log, run.Log, raw(run.Records), raw(run.Choices)}, nil, &run
+	return &reply, bulk
 }
 
 // put leaves any error for Flush to return.
@@ -75,7 +82,10 @@ func (c *Conn) Receive(message any) error {
 			request.Plan.Profile = c.profile
 		}
 		c.profile = request.Plan.Profile
-		request.Indexes, err = getSlice[int](c)
+		if request.Indexes, err = getSlice[int](c); err != nil {
+			return err
+		}
+		request.Plan.Choices, err = getSlice[sched.Choice](c)
 		return err
 	}
 	reply, ok := message.(*Reply)
@@ -88,13 +98,24 @@ func (c *Conn) Receive(message any) error {
 	if reply.Run.Log, err = c.get(); err != nil {
 		return err
 	}
-	reply.Run.Records, err = getSlice[sched.Record](c)
+	if reply.Run.Records, err = getSlice[sched.Record](c); err != nil {
+		return err
+	}
+	reply.Run.Choices, err = getSlice[sched.Choice](c)
 	return err
 }
 
+// plain types hold no pointers.
+type plain interface {
+	int | sched.Record | sched.Choice
+}
+
 // getSlice reads a frame that raw made.
-func getSlice[T int | sched.Record](c *Conn) ([]T, error) {
+func getSlice[T plain](c *Conn) ([]T, error) {
 	frame, err := c.get()
+	if len(frame) == 0 {
+		return nil, err
+	}
 	items := make([]T, len(frame)/int(unsafe.Sizeof(*new(T))))
 	copy(raw(items), frame)
 	return items, err
@@ -110,6 +131,6 @@ func (c *Conn) get() ([]byte, error) {
 	return frame, err
 }
 
-func raw[T int | sched.Record](items []T) []byte {
+func raw[T plain](items []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(items))), len(items)*int(unsafe.Sizeof(*new(T))))
 }

@@ -242,3 +242,15 @@ func TestAloneStallBesideLeftTicker(t *testing.T) {
 		t.Error("too late")
 	}
 }
+
+func TestBehindARaceIsALeak(t *testing.T) {
+	n, results, gaveUp := 0, make(chan int), make(chan bool)
+	go func() { n++ }()
+	n++
+	go func() { results <- 1 }()
+	go func() { close(gaveUp) }()
+	select {
+	case <-results:
+	case <-gaveUp:
+	}
+}
