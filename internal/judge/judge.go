@@ -209,6 +209,15 @@ func (j Judge) inOneRun(ctx context.Context, failed *runner.Result) (with []stri
 	if again, err := j.refit(ctx, failed, cold); err != nil || again != nil {
 		return nil, again != nil, err
 	}
+	// First use can put more steps among many choices than a refit gets past.
+	if len(failed.Choices) > 0 && failed.Fault.Kind != sched.Race {
+		plainer, err := j.shortestScript(ctx, failed)
+		if err != nil || plainer == failed {
+			return nil, false, err
+		}
+		again, err := j.refit(ctx, plainer, cold)
+		return nil, again != nil, err
+	}
 	// First use often orders goroutines by accident, and so hides a race that
 	// go test shows once earlier tests have been there.
 	if failed.Fault.Kind != sched.Race || len(j.Earlier) == 0 {

@@ -95,7 +95,9 @@ const NoTest = "-"
 func (j Judge) fewestTests(ctx context.Context, failed *runner.Result) (_ *runner.Result, with []string, err error) {
 	victim := wire.TopLevel(failed.Fault.Test)
 	var others []string
+	varies := false // so that it may fail by itself, in another schedule
 	for _, t := range failed.Tests {
+		varies = varies || t.Name == victim && t.Varies
 		if t.Name == wire.TopLevel(t.Name) && t.Name != victim && !slices.Contains(others, t.Name) {
 			others = append(others, t.Name)
 		}
@@ -111,7 +113,7 @@ func (j Judge) fewestTests(ctx context.Context, failed *runner.Result) (_ *runne
 		if err == nil && !again.Fault.Same(failed.Fault) {
 			again, err = j.refit(ctx, failed, fewer)
 		}
-		if err == nil && again == nil && len(tests) == 0 && victim != "" && len(failed.Choices) > 0 {
+		if err == nil && again == nil && len(tests) == 0 && varies {
 			again, err = j.searchAlone(ctx, failed, fewer.Scope)
 		}
 		if again != nil {

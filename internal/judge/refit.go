@@ -66,3 +66,20 @@ func landmarksOf(r *runner.Result) *landmarks {
 	}
 	return l
 }
+
+// shortestScript returns a run with failed's fault that makes only the first of its choices, as few as halving finds.
+func (j Judge) shortestScript(ctx context.Context, failed *runner.Result) (*runner.Result, error) {
+	best := failed
+	for low, high, n := 0, len(failed.Choices), 0; low < high; n = (low + high) / 2 {
+		result, err := j.fresh(ctx, failed.Schedule.With(failed.Choices[:n]), runner.Steps)
+		switch {
+		case err != nil:
+			return nil, err
+		case result.Fault.Same(failed.Fault):
+			best, high = result, n
+		default:
+			low = n + 1
+		}
+	}
+	return best, nil
+}

@@ -12,6 +12,11 @@ const (
 	// About the least that these take on a fast disk, in ns.
 	FileCost = 5_000
 	SyncCost = 350_000
+	// To make, rename or remove a file takes longer, and longer still for the first
+	// few after a wait, while the processor's caches and the disk's journal are cold.
+	changeCost     = 15_000
+	coldChangeCost = 100_000
+	coldChanges    = 32
 
 	// A real processor takes a while to wake, so no program gets far in naps of a
 	// microsecond. Each wait for a timer shorter than longestNap makes the next last
@@ -72,6 +77,7 @@ type clock struct {
 	credit   int64 // time earned by those steps and not yet passed
 	paid     int64 // and passed without a timer firing
 	naps     int64
+	changes  int // to folders, since all goroutines were last blocked
 	firings  int
 	realTime int64 // since the schedule began
 	realBusy int64 // real time since all goroutines were last blocked
@@ -135,6 +141,15 @@ func (s *Scheduler) Look(t *Task) {
 
 // Spend moves the clock for work that takes time.
 func (s *Scheduler) Spend(ns int64) { s.clock.now += ns }
+
+// SpendOnChange moves the clock for a change to a folder.
+func (s *Scheduler) SpendOnChange() {
+	if s.clock.changes++; s.clock.changes <= coldChanges {
+		s.Spend(coldChangeCost)
+	} else {
+		s.Spend(changeCost)
+	}
+}
 
 // payCredit lets the time pass that steps have earned, and returns it. That must
 // come before a reading or a new timer, or earlier work would count against those.
@@ -338,7 +353,7 @@ func (s *Scheduler) advance(interrupted *Task, early bool) {
 	if early {
 		s.Stall += max(wait, 1)
 	} else {
-		c.busy, c.credit, c.realBusy, c.readings, c.rang = 0, 0, 0, 0, false
+		c.busy, c.credit, c.realBusy, c.readings, c.changes, c.rang = 0, 0, 0, 0, 0, false
 		s.woke = s.drainFrom > 0
 	}
 }

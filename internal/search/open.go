@@ -158,6 +158,11 @@ func (s *Search) warmUp(ctx, limited context.Context, cold *runner.Result) (cour
 	if !s.Isolated {
 		var err error
 		warm, err = s.runner(0).Run(limited, usual, runner.Steps)
+		if err == nil && usual.Scope.Litters && !onlyLitters(cold, warm) {
+			s.Keeps = true
+			s.startOver()
+			return changed, nil
+		}
 		if errors.Is(err, runner.ErrWarmUp) || err == nil && warm.Fault == nil && !warm.Passed() {
 			s.isolate(nil)
 			return changed, nil
@@ -167,11 +172,6 @@ func (s *Search) warmUp(ctx, limited context.Context, cold *runner.Result) (cour
 		}
 		if !warm.Passed() {
 			return s.attendFailure(ctx, judge.Case{Result: warm, History: s.runner(0).History()}, slot{})
-		}
-		if !s.Litters && s.Workload == nil && leavesTheSame(cold, warm) {
-			s.Litters = true
-			s.startOver()
-			return changed, nil
 		}
 	}
 	s.Usual, s.FirstUse = usual, warm.Digest != cold.Digest
@@ -183,13 +183,13 @@ func (s *Search) warmUp(ctx, limited context.Context, cold *runner.Result) (cour
 	return s.learnLeaks(ctx, warm)
 }
 
-// leavesTheSame reports whether a test's first run left something behind, and nothing of a kind that its second did not.
-func leavesTheSame(first, second *runner.Result) bool {
+// onlyLitters reports whether a test's second run does without what its first left behind, and leaves the like again.
+func onlyLitters(first, second *runner.Result) bool {
 	again := map[uint32]bool{}
 	for _, site := range second.Leftovers {
-		again[site] = true
+		again[site] = second.Passed()
 	}
-	return len(first.Leftovers) > 0 && !slices.ContainsFunc(first.Leftovers, func(site uint32) bool { return !again[site] })
+	return !slices.ContainsFunc(first.Leftovers, func(site uint32) bool { return !again[site] })
 }
 
 // noteSubtests keeps those that the census did not see to their end.

@@ -78,7 +78,7 @@ type Record struct {
 	Subprocesses int  // how many schedules have been let start one
 	AsWhole      bool // it runs on the main goroutine, although alone
 	WantsNative  bool // it has left a test to the native run of the package
-	Litters      bool // as in sched.Scope
+	Keeps        bool // its first run leaves something that later ones need
 	Isolated     bool // each schedule needs a process of its own
 	Solo         bool // nothing else of its package may run beside it
 
@@ -235,10 +235,11 @@ func (s *Search) judge() (judge.Judge, func()) {
 // scope returns the tests that the search's schedules run by now.
 func (s *Search) scope() sched.Scope {
 	scope := s.Scope
-	scope.Without, scope.After, scope.Litters = slices.Concat(scope.Without, s.Without), s.After, s.Litters
+	scope.Without, scope.After = slices.Concat(scope.Without, s.Without), s.After
 	if s.AsWhole {
 		scope.Whole, scope.Blame = true, s.Root
 	}
+	scope.Litters = !s.Keeps && !scope.Whole && s.Workload == nil
 	return scope
 }
 

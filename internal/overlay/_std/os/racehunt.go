@@ -36,7 +36,7 @@ func rhLook() { runtime.RhEnterFile(rhReads) }
 
 // rhChange takes the step of an operation that creates, changes or removes the named files.
 func rhChange(names ...string) {
-	runtime.RhEnterFile(rhWrites)
+	runtime.RhEnterChange()
 	if runtime.RhWorker().Mode == "native" { // not RhControlled: control may begin after TestMain
 		return
 	}

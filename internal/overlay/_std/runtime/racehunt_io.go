@@ -54,6 +54,13 @@ func RhEnterFile(op rhsched.Op) (stepped bool) {
 	return stepped
 }
 
+// RhEnterChange is RhEnterFile for an operation that makes, changes or removes a file by its name.
+func RhEnterChange() {
+	if RhEnterFile(rhsched.OpFileWrite) {
+		rh.sched.SpendOnChange()
+	}
+}
+
 func rhFileStep(op rhsched.Op) (stepped bool) {
 	if stepped = RhStep(op, unsafe.Pointer(&rhIO.files)); stepped {
 		rh.sched.Spend(rhsched.FileCost)

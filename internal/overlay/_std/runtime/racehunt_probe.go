@@ -100,11 +100,13 @@ func (RhProbe) Settle() {
 	}
 }
 
-// rhSettle leaves gp runnable, because the scheduler itself will wake it.
-func rhSettle(gp *g) {
+func rhSettle(gp *g) { rhStandAside(gp, (*rhsched.Scheduler).Settle) }
+
+// rhStandAside leaves gp runnable, because the scheduler itself will wake it.
+func rhStandAside(gp *g, block func(*rhsched.Scheduler, rhTask)) {
 	casgstatus(gp, _Grunning, _Grunnable)
 	dropg()
-	rh.sched.Settle(gp.rh)
+	block(&rh.sched, gp.rh)
 	rhDispatch()
 	schedule()
 }

@@ -29,14 +29,7 @@ func (RhProbe) Stage(pace, steps int) bool {
 
 func (RhProbe) Await() { mcall(rhAwaitOthers) }
 
-// rhAwaitOthers leaves gp runnable, because the scheduler itself will wake it.
-func rhAwaitOthers(gp *g) {
-	casgstatus(gp, _Grunning, _Grunnable)
-	dropg()
-	rh.sched.Await(gp.rh)
-	rhDispatch()
-	schedule()
-}
+func rhAwaitOthers(gp *g) { rhStandAside(gp, (*rhsched.Scheduler).Await) }
 
 func (RhProbe) Mishap() (crashed, spun bool, stopped string) {
 	m := rh.sched.Mishap()
