@@ -73,7 +73,7 @@ const command = "github.com/racehunt/racehunt/cmd/racehunt"
 
 // rerun runs racehunt test on t alone.
 func rerun(t *testing.T, folder string) (output []byte, err error) {
-	args := []string{"run", command, "test", "-out", folder, "-prove", "0", "-run", exactly(t.Name()),
+	args := []string{"run", command, "test", "-out", folder, "-prove", "0", "-vet=off", "-run", exactly(t.Name()),
 		"-tags", buildTags(), "-short=" + strconv.FormatBool(testing.Short()),
 		"-cover=false"} // with -cover in GOFLAGS, racehunt would run go test, and so this, again
 	for _, setting := range [][2]string{{"-seed", "RACEHUNT_SEED"}, {"-runs", "RACEHUNT_RUNS"}} {
