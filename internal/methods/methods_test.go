@@ -124,6 +124,7 @@ func TestInnocentTypesPass(t *testing.T) {
 		"Gauge: left out Advance, Decay (may not be called at any time, by its doc comment)",
 		"Gauge: not judged Sample (no synchronisation: set-up, or a forgotten lock)",
 		"Lonely is left out: its doc comment limits concurrent use",
+		"Quota: not judged Configure, Use (no synchronisation: set-up, or a forgotten lock)",
 		"Server: only as the first call Start (makes channels or locks with nothing to guard it, as start-up does)",
 		"Sharded: not judged SetLabel (no synchronisation: set-up, or a forgotten lock)",
 		"Sharded: results not compared for Sum (more than one step by design)",
@@ -131,7 +132,7 @@ func TestInnocentTypesPass(t *testing.T) {
 		"Tracker: left out Wait (waits for a WaitGroup, so is to follow the other calls)",
 		"Tracker: results not compared for Run (more than one step by design)",
 	}, suite.Notes)
-	assert.Len(t, suite.Tests, 15)
+	assert.Len(t, suite.Tests, 16)
 	for _, target := range suite.Targets() {
 		mustPass(t, target)
 	}

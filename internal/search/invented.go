@@ -47,11 +47,14 @@ func unsteer(r *runner.Result) (overlap string) {
 
 // sharesAccess reports whether two data races have one side in common. Invented calls
 // pit a line that lacks its lock against every other that touches the variable.
+// A side that is in no line of the program, as when a result is read, counts as common.
 func sharesAccess(known, later *wire.Fault) bool {
-	return later != nil && known.Kind == sched.Race && later.Kind == sched.Race &&
-		slices.ContainsFunc(known.Where, func(a wire.Frame) bool {
-			return slices.ContainsFunc(later.Where, func(b wire.Frame) bool { return a.Func == b.Func && a.Line == b.Line })
-		})
+	if later == nil || known.Kind != sched.Race || later.Kind != sched.Race {
+		return false
+	}
+	return len(known.Where) == 1 && len(later.Where) == 1 || slices.ContainsFunc(known.Where, func(a wire.Frame) bool {
+		return slices.ContainsFunc(later.Where, func(b wire.Frame) bool { return a.Func == b.Func && a.Line == b.Line })
+	})
 }
 
 // accountsFor reports whether methods that are known not to be atomic are all

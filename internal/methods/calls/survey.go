@@ -94,9 +94,19 @@ func (ty *Type) survey(makers int) Plan {
 			plan.Without[m.Name] = "panics with every argument that was tried"
 		}
 	}
-	if len(plan.Makers) > 0 {
-		plan.Clashes = ty.findClashes(ty.Makers[plan.Makers[0]], func(m *Method) bool { return plan.Without[m.Name] != "" || slices.Contains(fewest, m) })
+	for n, i := range plan.Makers {
+		methods := slices.DeleteFunc(ty.group(0), func(m *Method) bool {
+			return plan.Without[m.Name] != "" || slices.Contains(fewest, m) || ty.try(ty.Makers[i], m.call(0, before)).crashed
+		})
+		for _, first := range methods {
+			// All pairs with every maker would take long. What ends a value has no arguments to choose.
+			if n == 0 || !slices.ContainsFunc(first.Params, func(pool []Value) bool { return len(pool) > 1 }) {
+				plan.Clashes = append(plan.Clashes, ty.clashesWith(ty.Makers[i], first, methods)...)
+			}
+		}
 	}
+	slices.SortFunc(plan.Clashes, func(a, b [2]string) int { return slices.Compare(a[:], b[:]) })
+	plan.Clashes = slices.Compact(plan.Clashes)
 	return plan
 }
 
@@ -119,21 +129,18 @@ func (ty *Type) tryMaker(maker Value) (trouble string) {
 	return ty.try(maker).trouble() // one that registers its value may work only once
 }
 
-// findClashes returns the pairs in which the second panics after the first, with
-// the same arguments or others. Each of them works by itself, unless it is left out.
-func (ty *Type) findClashes(maker Value, leftOut func(*Method) bool) (pairs [][2]string) {
-	methods := slices.DeleteFunc(ty.group(0), func(m *Method) bool { return leftOut(m) || ty.try(maker, m.call(0, before)).crashed })
-	for _, first := range methods {
-		for _, second := range methods {
-			panics := func(choice int) bool {
-				u := &use{maker: maker, calls: []call{first.call(0, 0), second.call(choice, 0)}, files: ty.Files}
-				// If the first starts or stops goroutines, it matters whether those run in between.
-				t := serially(u, u.in(0), eager)
-				return t.crashed || t.hasOwnGoroutines() && serially(u, u.in(0), lazy).crashed
-			}
-			if panics(0) && panics(1) {
-				pairs = append(pairs, [2]string{first.Name, second.Name})
-			}
+// clashesWith pairs first with each of the methods that panics after it, with the
+// same arguments or others. Each of them works by itself.
+func (ty *Type) clashesWith(maker Value, first *Method, methods []*Method) (pairs [][2]string) {
+	for _, second := range methods {
+		panics := func(choice int) bool {
+			u := &use{maker: maker, calls: []call{first.call(0, 0), second.call(choice, 0)}, files: ty.Files}
+			// If the first stops the value's goroutines, it matters whether those run in between.
+			t := serially(u, u.in(0), eager)
+			return t.crashed || t.hasOwnGoroutines() && serially(u, u.in(0), lazy).crashed
+		}
+		if panics(0) && panics(1) {
+			pairs = append(pairs, [2]string{first.Name, second.Name})
 		}
 	}
 	return pairs

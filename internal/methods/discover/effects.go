@@ -35,6 +35,7 @@ type effects struct {
 	counts   fields // those that it adds to atomically
 	installs fields // those in which it puts a new channel, lock or the like, with no lock held and no election won
 	locked   fields // those that it touches with a lock held
+	locks    fields // those of them that the very function which took the lock touches
 
 	events []event // in order, with the deferred ones last
 }
@@ -66,7 +67,7 @@ func (p phase) after(e event) phase {
 }
 
 func newEffects() *effects {
-	return &effects{touches: fields{}, writes: fields{}, mutates: fields{}, bare: fields{}, counts: fields{}, installs: fields{}, locked: fields{}}
+	return &effects{touches: fields{}, writes: fields{}, mutates: fields{}, bare: fields{}, counts: fields{}, installs: fields{}, locked: fields{}, locks: fields{}}
 }
 
 // reach returns the effects of fn and of all that it calls in the package.
@@ -108,6 +109,7 @@ func (p *source) reach(fn *types.Func) *effects {
 		maps.Copy(all.mutates, e.mutates)
 		maps.Copy(all.counts, e.counts)
 		maps.Copy(all.locked, e.locked)
+		maps.Copy(all.locks, e.locked)
 		if at.locked {
 			maps.Copy(all.locked, e.touches)
 		} else {

@@ -162,14 +162,23 @@ func promisesSafety(doc string) bool {
 
 // forgotLock reports whether the siblings show that m, which does not synchronise,
 // should: it writes a field that they write under a lock, or it changes, and does
-// not merely set, one that they read under a lock.
+// not merely set, one that they take a lock to read. But if it also sets a field
+// that they count on not to change, it is set-up.
 func forgotLock(m member, siblings []member) bool {
-	for field := range m.writes {
-		if (!m.syncs || m.bare[field]) && slices.ContainsFunc(siblings, func(s member) bool { return s.locked[field] && (s.writes[field] || m.mutates[field]) }) {
-			return true
-		}
+	others := func(do func(member) bool) bool {
+		return slices.ContainsFunc(siblings, func(s member) bool { return s.Func != m.Func && do(s) })
 	}
-	return false
+	forgot := false
+	for field := range m.writes {
+		if m.syncs && !m.bare[field] {
+			continue
+		}
+		if !m.mutates[field] && others(func(s member) bool { return s.touches[field] }) && !others(func(s member) bool { return s.writes[field] }) {
+			return false
+		}
+		forgot = forgot || others(func(s member) bool { return s.locked[field] && s.writes[field] || s.locks[field] && m.mutates[field] })
+	}
+	return forgot
 }
 
 // method returns the type of a parameter that has no values, if there is one.

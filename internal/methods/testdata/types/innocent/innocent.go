@@ -118,10 +118,20 @@ func (t *Tracker) Run(work func()) {
 // Pipe must not be used once it is closed.
 type Pipe struct{ c chan int }
 
-func NewPipe() *Pipe { return &Pipe{make(chan int, 16)} }
+func NewDisabledPipe() *Pipe { return &Pipe{} }
+func NewPipe() *Pipe         { return &Pipe{make(chan int, 16)} }
 
-func (p *Pipe) Send(v int) { p.c <- v }
-func (p *Pipe) Close()     { close(p.c) }
+func (p *Pipe) Send(v int) {
+	if p.c != nil {
+		p.c <- v
+	}
+}
+
+func (p *Pipe) Close() {
+	if p.c != nil {
+		close(p.c)
+	}
+}
 
 // Reporter starts one goroutine for the whole process, on first use.
 type Reporter struct{ a, b atomic.Int64 }
@@ -183,53 +193,6 @@ func (w *Window) Extend(until time.Time) bool {
 	return old.After(now)
 }
 
-// Agenda is filled by chains such as Every(2).Do().
-type Agenda struct {
-	mu    sync.Mutex
-	every int
-	jobs  []int
-}
-
-func (a *Agenda) Every(n int) *Agenda {
-	a.every = n
-	return a
-}
-
-func (a *Agenda) Do() {
-	every := a.every
-	a.every = 0
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.jobs = append(a.jobs, every)
-}
-
-func (a *Agenda) Len() int {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return len(a.jobs)
-}
-
-// Gauge has methods for the one goroutine that drives it.
-type Gauge struct {
-	n       atomic.Int64
-	samples int64
-}
-
-func (g *Gauge) Add(n int64) int64 { return g.n.Add(n) }
-
-// Decay assumes that it is called every five seconds.
-func (g *Gauge) Decay() { g.n.Store(g.n.Load() / 2) }
-
-// Advance should only be called from a single goroutine at a time.
-func (g *Gauge) Advance() { g.n.Store(g.n.Load() + 1) }
-
-func (g *Gauge) Flush() { g.Advance() }
-
-func (g *Gauge) Sample() {
-	g.samples++
-	g.Add(g.samples)
-}
-
 // Sink must not be used once it is shut down, though that panics only until its goroutine has noticed.
 type Sink struct {
 	queue   chan int
@@ -276,23 +239,6 @@ func (f *Feed) Items() <-chan int {
 		}
 	}()
 	return items
-}
-
-// Server is started once, before it is shared.
-type Server struct{ jobs chan int }
-
-func (s *Server) Start() {
-	s.jobs = make(chan int, 16)
-	s.jobs <- 0
-}
-
-func (s *Server) Offer(job int) bool {
-	select {
-	case s.jobs <- job:
-		return true
-	default:
-		return false
-	}
 }
 
 // Slot counts what it holds a moment after that has changed.
