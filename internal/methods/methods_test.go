@@ -132,7 +132,7 @@ func TestInnocentTypesPass(t *testing.T) {
 		"Tracker: left out Wait (waits for a WaitGroup, so is to follow the other calls)",
 		"Tracker: results not compared for Run (more than one step by design)",
 	}, suite.Notes)
-	assert.Len(t, suite.Tests, 16)
+	assert.Len(t, suite.Tests, 18)
 	for _, target := range suite.Targets() {
 		mustPass(t, target)
 	}

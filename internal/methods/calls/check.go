@@ -171,11 +171,13 @@ func (t *trial) compare() *fault {
 		if round == 0 {
 			f.serial = append(f.serial, serial)
 		}
+		first := f.serial[order]
 		for i := range t.calls {
-			f.varies[i] = f.varies[i] || serial.results[i].shown != f.serial[order].results[i].shown
+			f.varies[i] = f.varies[i] || serial.results[i].shown != first.results[i].shown
 		}
-		f.most = max(f.most, serial.left, serial.idle)
-		matched = matched || serial.waited || !t.agrees(serial, f.varies, t.in(before))
+		// A pool that starts workers as it needs them leaves more or fewer even in one order.
+		mayLeak, f.most = mayLeak && serial.left == first.left, max(f.most, serial.left, serial.idle)
+		matched = matched || serial.waited || !t.agrees(serial, f.varies, t.in(before)) || t.dependsOnBackground(first, serial)
 		matched = matched || slices.ContainsFunc(f.serial, func(s *trial) bool { return t.agrees(s, f.varies, t.begun()) })
 		return !matched || mayLeak && t.left > f.most
 	}
@@ -197,6 +199,16 @@ func (t *trial) compare() *fault {
 	}
 	f.kind, f.message = leak, fmt.Sprintf("goroutines that stay behind: %d, and at most %d in any serial order", left, f.most)
 	return f
+}
+
+// dependsOnBackground reports whether one of the concurrent calls succeeds or fails by how far
+// the value's own goroutines have got, as two runs of one order show. What follows it then does too.
+// A random id or a time is no such result, since the trial would have neither run's.
+func (t *trial) dependsOnBackground(a, b *trial) bool {
+	return t.hasOwnGoroutines() && slices.ContainsFunc(t.concurrentCalls(), func(i int) bool {
+		seen, either := t.results[i].shown, []string{a.results[i].shown, b.results[i].shown}
+		return either[0] != either[1] && slices.Contains(either, seen)
+	})
 }
 
 // interrupted returns the methods during whose calls another call began or ended.

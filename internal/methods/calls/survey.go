@@ -135,9 +135,16 @@ func (ty *Type) clashesWith(maker Value, first *Method, methods []*Method) (pair
 	for _, second := range methods {
 		panics := func(choice int) bool {
 			u := &use{maker: maker, calls: []call{first.call(0, 0), second.call(choice, 0)}, files: ty.Files}
-			// If the first stops the value's goroutines, it matters whether those run in between.
-			t := serially(u, u.in(0), eager)
-			return t.crashed || t.hasOwnGoroutines() && serially(u, u.in(0), lazy).crashed
+			t := begin(u)
+			if t.ready() {
+				t.inTurn(u.in(0))
+			}
+			if t.ready() && t.idle > 0 { // if the first stops the value's goroutines, it matters whether they run in between
+				if t = begin(u); t.ready() {
+					t.inOneGo(u.in(0), lazy)
+				}
+			}
+			return t.crashed
 		}
 		if panics(0) && panics(1) {
 			pairs = append(pairs, [2]string{first.Name, second.Name})

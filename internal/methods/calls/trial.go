@@ -220,9 +220,10 @@ func (t *trial) finish() {
 
 func (t *trial) finished() bool { return t.bornAfter > 0 }
 
-// hasOwnGoroutines reports whether the value started any, beside those that made it and called it.
+// hasOwnGoroutines reports whether the value of a concurrent trial started any, beside those that made it and called it.
 func (t *trial) hasOwnGoroutines() bool {
-	return t.bornAfter-t.born > len(t.calls)+goroutines+1 || t.idle > 0 || t.left > 0
+	ours := 1 + len(t.in(before)) + slices.Max(t.lanes()) + 1 + len(t.in(after))
+	return t.bornAfter-t.born > ours || t.idle > 0 || t.left > 0
 }
 
 // concurrently runs the use under the schedule.

@@ -253,3 +253,41 @@ func (s *Slot) Fill(v int64) bool {
 	}
 	return filled
 }
+
+// Crew starts a worker whenever none is idle.
+type Crew struct{ jobs chan int }
+
+func NewCrew() *Crew { return &Crew{make(chan int)} }
+
+func (c *Crew) Go() {
+	select {
+	case c.jobs <- 1:
+	default:
+		go func() {
+			for range c.jobs {
+			}
+		}()
+	}
+}
+
+// Stock has one item made in the background whenever it runs out, up to two.
+type Stock struct {
+	permits chan int
+	ready   chan int
+}
+
+func NewStock() *Stock { return &Stock{make(chan int, 2), make(chan int, 2)} }
+
+func (s *Stock) TryTake() bool {
+	select {
+	case <-s.ready:
+		return true
+	default:
+	}
+	select {
+	case s.permits <- 1:
+		go func() { s.ready <- 1 }()
+	default:
+	}
+	return false
+}

@@ -1,0 +1,91 @@
+package innocent
+
+// These have methods that were never meant to overlap.
+
+import (
+	"sync"
+	"sync/atomic"
+)
+
+// Agenda is filled by chains such as Every(2).Do().
+type Agenda struct {
+	mu    sync.Mutex
+	every int
+	jobs  []int
+}
+
+func (a *Agenda) Every(n int) *Agenda {
+	a.every = n
+	return a
+}
+
+func (a *Agenda) Do() {
+	every := a.every
+	a.every = 0
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.jobs = append(a.jobs, every)
+}
+
+func (a *Agenda) Len() int {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return len(a.jobs)
+}
+
+// Gauge has methods for the one goroutine that drives it.
+type Gauge struct {
+	n       atomic.Int64
+	samples int64
+}
+
+func (g *Gauge) Add(n int64) int64 { return g.n.Add(n) }
+
+// Decay assumes that it is called every five seconds.
+func (g *Gauge) Decay() { g.n.Store(g.n.Load() / 2) }
+
+// Advance should only be called from a single goroutine at a time.
+func (g *Gauge) Advance() { g.n.Store(g.n.Load() + 1) }
+
+func (g *Gauge) Flush() { g.Advance() }
+
+func (g *Gauge) Sample() {
+	g.samples++
+	g.Add(g.samples)
+}
+
+// Server is started once, before it is shared.
+type Server struct{ jobs chan int }
+
+func (s *Server) Start() {
+	s.jobs = make(chan int, 16)
+	s.jobs <- 0
+}
+
+func (s *Server) Offer(job int) bool {
+	select {
+	case s.jobs <- job:
+		return true
+	default:
+		return false
+	}
+}
+
+// Quota is set up before it is shared.
+type Quota struct {
+	mu          sync.Mutex
+	limit, used int
+	weights     []int
+}
+
+func (q *Quota) Configure(limit int) { q.limit, q.used = limit, 0 }
+func (q *Quota) Use(weight int)      { q.weights = append(q.weights, weight) }
+
+func (q *Quota) Take() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.used += q.cost()
+	return q.used <= q.limit
+}
+
+func (q *Quota) cost() int { return 1 + len(q.weights) }
