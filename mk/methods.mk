@@ -3,12 +3,15 @@
 test-methods: ## Give the correct types of racehunt methods' tests 20,000 schedules each
 	METHODS_RUNS=20000 go test -count=1 -timeout 30m -v ./internal/methods
 
-# make hunt ONLY=haxmap takes the lines of bench/hunt/packages.txt that match.
-HUNT_DIR = $(CURDIR)/bin/hunt
+# make hunt COMMAND=test ONLY=haxmap takes the lines of bench/hunt/test.txt that match.
+COMMAND = methods
 ONLY = .
+HUNT_DIR = $(CURDIR)/bin/hunt
+HUNT_FLAGS_methods = -runs 3000
+HUNT_FLAGS_test = -time 5s -prove 0
 
-fetch-hunt: ## Download the published modules of bench/hunt/packages.txt
-	bench/hunt/hunt.sh fetch "$(HUNT_DIR)" '$(ONLY)'
+fetch-hunt: ## Download the published modules that bench/hunt lists for COMMAND (methods or test)
+	bench/hunt/hunt.sh fetch $(COMMAND) "$(HUNT_DIR)" '$(ONLY)'
 
-hunt: build ## Run racehunt methods on them, with no need of a network (needs fetch-hunt)
-	RACEHUNT="$(CURDIR)/bin/racehunt" FLAGS='-runs 3000 $(FLAGS)' bench/hunt/hunt.sh run "$(HUNT_DIR)" '$(ONLY)'
+hunt: build ## Run racehunt COMMAND on them; cut off the network first, since their tests may dial out
+	RACEHUNT="$(CURDIR)/bin/racehunt" FLAGS='$(HUNT_FLAGS_$(COMMAND)) $(FLAGS)' bench/hunt/hunt.sh run $(COMMAND) "$(HUNT_DIR)" '$(ONLY)'
