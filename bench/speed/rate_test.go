@@ -65,9 +65,9 @@ func BenchmarkRate(b *testing.B) {
 		{small, ".", "TestLookupBesideReload", 200_000},
 		{published, "golang.org/x/sync/errgroup", "TestWithContext", 50_000},
 		{published, "golang.org/x/time/rate", "TestSimultaneousRequests", 30_000},
-		{published, "github.com/sourcegraph/conc/pool", "TestResultGroup/basic", 5000},
-		{published, "github.com/hashicorp/golang-lru/v2/expirable", "TestLRUConcurrency", 1000},
-		{published, "github.com/go-chi/chi/v5/middleware", "TestStripSlashes", 3000},
+		{published, "github.com/sourcegraph/conc/pool", "TestResultGroup/basic", 20_000},
+		{published, "github.com/hashicorp/golang-lru/v2/expirable", "TestLRUConcurrency", 2000},
+		{published, "github.com/go-chi/chi/v5/middleware", "TestStripSlashes", 10_000},
 	} {
 		b.Run(c.test, func(b *testing.B) {
 			s, only := newSubject(b, racehunt, c.dir, c.pkg), "^"+c.test+"$"

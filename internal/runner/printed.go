@@ -20,7 +20,11 @@ func PrintedFailures(output string) (faults []*wire.Fault) {
 		if last := len(faults) - 1; last >= 0 && Within(m[1], faults[last].Test) {
 			faults = slices.Delete(faults, last, last+1)
 		}
-		faults = append(faults, &wire.Fault{Kind: sched.Assert, Test: m[1], Message: cmp.Or(strings.TrimSpace(m[2]), "the test failed")})
+		fault := &wire.Fault{Kind: sched.Assert, Test: m[1], Message: cmp.Or(strings.TrimSpace(m[2]), "the test failed")}
+		if strings.Contains(fault.Message, RaceEcho) {
+			fault.Kind = sched.Race
+		}
+		faults = append(faults, fault)
 	}
 	return faults
 }

@@ -145,7 +145,7 @@ func (s *Search) deal(next slot, size, horizon int) ([]slot, slot) {
 	return slots, next
 }
 
-// A new process costs as much as a hundred small schedules. A test whose first
+// A new process costs as much as several hundred small schedules. A test whose first
 // run differs gets one often at first, then seldom; the periods are prime, so that
 // they fall on every shard. Any other test gets a few, in case only a rare path
 // has a first use.
@@ -155,7 +155,7 @@ const (
 	lateColdEvery  = 197
 )
 
-var spotChecks = [...]int{31, 97, 311}
+var spotChecks = [...]int{31, 1009, 10007}
 
 // cold reports whether a schedule gets a new process, so that what happens on
 // first use is explored too.
