@@ -60,6 +60,8 @@ func (s *story) proofCase() *proof.Case {
 	c.Schedule.Scope.Shuffle = s.shuffleSeed()
 	if s.contrast.Passing != nil {
 		c.Elapsed = max(c.Elapsed, time.Duration(s.contrast.Passing.Elapsed))
+		warm := s.contrast.Passing.Schedule // a run that passes after a warm-up shows that the test can be repeated
+		c.Lucky = s.contrast.Chance && !warm.Plan.Cold && !warm.Scope.Whole
 	}
 	for _, p := range s.pauses() {
 		c.Pauses = append(c.Pauses, proof.Pause{Spots: s.spots(p), From: s.readyAt(p), To: cmp.Or(p.Before, len(s.run.Steps)), Optional: p.Optional, Decides: p.Decides})

@@ -85,9 +85,9 @@ func TestReplaysOfCorpus(t *testing.T) {
 var reliably = regexp.MustCompile(`it fails (9|10) runs of 10`)
 
 func TestProofsOfCorpus(t *testing.T) {
-	var tried, proved atomic.Int32
+	var tried, proved, unpatched, repeated atomic.Int32
 	t.Cleanup(func() {
-		t.Logf("%d of %d fail in at least 9 runs of 10", proved.Load(), tried.Load())
+		t.Logf("%d of %d fail in at least 9 runs of 10; %d of them with no patch, and %d of those with -count", proved.Load(), tried.Load(), unpatched.Load(), repeated.Load())
 		assert.GreaterOrEqual(t, 10*proved.Load(), 8*tried.Load())
 	})
 	eachOfCorpus(t, func(t *testing.T, test *runner.Target, kind, preemptions string) {
@@ -100,6 +100,8 @@ func TestProofsOfCorpus(t *testing.T) {
 		tried.Add(1)
 		if reliably.MatchString(e.Summary.Proof) {
 			proved.Add(1)
+			unpatched.Add(int32(strings.Count(e.Summary.Proof, "no patch")))
+			repeated.Add(int32(strings.Count(e.Summary.Proof, "-count")))
 		}
 		t.Logf("%s: %s\n%s", kind, e.Summary.Cause, e.Summary.Proof)
 	})

@@ -3,6 +3,7 @@ package finding
 import (
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/racehunt/racehunt/internal/finding/proof"
@@ -127,7 +128,9 @@ func (s *story) line(at trace.Frame) proof.Line {
 }
 
 func (s *story) spot(at trace.Frame, side proof.Side) proof.Spot {
-	return proof.Spot{Line: s.line(at), Side: side, Literal: strings.Contains(trace.ShortFunc(at.Func), ".func"), Visits: 1, Nth: 1}
+	_, number, literal := strings.Cut(trace.ShortFunc(at.Func), ".func")
+	ordinal, _ := strconv.Atoi(number) // a nested literal has several numbers, and goes by its line alone
+	return proof.Spot{Line: s.line(at), Side: side, Literal: literal, Ordinal: ordinal, Visits: 1, Nth: 1}
 }
 
 // visits counts how often the run does at a line what a step does, and which of those

@@ -28,6 +28,7 @@ type Case struct {
 	Choices   []Choice
 
 	Elapsed, Stall time.Duration
+	Lucky          bool // it needs the program's randomness to fall in some way, and the test can be run again in its process
 	Solo           bool // two runs at once would disturb each other
 }
 
@@ -53,6 +54,7 @@ type Spot struct {
 	Line
 	Side    Side
 	Literal bool // the line is in a function literal
+	Ordinal int  // that literal's number among those of its declaration, if it is directly in that
 	Since   int  // the line that the goroutine comes from, if that is in the same function
 	// In the failing run, goroutines come here so many times, and the pause is at the Nth.
 	Visits, Nth int

@@ -10,16 +10,26 @@ import (
 
 // function returns the body of the function that a spot is in, or nil.
 func (s *source) function(at Spot) (body *ast.BlockStmt) {
+	var ordinal int
+	var outerEnd token.Pos // of the latest literal that is in no other
 	for node := range ast.Preorder(s.file) {
 		switch f := node.(type) {
 		case *ast.FuncDecl:
+			ordinal = 0
 			if f.Body != nil && s.covers(f, at.N) {
 				body = f.Body
 			}
 		case *ast.FuncLit:
+			outer := f.Pos() > outerEnd
+			if outer {
+				ordinal, outerEnd = ordinal+1, f.End()
+			}
 			// A literal's first line is that of the statement which holds it, unless it is all on that line.
 			if at.Literal && s.covers(f, at.N) && (at.N > s.line(f.Body.Lbrace) || at.N == s.line(f.End())) {
 				body = f.Body
+				if outer && ordinal == at.Ordinal { // others on its line are not the one
+					return body
+				}
 			}
 		}
 	}

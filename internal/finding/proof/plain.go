@@ -27,6 +27,7 @@ type bench struct {
 	toolchain *build.Toolchain
 	dir       string
 	longest   time.Duration // of the runs with no patch, once that is known
+	repeated  bool          // each run goes on until the test fails, luckyCount times at most
 }
 
 // build compiles the tests as go test -race would under a patch, which stays in an overlay.
@@ -62,7 +63,9 @@ func (b *bench) testFlags() (flags []build.Flag) {
 	add("run", b.Run, true)
 	add("skip", b.Skip, b.Skip != "")
 	add("short", true, b.target.Flags.Short)
-	add("count", scope.Count, scope.Count > 1)
+	add("count", scope.Count, scope.Count > 1 && !b.repeated)
+	add("count", luckyCount, b.repeated)
+	add("failfast", true, b.repeated)
 	add("cpu", scope.CPU, scope.CPU != "")
 	add("parallel", scope.Parallel, scope.Parallel > 0)
 	add("shuffle", scope.Shuffle, scope.Shuffle != "")
@@ -154,7 +157,7 @@ func (b *bench) measure(ctx context.Context, p *patch) (tally, error) {
 	for range runs {
 		group.Go(func() error {
 			mu.Lock()
-			hopeless := len(p.files) > 0 && t.missed > runs-enough
+			hopeless := (len(p.files) > 0 || b.repeated) && t.missed > runs-enough
 			mu.Unlock()
 			if ctx.Err() != nil || hopeless {
 				return ctx.Err()

@@ -92,13 +92,41 @@ func prove(ctx context.Context, t *runner.Target, c *Case) (best Result, err err
 		best, err = b.bestPatch(ctx, plain)
 	}
 	if !best.Confirmed && plain.same > usually {
-		how := "no patch"
+		flags := ""
 		if order := c.Schedule.Scope.Shuffle; order != "" {
-			how = "-shuffle=" + order + " and no patch"
+			flags = "-shuffle=" + order
 		}
-		best = Result{Confirmed: true, Sentence: fmt.Sprintf("Confirmed under go test: with %s it fails %s of %d.", how, text.Counted(plain.same, "run"), runs)}
+		best = unpatched(plain, flags)
+	}
+	// Many runs that take long would pass for a hang.
+	if !best.Confirmed && c.Lucky && !c.Symptom.Hangs && c.Elapsed < sleepy && ctx.Err() == nil {
+		return b.tryLuck(ctx)
 	}
 	return best, err
+}
+
+// luckyCount is enough for odds of one in a few thousand.
+const luckyCount = 10_000
+
+// tryLuck repeats the unpatched test, since no sleep changes a random number.
+func (b *bench) tryLuck(ctx context.Context) (Result, error) {
+	b.repeated = true
+	t, err := b.measure(ctx, &patch{})
+	if err == nil && t.same < enough {
+		err = errors.New("it hangs on chance, which no sleep changes, and repeating the test did not often show it")
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	return unpatched(t, fmt.Sprint("-count=", luckyCount, " -failfast")), nil
+}
+
+// unpatched returns the result for a test that fails under those flags alone.
+func unpatched(t tally, flags string) Result {
+	if flags != "" {
+		flags += " and "
+	}
+	return Result{Confirmed: true, Sentence: fmt.Sprintf("Confirmed under go test: with %sno patch it fails %s of %d.", flags, text.Counted(t.same, "run"), runs)}
 }
 
 // bestPatch tries patches until one is reliable.
