@@ -91,7 +91,7 @@ func BenchmarkOnePass(b *testing.B) {
 	}
 	require.NoError(b, os.WriteFile(filepath.Join(empty, "empty_test.go"), []byte(source), 0o666))
 	require.NoError(b, os.WriteFile(filepath.Join(empty, "go.mod"), []byte("module empty\n"), 0o666))
-	for _, c := range [][3]string{{"empty", empty, "."}, {"chi", published, "github.com/go-chi/chi/v5"}} {
+	for _, c := range [][3]string{{"empty", empty, "."}, {"chi", published, "github.com/go-chi/chi/v5/middleware"}, {"conc", published, "github.com/sourcegraph/conc/pool"}} {
 		b.Run(c[0], func(b *testing.B) {
 			s := newSubject(b, racehunt, c[1], c[2])
 			for b.Loop() {

@@ -102,6 +102,7 @@ func TestPrintedFailures(t *testing.T) {
 	assert.Equal(t, []string{"TestA/x|assert||a_test.go:7: one", "TestA/y|assert||the test failed", "TestAB|assert||a_test.go:9: two"}, gists(PrintedFailures(
 		"--- FAIL: TestA (0.00s)\n    --- FAIL: TestA/x (0.00s)\n        a_test.go:7: one\n    --- FAIL: TestA/y (0.00s)\n"+
 			"--- FAIL: TestAB (0.00s)\n    a_test.go:9: two\nwords of the next test\n")))
+	assert.Equal(t, sched.Race, PrintedFailures("--- FAIL: TestA (0.00s)\n    testing.go:1: " + RaceEcho + " execution of test\n")[0].Kind)
 }
 
 func TestOwnFrames(t *testing.T) {
