@@ -99,7 +99,7 @@ func (r *run) addSearches(g *group) {
 	searches := g.pkg.Searches(census, g.options)
 	for _, s := range searches {
 		if s.Role == search.OwnTest || s.Role == search.WholePackage {
-			s.Saved = g.saved[s.Test.Name]
+			s.Recall(g.saved[s.Test.Name])
 		}
 		r.addJob(g, g.pkg.Suite.Named(s.Test.Name), s)
 	}

@@ -45,6 +45,9 @@ type Explained struct {
 	Case *proof.Case `json:",omitempty"`
 }
 
+// allFiles is about how many times longer a finding's files take to write than its replay alone.
+const allFiles = 4
+
 // Explain shrinks and explains f, and writes its files into the folder. With
 // save, the replay also goes into the package's testdata. Once ctx has ended it
 // runs nothing more, and writes what it has.
@@ -55,11 +58,17 @@ func Explain(ctx context.Context, t *runner.Target, f *judge.Finding, folder *ru
 		first.Fault, first.Choices = &f.Fault, f.Schedule.Plan.Choices
 	}
 	s := newStory(t, first)
-	if f.Unreplayable == "" { // whatever happens from here on, the failure can be had again
+	started := time.Now()
+	if f.Unreplayable == "" && ctx.Err() == nil { // whatever happens from here on, the failure can be had again
 		name := findingDir(t, first.Fault) + replayFile
 		if err := folder.Write(name, replay.New(t, first, s.message(), s.run).Bytes()); err != nil {
 			return nil, err
 		}
+	}
+	if deadline, ok := ctx.Deadline(); ok {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, deadline.Add(-allFiles*time.Since(started)))
+		defer cancel()
 	}
 	switch {
 	case f.Unreplayable != "":

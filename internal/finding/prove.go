@@ -69,7 +69,7 @@ func (s *story) proofCase() *proof.Case {
 	for _, n := range s.contrast.Cases {
 		if step := s.run.Step(n); step != nil && s.run.Direct(step) {
 			at := s.run.Top(step)
-			c.Choices = append(c.Choices, proof.Choice{Select: s.line(at), Case: s.source.CaseLine(at, step.Case), Timer: timerCase.MatchString(step.Outcome)})
+			c.Choices = append(c.Choices, proof.Choice{Select: s.line(at), Case: s.source.CaseLine(at, step.Case), Timer: timerCase.MatchString(step.Outcome) && s.visitsOnce(step)})
 		}
 	}
 	// The detector misses a race whose accesses Go happens to order. Its own order is known not to.
@@ -93,6 +93,16 @@ func (s *story) obstacle() string {
 	return ""
 }
 
+// visitsOnce reports whether the run is at a step's select only once. A sleep there in a loop would add up to a stall.
+func (s *story) visitsOnce(step *trace.Step) bool {
+	for n := 1; n <= len(s.run.Steps); n++ {
+		if other := s.run.Step(n); other != step && other.Goroutine == step.Goroutine && other.Op == step.Op && s.run.Top(other) == s.run.Top(step) {
+			return false
+		}
+	}
+	return true
+}
+
 // patterns returns the values of -run and -skip that select what the schedule ran, and no more.
 func (s *story) patterns() (run, skip string) {
 	scope, flags := s.result.Schedule.Scope, s.target.Flags
@@ -102,7 +112,8 @@ func (s *story) patterns() (run, skip string) {
 	}
 	without := scope.Without
 	if failing := s.result.Fault.Test; s.ranAlone(failing) { // that reads better than a list of the other subtests
-		tests, without = []string{failing}, slices.DeleteFunc(slices.Clone(without), func(test string) bool { return !runner.Within(test, failing) })
+		tests = append(slices.Clone(s.with), failing)
+		without = slices.DeleteFunc(slices.Clone(without), func(test string) bool { return !runner.Within(test, failing) })
 	}
 	var runs, skips []string
 	for _, test := range tests {

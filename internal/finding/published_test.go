@@ -44,7 +44,7 @@ type published struct {
 	Shuffle string
 
 	Fault string   // a pattern for its signature, since a test can have several faults
-	Cause string   // written down before racehunt's explanation was read
+	Cause string   // from the source or a public report
 	Names []string // patterns for what an explanation must say to name that cause
 }
 

@@ -37,10 +37,15 @@ func (j Judge) label(ctx context.Context, failed *runner.Result) (*Finding, erro
 		}
 		plainer := failed.Schedule
 		flag.drop(&plainer.Scope)
-		switch again, err := j.refit(ctx, failed, plainer); {
+		again, err := j.refit(ctx, failed, plainer)
+		possible := again != nil
+		if err == nil && possible { // a warm-up may have stood in for the earlier runs
+			_, possible, err = j.inOneRun(ctx, again)
+		}
+		switch {
 		case err != nil:
 			return nil, err
-		case again == nil:
+		case !possible:
 			needs = append(needs, flag.need)
 		default:
 			failed = again

@@ -12,7 +12,6 @@ func blindHook() Hook {
 	edits := []Edit{
 		edit("racecalladdr<>", "JMP runtime·rhAccess(SB)", 1),
 		edit("racefuncenter<>|runtime·racefuncexit|runtime·racecall", "RET", 3),
-		{File: "runtime/checkptr.go", In: "checkptr(Alignment|Arithmetic)", First: `if rhBlind { return }`, Matches: 2},
 	}
 	for _, op := range [][3]string{
 		{"Load", "Load", "Load64"}, {"Store", "Store", "Store64"}, {"Swap", "Xchg", "Xchg64"}, {"Add", "Xadd", "Xadd64"},

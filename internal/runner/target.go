@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/racehunt/racehunt/internal/probe"
@@ -216,7 +217,9 @@ func (p *Program) findLooseSeeds(ctx context.Context, seeds []int64) error {
 	}
 	defer w.Close()
 	for i := range min(len(seeds), len(w.Seeds)) {
-		if seeds[i] != w.Seeds[i] {
+		// Generators that share a seed must go on giving the same numbers.
+		shared := slices.Contains(seeds[:i], seeds[i]) || slices.Contains(seeds[i+1:], seeds[i])
+		if seeds[i] != w.Seeds[i] && !shared {
 			p.looseSeeds |= 1 << i
 		}
 	}

@@ -92,6 +92,12 @@ func (s *Search) Urgent() bool {
 	return s.Entry != nil && s.Entry.failed()
 }
 
+// Recall gives the search saved schedules to try first, even if it had nothing else to do.
+func (s *Search) Recall(saved []runner.Schedule) {
+	s.Saved = saved
+	s.Done = s.Done && (s.Role != WholePackage || len(saved) == 0)
+}
+
 func (s *Search) trySaved(ctx context.Context) (course, error) {
 	if s.native() || !s.owns(0) {
 		return onward, nil

@@ -27,6 +27,7 @@ type Host struct {
 	Text     uintptr // the address that sites count from
 	Std      string  // the prefix of the standard library's file names
 	Races    func() int
+	Heap     func() uint64
 	Inspect  func(*sched.Task) (stack []uintptr, waitsFor string)
 	// NewCode returns the code first reached since the last call. Only a blind worker has it.
 	NewCode func() []uint32
@@ -43,6 +44,9 @@ type Host struct {
 
 // maxStale is how many abandoned goroutines a worker puts up with.
 const maxStale = 2000
+
+// maxBatchGrowth ends a batch early, so that the supervisor sees a leaking test grow in time.
+const maxBatchGrowth = 16 << 20
 
 // output is where tests print, taken before TestMain can replace it.
 var output = os.Stderr
@@ -88,10 +92,14 @@ func Serve(host Host) (goOn bool) {
 func (w *worker) answer(request *wire.Request) *wire.Reply {
 	reply := &wire.Reply{}
 	w.coverage.reset()
-	for n := 0; n < max(len(request.Indexes), 1) && reply.Run == nil && !reply.Retire; n++ {
+	tooLarge := w.Heap() + maxBatchGrowth
+	for n := range max(len(request.Indexes), 1) {
 		plan := w.prepare(request, n)
 		run, s := w.run(&plan)
 		w.add(reply, request, &plan, run, s)
+		if reply.Run != nil || reply.Retire || w.Heap() > tooLarge {
+			break
+		}
 	}
 	reply.Stacks = w.symbols.takeNew()
 	return reply

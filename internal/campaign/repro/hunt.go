@@ -49,7 +49,8 @@ type hunt struct {
 // A sighting is a finding, with the test as it was run.
 type sighting struct {
 	*judge.Finding
-	target *runner.Target
+	target  *runner.Target
+	strayed bool // as in progress
 }
 
 func (s sighting) replayable() bool { return s.Unreplayable == "" && !s.Flaky }
@@ -158,7 +159,7 @@ func (h *hunt) collect(w *way) {
 			continue
 		}
 		h.seen[f] = true
-		found := sighting{f, h.suite.Named(wire.TopLevel(f.Fault.Test))}
+		found := sighting{f, h.suite.Named(wire.TopLevel(f.Fault.Test)), w.progress().strayed}
 		switch {
 		case h.matches(f):
 			h.offer(found)

@@ -98,7 +98,7 @@ func (r *run) explain(ctx context.Context, s sighting, matches bool) (_ *finding
 	if err != nil {
 		return nil, err
 	}
-	if matches && r.Reproduced < r.Prove && explained.Case != nil {
+	if matches && r.Reproduced < r.Prove && explained.Case != nil && !s.strayed {
 		lines, err := explained.Prove(ctx, s.target, r.folder)
 		if err != nil {
 			return nil, err

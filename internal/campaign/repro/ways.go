@@ -39,6 +39,7 @@ type progress struct {
 	runs     int
 	done     bool
 	findings []*judge.Finding
+	strayed  bool // some schedule reached outside its process
 }
 
 // A stage says when a way joins in.
@@ -226,7 +227,7 @@ func (c controlled) advance(ctx context.Context, budget search.Budget) error {
 }
 
 func (c controlled) progress() progress {
-	return progress{c.Totals.Schedules - c.Totals.Skipped, c.Over(), c.Findings}
+	return progress{c.Totals.Schedules - c.Totals.Skipped, c.Over(), c.Findings, c.Strayed || len(c.Outsiders) > 0}
 }
 
 // A survey takes the package's census, and then widens the hunt.

@@ -386,6 +386,9 @@ func TestChance(t *testing.T) {
 var (
 	byClock = oldrand.New(oldrand.NewSource(time.Now().UnixNano()))
 	byRote  = oldrand.New(oldrand.NewSource(1))
+
+	twinSeed    = time.Now().UnixNano() + 1
+	left, right = oldrand.NewSource(twinSeed), oldrand.NewSource(twinSeed)
 )
 
 // want: assert
@@ -396,7 +399,7 @@ func TestSeeds(t *testing.T) {
 }
 
 func TestFixedSeed(t *testing.T) {
-	if byRote.Intn(100) != oldrand.New(oldrand.NewSource(1)).Intn(100) {
+	if byRote.Intn(100) != oldrand.New(oldrand.NewSource(1)).Intn(100) || left.Int63() != right.Int63() {
 		t.Error("the numbers have changed")
 	}
 }

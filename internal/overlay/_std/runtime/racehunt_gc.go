@@ -67,3 +67,6 @@ func rhCleanerRests(gp *g) (awaited bool) {
 	}
 	return awaited
 }
+
+// RhHeap returns the bytes that the heap holds, garbage included.
+func RhHeap() uint64 { return gcController.heapLive.Load() }

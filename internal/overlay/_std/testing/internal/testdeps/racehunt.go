@@ -28,6 +28,7 @@ func rhServe(suite testing.RacehuntSuite) (goOn bool) {
 		Std:      runtime.RhStd(),
 		Inspect:  runtime.RhInspect,
 		Races:    race.Errors,
+		Heap:     runtime.RhHeap,
 		Select:   suite.Select,
 		RunTests: suite.Run,
 	}
