@@ -158,6 +158,9 @@ func (j Judge) confirmed(ctx context.Context, failed *runner.Result) (Verdict, e
 // A race will do too, since r may be from a blind worker.
 func (j Judge) repeat(ctx context.Context, r *runner.Result) (*runner.Result, error) {
 	schedule := r.Schedule
+	if r.Fault.Kind == sched.Assert && len(r.Choices) > manyChoices {
+		schedule = schedule.With(r.Choices[:choicesUntilFailure(r)])
+	}
 	schedule.Plan.Journal = r.Crashed
 	for range confirmations {
 		again, err := j.fresh(ctx, schedule, runner.Steps)
@@ -166,6 +169,22 @@ func (j Judge) repeat(ctx context.Context, r *runner.Result) (*runner.Result, er
 		}
 	}
 	return j.jittered(ctx, schedule, r.Fault)
+}
+
+// manyChoices make each experiment slow, and the replay file large.
+const manyChoices = 1000
+
+// choicesUntilFailure counts the choices that r had made when it failed. The rest cannot matter.
+func choicesUntilFailure(r *runner.Result) (made int) {
+	for _, step := range r.Records {
+		if step.Op == sched.MarkFail {
+			return made
+		}
+		if step.Flags&sched.Departed != 0 {
+			made++
+		}
+	}
+	return len(r.Choices)
 }
 
 // fresh is Lab.Fresh, except that a ruined warm-up gives a result that neither passed nor failed.

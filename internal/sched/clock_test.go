@@ -3,6 +3,7 @@ package sched
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -167,4 +168,15 @@ func TestWorkThatBeatsItsTimersIsNotOverdue(t *testing.T) {
 		s.RealTimePassed(overdueAfter / 2)
 	}
 	require.Positive(t, s.Owed)
+}
+
+func TestOnlyTheFirstChangesToFoldersAreSlow(t *testing.T) {
+	var s Scheduler
+	s.Begin(&Plan{})
+	for n := 1; n <= 1000; n++ {
+		if s.SpendOnChange(); n == 12 {
+			assert.Greater(t, s.Passed(), int64(time.Millisecond))
+		}
+	}
+	assert.Less(t, s.Passed(), int64(25*time.Millisecond))
 }

@@ -333,9 +333,9 @@ func TestRunsOnlyOnce(t *testing.T) {
 
 var interval time.Duration
 
-// A second run's write would race with the first run's goroutine.
+// A second run's write would race with the first run's goroutine, if that went on.
 //
-// want: note earlier run
+// want: note leaves
 // runs: 15
 func TestLeavesAReader(t *testing.T) {
 	interval = 10 * time.Millisecond

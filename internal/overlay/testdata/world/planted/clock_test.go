@@ -30,7 +30,7 @@ func TestDateIsToday(t *testing.T) {
 // runs: 3
 func TestFileWorkTakesTime(t *testing.T) {
 	dir, start := t.TempDir(), time.Now()
-	for i := range 12 {
+	for i := range 100 {
 		check(t, os.WriteFile(filepath.Join(dir, fmt.Sprint(i)), []byte("state"), 0o600))
 	}
 	wantEqual(t, time.Since(start) > time.Millisecond, true)
