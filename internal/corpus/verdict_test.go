@@ -97,7 +97,9 @@ func TestVerdicts(t *testing.T) {
 			says: []string{"It fails with four processors", "lost an update: a diff", "(5 need a stall)"}},
 		{name: "no slack, all leaks", run: "AloneSleep|Body|Locale", adjust: func(c *campaign.Config) { c.Search.Slack, c.Search.Leaks = 0, search.AllLeaks },
 			findings: []string{"TestBodyLeftOpen leak", "TestLocale(English|Italian) assert others TestLocale(English|Italian)"}},
-		{name: "keep going", run: "BehindARace", adjust: func(c *campaign.Config) { c.Search.KeepGoing, c.Search.Leaks, c.Search.Runs = true, search.AllLeaks, 12 },
+		{name: "keep going", run: "BehindARace", adjust: func(c *campaign.Config) {
+			c.Search.KeepGoing, c.Search.Leaks, c.Search.Runs = true, search.AllLeaks, 12
+		},
 			findings: []string{"TestBehindARaceIsALeak leak", "TestBehindARaceIsALeak race"}},
 		{name: "long and endless", run: "Slow", slow: true, adjust: func(c *campaign.Config) { c.Search.Runs = 12 }, findings: []string{"TestSlowEndlessLoop livelock"}},
 	} {
