@@ -260,7 +260,10 @@ func (s *story) done(pivot *trace.Step, victim int) (latest *trace.Step) {
 		}
 	}
 	// With nothing in common, it counts only if the victim was stopped right there.
-	if latest == nil || !s.run.Step(steps[0].N+1).Preempts || s.result.Stall > 0 {
+	if latest == nil || s.result.Stall > 0 {
+		return nil
+	}
+	if next := s.run.Step(steps[0].N + 1); next == nil || !next.Preempts {
 		return nil
 	}
 	return latest

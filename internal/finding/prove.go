@@ -193,7 +193,8 @@ func (s *story) pauses() []shrink.Pause {
 			late = append(late, p)
 		}
 	}
-	return append(late, s.contrast.Pauses...)
+	// The trace of a very long run ends before the run does, and only the trace has lines.
+	return slices.DeleteFunc(append(late, s.contrast.Pauses...), func(p shrink.Pause) bool { return max(p.After, p.Before) > len(s.run.Steps) })
 }
 
 // readyAt returns the first step that a pause keeps its goroutine from taking.
