@@ -196,9 +196,14 @@ var engineHooks = []Hook{
 		},
 	},
 	{
-		Name: "pointermap", Why: "an order that follows addresses is named as such", Proof: "TestPointerMap",
+		Name: "maporder", Why: "a map's order follows the schedule, even if its keys are pointers", Proof: "TestPointerMap",
 		Edits: []Edit{
-			{File: "runtime/map.go", In: "mapIterStart", First: `rhRangeMap(t, m)`},
+			{File: "runtime/map.go", In: "mapIterStart", First: `rhRangeMap(m)`},
+			{File: "internal/runtime/maps/runtime.go", In: "runtime_mapassign", First: `rhStoring(typ, key)`},
+			{File: "internal/runtime/maps/runtime_fast64.go", In: "runtime_mapassign_fast64ptr", First: `rhTag(typ, unsafe.Pointer(&key))`},
+			{File: "internal/runtime/maps/table.go", In: "Iter.Init", Last: `it.rhList()`},
+			{File: "internal/runtime/maps/table.go", In: "Iter.Next", First: `if it.dirIdx == rhListed { it.rhNext(); return }`},
+			{File: "internal/sync/hashtriemap.go", Find: `mapType.Hasher`, Put: `rhHasher(mapType)`},
 		},
 	},
 	{

@@ -129,7 +129,7 @@ func (s *Scheduler) enrol(t, parent *Task) {
 	t.steps, t.children, t.timers, t.selects, t.spins = 0, 0, 0, 0, 0
 	t.recent, t.Origin.Stack, t.pending.Stack, t.Parent = [4]uint64{}, 0, 0, 0
 	t.Test, t.isTest = nil, false
-	t.optedIn, t.lookedIn, t.looks = 0, 0, 0
+	t.optedIn, t.lookedIn, t.looks, t.Tags = 0, 0, 0, 0
 	choices := s.plan.Choices
 	t.script = choices[firstIndex(len(choices), func(i int) bool { return choices[i].After >= t.Key }):]
 	if t.holds = nil; s.plan.Order != nil {

@@ -284,15 +284,83 @@ func TestCryptoRand(t *testing.T) {
 	}
 }
 
-// want: hint
+// want: assert
 func TestPointerMap(t *testing.T) {
+	type wrapped struct {
+		name string
+		to   any
+	}
+	plain, nested, shared := map[*int]int{}, map[wrapped]int{}, sync.Map{}
+	for i := range 40 {
+		// No two processes have the same id, so the addresses differ too.
+		key := &make([]int, 1+os.Getpid()%64)[0]
+		plain[key], nested[wrapped{"key", key}] = i, i
+		shared.Store(key, i)
+	}
+	walk := func(i int) { // its steps show the order
+		for range i {
+			runtime.Gosched()
+		}
+		new(atomic.Int32).Add(1)
+	}
+	for _, i := range plain {
+		walk(i)
+	}
+	for _, i := range nested {
+		walk(i)
+	}
+	shared.Range(func(_, i any) bool { walk(i.(int)); return true })
+	t.Error("each replay must take the same steps")
+}
+
+// want: hint
+func TestPointerMapTooLargeToOrder(t *testing.T) {
 	m := map[*int]bool{}
-	for range 20 {
+	for range 2000 {
 		m[new(int)] = true
 	}
 	for range m {
 	}
 	t.Error("a finding that comes with a hint")
+}
+
+// want: pass
+func TestPointerMapChangesInItsRange(t *testing.T) {
+	m, seen := map[*int]bool{}, map[*int]int{}
+	for range 40 {
+		m[new(int)] = true
+	}
+	var spared *int
+	for key, old := range m {
+		if seen[key]++; seen[key] > 1 || spared != nil && old && key != spared {
+			t.Fatal("a key came twice, or after it was deleted")
+		}
+		if m[new(int)] = false; len(seen) == 20 {
+			for other, old := range m {
+				if spared == nil && old && seen[other] == 0 {
+					spared = other
+				} else if old {
+					delete(m, other)
+				}
+			}
+		}
+	}
+	if spared != nil && seen[spared] != 1 {
+		t.Error("a key that was there throughout never came")
+	}
+}
+
+// want: assert
+func TestPointerMapShowsAnAddedKey(t *testing.T) {
+	m := map[*int]bool{}
+	for range 40 {
+		m[new(int)] = true
+	}
+	for _, old := range m {
+		if m[new(int)] = false; !old {
+			t.Fatal("Go may give a key that was added during the range")
+		}
+	}
 }
 
 // want: pass

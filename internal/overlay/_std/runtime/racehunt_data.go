@@ -1,7 +1,6 @@
 package runtime
 
 import (
-	"internal/abi"
 	"internal/runtime/maps"
 	rhsched "internal/runtime/racehunt/sched"
 	"unsafe"
@@ -42,19 +41,10 @@ func RhFill(b []byte) bool {
 	return true
 }
 
-// rhRangeMap notes an order that follows addresses. Up to one group, a map
-// keeps its entries in order of insertion.
-func rhRangeMap(t *abi.MapType, m *maps.Map) {
-	if !RhControlled() || m == nil || m.Used() < 2 {
-		return
-	}
-	RhVary()
-	if m.Used() <= abi.MapGroupSlots {
-		return
-	}
-	switch t.Key.Kind() {
-	case abi.Pointer, abi.UnsafePointer, abi.Chan, abi.Interface:
-		RhHint("ranges over a map keyed by pointers, whose order follows their addresses")
+// rhRangeMap notes that the order of a range is one of the things that the seed decides.
+func rhRangeMap(m *maps.Map) {
+	if m != nil && m.Used() > 1 {
+		RhVary()
 	}
 }
 

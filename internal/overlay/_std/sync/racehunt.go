@@ -77,7 +77,6 @@ func (m *Map) rhVisit(visit func(key, value any) bool, key, value any) (more boo
 		}
 		rhQuiet()
 	}()
-	runtime.RhHint("ranges over a sync.Map, whose order follows addresses if its keys are pointers")
 	return visit(key, value)
 }
 

@@ -1,6 +1,7 @@
 package sync
 
 import (
+	"internal/abi"
 	"runtime"
 	"unsafe"
 )
@@ -16,3 +17,5 @@ func (ht *HashTrieMap[K, V]) rhChild(i *indirect[K, V], j int) *node[K, V] {
 	}
 	return i.children[j].Load()
 }
+
+func rhHasher(typ *abi.MapType) hashFunc { return (&runtime.RhHasher{Type: typ}).Hash }
