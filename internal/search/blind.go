@@ -76,11 +76,16 @@ func (s *Search) news(l leg) []slot {
 
 // checkNews shows the detector what is new in a leg, before the leg counts. It
 // reports whether one of them went otherwise, so that the leg must be run again.
-func (s *Search) checkNews(ctx context.Context, l leg, sighted *runner.Runner) (void bool, err error) {
+func (s *Search) checkNews(ctx context.Context, l leg) (void bool, err error) {
 	news := s.news(l)
 	if !s.blind(l.slots[0].index) {
 		s.Blindness.News += len(news)
 		return false, nil
+	}
+	sighted := s.runner(0)
+	if len(news) > 0 {
+		s.seat(0).mu.Lock()
+		defer s.seat(0).mu.Unlock()
 	}
 	for rest := news; len(rest) > 0; {
 		if sighted.Worn() {

@@ -52,12 +52,11 @@ func (s *Search) explore(ctx context.Context, budget Budget) error {
 	var group errgroup.Group
 	var queue []*batch
 	stale := false
+	s.runsAhead = !s.NeedsQuiet()
 	defer func() {
 		cancel()
 		_ = group.Wait() // errors travel in the batches
-		for i := 0; stale && i < len(s.blindRunners); i++ {
-			s.blindRunners[i].Close()
-		}
+		s.rest(stale)
 		if ctx.Err() != nil && !s.Done {
 			s.setAsideAll(queue)
 		}
@@ -69,11 +68,11 @@ func (s *Search) explore(ctx context.Context, budget Budget) error {
 	work := make(chan *batch, 4*workers)
 	defer close(work)
 	for i := range workers {
-		sighted, blind := s.runner(i), s.blindRunner(i)
+		pair := s.seat(i)
 		group.Go(func() error {
 			for b := range work {
 				started := time.Now()
-				b.err = settings.runBatch(running, sighted, blind, b)
+				b.err = settings.runBatch(running, pair, b)
 				b.took = time.Since(started)
 				close(b.done)
 			}
@@ -101,7 +100,7 @@ func (s *Search) explore(ctx context.Context, budget Budget) error {
 		b := queue[0]
 		queue = queue[1:]
 		<-b.done
-		if void, err := s.take(ctx, running, b, s.runner(workers)); void || err != nil || s.Done {
+		if void, err := s.take(ctx, running, b); void || err != nil || s.Done {
 			// What a blind process has reached in schedules that do not count, it would not tell again.
 			stale = void && s.Blindness.From > 0
 			return cutOff(ctx, err)
@@ -188,9 +187,7 @@ func (s *Search) request(slots []slot) *wire.Request {
 }
 
 // runBatch fills in b's legs. Unless the search keeps going, it stops at the first fault.
-func (s *Search) runBatch(ctx context.Context, sighted, blind *runner.Runner, b *batch) error {
-	cold := &runner.Runner{Test: s.Test} // so that the warm process can stay
-	defer cold.Close()
+func (s *Search) runBatch(ctx context.Context, pair *seat, b *batch) error {
 	var unexplained *runner.Crash // the rest is run singly, to learn which schedule it was
 	for slots := b.slots; len(slots) > 0; {
 		if err := ctx.Err(); err != nil {
@@ -204,38 +201,25 @@ func (s *Search) runBatch(ctx context.Context, sighted, blind *runner.Runner, b 
 		case n < 0:
 			n = len(slots)
 		}
-		worker := sighted
-		switch {
-		case s.blind(first):
-			worker = blind
-		case s.cold(first):
-			worker = cold
-			if s.NeedsQuiet() {
-				sighted.Close()
-			}
-		}
-		if worker.Worn() {
-			worker.Close()
-		}
-		reply, result, err := worker.Search(ctx, s.request(slots[:n]))
+		l, err := s.runLeg(ctx, pair, slots[:n])
 		if crash, ok := errors.AsType[*runner.Crash](err); ok && n > 1 {
 			if !s.native() {
 				unexplained = crash
 				continue
 			}
-			reply, result, err = &wire.Reply{}, runner.Crashed(runner.Schedule{}, crash), nil
+			l.reply, l.result, err = &wire.Reply{}, runner.Crashed(runner.Schedule{}, crash), nil
 		}
 		if err != nil {
 			return err
 		}
-		if n = reply.Passed.Schedules; result != nil {
+		if n = l.reply.Passed.Schedules; l.result != nil {
 			n++
 		}
-		b.legs = append(b.legs, leg{slots[:n], reply, result, worker.History()})
-		slots = slots[n:]
-		if result != nil && !result.Passed() {
+		l.slots, slots = slots[:n], slots[n:]
+		b.legs = append(b.legs, l)
+		if l.result != nil && !l.result.Passed() {
 			unexplained = nil
-			if !s.KeepGoing && !s.isRepeat(result) {
+			if !s.KeepGoing && !s.isRepeat(l.result) {
 				break
 			}
 		}
@@ -246,11 +230,35 @@ func (s *Search) runBatch(ctx context.Context, sighted, blind *runner.Runner, b 
 	return nil
 }
 
+// runLeg runs slots that all need the same kind of process, as far as one reply goes.
+func (s *Search) runLeg(ctx context.Context, pair *seat, slots []slot) (l leg, err error) {
+	worker := pair.blind
+	switch first := slots[0].index; {
+	case s.blind(first):
+	case s.cold(first):
+		worker = &runner.Runner{Test: s.Test} // so that the warm process can stay
+		defer worker.Close()
+		if s.NeedsQuiet() {
+			pair.sighted.Close()
+		}
+	default:
+		pair.mu.Lock()
+		defer pair.mu.Unlock()
+		worker = pair.sighted
+	}
+	if worker.Worn() {
+		worker.Close()
+	}
+	l.reply, l.result, err = worker.Search(ctx, s.request(slots))
+	l.history = worker.History()
+	return l, err
+}
+
 // take commits a batch, and reports whether the batches after it are void.
-func (s *Search) take(ctx, running context.Context, b *batch, checker *runner.Runner) (void bool, err error) {
+func (s *Search) take(ctx, running context.Context, b *batch) (void bool, err error) {
 	covered := 0
 	for _, l := range b.legs {
-		if void, err := s.checkNews(running, l, checker); void || err != nil {
+		if void, err := s.checkNews(running, l); void || err != nil {
 			return true, err
 		}
 		covered += len(l.slots)

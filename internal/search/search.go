@@ -125,12 +125,11 @@ type Search struct {
 	// with the lines that the new schedules recorded.
 	Advanced func(log []byte) error
 
-	blindRunners []*runner.Runner
-	runners      []*runner.Runner
-	profiler     profile.Builder
-	perSchedule  time.Duration
-	exhaustion   *exhaustion
-	unjudged     []*judge.Finding
+	crew
+	profiler    profile.Builder
+	perSchedule time.Duration
+	exhaustion  *exhaustion
+	unjudged    []*judge.Finding
 }
 
 // A Budget is what one stretch of a search may use.
@@ -193,29 +192,6 @@ func (s *Search) advance(ctx context.Context, budget Budget) error {
 		return s.open(ctx, budget)
 	}
 	return s.explore(ctx, budget)
-}
-
-// Close ends the search's processes. It starts others if it is advanced again.
-func (s *Search) Close() {
-	for _, r := range slices.Concat(s.runners, s.blindRunners) {
-		r.Close()
-	}
-}
-
-func (s *Search) runner(i int) *runner.Runner {
-	for len(s.runners) <= i {
-		s.runners = append(s.runners, &runner.Runner{Test: s.Test})
-	}
-	return s.runners[i]
-}
-
-func (s *Search) blindRunner(i int) *runner.Runner {
-	for len(s.blindRunners) <= i {
-		blind := &runner.Runner{Test: s.Test}
-		blind.Mode = wire.Blind
-		s.blindRunners = append(s.blindRunners, blind)
-	}
-	return s.blindRunners[i]
 }
 
 // judge returns a judge, and the function that ends its processes. If the test
