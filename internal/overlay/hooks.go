@@ -27,6 +27,10 @@ var engineHooks = []Hook{
 			{File: "runtime/proc.go", In: "park_m", Find: `^\tschedule\(\)`, Put: `rhParked(gp);$0`},
 			{File: "runtime/proc.go", In: "goexit1", First: `rhBeforeExit()`},
 			{File: "runtime/proc.go", In: "gdestroy", Find: `^\tgp.m = nil`, Put: `rhExited(gp);$0`},
+			{File: "runtime/proc.go", In: "schedule", First: `rhShortcut()`},
+			{File: "runtime/proc.go", In: "wakep", First: `if rhDriver.oneP && getg().m.p != 0 { return }`},
+			{File: "runtime/proc.go", In: "casgstatus", Find: `gp.trackingSeq%gTrackingPeriod == 0`, Put: `$0 && gp.rh == nil`},
+			{File: "runtime/proc.go", In: "sysmon", Find: `usleep\(delay\)`, Put: `usleep(rhMonitorDelay(delay))`},
 			{File: "runtime/proc.go", In: "checkdead", First: `if rhDriver.oneP { return }`},
 			{File: "testing/testing.go", In: "M.Run", Find: `if \*shuffle != "off"`, Put: `if m.rhServe() { m.exitCode = 0; return }; $0`},
 		},
@@ -262,6 +266,7 @@ var engineHooks = []Hook{
 		Edits: []Edit{
 			{File: "testing/testing.go", In: "tRunner", Find: `^\tfn\(t\)`, Put: `t.rhStarts();$0; t.rhReturned()`},
 			{File: "testing/testing.go", In: "tRunner", Find: `callerName\(0\)`, Put: `rhRunner()`},
+			{File: "testing/internal/testdeps/deps.go", In: "TestDeps.MatchString", First: `if known, ok := rhMatches[rhMatch{pat, str}]; ok { return known, nil }; defer rhMatch{pat, str}.keep(&result, &err)`},
 			{File: "testing/testing.go", In: "T.report", First: `if t.rhSilent() { return }`},
 			{File: "testing/testing.go", In: "tRunner", Find: `t.done = true`, Put: `t.done = t.rhEnds()`},
 			{File: "testing/testing.go", In: "T.Run", Find: `!ok \|\| shouldFailFast\(\)`, Put: `$0 || !t.rhSelects(testName)`},

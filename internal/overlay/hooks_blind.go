@@ -11,7 +11,10 @@ func blindHook() Hook {
 	}
 	edits := []Edit{
 		edit("racecalladdr<>", "JMP runtime·rhAccess(SB)", 1),
-		edit("racefuncenter<>|runtime·racefuncexit|runtime·racecall", "RET", 3),
+		edit("runtime·racefuncenter|runtime·racefuncexit", "JMP runtime·rhEdge(SB)", 2),
+		edit("racefuncenter<>|runtime·racecall", "RET", 2),
+		{File: "runtime/checkptr.go", In: "checkptrAlignment|checkptrArithmetic", First: `if rhBlind { return }`, Matches: 2},
+		{File: "runtime/proc.go", In: "schedinit", Find: `gp.racectx, raceprocctx0 = raceinit\(\)`, Put: `rhPrelude(); $0`},
 	}
 	for _, op := range [][3]string{
 		{"Load", "Load", "Load64"}, {"Store", "Store", "Store64"}, {"Swap", "Xchg", "Xchg64"}, {"Add", "Xadd", "Xadd64"},

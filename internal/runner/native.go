@@ -73,7 +73,7 @@ func (t Test) Natively(ctx context.Context, n Native) (*NativeRun, error) {
 	output, std := "", ""
 	if err == nil {
 		_, err = w.Do(ctx, &wire.Request{Scope: n.Scope})
-		output, std = w.Output(), w.Std
+		output, std = w.Output(0), w.Std
 		w.Close()
 	}
 	end, ended := errors.AsType[*Crash](err)

@@ -12,8 +12,8 @@ const keptOutput = 4 << 20
 
 func (w *Worker) outputPath() string { return filepath.Join(w.dir, "output") }
 
-// Output returns what the latest schedule printed.
-func (w *Worker) Output() string {
+// Output returns what the worker has printed, from an offset on.
+func (w *Worker) Output(from int64) string {
 	f, err := os.Open(w.outputPath())
 	if err != nil {
 		return fmt.Sprintf("(the output is lost: %v)\n", err)
@@ -23,9 +23,10 @@ func (w *Worker) Output() string {
 		text, _ := io.ReadAll(io.NewSectionReader(f, from, size)) // what could be read is of use
 		return text
 	}
-	size, _ := f.Seek(0, io.SeekEnd)
+	end, _ := f.Seek(0, io.SeekEnd)
+	size := end - from
 	if size <= 2*keptOutput {
-		return string(part(0, size))
+		return string(part(from, size))
 	}
-	return fmt.Sprintf("%s\n(%d bytes left out)\n%s", part(0, keptOutput), size-2*keptOutput, part(size-keptOutput, keptOutput))
+	return fmt.Sprintf("%s\n(%d bytes left out)\n%s", part(from, keptOutput), size-2*keptOutput, part(end-keptOutput, keptOutput))
 }

@@ -257,7 +257,7 @@ func (w *Worker) crash() *Crash {
 	if w.exitWith != nil {
 		cause = w.exitWith.Error()
 	}
-	return &Crash{Cause: cause, Output: w.Output(), Std: w.Std}
+	return &Crash{Cause: cause, Output: w.Output(0), Std: w.Std}
 }
 
 // PID returns the worker's process id.

@@ -160,7 +160,7 @@ func (r *Runner) do(ctx context.Context, request *wire.Request, nth func(int) Sc
 	}
 	reply, err := r.send(ctx, request)
 	if err != nil {
-		r.Unfinished = r.worker.Output()
+		r.Unfinished = r.worker.Output(0)
 		r.Close()
 		if crash, ok := errors.AsType[*Crash](err); ok && len(request.Indexes) <= 1 {
 			return &wire.Reply{}, Crashed(nth(0), crash), nil
@@ -171,7 +171,7 @@ func (r *Runner) do(ctx context.Context, request *wire.Request, nth func(int) Sc
 	if run := reply.Run; run != nil {
 		result = &Result{Run: *run, Schedule: nth(reply.Passed.Schedules).With(run.Choices), Stacks: r.worker.Stacks, Std: r.worker.Std}
 		if request.Trace || !result.Passed() || request.Scope.Whole {
-			result.Output = r.withSoughtRace(withoutRaces(r.worker.Output(), run.RacesPassed), result.Std)
+			result.Output = r.withSoughtRace(withoutRaces(r.worker.Output(run.OutputFrom), run.RacesPassed), result.Std)
 		}
 		if request.Plan.Journal {
 			result.Output = nativeJournal.ReplaceAllString(journal.ReplaceAllString(result.Output, ""), "")

@@ -126,8 +126,8 @@ func (r *readySet) sift(i int, entry rankedTask) {
 		r.put(i, h[(i-1)/2])
 	}
 	for child := 2*i + 1; child < len(h); i, child = child, 2*child+1 {
-		if child+1 < len(h) && h[child+1].priority > h[child].priority {
-			child++
+		if child+1 < len(h) {
+			child += oneIf(h[child+1].priority > h[child].priority)
 		}
 		if h[child].priority <= entry.priority {
 			break
@@ -138,3 +138,11 @@ func (r *readySet) sift(i int, entry rankedTask) {
 }
 
 func (r *readySet) put(i int, entry rankedTask) { r.heap[i], entry.task.heapSlot = entry, i }
+
+// oneIf compiles to no branch, where one would be mispredicted half of the time.
+func oneIf(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}

@@ -13,12 +13,19 @@ type surw struct {
 	doubting bool // goroutines may have operations that the profile did not see
 	intended *Task
 	held     []*Task
+	started  []*Task // the players, less some that have exited
+	lots     []lot
 }
 
 type player struct {
-	task    *Task // nil until it starts
 	visits  int32 // to its weight's site
 	counted uint32
+}
+
+// A lot is a goroutine's share of a draw: the numbers from the previous lot's up to this one's.
+type lot struct {
+	task  *Task
+	below int
 }
 
 const (
@@ -32,7 +39,7 @@ const (
 )
 
 func (u *surw) begin(s *Scheduler) {
-	*u = surw{s: s, held: u.held[:0]}
+	*u = surw{s: s, held: u.held[:0], started: u.started[:0], lots: u.lots}
 	if s.plan.Profile == nil || len(s.plan.Profile.Groups) == 0 {
 		return
 	}
@@ -63,7 +70,7 @@ func (u *surw) find(t *Task) int {
 func (u *surw) admit(t, parent *Task) {
 	t.priority, t.weight = u.s.rand.Next()|1, 0
 	if i := u.find(t); i >= 0 {
-		t.weight, u.players[i].task = u.group.Weights[i].Count, t
+		t.weight, u.started = u.group.Weights[i].Count, append(u.started, t)
 	}
 	if parent == nil {
 		return
@@ -145,21 +152,21 @@ func (u *surw) identify(t *Task) {
 // drawIntended includes goroutines that are blocked, since unrelated work blocks
 // too, unless that has just stalled the schedule.
 func (u *surw) drawIntended(arrived *Task, stalled bool) *Task {
-	drawn, total := arrived, int(max(arrived.weight, 1))
-	for _, p := range u.players {
-		t := p.task
-		if t == nil || t == arrived || t.State == Exited || t.State == Blocked && stalled {
-			continue
-		}
-		weight := int(t.weight)
-		if weight == 0 && t.State != Blocked && (u.doubting || u.interesting(t)) {
-			weight = 1
-		}
-		if total += weight; weight > 0 && u.s.rand.Below(total) < weight {
-			drawn = t
+	total := int(max(arrived.weight, 1))
+	u.lots = append(u.lots[:0], lot{arrived, total})
+	for i := 0; i < len(u.started); i++ {
+		t := u.started[i]
+		switch last := len(u.started) - 1; {
+		case t.State == Exited:
+			u.started[i], u.started, i = u.started[last], u.started[:last], i-1
+		case t == arrived || t.State == Blocked && stalled:
+		case t.weight > 0 || t.State != Blocked && (u.doubting || u.interesting(t)):
+			total += int(max(t.weight, 1))
+			u.lots = append(u.lots, lot{t, total})
 		}
 	}
-	return drawn
+	drawn := u.s.rand.Below(total)
+	return u.lots[firstIndex(len(u.lots), func(i int) bool { return u.lots[i].below > drawn })].task
 }
 
 func (u *surw) release() {

@@ -29,8 +29,8 @@ type Host struct {
 	Races    func() int
 	Heap     func() uint64
 	Inspect  func(*sched.Task) (stack []uintptr, waitsFor string)
-	// NewCode returns the code first reached since the last call. Only a blind worker has it.
-	NewCode func() []uint32
+	// NewCode appends the code first reached since the last call. Only a blind worker has it.
+	NewCode func([]uint32) []uint32
 
 	// Select says which tests RunTests runs.
 	Select   func(sched.Scope)
@@ -47,6 +47,9 @@ const maxStale = 2000
 
 // maxBatchGrowth ends a batch early, so that the supervisor sees a leaking test grow in time.
 const maxBatchGrowth = 16 << 20
+
+// maxOldOutput is how much the earlier schedules of a batch may leave in the file.
+const maxOldOutput = 64 << 10
 
 // output is where tests print, taken before TestMain can replace it.
 var output = os.Stderr
@@ -95,7 +98,9 @@ func (w *worker) answer(request *wire.Request) *wire.Reply {
 	tooLarge := w.Heap() + maxBatchGrowth
 	for n := range max(len(request.Indexes), 1) {
 		plan := w.prepare(request, n)
+		from := w.startOutput(n)
 		run, s := w.run(&plan)
+		run.OutputFrom = from
 		w.add(reply, request, &plan, run, s)
 		if reply.Run != nil || reply.Retire || w.Heap() > tooLarge {
 			break
@@ -103,6 +108,20 @@ func (w *worker) answer(request *wire.Request) *wire.Reply {
 	}
 	reply.Stacks = w.symbols.takeNew()
 	return reply
+}
+
+// startOutput returns where the output of a request's nth schedule will begin. To
+// empty the file takes longer than a small schedule, so a controlled batch seldom does.
+func (w *worker) startOutput(n int) int64 {
+	if !w.begun { // what init and TestMain printed belongs to the first
+		w.begun = true
+		return 0
+	}
+	size, _ := output.Seek(0, io.SeekEnd)
+	if size > 0 && (n == 0 || size > maxOldOutput || w.Control == nil) && output.Truncate(0) == nil {
+		return 0
+	}
+	return size
 }
 
 // runWhole arranges for the answer to a request for the whole package. A native
@@ -143,23 +162,17 @@ func (w *worker) prepare(request *wire.Request, n int) sched.Plan {
 
 // run runs one schedule. The scheduler is nil in a native worker.
 func (w *worker) run(plan *sched.Plan) (run wire.Run, s *sched.Scheduler) {
-	if w.begun { // what init and TestMain printed belongs to the first
-		if size, _ := output.Seek(0, io.SeekEnd); size > 0 {
-			_ = output.Truncate(0) // it only saves space
-		}
-	}
-	w.begun = true
 	racesBefore := w.Races()
 	var ran, ok, skipped bool
 	tests := func() { ran, ok, skipped = w.RunTests() }
 	if w.NewCode != nil {
-		w.NewCode() // that of this loop
+		w.newCode = w.NewCode(w.newCode[:0]) // that of this loop
 	}
 
 	if w.Control != nil {
 		s = w.Control(plan, tests)
 		if w.NewCode != nil {
-			w.newCode = append(w.newCode[:0], w.NewCode()...)
+			w.newCode = w.NewCode(w.newCode[:0])
 		}
 		run.Measures, run.Fault = s.Measures, fault(s.Failure)
 	} else {

@@ -57,19 +57,19 @@ type Hello struct {
 type Request struct {
 	Scope  sched.Scope
 	Plan   sched.Plan
-	Params []Column `json:",omitempty"`
+	Params []Column
 
 	// With Search, each of Indexes is run with its own variation of Plan, until
 	// one needs attention.
-	Search  *sched.Search `json:",omitempty"`
-	Indexes []int         `json:"-"`
+	Search  *sched.Search
+	Indexes []int
 	Expect  Expect
 
 	// SameProfile stands for the plan's profile if the latest request had it too. It is slow to read.
-	SameProfile bool `json:",omitempty"`
+	SameProfile bool
 
-	Trace bool `json:",omitempty"` // return the records even of a schedule that passes
-	Adopt bool `json:",omitempty"` // afterwards, make what survives resident
+	Trace bool // return the records even of a schedule that passes
+	Adopt bool // afterwards, make what survives resident
 }
 
 // A Column is one parameter's value for each schedule of a request.
@@ -81,15 +81,15 @@ type Column struct {
 // A Reply answers a Request.
 type Reply struct {
 	Passed    Totals    // of the schedules that needed no attention
-	Run       *Run      `json:",omitempty"` // the one after those, if any
-	Orders    []uint64  `json:",omitempty"` // the distinct cross-goroutine orders seen
-	SeenAt    []int     `json:",omitempty"` // and the index at which each first was
-	Code      []uint32  `json:",omitempty"` // of a blind worker: the code that was new to its process
-	ReachedAt []int     `json:",omitempty"` // and the index at which it was reached
-	Stacks    [][]Frame `json:",omitempty"` // continues this worker's list, whose ids start at 1
-	Retire    bool      `json:",omitempty"` // the worker is unfit for more
+	Run       *Run      // the one after those, if any
+	Orders    []uint64  // the distinct cross-goroutine orders seen
+	SeenAt    []int     // and the index at which each first was
+	Code      []uint32  // of a blind worker: the code that was new to its process
+	ReachedAt []int     // and the index at which it was reached
+	Stacks    [][]Frame // continues this worker's list, whose ids start at 1
+	Retire    bool      // the worker is unfit for more
 
-	Log []byte `json:"-"` // what the passed schedules recorded
+	Log []byte // what the passed schedules recorded
 }
 
 // Totals add up over schedules, in any order.
@@ -119,40 +119,41 @@ func (t *Totals) Add(other Totals) {
 // A Run is one schedule in detail. Each Stack in it is an id in the worker's list.
 type Run struct {
 	sched.Measures
-	Totals    Totals
-	Fault     *Fault `json:",omitempty"` // nil if nothing went wrong
-	Tests     []*sched.Test
-	Stopper   string `json:",omitempty"` // as in sched.Outcome
-	Leaks     []Leak // sorted
-	Choices   []sched.Choice
-	Files     []sched.File
-	Raced     bool // the detector has used up its one report of some race, even if that did not count
-	Unmatched bool // -run and -skip left none of its subtests
+	Totals     Totals
+	Fault      *Fault // nil if nothing went wrong
+	Tests      []*sched.Test
+	Stopper    string // as in sched.Outcome
+	Leaks      []Leak // sorted
+	Choices    []sched.Choice
+	Files      []sched.File
+	Raced      bool  // the detector has used up its one report of some race, even if that did not count
+	OutputFrom int64 // where its part of the worker's output begins
+	Unmatched  bool  // -run and -skip left none of its subtests
 
 	// With a trace only. Goroutines[r.Task] took the record r; the first is the clock.
 	Goroutines []Goroutine
 	Events     []string
-	Leftovers  []uint32       // as in sched.Scheduler
-	Records    []sched.Record `json:"-"`
+	Leftovers  []uint32 // as in sched.Scheduler
+	Records    []sched.Record
 
-	Log []byte `json:"-"`
+	Log []byte
 }
 
 // A Goroutine is one that took part in a schedule.
 type Goroutine struct {
 	Key      uint64
 	Parent   int32
-	Name     string `json:",omitempty"` // from harness.Name
+	Name     string // from harness.Name
 	Func     string // that it started in
 	Origin   uint32 // the stack of its go statement
-	Test     int32  `json:",omitempty"` // its place in Run.Tests, counted from 1
-	Resident bool   `json:",omitempty"` // it was alive before the search
+	Test     int32  // its place in Run.Tests, counted from 1
+	Resident bool   // it was alive before the search
 
 	// Of those that had not exited at the end:
-	Alive    bool   `json:",omitempty"`
-	Stack    uint32 `json:",omitempty"`
-	WaitsFor string `json:",omitempty"` // in the runtime's words; empty if it could run
-	Leak     Leak   `json:",omitzero"`  // its entry in Run.Leaks, without the count
+	Alive    bool
+	Stack    uint32
+	WaitsFor string // in the runtime's words; empty if it could run
+	Leak     Leak   // its entry in Run.Leaks, without the count
 }
 
 // A Frame is one function of a stack, innermost first.

@@ -135,14 +135,23 @@ func rhSwitch(gp *g) {
 	casgstatus(gp, _Grunning, _Grunnable)
 	dropg()
 	if next := rhTakeBaton(rh.next); next != nil {
-		mp := getg().m
-		// Skip the runtime's scheduler unless it has something to attend to.
-		if !gp.preempt && gcphase == _GCoff && mp.lockedg == 0 && next.lockedm == 0 && runqempty(mp.p.ptr()) {
-			execute(next, true)
-		}
-		runqput(mp.p.ptr(), next, false)
+		runqput(getg().m.p.ptr(), next, false)
 	}
 	schedule()
+}
+
+// rhShortcut runs the baton's holder at once, unless the runtime's scheduler has
+// something else to attend to. Timers get their turn when the holder is preempted.
+func rhShortcut() {
+	mp := getg().m
+	pp := mp.p.ptr()
+	if rh.running == nil || mp.spinning || mp.lockedg != 0 || gcphase != _GCoff || sched.gcwaiting.Load() || pp.runnext != 0 || pp.runqtail-pp.runqhead != 1 {
+		return
+	}
+	if next := pp.runq[pp.runqhead%uint32(len(pp.runq))].ptr(); next.rh == rh.running && next.lockedm == 0 {
+		pp.runqhead++ // there is no other P to steal it
+		execute(next, true)
+	}
 }
 
 // rhTakeBaton gives the baton to next, after any steps of the clock, and

@@ -1,8 +1,17 @@
 #include "textflag.h"
 
-// It is jumped to, so the return address is that of the access.
+// These two are jumped to. Here the return address is that of the access.
 TEXT runtime·rhAccess(SB), NOSPLIT|NOFRAME, $0-0
-	MOVQ	(SP), AX
+	MOVQ	(SP), BX
+	JMP	reach<>(SB)
+
+// A function's entry and exit come through a wrapper, whose frame has the address.
+TEXT runtime·rhEdge(SB), NOSPLIT|NOFRAME, $0-0
+	MOVQ	8(BP), BX
+	JMP	reach<>(SB)
+
+TEXT reach<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVQ	BX, AX
 	SHRQ	$2, AX
 	ANDL	$0x3fffff, AX
 	LEAQ	runtime·rhReached(SB), CX
@@ -13,7 +22,7 @@ first:
 	MOVB	$1, (CX)(AX*1)
 	MOVQ	runtime·rhNewCount(SB), DX
 	INCQ	runtime·rhNewCount(SB)
-	ANDL	$0x3ff, DX
+	ANDL	$0xffff, DX
 	LEAQ	runtime·rhNewCode(SB), CX
-	MOVL	AX, (CX)(DX*4)
+	MOVQ	BX, (CX)(DX*8)
 	RET

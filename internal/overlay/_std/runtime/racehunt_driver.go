@@ -46,17 +46,18 @@ const rhCPUs = 4
 
 var rhUnhindered = rhsched.Plan{Cold: true, Limits: rhsched.Limits{FairFrom: 200_000, MaxSteps: 1 << 62}}
 
+const rhEnvName = "RACEHUNT_WORKER"
+
 // rhConfigure reads the worker's settings and returns how many Ps to run.
 func rhConfigure(procs int32) int32 {
-	const name = "RACEHUNT_WORKER"
-	rest := gogetenv(name)
+	rest := gogetenv(rhEnvName)
 	if rest == "" {
 		return procs
 	}
 	// A test that runs its own binary again must not start a second worker.
 	kept := envs[:0]
 	for _, env := range envs {
-		if !stringslite.HasPrefix(env, name+"=") {
+		if !stringslite.HasPrefix(env, rhEnvName+"=") {
 			kept = append(kept, env)
 		}
 	}
@@ -74,7 +75,7 @@ func rhConfigure(procs int32) int32 {
 	if rhDriver.Mode == "native" {
 		return procs
 	}
-	rhBlind = rhDriver.Mode == "blind" && GOARCH == "amd64"
+	rhBlind = rhIsBlind(rhDriver.Mode)
 	rhDriver.oneP, rhDriver.procs, sched.customGOMAXPROCS = true, rhCPUs, true
 	return 1
 }

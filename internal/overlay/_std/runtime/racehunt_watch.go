@@ -73,3 +73,11 @@ func rhInterrupt(end rhsched.End, why string) {
 	rh.sched.Abort(end)
 	systemstack(rhScheduleEnded)
 }
+
+// rhMonitorDelay keeps Go's own monitor from waking every 20 µs, when no other P is there to be kept busy.
+func rhMonitorDelay(micros uint32) uint32 {
+	if rhDriver.oneP {
+		return max(micros, 5000)
+	}
+	return micros
+}
