@@ -46,6 +46,9 @@ func (e *Explained) Prove(ctx context.Context, t *runner.Target, folder *runfold
 // timerCase matches a select's case that receives from a timer which was made earlier.
 var timerCase = regexp.MustCompile(`<-[\w.]*(\.C|(?i:timer|timeout)\w*)$`)
 
+// mostPauses bounds those that are placed in the source, since each takes a few passes over the trace.
+const mostPauses = 64
+
 // proofCase returns what a proof needs, or nil for a finding that go test knows nothing of.
 func (s *story) proofCase() *proof.Case {
 	invented := s.target.Test.Invented || s.calls() != "" // nothing would guard those under plain go test
@@ -63,7 +66,15 @@ func (s *story) proofCase() *proof.Case {
 		warm := s.contrast.Passing.Schedule // a run that passes after a warm-up shows that the test can be repeated
 		c.Lucky = s.contrast.Chance && !warm.Plan.Cold && !warm.Scope.Whole
 	}
-	for _, p := range s.pauses() {
+	pauses := s.pauses()
+	if len(pauses) > mostPauses {
+		pauses = slices.DeleteFunc(pauses, func(p shrink.Pause) bool { return p.Optional && !p.Decides })
+	}
+	if len(pauses) > mostPauses {
+		c.Obstacle = cmp.Or(c.Obstacle, proof.TooManyPauses(len(pauses)).Error())
+		return c
+	}
+	for _, p := range pauses {
 		c.Pauses = append(c.Pauses, proof.Pause{Spots: s.spots(p), From: s.readyAt(p), To: cmp.Or(p.Before, len(s.run.Steps)), Optional: p.Optional, Decides: p.Decides})
 	}
 	for _, n := range s.contrast.Cases {

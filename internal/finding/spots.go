@@ -148,7 +148,7 @@ func (s *story) visits(at trace.Frame, like *trace.Step, p shrink.Pause) (visits
 		fits[id] = slices.Contains(stack, at) && stack.Top() == s.run.Top(like)
 	}
 	// A goroutine comes to a step's line as soon as it has taken the step before.
-	came := map[int]int{}
+	came := make([]int, len(s.run.Goroutines))
 	for i := range s.run.Steps {
 		step := &s.run.Steps[i]
 		if fits[step.Stack] && step.Op == like.Operation() {

@@ -179,6 +179,11 @@ func (b *bench) preface(sentence string) []byte {
 		text.Line(b.target.Name()), text.Line(sentence), text.Line(strings.Join(words, " ")))
 }
 
+// TooManyPauses says why no patch is tried for a failure that needs so many.
+func TooManyPauses(n int) error {
+	return fmt.Errorf("it takes %d pauses, which is too many to keep in order with sleeps", n)
+}
+
 // patches returns those worth trying, the plainest first.
 func (b *bench) patches(ctx context.Context) (all []*patch, err error) {
 	allowance, err := b.allowance(ctx)
@@ -213,7 +218,7 @@ func (b *bench) patches(ctx context.Context) (all []*patch, err error) {
 	switch {
 	case len(all) > 0:
 	case len(b.Pauses) > maxPauses:
-		err = fmt.Errorf("it takes %d pauses, which is too many to keep in order with sleeps", len(b.Pauses))
+		err = TooManyPauses(len(b.Pauses))
 	case len(b.Pauses) > 0 && allowance == 0:
 		err = errors.New("any sleep would make a timer fire that the finding does not need")
 	default:
