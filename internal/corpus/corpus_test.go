@@ -205,6 +205,16 @@ func TestWorkersDoNotShow(t *testing.T) {
 	assert.ElementsMatch(t, sensitive, compared)
 }
 
+func TestANewProcessTakesTheStepsOfAWarmOne(t *testing.T) {
+	targets, err := compile(t, filepath.Join("testdata", "traps"))
+	require.NoError(t, err)
+	long := slices.IndexFunc(targets, func(tt *runner.Target) bool { return tt.Name() == "TestLongBusyStretch" })
+	s, err := explore(t.Context(), targets[long], 1, 1)
+	require.NoError(t, err)
+	assert.Greater(t, s.Totals.Steps, int64(runner.FairFrom))
+	assert.False(t, s.FirstUse)
+}
+
 func TestTestMainTearsDown(t *testing.T) {
 	mark := filepath.Join(t.TempDir(), "torn-down")
 	t.Setenv("BOOT_TEARDOWN", mark)

@@ -8,6 +8,7 @@ const (
 	readingCost = 101 // ns; odd, since programs draw lots from the low digits
 	stepCost    = 100 // ns
 	graceSteps  = 100_000
+	goSteps     = 20 // what a go statement counts for, so that no more sleepers pile up than would in Go
 
 	// About the least that these take on a fast disk, in ns.
 	FileCost = 5_000
@@ -162,11 +163,15 @@ func (s *Scheduler) Work(op Op) {
 	if op.Smooth(false) {
 		return
 	}
-	if c.busy++; c.busy <= s.grace() || len(c.timers) == 0 {
+	work := int64(1)
+	if op == OpGo {
+		work = goSteps
+	}
+	if c.busy += work; c.busy <= s.grace() || len(c.timers) == 0 {
 		return
 	}
 	wait := c.timers[0].When - c.now
-	if c.credit += stepCost; wait <= s.plan.Hurry-s.BusyTime {
+	if c.credit += work * stepCost; wait <= s.plan.Hurry-s.BusyTime {
 		c.credit += s.plan.Hurry / hurriedSteps
 	}
 	if wait > 0 && c.credit >= wait {
@@ -179,8 +184,9 @@ func (s *Scheduler) Work(op Op) {
 
 // newWork is told of each go statement. After a timer has rung, one means that
 // the busy loop is over, so that what follows is explored like any other work.
+// A loop that has started a crowd of sleepers is not over, and their time must go on passing.
 func (c *clock) newWork() {
-	if c.rang {
+	if c.rang && len(c.timers) <= crowd {
 		c.busy, c.credit, c.rang = 0, 0, false
 	}
 }

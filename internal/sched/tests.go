@@ -48,6 +48,9 @@ func (s *Scheduler) BeginTest(name string, parent *Test, earlierRuns int) *Test 
 	}
 	s.Tests = append(s.Tests, t)
 	s.SetState(t, Started)
+	if parent == nil { // what ran before it differs between a new process and a warm one
+		s.clock.busy, s.clock.credit = 0, 0
+	}
 	return t
 }
 

@@ -20,13 +20,22 @@ func (s *Scheduler) usual(running *Task, yields bool) *Task {
 		return running
 	case s.fair():
 		// Random turns, because strict ones can keep polite goroutines in lockstep.
-		if yields || s.turns.Below(8) == 0 {
+		if yields || s.turns.Below(s.turnLength()) == 0 {
 			return s.ready.any(running, &s.turns)
 		}
 	case yields || s.streak >= timeSlice:
 		return s.ready.oldest
 	}
 	return running
+}
+
+// turnLength is the mean steps of a random turn. One who loses the processor in a
+// crowd waits long for it, and if it holds a spin lock, all the others spin meanwhile.
+func (s *Scheduler) turnLength() int {
+	if s.ready.len() > crowd {
+		return timeSlice
+	}
+	return 8
 }
 
 // successor follows a goroutine that blocked or exited, or the clock. After an

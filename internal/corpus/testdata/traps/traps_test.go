@@ -436,3 +436,35 @@ func Example() {
 	fmt.Println("done")
 	// Output: done
 }
+
+// Its goroutines take random turns while the timer is set, and must do so alike in a new process and a warm one.
+//
+// runs: 2
+func TestLongBusyStretch(t *testing.T) {
+	defer time.AfterFunc(time.Hour, func() { t.Error("an hour has passed") }).Stop()
+	var n atomic.Int64
+	twice(func() {
+		for range 60_000 {
+			n.Add(1)
+		}
+	})
+}
+
+// Go lets a loop get only so far ahead of the sleepers that it starts.
+//
+// runs: 1
+func TestSleepersDoNotPileUp(t *testing.T) {
+	var wg sync.WaitGroup
+	var asleep atomic.Int64
+	for range 20_000 {
+		wg.Go(func() {
+			asleep.Add(1)
+			time.Sleep(time.Millisecond)
+			asleep.Add(-1)
+		})
+	}
+	if n := asleep.Load(); n > 10_000 {
+		t.Errorf("%d sleep at once", n)
+	}
+	wg.Wait()
+}
