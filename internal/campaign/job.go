@@ -48,18 +48,19 @@ type job struct {
 
 // A snapshot is a job as the progress display and the summary see it.
 type snapshot struct {
-	test      summary.Test // its own part in its test's result
-	totals    wire.Totals
-	sightings []sighting
-	unjudged  []sighting
-	outsiders []search.Outsider
-	subtests  []runner.NativeTest
-	native    *search.NativeWork
-	share     float64
-	done      bool // its search is
-	closed    bool
-	unmatched bool
-	trouble   string
+	test       summary.Test // its own part in its test's result
+	totals     wire.Totals
+	sightings  []sighting
+	unjudged   []sighting
+	outsiders  []search.Outsider
+	subtests   []runner.NativeTest
+	native     *search.NativeWork
+	share      float64
+	done       bool // its search is
+	closed     bool
+	unmatched  bool
+	passedOnce bool // in the census, or in a run that has not been counted
+	trouble    string
 }
 
 // A sighting is a finding as one job has it.
@@ -128,7 +129,7 @@ func (r *run) show(j *job) {
 
 func (r *run) snapshot(j *job) snapshot {
 	s := j.search
-	shown := snapshot{totals: s.Totals, subtests: slices.Clip(s.Subtests), outsiders: slices.Clone(s.Outsiders), done: s.Over(), closed: j.closed, unmatched: s.Unmatched, trouble: j.trouble}
+	shown := snapshot{totals: s.Totals, subtests: slices.Clip(s.Subtests), outsiders: slices.Clone(s.Outsiders), done: s.Over(), closed: j.closed, unmatched: s.Unmatched, passedOnce: s.PassedOnce || s.Entry.Passed(), trouble: j.trouble}
 	shown.test = summary.Test{Package: j.target.PackageName(), Name: j.target.Name(), Reason: s.Covered,
 		Schedules: s.Totals.Schedules, Iters: s.Totals.Iters, Exhausted: s.Exhausted, Expect: j.expect,
 		Orders: len(s.Coverage.Orders), Saturated: s.Saturated(), Notes: s.AllNotes(), Seconds: j.spent.Seconds()}

@@ -32,9 +32,9 @@ func (r *run) wantsProof(e *finding.Explained) bool {
 	return e != nil && e.Case != nil && r.Prove > ProveNone && !r.UpdateBaseline && (e.Summary.StallNS == 0 || r.Prove == ProveAll)
 }
 
-// searchDeadline returns when the search must end, or zero.
-func (r *run) searchDeadline() time.Time {
-	if r.owesProofs.Load() && !r.thrifty && r.Time >= minTimeToProve {
+// searchDeadline returns when j's search must end, or zero. A test's first run comes before any proof.
+func (r *run) searchDeadline(j *job) time.Time {
+	if r.owesProofs.Load() && !j.search.Unrun() && !r.thrifty && r.Time >= minTimeToProve {
 		return r.deadline.Add(-min(r.Time/4, maxProofReserve))
 	}
 	return r.deadline

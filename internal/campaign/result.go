@@ -204,7 +204,7 @@ func (t testResult) summary(reason string) summary.Test {
 	}
 	outside, unserved := t.addOutsiders(&test)
 	shards, totals := own.search.Shards, own.shown.totals
-	if test.Schedules == 0 && own.search.Entry.Passed() && shards <= 1 { // in the census
+	if test.Schedules == 0 && own.shown.passedOnce && shards <= 1 {
 		test.Schedules = 1
 	}
 	served, _ := t.native.Result(test.Name)

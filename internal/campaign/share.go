@@ -16,6 +16,8 @@ const (
 	minStretch = 100 * time.Millisecond
 	// A saturated job gets this much less time than one that still shows new orders.
 	saturatedShare = 8
+	// A test that has yet to get through its first run gets this much more.
+	unrunShare = 8
 	// The package as a whole gets as much time as this share of its tests.
 	wholeShare = 10
 	// A schedule may outlast its turn this many times over before it makes way. Its job then gets twice as long.
@@ -137,6 +139,8 @@ func (j *job) claim() time.Duration {
 		return j.spent/time.Duration(max(len(j.group.open)/wholeShare, 1)) + minStretch
 	case s.Role == search.NativeRunner && s.NeedsQuiet():
 		return j.spent + minStretch // it keeps the others waiting, so they get a first turn before it
+	case j.turns > 0 && s.Unrun():
+		return j.spent / unrunShare
 	case s.Saturated():
 		return j.spent * saturatedShare
 	}
@@ -154,19 +158,19 @@ func (r *run) wantsTurn(j *job) bool {
 		// Whatever a test shows alone is best told by its own search.
 		return s.Role != search.WholePackage && s.Role != search.Parallels || !j.group.searchesTests()
 	}
-	return time.Now().Before(r.searchDeadline()) || r.thrifty && (s.Next == 0 || s.Done)
+	return time.Now().Before(r.searchDeadline(j)) || r.thrifty && (s.Next == 0 || s.Done)
 }
 
 // budget returns what j may use in its next turn, when so many jobs want one.
 func (r *run) budget(j *job, contenders int) search.Budget {
-	budget := search.Budget{Alone: j.search.NeedsQuiet() || j.search.Package == nil, Until: r.searchDeadline(), End: r.deadline}
+	budget := search.Budget{Alone: j.search.NeedsQuiet() || j.search.Package == nil, Until: r.searchDeadline(j), End: r.deadline}
 	if !r.deadline.IsZero() && !r.thrifty {
 		budget.Cutoff = r.deadline.Add(overtime)
 	}
 	if j.search.Role == search.Surveyor || j.search.Package == nil && len(j.group.jobs) == 1 && !r.Search.KeepGoing {
 		return budget
 	}
-	stretch, left := maxStretch, time.Until(r.searchDeadline())
+	stretch, left := maxStretch, time.Until(r.searchDeadline(j))
 	if !r.deadline.IsZero() {
 		// Turns overrun, so they are planned for only half of what is left.
 		stretch = min(stretch, left*time.Duration(r.Workers)/time.Duration(2*contenders))

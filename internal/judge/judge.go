@@ -36,6 +36,8 @@ type Judge struct {
 	Invented bool
 	// Earlier are the top-level tests that go test runs before this one.
 	Earlier []string
+	// Brief are those of them that are cheap enough to run before many an experiment.
+	Brief []string
 }
 
 // A Case is a run that did not plainly pass.
@@ -238,11 +240,11 @@ func (j Judge) inOneRun(ctx context.Context, failed *runner.Result) (with []stri
 		return nil, again != nil, err
 	}
 	// First use often orders goroutines by accident, and so hides a race that
-	// go test shows once earlier tests have been there.
-	if failed.Fault.Kind != sched.Race || len(j.Earlier) == 0 {
+	// go test shows once earlier tests have been there. The search of the whole package has the long ones.
+	if failed.Fault.Kind != sched.Race || len(j.Brief) == 0 {
 		return nil, false, nil
 	}
-	return least(j.Earlier, func(tests []string) (bool, error) {
+	return least(j.Brief, func(tests []string) (bool, error) {
 		cold.Scope.After = tests
 		again, err := j.refit(ctx, failed, cold)
 		return again != nil, err

@@ -41,7 +41,7 @@ func (j Judge) Leak(ctx context.Context, schedule runner.Schedule, leak wire.Lea
 	}
 	if once.TimerSet {
 		schedule.Plan.Drain = longestDrain
-		if patient, err := j.fresh(ctx, schedule, runner.Verdict); err != nil || !leaks(patient) {
+		if patient, err := j.fresh(ctx, schedule, runner.Ending); err != nil || !leaks(patient) {
 			return EndsLate, nil, err
 		}
 	}

@@ -45,7 +45,7 @@ func (j Judge) length(ctx context.Context, c Case) (Verdict, error) {
 	if onlyPolls {
 		longer.Plan.MaxSteps = min(max(pollingSteps, 10*c.Schedule.Plan.MaxSteps), runner.MaxSteps)
 	}
-	result, err := j.fresh(ctx, longer, runner.Verdict)
+	result, err := j.fresh(ctx, longer, runner.Ending)
 	if err != nil || result.End == sched.OutOfSteps {
 		return Verdict{}, err
 	}

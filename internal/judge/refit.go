@@ -13,7 +13,7 @@ import (
 // choices there, and moves them to where their operations have gone.
 func (j Judge) refit(ctx context.Context, failed *runner.Result, onto runner.Schedule) (again *runner.Result, err error) {
 	var schedule runner.Schedule
-	landmarksOf(failed).Refit(failed.Choices, func(choices []sched.Choice) *landmarks {
+	landmark.Refit(failed.Choices, func() *landmarks { return landmarksOf(failed) }, func(choices []sched.Choice) *landmarks {
 		schedule = onto.With(choices)
 		schedule.Plan.Journal = failed.Crashed
 		var result *runner.Result

@@ -80,7 +80,8 @@ type Detail int
 
 // The levels of detail.
 const (
-	Verdict Detail = iota // no records
+	Ending  Detail = iota // how it ends, for very long runs: a new process, and no race detector where that can be
+	Verdict               // no records
 	Steps                 // records, each with its own site as a stack
 	Stacks                // records with whole stacks, and events
 )
@@ -104,6 +105,13 @@ type Runner struct {
 
 // Run runs s. Records' objects are numbered from 1 in order of appearance.
 func (r *Runner) Run(ctx context.Context, s Schedule, detail Detail) (*Result, error) {
+	if detail == Ending && r.CanGoBlind() && !r.Invented {
+		r.Close()
+		blind := &Runner{Test: r.Test, Started: r.Started}
+		blind.Mode = wire.Blind
+		defer blind.Close()
+		return blind.Run(ctx, s, Verdict)
+	}
 	s.Scope = r.scope(s.Scope)
 	request := &wire.Request{Scope: s.Scope, Plan: s.Plan, Trace: detail > Verdict}
 	request.Plan.Stacks = detail == Stacks

@@ -43,6 +43,7 @@ func (s *Search) runUsual(ctx context.Context, first slot) (*wire.Reply, *runner
 	if err != nil || !result.Passed() || s.Unhurried || s.Scope.Whole || result.BusyTime <= minHurry || hurryFor(result.BusyTime) == s.Limits.Hurry {
 		return reply, result, err
 	}
+	s.PassedOnce = true
 	passedUnhurried := s.Limits.Hurry == 0
 	s.Limits.Hurry = hurryFor(result.BusyTime)
 	reply, result, err = run()

@@ -66,6 +66,7 @@ func (s *Search) open(ctx context.Context, budget Budget) error {
 
 	var next course
 	if cold.Passed() {
+		s.PassedOnce = true
 		next, err = s.learnFrom(ctx, limited, cold)
 	} else {
 		s.runner(0).Close()
@@ -82,6 +83,11 @@ func (s *Search) open(ctx context.Context, budget Budget) error {
 // Settled reports whether the census has done all that there is to do.
 func (s *Search) Settled() bool {
 	return s.Entry != nil && s.Next == 0 && len(s.Without)+len(s.Saved) == 0 && (s.Role == WholePackage || s.settledBy(s.Entry))
+}
+
+// Unrun reports whether the search is of a test that no run has yet got through.
+func (s *Search) Unrun() bool {
+	return s.Role == OwnTest && s.Package != nil && s.Totals.Schedules == 0 && !s.PassedOnce && (s.Entry == nil || !s.Entry.State.Over())
 }
 
 // Urgent reports whether the census saw a failure that this search is to make a finding of.
@@ -139,10 +145,7 @@ func (s *Search) try(ctx context.Context, schedule runner.Schedule) (*runner.Res
 func (s *Search) learnFrom(ctx, limited context.Context, cold *runner.Result) (course, error) {
 	if e := s.Entry; e != nil && s.Role == OwnTest && e.failed() && len(s.After) == 0 {
 		// It passes alone, but did not among the others.
-		among := runner.Schedule{Scope: s.Package.fullest(s.Root), Plan: runner.WarmUp(0)}
-		among.Scope.Without = append(among.Scope.Without, s.Without...)
-		among.Scope.Blame, among.Plan.Drain = s.Root, judge.LongDrain
-		if _, next, err := s.try(ctx, among); err != nil || next == changed || s.Done {
+		if next, err := s.tryAmongOthers(ctx); err != nil || next == changed || s.Done {
 			return next, err
 		}
 	}
@@ -150,6 +153,23 @@ func (s *Search) learnFrom(ctx, limited context.Context, cold *runner.Result) (c
 		return onward, nil
 	}
 	return s.warmUp(ctx, limited, cold)
+}
+
+// tryAmongOthers runs the test in its package: with the tests before it, and if it passes there with the rest too.
+func (s *Search) tryAmongOthers(ctx context.Context) (course, error) {
+	scopes := []sched.Scope{s.Package.upTo(s.Root), s.Package.fullest(s.Root)}
+	if len(scopes[0].Only) == 0 {
+		scopes = scopes[1:]
+	}
+	for _, scope := range scopes {
+		among := runner.Schedule{Scope: scope, Plan: runner.WarmUp(0)}
+		among.Scope.Without = append(among.Scope.Without, s.Without...)
+		among.Scope.Blame, among.Plan.Drain = s.Root, judge.LongDrain
+		if result, next, err := s.try(ctx, among); err != nil || result != nil && result.Fault != nil {
+			return next, err
+		}
+	}
+	return onward, nil
 }
 
 // warmUp runs the usual schedule again, uncounted, in the process that has just

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -34,6 +35,20 @@ func (p *Package) earlier(test string) (tests []string) {
 		}
 	}
 	return tests
+}
+
+// briefSteps is about a second's work.
+const briefSteps = 1_000_000
+
+// brief returns the cheapest of some tests, as many as fit into briefSteps, in their order.
+func (p *Package) brief(tests []string) []string {
+	steps := func(test string) int64 { return p.census.Entry(test).Steps }
+	kept, total := map[string]bool{}, int64(0)
+	for _, test := range slices.SortedStableFunc(slices.Values(tests), func(a, b string) int { return cmp.Compare(steps(a), steps(b)) }) {
+		total += steps(test)
+		kept[test] = total <= briefSteps
+	}
+	return slices.DeleteFunc(slices.Clone(tests), func(test string) bool { return !kept[test] })
 }
 
 // beyondControl returns the tests that no schedule of the whole package can hold.

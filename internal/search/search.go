@@ -91,6 +91,7 @@ type Pass struct {
 	Next     int   // the next schedule's number, counting those of other shards
 	NextIter int64 // the iterations in the schedules before it
 
+	PassedOnce bool // the usual schedule has, even if there was no time to learn from it
 	Unmatched  bool // -run and -skip left none of its subtests
 	Choiceless bool // no other schedule could go otherwise than the first
 	Exhausted  bool
@@ -204,6 +205,7 @@ func (s *Search) judge() (judge.Judge, func()) {
 	j := judge.Judge{Lab: lab, Reused: s.Workload != nil, Invented: s.Test.Invented}
 	if s.Package != nil && s.Role == OwnTest {
 		j.Earlier = s.Package.earlier(s.Test.Name)
+		j.Brief = s.Package.brief(j.Earlier)
 	}
 	return j, lab.Close
 }

@@ -31,7 +31,7 @@ func (f *File) Follow(ctx context.Context, t *runner.Target) (o *Outcome, err er
 	lab := &runner.Runner{Test: t.Test}
 	defer lab.Close()
 	source, schedule := trace.NewSource(t.Package), f.Schedule()
-	f.landmarks().Refit(schedule.Plan.Choices, func(choices []sched.Choice) *landmarks {
+	landmark.Refit(schedule.Plan.Choices, f.landmarks, func(choices []sched.Choice) *landmarks {
 		schedule.Plan.Choices = choices
 		var result *runner.Result
 		if result, err = lab.Fresh(ctx, schedule, runner.Stacks); errors.Is(err, runner.ErrWarmUp) { // by now even the usual schedule is fatal

@@ -5,6 +5,7 @@ package landmark
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/racehunt/racehunt/internal/sched"
 )
@@ -71,16 +72,17 @@ func (m *Map[G, S]) Step(goroutine uint64, step uint32) (at S, n int) {
 // the steps differ, and an edit or a first use makes only a few.
 const maxRuns = 8
 
-// Refit has try run the choices that were made in m's run. It returns the landmarks
-// of its own run, by which they are moved for the next, or nil once it is content.
-func (m *Map[G, S]) Refit(choices []sched.Choice, try func([]sched.Choice) *Map[G, S]) {
-	latest := choices
+// Refit has try run choices that were made in another run, whose landmarks then gives
+// if they are needed. try returns the landmarks of its own run, by which the choices
+// are moved for the next, or nil once it is content.
+func Refit[G, S comparable](choices []sched.Choice, then func() *Map[G, S], try func([]sched.Choice) *Map[G, S]) {
+	latest, then := choices, sync.OnceValue(then)
 	for range maxRuns {
 		now := try(latest)
 		if now == nil {
 			return
 		}
-		moved := now.place(choices, m)
+		moved := now.place(choices, then())
 		if slices.Equal(moved, latest) {
 			return
 		}
