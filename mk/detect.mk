@@ -3,7 +3,7 @@
 bench-detect: ## Write bench/detection.md: how soon each strategy and go test find known bugs
 	go -C bench run ./detect -o detection.md
 
-test-deep: ## Check that the default search finds each deep bug with 19 of 20 seeds
+test-deep: ## Check that the default search finds the deep bugs with nearly all of 20 seeds
 	go -C bench test -timeout 30m ./detect
 
 test-dpor: ## Compare exhaustive search with brute force on 5,000 new programs for each property

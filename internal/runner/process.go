@@ -34,6 +34,7 @@ type Program struct {
 	Binary     string
 	Dir        string
 	ImportPath string
+	ModuleDir  string // empty for the standard library
 	Args       []string
 	Mode       wire.Mode
 	Date       Date

@@ -106,7 +106,7 @@ func (b *Builder) Close() { b.scratch.Close() }
 func (b *Builder) program(ctx context.Context, pkg build.Package, binary string, args ...string) Program {
 	abandoned := make(chan struct{})
 	context.AfterFunc(ctx, func() { time.AfterFunc(lastTeardowns, func() { close(abandoned) }) })
-	p := Program{Binary: binary, Dir: pkg.Dir, ImportPath: pkg.ImportPath,
+	p := Program{Binary: binary, Dir: pkg.Dir, ImportPath: pkg.ImportPath, ModuleDir: pkg.Module.Dir,
 		Mode: wire.Controlled, Date: b.Date, Scratch: b.scratch.Dir, Timeout: b.Timeout, Args: args, abandoned: abandoned}
 	if b.Native {
 		p.Mode = wire.Native

@@ -43,7 +43,7 @@ func TestOnlyShortTimersRaceWithWork(t *testing.T) {
 }
 
 func TestStallsNeverAddUpToMoreThanTheSlack(t *testing.T) {
-	for _, timing := range []Timing{Anytime, Tardy} {
+	for _, timing := range []Timing{Anytime, Tardy, Eager} {
 		var longest int64
 		for seed := range uint64(100) {
 			var s Scheduler

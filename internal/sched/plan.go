@@ -21,6 +21,7 @@ const (
 	Anytime               // at random decisions
 	Aimed                 // just before an operation on something that its waiter touches
 	Tardy                 // none fires early, but one may fire late, as when a sleep runs over
+	Eager                 // as soon as it is set, which leaves the waiter to the strategy like any other goroutine
 )
 
 // ClockKey stands for the clock wherever a goroutine's key is expected.
@@ -66,7 +67,7 @@ type Plan struct {
 	Timing   Timing   `json:",omitempty"`
 	Seed     uint64   `json:",omitempty"` // the strategy's randomness
 	Index    int      `json:",omitempty"` // the schedule's number
-	Aim      Aim      `json:",omitzero"`  // of Aimed timing, which fires at the Count-th visit
+	Aim      Aim      `json:",omitzero"`  // of Aimed timing, which fires at the Count-th visit, and of Eager, which with none takes any timer
 	Data     uint64   // the program's randomness: math/rand, map order, timer ties
 	Profile  *Profile `json:",omitempty"`
 
@@ -112,6 +113,11 @@ type Group struct {
 	Sites   []uint32 // sorted
 	Weights []Weight // sorted by Key
 	Total   int
+}
+
+func (g *Group) has(site uint32) bool {
+	i := firstIndex(len(g.Sites), func(i int) bool { return g.Sites[i] >= site })
+	return i < len(g.Sites) && g.Sites[i] == site
 }
 
 // Focus says how a group's operations are recognised, since addresses do not last.

@@ -31,19 +31,22 @@ func (s Search) Plan(base Plan, index int) Plan {
 	if auto {
 		plan.Strategy = mix[(index-1)%len(mix)]
 	}
+	aims := base.Profile != nil && len(base.Profile.Aims) > 0
 	switch {
 	case index < ProfileRuns:
 		// The profile must see what timers wake, even those that are stopped in time.
-		plan.Timing = [...]Timing{Anytime, Patient}[index%3/2]
+		plan.Timing = [...]Timing{Eager, Anytime, Patient}[index%3]
 		if plan.Strategy == SURW {
 			plan.Strategy = POS
 		}
-	case index%2 == 0 && base.Profile != nil && len(base.Profile.Aims) > 0:
+	case index%2 == 0 && aims:
 		plan.Timing, plan.Aim = Aimed, s.aim(base.Profile.Aims, (index-ProfileRuns)/2, &rand)
 		// PCT may not yet have let the waiter start to wait.
 		if auto && plan.Strategy == PCT {
 			plan.Strategy = POS
 		}
+	case aims && plan.Strategy == SURW && rand.Below(2) == 0:
+		plan.Timing, plan.Aim = Eager, base.Profile.Aims[rand.Below(len(base.Profile.Aims))]
 	default:
 		plan.Timing = [...]Timing{Patient, Patient, Tardy, Anytime, Anytime, Anytime}[rand.Below(6)]
 	}

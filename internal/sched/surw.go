@@ -55,6 +55,16 @@ func (u *surw) begin(s *Scheduler) {
 			}
 		}
 	}
+	if s.plan.Timing == Eager { // what the timer's waiter touches
+		fitting := 0
+		for _, g := range groups {
+			if g.has(s.plan.Aim.Site) {
+				if fitting++; s.rand.Below(fitting) == 0 {
+					u.group = g
+				}
+			}
+		}
+	}
 	u.players, u.doubting = make([]player, len(u.group.Weights)), s.rand.Below(2) == 0
 }
 
@@ -118,13 +128,13 @@ func (u *surw) mostHeld() int {
 }
 
 func (u *surw) interesting(t *Task) bool {
-	sites, p := u.group.Sites, t.pending
+	p := &t.pending
 	if p.Op == OpResume {
 		return false
 	}
 	if u.group.Focus == OnOne {
 		u.identify(t)
-	} else if i := firstIndex(len(sites), func(i int) bool { return sites[i] >= p.Site }); i < len(sites) && sites[i] == p.Site {
+	} else if u.group.has(p.Site) {
 		if u.group.Focus == OnObjects && p.Object != 0 {
 			u.object = p.Object
 		}

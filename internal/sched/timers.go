@@ -48,6 +48,7 @@ func (s *Scheduler) arm(t *Timer, when int64) {
 	t.laps++
 	t.When, t.tie = when, Mix(s.plan.Data^t.key, t.laps) // not by when, which the tests before it shift
 	s.clock.timers.add(t)
+	s.timing.armed(t)
 }
 
 // Stop cancels t and reports whether it was pending.

@@ -7,17 +7,20 @@ const (
 	maxChain = 64
 	// tardyScales spreads the late wait over the first hundred or so.
 	tardyScales = 8
+	// eagerScales spreads the early timer over the first dozen or so that one line sets.
+	eagerScales = 4
 )
 
 // timing decides, ahead of the strategy, whether a timer fires early.
 type timing struct {
 	s      *Scheduler
 	kind   Timing
-	odds   int // Anytime: one decision in this many; Tardy: one wait
+	odds   int // Anytime: one decision in this many; Tardy: one wait; Eager: one of the aim's timers
 	aim    Aim // Aimed: its Count runs down
 	chain  int
 	favour bool // run the waiter at once, so that it lands where the timer did
 
+	wanted   *Timer // Eager
 	favoured *Task
 	left     int
 }
@@ -26,6 +29,9 @@ func (g *timing) begin(s *Scheduler) {
 	*g = timing{s: s, kind: s.plan.Timing, aim: s.plan.Aim, favour: true}
 	if g.kind == Tardy {
 		g.odds = 1 << s.rand.Below(tardyScales)
+	}
+	if g.kind == Eager {
+		g.odds = 1 << s.rand.Below(eagerScales)
 	}
 	if g.kind == Anytime {
 		scales := 1
@@ -36,10 +42,20 @@ func (g *timing) begin(s *Scheduler) {
 	}
 }
 
+// armed is told of each timer that is set.
+func (g *timing) armed(t *Timer) {
+	if g.kind == Eager && (t.Origin.Site == g.aim.Timer || g.aim.Timer == 0) && g.s.rand.Below(g.odds) == 0 {
+		g.wanted = t
+	}
+}
+
 // pick returns the clock, a timer's waiter, or nil to leave it to the strategy.
 func (g *timing) pick(running *Task, flags Flags) *Task {
 	s := g.s
-	if g.kind == Patient || g.kind == Tardy {
+	if t := g.wanted; t != nil && t.Pending() && flags&TimerReady != 0 && s.inReach(t) {
+		return &s.Clock
+	}
+	if g.kind == Patient || g.kind == Tardy || g.kind == Eager {
 		return nil
 	}
 	if s.last == &s.Clock && g.left > 0 {

@@ -17,6 +17,8 @@ type site struct {
 	visits int    // the most in one trace with a timer in reach
 	timer  uint32 // whose waiter touches what it does, or 0
 	window bool   // it writes what its goroutine has just read
+
+	suspected bool
 }
 
 func (b *Builder) site(at uint32) *site {

@@ -20,7 +20,6 @@ type Builder struct {
 	groups    map[string]*group // by what makes two the same
 	sites     map[uint32]*site
 	objects   map[string][]uint32 // the sites that touch one object, by their list
-	suspects  []uint32
 }
 
 // An access is one goroutine's operation on one object.

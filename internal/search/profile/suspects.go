@@ -3,10 +3,10 @@ package profile
 import "slices"
 
 // Suspect has the profile favour the objects and timers that a site touches.
-func (b *Builder) Suspect(site uint32) { b.suspects = append(b.suspects, site) }
+func (b *Builder) Suspect(site uint32) { b.site(site).suspected = true }
 
 func (b *Builder) suspected(sites ...uint32) bool {
-	return slices.ContainsFunc(sites, func(site uint32) bool { return slices.Contains(b.suspects, site) })
+	return slices.ContainsFunc(sites, func(at uint32) bool { return b.sites[at] != nil && b.sites[at].suspected })
 }
 
 // favour returns the first few of the ranked items. If only some are suspected,
