@@ -96,7 +96,7 @@ func TestVerdicts(t *testing.T) {
 			"TestAloneSubprocessOnTheWayToFailing assert"},
 			says: []string{"It fails with four processors", "lost an update: a diff", "(5 need a stall)"}},
 		{name: "no slack, all leaks", run: "AloneSleep|Body|Locale", adjust: func(c *campaign.Config) { c.Search.Slack, c.Search.Leaks = 0, search.AllLeaks },
-			findings: []string{"TestBodyLeftOpen leak", "TestLocale(English|Italian) assert others TestLocale(English|Italian)"}},
+			findings: []string{"TestBodyLeftOpen leak(", "TestLocale(English|Italian) assert others TestLocale(English|Italian)){1,2}"}},
 		{name: "keep going", run: "BehindARace", adjust: func(c *campaign.Config) {
 			c.Search.KeepGoing, c.Search.Leaks, c.Search.Runs = true, search.AllLeaks, 12
 		},

@@ -216,7 +216,13 @@ func (s *Scheduler) RealTimePassed(ns int64) {
 	default:
 		return
 	}
-	if s.plan.Impatient && s.drainFrom == 0 && c.realBusy > max(patience, overdueRatio*owed) {
+	overdue := s.plan.Impatient && s.drainFrom == 0 && c.realBusy > max(patience, overdueRatio*owed)
+	switch test := s.running(); {
+	case test != nil && test.Paced:
+		c.now += ns
+	case overdue && s.plan.Paces && test != nil:
+		test.Paced, c.now = true, c.now+c.realBusy/overdueRatio
+	case overdue:
 		s.Owed = owed
 	}
 }

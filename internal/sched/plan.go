@@ -87,6 +87,8 @@ type Plan struct {
 	// Impatient lets real time end the schedule as Overdue, so that it can be
 	// run again with more Hurry.
 	Impatient bool `json:",omitempty"`
+	// Paces has the clock keep pace with real time for the rest of such a test instead, which cannot be replayed.
+	Paces bool `json:",omitempty"`
 
 	// Cold marks a process's first schedule. In later ones a global sync.Once
 	// is a single step, so that it makes no difference who used it first.

@@ -27,6 +27,7 @@ type Test struct {
 	Parallel bool  `json:",omitempty"`
 	Varies   bool  `json:",omitempty"` // another schedule could make it go otherwise
 	Solo     bool  `json:",omitempty"` // as in Measures
+	Paced    bool  `json:",omitempty"` // see Plan.Paces
 
 	place  int32
 	parent *Test

@@ -57,6 +57,7 @@ const (
 	Toils               // it needs hurrying, or more steps than a schedule may take
 	Dies                // it panicked or hung
 	Dawdles             // it took too large a share of the run's time
+	Paced               // it did not, but only since real time ended its busy loops
 )
 
 // An Outsider is a test that cannot be controlled.
@@ -116,7 +117,7 @@ func (s *Search) survey(ctx context.Context, budget Budget) error {
 	}
 	c, started := s.Census, time.Now()
 	schedule := runner.Schedule{Scope: s.Scope, Plan: runner.WarmUp(0)}
-	schedule.Plan.Drain, schedule.Plan.Impatient = judge.LongDrain, true
+	schedule.Plan.Drain, schedule.Plan.Impatient, schedule.Plan.Paces = judge.LongDrain, true, true
 	schedule.Scope.Without = c.names(func(e *Entry) bool {
 		return (e.State.Over() || e.Stop != GoesOn) && (e.parent == nil || !e.parent.State.Over() || e.parent.Stop == GoesOn && e.Stop != GoesOn)
 	})
@@ -164,6 +165,9 @@ func (c *Census) add(r *runner.Result) {
 		if e.State != sched.Failed && (e.State != sched.Passed || t.State != sched.Skipped) {
 			e.State = t.State
 		}
+		if t.Paced {
+			e.Stop = Paced
+		}
 		for above := e; above != nil; above = above.parent {
 			above.Steps += t.Steps
 		}
@@ -186,6 +190,9 @@ func (c *Census) blame(r *runner.Result) {
 		}
 		return
 	}
+	if e.Stop == Paced && r.End != sched.Escaped { // no schedule would end as this one did
+		return
+	}
 	switch r.End {
 	case sched.Escaped:
 		e.Stop, e.Outsider = Escapes, &Outsider{e.Name, judge.Escape(r), r.Escape.Way == sched.Remote}
@@ -203,6 +210,9 @@ func (c *Census) blame(r *runner.Result) {
 	}
 }
 
+// unschedulable reports whether e cannot be part of a schedule of the whole package.
+func (e *Entry) unschedulable() bool { return e.Stop == Escapes || e.Stop == Toils || e.Stop == Paced }
+
 // below returns e's subtests, at any depth, that fit.
 func (e *Entry) below(fits func(*Entry) bool) (found []*Entry) {
 	for _, sub := range e.subtests {
@@ -216,7 +226,7 @@ func (e *Entry) below(fits func(*Entry) bool) (found []*Entry) {
 
 // sound reports whether e ran to its end without trouble, and so did its subtests.
 func (e *Entry) sound() bool {
-	return (e.State == sched.Passed || e.State == sched.Skipped) && e.Stop == GoesOn &&
+	return (e.State == sched.Passed || e.State == sched.Skipped) && (e.Stop == GoesOn || e.Stop == Paced) &&
 		!slices.ContainsFunc(e.subtests, func(sub *Entry) bool { return !sub.sound() })
 }
 

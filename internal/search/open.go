@@ -164,7 +164,7 @@ func (s *Search) tryAmongOthers(ctx context.Context) (course, error) {
 	for _, scope := range scopes {
 		among := runner.Schedule{Scope: scope, Plan: runner.WarmUp(0)}
 		among.Scope.Without = append(among.Scope.Without, s.Without...)
-		among.Scope.Blame, among.Plan.Drain = s.Root, judge.LongDrain
+		among.Scope.Blame, among.Plan.Drain, among.Plan.Impatient = s.Root, judge.LongDrain, true
 		if result, next, err := s.try(ctx, among); err != nil || result != nil && result.Fault != nil {
 			return next, err
 		}

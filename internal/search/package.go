@@ -53,7 +53,7 @@ func (p *Package) brief(tests []string) []string {
 
 // beyondControl returns the tests that no schedule of the whole package can hold.
 func (p *Package) beyondControl() []string {
-	return p.census.names(func(e *Entry) bool { return e.Stop == Escapes || e.Stop == Toils })
+	return p.census.names((*Entry).unschedulable)
 }
 
 // fullest returns the most of the package that can run under control, up to a test and beyond.
@@ -80,7 +80,7 @@ func (p *Package) missesSome(test string) bool {
 	reached := false
 	for _, e := range p.census.Entries {
 		reached = reached || e == victim && !e.Parallel
-		if (e.Stop == Escapes || e.Stop == Toils) && e != victim && (!reached || runner.Within(e.Name, test)) {
+		if e.unschedulable() && e != victim && (!reached || runner.Within(e.Name, test)) {
 			return true
 		}
 	}

@@ -57,7 +57,7 @@ func (p *Package) Begin(options Options) (surveyor, native *Search) {
 func (p *Package) Searches(census *Census, options Options) (searches []*Search) {
 	census.Entry("") // builds its index, before searches share it
 	p.census, p.stepsAfter = census, census.stepsAfter()
-	if p.Suite.Uncontrolled != "" || p.Suite.Flags.Native || census.Outside != "" || len(p.beyondControl()) > 0 {
+	if p.Suite.Uncontrolled != "" || p.Suite.Flags.Native || census.Outside != "" || len(p.beyondControl()) > 0 && !census.Passed {
 		p.wantNativeRun()
 	}
 	for _, name := range p.Suite.Tests {

@@ -116,3 +116,20 @@ func TestSearchGoesBlindOnlyOnceNewsIsRare(t *testing.T) {
 	assert.True(t, s.blind(2*sightedRound))
 	assert.False(t, s.blind(samplePeriod+1))
 }
+
+func TestAPacedTestNeedsANativeRunOnlyIfTheCensusFailed(t *testing.T) {
+	stress := passed("TestStress", 10)
+	stress.Paced = true
+	p, searches := planned(piece(sched.Finished, "", stress, passed("TestOther", 10)))
+	assert.False(t, p.hasNativeWork(nil))
+	assert.Equal(t, []string{"TestStress"}, searches[WholePackage].Scope.Without)
+
+	stress.State = sched.Started
+	p, _ = planned(piece(sched.Deadlocked, "TestStress", stress), piece(sched.Finished, "", passed("TestOther", 10)))
+	assert.True(t, p.hasNativeWork(nil))
+}
+
+func TestOnlyBriefTestsRunBeforeExperiments(t *testing.T) {
+	p, _ := planned(piece(sched.Finished, "", passed("TestA", 600_000), passed("TestB", 10), passed("TestC", 500_000), passed("TestD", 1)))
+	assert.Equal(t, []string{"TestB", "TestC"}, p.brief(p.earlier("TestD")))
+}

@@ -428,7 +428,7 @@ func TestGoleak(t *testing.T) {
 // want: panic
 func TestCrash(t *testing.T) {
 	lostUpdate(t, func(n *int32) {
-		if atomic.LoadInt32(n) == 0 && atomic.AddInt32(n, 1) == 2 {
+		if atomic.LoadInt32(n) == 0 && atomic.AddInt32(n, 1) > 1 {
 			panic("two firsts")
 		}
 		atomic.CompareAndSwapInt32(n, 1, 2)
