@@ -130,6 +130,15 @@ func (j Judge) Failure(ctx context.Context, c Case) (Verdict, error) {
 			return v, err
 		}
 	}
+	// Most failures come back at once with no warm-up, which settles both questions.
+	if !c.Schedule.Plan.Cold && !c.Crashed && !j.Reused && len(c.Choices) <= manyChoices {
+		switch cold, err := j.fresh(ctx, c.Schedule.WithoutWarmUp(), runner.Verdict); {
+		case err != nil:
+			return Verdict{}, err
+		case cold.Fault.Same(c.Fault):
+			return j.possible(ctx, c.Result, nil)
+		}
+	}
 	failed, err := j.repeat(ctx, c.Result)
 	if err != nil {
 		return Verdict{}, err
@@ -146,6 +155,11 @@ func (j Judge) confirmed(ctx context.Context, failed *runner.Result) (Verdict, e
 	if err != nil || !possible {
 		return Verdict{Ruling: CarriedOver}, err
 	}
+	return j.possible(ctx, failed, with)
+}
+
+// possible rules on a failure that one run can have, after those other tests.
+func (j Judge) possible(ctx context.Context, failed *runner.Result, with []string) (Verdict, error) {
 	if hasty, err := j.hasty(ctx, failed); err != nil || hasty {
 		return Verdict{Ruling: TooMuchHurry}, err
 	}

@@ -25,6 +25,7 @@ const (
 type batch struct {
 	slots []slot
 	done  chan struct{}
+	taken chan struct{}
 	legs  []leg
 	took  time.Duration
 	err   error
@@ -74,7 +75,13 @@ func (s *Search) explore(ctx context.Context, budget Budget) error {
 				started := time.Now()
 				b.err = settings.runBatch(running, pair, b)
 				b.took = time.Since(started)
-				close(b.done)
+				judged := slices.ContainsFunc(b.legs, settings.needsJudge)
+				if close(b.done); judged { // the judge gets this core, and may well end the search
+					select {
+					case <-b.taken:
+					case <-running.Done():
+					}
+				}
 			}
 			return nil
 		})
@@ -83,7 +90,7 @@ func (s *Search) explore(ctx context.Context, budget Budget) error {
 	next := s.slot(s.Next, s.NextIter)
 	for first := true; ; first = false {
 		for len(queue) < s.lookahead(workers) && (first && len(queue) == 0 || !budget.spent()) {
-			b := &batch{done: make(chan struct{})}
+			b := &batch{done: make(chan struct{}), taken: make(chan struct{})}
 			if b.slots, next = settings.deal(next, s.batchSize(workers), horizon); len(b.slots) == 0 {
 				break
 			}
@@ -105,7 +112,13 @@ func (s *Search) explore(ctx context.Context, budget Budget) error {
 			stale = void && s.Blindness.From > 0
 			return cutOff(ctx, err)
 		}
+		close(b.taken)
 	}
+}
+
+// needsJudge reports whether a leg ends in something that may be a new finding.
+func (s *Search) needsJudge(l leg) bool {
+	return l.result != nil && (!l.result.Passed() && !s.isRepeat(l.result) || len(l.result.Leaks) > len(s.Leaking))
 }
 
 // lookahead is how many batches are handed out ahead of the one to be taken.
