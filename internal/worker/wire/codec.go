@@ -13,34 +13,67 @@ import (
 // encoding/gob run under the race detector, and merely to learn the types would
 // take them longer than a hundred small schedules.
 
-// encode appends v, which is addressable. It leaves out a struct's unexported fields.
-func encode(frame []byte, v reflect.Value) []byte {
+// An encoder gathers a message in parts, so that a long trace is not copied.
+type encoder struct {
+	parts [][]byte
+	last  []byte
+}
+
+// longPart is the size from which a slice is a part of its own.
+const longPart = 16 << 10
+
+// encode adds v, which is addressable. It leaves out a struct's unexported fields.
+func (e *encoder) encode(v reflect.Value) {
 	switch v.Kind() {
 	case reflect.String:
-		return append(binary.AppendUvarint(frame, uint64(v.Len())), v.String()...)
+		e.count(v.Len())
+		e.last = append(e.last, v.String()...)
 	case reflect.Pointer:
 		if v.IsNil() {
-			return append(frame, 0)
+			e.count(0)
+			return
 		}
-		return encode(append(frame, 1), v.Elem())
+		e.count(1)
+		e.encode(v.Elem())
 	case reflect.Slice:
-		frame = binary.AppendUvarint(frame, uint64(v.Len()))
-		if v.Len() == 0 || flat(v.Index(0)) {
-			return append(frame, items(v)...)
+		if e.count(v.Len()); v.Len() > 0 && flat(v.Index(0)) {
+			e.add(items(v))
+			return
 		}
 		for i := range v.Len() {
-			frame = encode(frame, v.Index(i))
+			e.encode(v.Index(i))
 		}
 	case reflect.Struct:
 		for i := range v.NumField() {
 			if field := v.Field(i); field.CanSet() {
-				frame = encode(frame, field)
+				e.encode(field)
 			}
 		}
 	default:
-		return append(frame, number(v)...)
+		e.add(number(v))
 	}
-	return frame
+}
+
+func (e *encoder) count(n int) { e.last = binary.AppendUvarint(e.last, uint64(n)) }
+
+func (e *encoder) add(data []byte) {
+	if len(data) < longPart {
+		e.last = append(e.last, data...)
+	} else {
+		e.parts, e.last = append(e.parts, e.last, data), nil
+	}
+}
+
+// frame returns the parts of a message, with its length at the start of the first.
+func frame(message any) [][]byte {
+	e := encoder{last: make([]byte, lengthSize, 1024)}
+	e.encode(reflect.ValueOf(message).Elem())
+	parts, length := append(e.parts, e.last), -lengthSize
+	for _, part := range parts {
+		length += len(part)
+	}
+	binary.LittleEndian.PutUint32(parts[0], uint32(length))
+	return parts
 }
 
 // flat reports whether v holds only numbers.

@@ -33,10 +33,12 @@ func (c *Conn) Send(message any) error {
 		}
 		message = &short
 	}
-	frame := encode(make([]byte, lengthSize, 1024), reflect.ValueOf(message).Elem())
-	binary.LittleEndian.PutUint32(frame, uint32(len(frame)-lengthSize))
-	_, err := c.w.Write(frame)
-	return err
+	for _, part := range frame(message) {
+		if _, err := c.w.Write(part); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Receive reads what Send wrote, into an empty message of the same type.

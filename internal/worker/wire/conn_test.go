@@ -3,6 +3,7 @@ package wire
 import (
 	"bytes"
 	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -42,6 +43,8 @@ func full[T any]() *T {
 	return message
 }
 
+func encoded(message any) []byte { return bytes.Join(frame(message), nil)[lengthSize:] }
+
 func arrives[T any](t *testing.T, c *Conn, message *T) {
 	got := new(T)
 	require.NoError(t, c.Send(message))
@@ -55,6 +58,7 @@ func TestEveryFieldArrives(t *testing.T) {
 	arrives(t, c, full[Hello]())
 	arrives(t, c, full[Reply]())
 	arrives(t, c, &Reply{})
+	arrives(t, c, &Reply{Run: &Run{Records: slices.Repeat([]sched.Record{{Step: 7}}, 10_000), Log: []byte("after")}, Log: make([]byte, longPart)})
 
 	request, sender := full[Request](), NewConn(nil, &pipe)
 	for _, request.SameProfile = range []bool{false, true} {
@@ -66,21 +70,21 @@ func TestEveryFieldArrives(t *testing.T) {
 }
 
 func TestACutMessageIsAnError(t *testing.T) {
-	frame := encode(nil, reflect.ValueOf(full[Reply]()).Elem())
-	for length := range len(frame) {
-		d := decoder{rest: frame[:length]}
+	whole := encoded(full[Reply]())
+	for length := range len(whole) {
+		d := decoder{rest: whole[:length]}
 		d.decode(reflect.ValueOf(&Reply{}).Elem())
 		require.ErrorIs(t, d.err, errGarbled, length)
 	}
 }
 
 func FuzzDecode(f *testing.F) {
-	f.Add(encode(nil, reflect.ValueOf(full[Reply]()).Elem()))
-	f.Add(encode(nil, reflect.ValueOf(&Reply{Run: &Run{Tests: []*sched.Test{nil}}}).Elem()))
-	f.Fuzz(func(t *testing.T, frame []byte) {
-		d, reply := decoder{rest: frame}, reflect.ValueOf(&Reply{}).Elem()
+	f.Add(encoded(full[Reply]()))
+	f.Add(encoded(&Reply{Run: &Run{Tests: []*sched.Test{nil}}}))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		d, reply := decoder{rest: data}, reflect.ValueOf(&Reply{}).Elem()
 		if d.decode(reply); d.err == nil {
-			again := decoder{rest: encode(nil, reply)}
+			again := decoder{rest: encoded(reply.Addr().Interface())}
 			again.decode(reflect.ValueOf(&Reply{}).Elem())
 			require.NoError(t, again.err)
 			require.Empty(t, again.rest)
