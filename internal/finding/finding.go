@@ -128,7 +128,11 @@ func (s *story) shrunk(ctx context.Context) *story {
 
 	lab := &runner.Runner{Test: t.Test}
 	defer lab.Close()
-	for _, candidate := range append(slices.Compact([]*runner.Result{smallest, sturdy, first}), first) {
+	cold := *first // which is how the judge may have confirmed it
+	if !first.Schedule.Plan.Cold && t.Scenario == "" {
+		cold.Schedule = first.Schedule.WithoutWarmUp()
+	}
+	for _, candidate := range append(slices.Compact([]*runner.Result{smallest, sturdy, first}), first, &cold) {
 		schedule := candidate.Schedule
 		schedule.Plan.Journal = first.Crashed
 		result, err := lab.Fresh(ctx, schedule, runner.Stacks)

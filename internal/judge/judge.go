@@ -254,15 +254,21 @@ func (j Judge) inOneRun(ctx context.Context, failed *runner.Result) (with []stri
 		return nil, again != nil, err
 	}
 	// First use often orders goroutines by accident, and so hides a race that
-	// go test shows once earlier tests have been there. The search of the whole package has the long ones.
-	if failed.Fault.Kind != sched.Race || len(j.Brief) == 0 {
+	// go test shows once earlier tests have been there.
+	if failed.Fault.Kind != sched.Race || len(j.Earlier) == 0 {
 		return nil, false, nil
 	}
-	return least(j.Brief, func(tests []string) (bool, error) {
+	with, possible, err = least(j.Brief, func(tests []string) (bool, error) {
 		cold.Scope.After = tests
 		again, err := j.refit(ctx, failed, cold)
 		return again != nil, err
 	})
+	if err != nil || possible || len(j.Brief) == len(j.Earlier) {
+		return with, possible, err
+	}
+	cold.Scope.After = j.Earlier // they take too long for more than one try
+	again, err := j.fresh(ctx, cold, runner.Verdict)
+	return j.Earlier, err == nil && again.Fault.Same(failed.Fault), err
 }
 
 // hasty reports whether a test failed only because its busy loops were cut short.

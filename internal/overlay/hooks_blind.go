@@ -13,7 +13,6 @@ func blindHook() Hook {
 		edit("racecalladdr<>", "JMP runtime·rhAccess(SB)", 1),
 		edit("runtime·racefuncenter|runtime·racefuncexit", "JMP runtime·rhEdge(SB)", 2),
 		edit("racefuncenter<>|runtime·racecall", "RET", 2),
-		{File: "runtime/checkptr.go", In: "checkptrAlignment|checkptrArithmetic", First: `if rhBlind { return }`, Matches: 2},
 		{File: "runtime/proc.go", In: "schedinit", Find: `gp.racectx, raceprocctx0 = raceinit\(\)`, Put: `rhPrelude(); $0`},
 	}
 	for _, op := range [][3]string{

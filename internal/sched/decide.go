@@ -4,9 +4,6 @@ package sched
 // goroutines that go on spinning after the test.
 const stepsPerDrainedTimer = 500
 
-// hopelessPolls stops them sooner if they only poll, and no timer could give them news.
-const hopelessPolls = 100_000
-
 // Step stops the running goroutine t before an operation and returns who goes on.
 func (s *Scheduler) Step(t *Task, p Point) *Task {
 	if p.Op == OpTryLock || p.Op == OpTryRLock {
@@ -98,8 +95,6 @@ func (s *Scheduler) exploring() bool {
 func (s *Scheduler) overBudget() End {
 	switch {
 	case s.drainFrom > 0 && s.Steps-s.drainFrom > int64(s.plan.Drain)*stepsPerDrainedTimer:
-		return Finished
-	case s.drainFrom > 0 && min(s.polling, s.Steps-s.drainFrom) > hopelessPolls && len(s.clock.timers) == 0:
 		return Finished
 	case s.drainFrom == 0 && s.Steps-s.progress.step >= s.plan.MaxSteps:
 		return OutOfSteps

@@ -47,7 +47,7 @@ type Entry struct {
 	subtests []*Entry
 }
 
-// A Stop is the way in which a test ended its piece.
+// A Stop is the way in which a test ended its piece, or would end any other schedule of the package.
 type Stop int
 
 // The ways.
@@ -57,7 +57,7 @@ const (
 	Toils               // it needs hurrying, or more steps than a schedule may take
 	Dies                // it panicked or hung
 	Dawdles             // it took too large a share of the run's time
-	Paced               // it did not, but only since real time ended its busy loops
+	Paced               // only real time ended its busy loops
 )
 
 // An Outsider is a test that cannot be controlled.

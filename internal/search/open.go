@@ -169,6 +169,9 @@ func (s *Search) tryAmongOthers(ctx context.Context) (course, error) {
 			return next, err
 		}
 	}
+	// No schedule shows again what the census saw, as when real time had a part in that. Go itself must say.
+	s.WantsNative = true
+	s.Package.wantNativeRun()
 	return onward, nil
 }
 

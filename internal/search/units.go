@@ -178,7 +178,7 @@ func (p *Package) whole(options Options) *Search {
 	if c.Passed && (!c.Varies || options.Runs == 1 || oneTest) {
 		s.Entry = &Entry{State: sched.Passed, Steps: s.Steps}
 	}
-	// The one run that was asked for is then the native one, which alone has all the tests.
+	// The one run that was asked for is then the census or the native one, which alone have all the tests.
 	s.Done = options.Runs == 1 && len(p.beyondControl()) > 0 && len(c.Failures) == 0
 	return s
 }

@@ -49,9 +49,13 @@ func rhHoldsAddress(t *abi.Type, key unsafe.Pointer) bool {
 //go:linkname rhTag internal/runtime/maps.rhTag
 func rhTag(typ *abi.MapType, key unsafe.Pointer) {
 	if t := rhCaller(); t != nil && !rhChecks.active && rhHoldsAddress(typ.Key, key) {
-		t.Tags++
-		rhTags.Swap(uint64(typ.Hasher(key, 0)), rhsched.Mix(t.Key, uint64(t.Tags)))
+		rhTags.Swap(uint64(typ.Hasher(key, 0)), rhNextTag(t))
 	}
+}
+
+func rhNextTag(t rhTask) uint64 {
+	t.Tags++
+	return rhsched.Mix(t.Key, uint64(t.Tags))
 }
 
 // rhRank returns a key's place in the order that seed picks, and whether it took a tag to tell.
@@ -91,9 +95,19 @@ func (h *RhHasher) Hash(key unsafe.Pointer, seed uintptr) uintptr {
 	mp := acquirem()
 	tag, ok := h.tags.Get(uint64(hash))
 	if !ok {
-		tag = rhsched.Mix(uint64(seed), uint64(h.tags.Len()))
+		if tag = uint64(hash); getg().rh != nil && !rhChecks.active {
+			tag = rhsched.Mix(uint64(seed), rhNextTag(getg().rh))
+		}
 		h.tags.Swap(uint64(hash), tag)
 	}
 	releasem(mp)
 	return uintptr(tag)
+}
+
+// RhRangedOver is told of each key that a sync.Map's Range gives. A new object at
+// an old one's address inherits its tag, so earlier schedules can show in the order.
+func RhRangedOver(key any) {
+	if RhControlled() && rhHoldsAddress(abi.TypeFor[any](), noescape(unsafe.Pointer(&key))) {
+		RhHint("ranges over a sync.Map keyed by pointers, whose order can follow addresses if the map outlives the test")
+	}
 }

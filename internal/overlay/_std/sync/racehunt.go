@@ -77,6 +77,7 @@ func (m *Map) rhVisit(visit func(key, value any) bool, key, value any) (more boo
 		}
 		rhQuiet()
 	}()
+	runtime.RhRangedOver(key)
 	return visit(key, value)
 }
 
