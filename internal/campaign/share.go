@@ -139,7 +139,7 @@ func (j *job) claim() time.Duration {
 		return j.spent/time.Duration(max(len(j.group.open)/wholeShare, 1)) + minStretch
 	case s.Role == search.NativeRunner && s.NeedsQuiet():
 		return j.spent + minStretch // it keeps the others waiting, so they get a first turn before it
-	case j.turns > 0 && s.Unrun():
+	case s.Unrun():
 		return j.spent / unrunShare
 	case s.Saturated():
 		return j.spent * saturatedShare

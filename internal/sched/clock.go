@@ -220,7 +220,7 @@ func (s *Scheduler) RealTimePassed(ns int64) {
 	}
 	overdue := s.plan.Impatient && s.drainFrom == 0 && c.realBusy > max(patience, overdueRatio*owed)
 	switch test := s.busyTest(); {
-	case c.paced != nil && !c.paced.State.Over() && c.realBusy < longestPaced:
+	case s.pacing() && c.realBusy < longestPaced:
 		c.now += ns
 	case overdue && s.plan.Paces && test != nil && c.realBusy < longestPaced:
 		test.Paced, c.paced, c.now = true, test, c.now+c.realBusy/overdueRatio
@@ -228,6 +228,8 @@ func (s *Scheduler) RealTimePassed(ns int64) {
 		s.Owed = owed
 	}
 }
+
+func (s *Scheduler) pacing() bool { return s.clock.paced != nil && !s.clock.paced.State.Over() }
 
 // busyTest returns the running goroutine's test, or the one that runs if that has ended.
 func (s *Scheduler) busyTest() *Test {

@@ -196,4 +196,9 @@ func TestAPacedTestSeesItsTimerOnceItIsOverdue(t *testing.T) {
 	assert.Equal(t, 12, ticks, "four times the timer's length, rounded up")
 	assert.True(t, test.Paced)
 	assert.Zero(t, s.Owed)
+
+	s.Fail(Failure{Kind: Assert, Test: test})
+	assert.Empty(t, s.Failure.Kind, "the leap may have caused it")
+	assert.Nil(t, s.Step(s.last, Point{Op: OpStore}))
+	assert.Equal(t, Overdue, s.End)
 }

@@ -98,6 +98,10 @@ func (s *Scheduler) tally(f Failure) bool {
 
 // Fail records f, if it is the failure that stands.
 func (s *Scheduler) Fail(f Failure) {
+	if s.pacing() && f.Kind != Race { // the clock's leaps may be to blame, so the test is Overdue after all
+		s.Owed = max(s.Owed, 1)
+		return
+	}
 	if !s.Counts(f.Kind, f.Test) || !s.tally(f) || !s.wouldStand(f.Kind) {
 		return
 	}
@@ -117,7 +121,7 @@ func (s *Scheduler) Abort(end End) { s.stop(end) }
 // Late reports whether nothing counts any more: the process would have exited,
 // or the schedule has been given up.
 func (s *Scheduler) Late() bool {
-	return s.Escape.Text != "" || s.drainFrom > 0 && s.clock.now-s.endedAt > linger
+	return s.Escape.Text != "" || s.Owed > 0 && s.pacing() || s.drainFrom > 0 && s.clock.now-s.endedAt > linger
 }
 
 // Leave gives the schedule up because it met something that cannot be

@@ -174,11 +174,17 @@ func (c *Census) add(r *runner.Result) {
 	}
 	c.Slept, c.Busy = c.Slept+time.Duration(r.Elapsed), c.Busy+time.Duration(r.BusyTime)
 	if r.Fault != nil {
-		if e := c.Entry(r.Fault.Test); e != nil && !unending(r) {
+		if e := c.Entry(r.Fault.Test); e != nil && !unending(r) && !c.pacedOnly(r.Fault) {
 			e.State = sched.Failed
 		}
 	}
 	c.blame(r)
+}
+
+// pacedOnly reports whether a fault may be due to the leaps of a paced clock.
+func (c *Census) pacedOnly(f *wire.Fault) bool {
+	e := c.Entry(f.Test)
+	return e != nil && e.Stop == Paced && !e.State.Over() && f.Kind == sched.Deadlock
 }
 
 // blame records what stopped a piece, if anything did.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
@@ -24,7 +25,7 @@ func hurryFor(busy int64) int64 { return 1 << bits.Len64(uint64(2*busy)) }
 // hurryMore is for a schedule that was overdue. Tests that run together are not
 // hurried, since what suits one may break another.
 func (s *Search) hurryMore(overdue *runner.Result) error {
-	s.Limits.Hurry = max(hurryFor(overdue.Owed), 2*s.Limits.Hurry)
+	s.Limits.Hurry = max(hurryFor(overdue.Owed), 4*s.Limits.Hurry)
 	if s.Limits.Hurry > maxHurry || s.Root == "" && s.Package != nil {
 		return s.giveUp(Outsider{Name: overdue.Stopper, Why: "it keeps busy for longer than its timers explain"})
 	}
@@ -44,12 +45,12 @@ func (s *Search) runUsual(ctx context.Context, first slot) (*wire.Reply, *runner
 		return reply, result, err
 	}
 	s.PassedOnce = true
-	passedUnhurried := s.Limits.Hurry == 0
+	passedWith := s.Limits.Hurry
 	s.Limits.Hurry = hurryFor(result.BusyTime)
 	reply, result, err = run()
-	if err != nil || result.Passed() || !passedUnhurried {
+	if err != nil || result.Passed() || passedWith > 0 && result.End != sched.Overdue {
 		return reply, result, err
 	}
-	s.Limits.Hurry, s.Unhurried = 0, true
+	s.Limits.Hurry, s.Unhurried = passedWith, passedWith == 0
 	return run()
 }

@@ -87,7 +87,7 @@ func (s *Search) Settled() bool {
 
 // Unrun reports whether the search is of a test that no run has yet got through.
 func (s *Search) Unrun() bool {
-	return s.Role == OwnTest && s.Package != nil && s.Totals.Schedules == 0 && !s.PassedOnce && (s.Entry == nil || !s.Entry.State.Over())
+	return s.Role == OwnTest && s.Package != nil && s.Totals.Schedules == 0 && !s.PassedOnce && (s.Entry == nil || !s.Entry.sound() && !s.Entry.failed())
 }
 
 // Urgent reports whether the census saw a failure that this search is to make a finding of.

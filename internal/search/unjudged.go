@@ -85,7 +85,7 @@ func seen(fault *wire.Fault) *judge.Finding {
 
 // noteFailures keeps a piece's fault, and what it printed for the other tests that failed.
 func (c *Census) noteFailures(r *runner.Result) {
-	if r.Fault != nil && !unending(r) {
+	if r.Fault != nil && !unending(r) && !c.pacedOnly(r.Fault) {
 		c.Failures = append(c.Failures, seen(r.Fault))
 	}
 	for _, fault := range runner.PrintedFailures(r.Output) {

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"crypto/sha256"
 	"expvar"
 	"io"
 	"maps"
@@ -252,5 +253,16 @@ func TestBehindARaceIsALeak(t *testing.T) {
 	select {
 	case <-results:
 	case <-gaveUp:
+	}
+}
+
+// Its steps are so heavy that the hurry which its timer suggests is too little.
+func TestSlowHeavyStepsUntilATimer(t *testing.T) {
+	var stop atomic.Bool
+	time.AfterFunc(200*time.Millisecond, func() { stop.Store(true) })
+	for started, data := time.Now(), make([]byte, 1<<20); !stop.Load(); sha256.Sum256(data) {
+		if time.Since(started) > time.Minute {
+			t.Fatal("the timer never fired")
+		}
 	}
 }
