@@ -59,14 +59,14 @@ func TestKubernetes(t *testing.T) {
 		return readSummary(t, dirs[0])
 	}
 
-	set("-scenario subagent -iters 600k -workers 1")
+	set("-scenario subagent -iters 4M -workers 1")
 	c.kubectl("create", "--validate=strict", "--warnings-as-errors", "-f", manifests+"/job.yaml")
 	condition, log := c.playNode(image, "racehunt-soak", "1")
 	require.Equal(t, "Complete", condition)
 	require.Contains(t, log, "resuming the run", "the evicted shard")
 	s := merged("racehunt-soak")
 	require.Equal(t, summary.Pass, s.Verdict)
-	require.EqualValues(t, 600_000, s.Iters)
+	require.EqualValues(t, 4_000_000, s.Iters)
 
 	set("test -time 5s -workers 1 ./...")
 	c.kubectl("create", "job", "nightly", "--from=cronjob/racehunt-soak")

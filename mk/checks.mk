@@ -17,7 +17,7 @@ lint: $(LINT) lint-std ## Run go vet and golangci-lint on all code
 	done
 	go vet -tags racehunt ./harness ./internal/worker/scenario
 	$(LINT) run --build-tags racehunt ./harness ./internal/worker/scenario
-	test -z "$$(gofmt -l internal/overlay/_std | tee /dev/stderr)"
+	test -z "$$(gofmt -l internal/overlay/_std | tee -a /dev/stderr)"
 
 lint-std: $(LINT) ## Lint the files that are added to the standard library
 	set -e; root=$$(mktemp -d); trap 'rm -rf "$$root"' EXIT; \
