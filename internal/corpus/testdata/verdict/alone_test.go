@@ -257,7 +257,7 @@ func TestBehindARaceIsALeak(t *testing.T) {
 }
 
 // Its steps are so heavy that the hurry which its timer suggests is too little.
-func TestSlowHeavyStepsUntilATimer(t *testing.T) {
+func TestSlowHeavySteps(t *testing.T) {
 	var stop atomic.Bool
 	time.AfterFunc(200*time.Millisecond, func() { stop.Store(true) })
 	for started, data := time.Now(), make([]byte, 1<<20); !stop.Load(); sha256.Sum256(data) {
