@@ -41,7 +41,7 @@ func soakCases() map[string][]string {
 	return map[string][]string{
 		"passing": {"-scenario", "subagent", "-iters", sized("200k", "2M")},
 		"faulty":  {"-scenario", "subagent", "-variant", "faulty", "-keep-going", "-runs", sized("60", "5k")},
-		"tests":   {"test", "-prove", "0", "-keep-going", "-runs", sized("100", "50k"), "."},
+		"tests":   {"test", "-prove", "0", "-keep-going", "-runs", sized("300", "50k"), "."},
 	}
 }
 
