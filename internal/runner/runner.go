@@ -87,7 +87,10 @@ const (
 )
 
 // CanGoBlind reports whether the test's workers can do without the race detector.
-func (t Test) CanGoBlind() bool { return runtime.GOARCH == "amd64" && t.Mode == wire.Controlled }
+// Invented calls differ each time, and two that race need show no new order.
+func (t Test) CanGoBlind() bool {
+	return runtime.GOARCH == "amd64" && t.Mode == wire.Controlled && !t.Invented
+}
 
 // A Runner runs one schedule at a time. It keeps its process for as long as
 // that is fit for use, and must be closed.
@@ -105,7 +108,7 @@ type Runner struct {
 
 // Run runs s. Records' objects are numbered from 1 in order of appearance.
 func (r *Runner) Run(ctx context.Context, s Schedule, detail Detail) (*Result, error) {
-	if detail == Ending && r.CanGoBlind() && !r.Invented {
+	if detail == Ending && r.CanGoBlind() {
 		r.Close()
 		blind := &Runner{Test: r.Test, Started: r.Started}
 		blind.Mode = wire.Blind

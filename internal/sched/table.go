@@ -16,9 +16,6 @@ type tableSlot struct {
 // Clear empties t.
 func (t *Table) Clear() { t.used, t.cleared = 0, t.cleared+1 }
 
-// Len returns how many keys t holds.
-func (t *Table) Len() int { return t.used }
-
 // Get returns the value under key.
 func (t *Table) Get(key uint64) (value uint64, ok bool) {
 	if t.used == 0 {

@@ -32,9 +32,8 @@ type Blindness struct {
 }
 
 // mayGoBlind reports whether a second kind of process can run beside the first.
-// Invented calls differ each time, and two that race need show no new order.
 func (s *Search) mayGoBlind() bool {
-	return s.Test.CanGoBlind() && s.Workload == nil && !s.Test.Invented && !s.Isolated && !s.NeedsQuiet()
+	return s.Test.CanGoBlind() && s.Workload == nil && !s.Isolated && !s.NeedsQuiet()
 }
 
 // horizon returns the first schedule that cannot be dealt yet, or 0 if all can.

@@ -57,7 +57,7 @@ func newLab(ctx context.Context, test runner.Test, failed *runner.Result) *lab {
 		l.least = min(60*failed.Steps, 6*second)
 	}
 	// The detector takes most of a long run's time. It sees only the runs that are kept.
-	if failed.Steps > longRun && failed.Fault.Kind != sched.Race && test.CanGoBlind() && !test.Invented {
+	if failed.Steps > longRun && failed.Fault.Kind != sched.Race && test.CanGoBlind() {
 		test.Mode = wire.Blind
 	}
 	l.runner = &runner.Runner{Test: test, Started: func(int) { l.work += processWork }}
