@@ -13,7 +13,7 @@ func blindHook() Hook {
 		edit("racecalladdr<>", "JMP runtime·rhAccess(SB)", 1),
 		edit("runtime·racefuncenter|runtime·racefuncexit", "JMP runtime·rhEdge(SB)", 2),
 		edit("racefuncenter<>|runtime·racecall", "RET", 2),
-		{File: "runtime/proc.go", In: "schedinit", Find: `gp.racectx, raceprocctx0 = raceinit\(\)`, Put: `rhPrelude(); $0`},
+		{File: "runtime/proc.go", In: "schedinit", Find: `raceinit\(\)`, Put: `rhStartDetector()`},
 	}
 	for _, op := range [][3]string{
 		{"Load", "Load", "Load64"}, {"Store", "Store", "Store64"}, {"Swap", "Xchg", "Xchg64"}, {"Add", "Xadd", "Xadd64"},

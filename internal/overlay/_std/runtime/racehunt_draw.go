@@ -22,13 +22,16 @@ const (
 	rhProbes = 16
 )
 
-// Both tables have a fixed size, since the runtime draws where it cannot allocate.
+// The tables have a fixed size, since the runtime draws where it cannot allocate.
 var rhDraws struct {
 	callers [1 << 12]rhCallerNames
-	counts  [1 << 16]struct {
-		key          uint64
-		epoch, count uint32
-	}
+	few     [1 << 9]rhCounter // is tried first, since each page of the other costs a fault
+	many    [1 << 16]rhCounter
+}
+
+type rhCounter struct {
+	key          uint64
+	epoch, count uint32
 }
 
 // rhCallerNames describes one frame, which may hold several inlined functions.
@@ -42,9 +45,9 @@ type rhCallerNames struct {
 func rhDraw(t rhTask) uint64 {
 	site := rhDrawSite()
 	key, epoch := rhsched.Mix(t.Key, site), rh.sched.Epoch()
-	counter := &rhDraws.counts[uint16(key)]
-	for probe := uint64(1); probe < rhProbes && counter.epoch == epoch && counter.key != key; probe++ {
-		counter = &rhDraws.counts[uint16(key+probe)]
+	counter := &rhDraws.few[key%uint64(len(rhDraws.few))]
+	for probe := uint64(0); probe < rhProbes && counter.epoch == epoch && counter.key != key; probe++ {
+		counter = &rhDraws.many[uint16(key+probe)]
 	}
 	if counter.epoch != epoch {
 		counter.key, counter.epoch, counter.count = key, epoch, 0

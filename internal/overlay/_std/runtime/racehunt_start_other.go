@@ -1,5 +1,5 @@
-//go:build !linux
+//go:build !(race && linux && amd64)
 
 package runtime
 
-func rhPrelude() {}
+func rhStartDetector() (gctx, pctx uintptr) { return raceinit() }
