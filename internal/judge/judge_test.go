@@ -176,6 +176,29 @@ func TestLeakRulings(t *testing.T) {
 	}
 }
 
+func TestTheLeaksOfOneScheduleShareTheirExperiments(t *testing.T) {
+	forever, late := wire.Leak{Func: "serve", Line: 3}, wire.Leak{Func: "retry", Line: 9}
+	runs := 0
+	j := Judge{Lab: &fakeLab{test: func(s runner.Schedule, r *runner.Result) {
+		runs++
+		r.TimerSet, r.Goroutines = true, []wire.Goroutine{{Alive: true, Leak: forever}}
+		if s.Plan.Drain <= LongDrain {
+			r.Goroutines = append(r.Goroutines, wire.Goroutine{Alive: true, Leak: late})
+		}
+		r.Fault = r.WithLeaks(s.Leaks).Fault
+	}}}.ForLeaks()
+
+	ruling, f, err := j.Leak(t.Context(), runner.Schedule{}, forever)
+	require.NoError(t, err)
+	assert.Equal(t, Leaked, ruling)
+	first := runs
+	ruling, _, err = j.Leak(t.Context(), runner.Schedule{}, late)
+	require.NoError(t, err)
+	assert.Equal(t, EndsLate, ruling)
+	assert.Equal(t, first, runs)
+	assert.Equal(t, []wire.Leak{forever}, f.Schedule.Leaks)
+}
+
 func TestLeastFindsJustWhatIsNeeded(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var all []string

@@ -131,6 +131,14 @@ func (r *Result) Leaked(leak wire.Leak) []wire.Goroutine {
 	})
 }
 
+// WithLeaks returns r as it would be, had its schedule counted those leaks as a failure.
+func (r Result) WithLeaks(leaks []wire.Leak) *Result {
+	if r.Schedule.Leaks = leaks; r.Fault == nil || r.Fault.Kind == sched.Leak {
+		r.Fault = r.leak()
+	}
+	return &r
+}
+
 func (r *Result) leak() *wire.Fault {
 	for _, leak := range r.Schedule.Leaks {
 		if left := r.Leaked(leak); len(left) >= max(leak.N, 1) {

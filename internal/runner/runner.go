@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"reflect"
 	"runtime"
 	"slices"
@@ -118,9 +119,7 @@ func (r *Runner) Run(ctx context.Context, s Schedule, detail Detail) (*Result, e
 	s.Scope = r.scope(s.Scope)
 	request := &wire.Request{Scope: s.Scope, Plan: s.Plan, Trace: detail > Verdict}
 	request.Plan.Stacks = detail == Stacks
-	request.Plan.Choices = slices.SortedStableFunc(slices.Values(s.Plan.Choices), func(a, b sched.Choice) int {
-		return cmp.Or(cmp.Compare(a.After, b.After), cmp.Compare(a.Step, b.Step))
-	})
+	request.Plan.Choices = asScript(s.Plan.Choices)
 	for _, p := range s.Params {
 		request.Params = append(request.Params, wire.Column{Name: p.Name, Values: []int{p.Value}})
 	}
@@ -133,6 +132,20 @@ func (r *Runner) Run(ctx context.Context, s Schedule, detail Detail) (*Result, e
 		return r.Fresh(ctx, s, detail)
 	}
 	return result, err
+}
+
+// asScript sorts choices as a plan has them. Each goroutine's are mostly in order already.
+func asScript(choices []sched.Choice) []sched.Choice {
+	byGoroutine := map[uint64][]sched.Choice{}
+	for _, c := range choices {
+		byGoroutine[c.After] = append(byGoroutine[c.After], c)
+	}
+	script := make([]sched.Choice, 0, len(choices))
+	for _, key := range slices.Sorted(maps.Keys(byGoroutine)) {
+		slices.SortStableFunc(byGoroutine[key], func(a, b sched.Choice) int { return cmp.Compare(a.Step, b.Step) })
+		script = append(script, byGoroutine[key]...)
+	}
+	return script
 }
 
 func (t Test) scope(s sched.Scope) sched.Scope {

@@ -35,25 +35,19 @@ func (s *Search) learnLeaks(ctx context.Context, usual *runner.Result) (course, 
 	if s.Leaks != AllLeaks {
 		return onward, nil
 	}
+	var origins []wire.Leak
 	for _, leak := range s.Leaking {
-		if next, err := s.suspect(ctx, s.Usual, leak.Origin(), slot{}); err != nil || next == changed || s.Done {
-			return next, err
-		}
+		origins = append(origins, leak.Origin())
 	}
-	return onward, nil
+	return s.suspect(ctx, s.Usual, origins, slot{})
 }
 
 // attendLeaks compares what a passing schedule left behind with what the usual one does.
 func (s *Search) attendLeaks(ctx context.Context, result *runner.Result, at slot) (course, error) {
 	expect := s.expect(result.Schedule.Plan.Cold)
 	more, fewer := expect.OddLeaks(&result.Run)
-	for _, leak := range more {
-		if next, err := s.suspect(ctx, result.Schedule, leak, at); err != nil || next == changed || s.Done {
-			return next, err
-		}
-	}
-	if len(fewer) == 0 {
-		return onward, nil
+	if next, err := s.suspect(ctx, result.Schedule, more, at); err != nil || next == changed || s.Done || len(fewer) == 0 {
+		return next, err
 	}
 	// The usual schedule is the one that leaks, unless earlier ones caused the difference.
 	j, done := s.judge()
@@ -63,36 +57,54 @@ func (s *Search) attendLeaks(ctx context.Context, result *runner.Result, at slot
 		return onward, err
 	}
 	_, confirmed := expect.OddLeaks(&alone.Run)
+	confirmed = slices.DeleteFunc(confirmed, func(leak wire.Leak) bool { return !alone.Passed() || !slices.Contains(fewer, leak) })
+	if next, err := s.suspect(ctx, s.Usual, confirmed, at); err != nil || next == changed || s.Done {
+		return next, err
+	}
 	for _, leak := range fewer {
-		if slices.Contains(confirmed, leak) && alone.Passed() {
-			if next, err := s.suspect(ctx, s.Usual, leak, at); err != nil || next == changed || s.Done {
-				return next, err
-			}
-		}
 		s.ignore(leak)
 	}
 	return onward, nil
 }
 
-// suspect has the judge rule on a goroutine that a schedule leaves behind.
-func (s *Search) suspect(ctx context.Context, schedule runner.Schedule, leak wire.Leak, at slot) (course, error) {
-	if f := s.known(runner.LeakOf(leak)); f != nil && f.Stall == 0 && s.KeepGoing {
-		if s.owns(at.index) {
-			f.Repeats++
-		}
+// suspect has the judge rule on goroutines that a schedule leaves behind.
+func (s *Search) suspect(ctx context.Context, schedule runner.Schedule, leaks []wire.Leak, at slot) (course, error) {
+	leaks = slices.DeleteFunc(slices.Clone(leaks), func(leak wire.Leak) bool { return s.leaksAgain(leak, at) })
+	if len(leaks) == 0 {
 		return onward, nil
 	}
 	j, done := s.judge()
 	defer done()
-	ruling, f, err := j.Leak(ctx, schedule, leak)
+	j = j.ForLeaks()
+	for _, leak := range leaks {
+		ruling, f, err := j.Leak(ctx, schedule, leak)
+		if err != nil {
+			return onward, err
+		}
+		if next := s.followLeak(ruling, f, leak, at); next == changed || s.Done {
+			return next, nil
+		}
+	}
+	return onward, nil
+}
+
+// leaksAgain counts a leak towards the finding that it repeats, if it does.
+func (s *Search) leaksAgain(leak wire.Leak, at slot) bool {
+	f := s.known(runner.LeakOf(leak))
+	again := f != nil && f.Stall == 0 && s.KeepGoing
+	if again && s.owns(at.index) {
+		f.Repeats++
+	}
+	return again
+}
+
+func (s *Search) followLeak(ruling judge.LeakRuling, f *judge.Finding, leak wire.Leak, at slot) course {
 	switch {
-	case err != nil:
-		return onward, err
 	case ruling == judge.Leaked:
 		if !s.KeepGoing {
 			s.ignore(leak)
 		}
-		return s.found(f, at), nil
+		return s.found(f, at)
 	case ruling == judge.EndsSoon && s.Limits.Drain < judge.LongDrain:
 		s.Limits.Drain = judge.LongDrain
 	case ruling == judge.EndsLate:
@@ -100,7 +112,7 @@ func (s *Search) suspect(ctx context.Context, schedule runner.Schedule, leak wir
 	default:
 		s.ignore(leak)
 	}
-	return onward, nil
+	return onward
 }
 
 func (s *Search) ignore(leak wire.Leak) {
