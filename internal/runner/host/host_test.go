@@ -54,11 +54,11 @@ func TestWorkersShareTheLimit(t *testing.T) {
 }
 
 func TestOnlyGrowthBloats(t *testing.T) {
-	for limit, allowed := range map[uint64]uint64{768: 96, 64_000: 256} {
-		sizes := []uint64{300, 0}
-		m := metered(limit, sizes)[0]
+	for _, c := range []struct{ limit, size, allowed uint64 }{{768, 300, 96}, {64_000, 30, 256}, {64_000, 900, 900}} {
+		sizes := []uint64{c.size, 0}
+		m := metered(c.limit, sizes)[0]
 		assert.False(t, m.Bloated())
-		sizes[0] += allowed
+		sizes[0] += c.allowed
 		assert.False(t, m.Bloated())
 		sizes[0]++
 		assert.True(t, m.Bloated())

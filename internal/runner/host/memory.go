@@ -11,6 +11,7 @@ import (
 
 // maxGrowth is how much a worker may grow where memory is plentiful. It is well
 // above what garbage adds, so that only a test that leaks pays for new processes.
+// A worker that is larger than this to begin with may double.
 const maxGrowth = 256 << 20
 
 // A budget is the memory that a set of workers may hold together.
@@ -78,7 +79,7 @@ func (m *Meter) Bloated() bool {
 		m.settled = size
 	}
 	_, each := m.budget.share()
-	return size > m.settled+min(maxGrowth, each/4) // the rest is for its settled size, and one more batch
+	return size > m.settled+min(max(maxGrowth, m.settled), each/4) // the rest is for its settled size, and one more batch
 }
 
 // Excess says why the worker must be killed before the kernel kills racehunt
