@@ -96,6 +96,14 @@ func (s *Scheduler) Read() int64 {
 	return c.now
 }
 
+// Glance is Read inside some other operation, as when package testing times a
+// subtest. However many those are, they are no loop that watches the clock.
+func (s *Scheduler) Glance() int64 {
+	s.payCredit()
+	s.Spend(readingCost)
+	return s.clock.now
+}
+
 // maxLooks is how many readings in a row are steps. More is a loop that watches the clock.
 const maxLooks = 4
 

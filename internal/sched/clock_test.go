@@ -52,12 +52,14 @@ func TestStallsNeverAddUpToMoreThanTheSlack(t *testing.T) {
 			sleeper := start(&s, p)
 			const naps = 40
 			for range naps {
+				due := s.Now() + 10*ms
 				set(&s, 10*ms)
 				if s.Step(sleeper, Point{Op: OpStore}) != &s.Clock {
 					s.Block(sleeper)
 					require.Same(t, &s.Clock, s.Next())
 				}
 				require.NotNil(t, s.Due())
+				require.Greater(t, s.Now(), due, "no wait ends on the dot")
 				s.Wake(sleeper)
 				require.Same(t, sleeper, s.Next())
 			}
@@ -108,6 +110,20 @@ func TestEveryReadingDiffers(t *testing.T) {
 	var s Scheduler
 	start(&s, script(nil))
 	assert.Less(t, s.Read(), s.Read())
+	assert.Less(t, s.Glance(), s.Glance())
+}
+
+func TestOnlyReadingsOfTheProgramsOwnMakeABusyLoop(t *testing.T) {
+	var s Scheduler
+	start(&s, script(nil))
+	for range 2 * hurriedGrace {
+		s.Glance()
+	}
+	assert.Zero(t, s.BusyTime)
+	for range 2 * hurriedGrace {
+		s.Read()
+	}
+	assert.Positive(t, s.BusyTime)
 }
 
 func TestTimersFireInOrderOnceAllAreBlocked(t *testing.T) {

@@ -118,11 +118,11 @@ func (s *Scheduler) advance(interrupted *Task, early bool) {
 	c := &s.clock
 	t := c.timers[0]
 	wait := max(t.When-c.now, 0)
-	if !early && t.span < longestNap {
+	if t.span >= longestNap && wait > 0 {
+		c.now += c.wakeLatency()
+	} else if t.span < longestNap && !early {
 		wait = max(wait, min(c.naps*napGrowth, longestNap))
 		c.naps++
-	} else if !early && wait > 0 {
-		wait += c.wakeLatency()
 	}
 	c.now += wait
 	c.woken, c.interrupted = nil, interrupted

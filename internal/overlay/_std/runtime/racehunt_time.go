@@ -55,7 +55,11 @@ func rhNow() (sec int64, nsec int32, mono int64) {
 		}
 		rhLook(t)
 		RhVary()
-		mono = rh.sched.Read()
+		if t.Quiet > 0 {
+			mono = rh.sched.Glance()
+		} else {
+			mono = rh.sched.Read()
+		}
 	}
 	wall := rhWall(mono)
 	return wall / 1e9, int32(wall % 1e9), mono
