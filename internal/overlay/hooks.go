@@ -30,6 +30,7 @@ var engineHooks = []Hook{
 			{File: "runtime/proc.go", In: "schedule", First: `rhShortcut()`},
 			{File: "runtime/proc.go", In: "wakep", First: `if rhDriver.oneP && getg().m.p != 0 { return }`},
 			{File: "runtime/proc.go", In: "casgstatus", Find: `gp.trackingSeq%gTrackingPeriod == 0`, Put: `$0 && gp.rh == nil`},
+			{File: "runtime/proc.go", In: "casgstatus", Find: `gp.atomicstatus.CompareAndSwap\(`, Put: `rhSwapStatus(gp, `},
 			{File: "runtime/proc.go", In: "sysmon", Find: `usleep\(delay\)`, Put: `usleep(rhMonitorDelay(delay))`},
 			{File: "runtime/proc.go", In: "checkdead", First: `if rhDriver.oneP { return }`},
 			{File: "testing/testing.go", In: "M.Run", Find: `if \*shuffle != "off"`, Put: `if m.rhServe() { m.exitCode = 0; return }; $0`},

@@ -40,6 +40,7 @@ type Program struct {
 	Date       Date
 	bootData   uint64          // as in wire.Boot
 	looseSeeds uint64          // so too
+	lists      bool            // and this
 	linger     bool            // see Native
 	Scratch    string          // a folder in which each worker gets its own
 	Timeout    time.Duration   // for starting, and for each request; 0 for none
@@ -159,7 +160,7 @@ func (w *Worker) launch() (err error) {
 	if w.program.IgnoresRaces {
 		detector += " report_bugs=0"
 	}
-	boot := wire.Boot{Date: int64(w.program.Date), Data: w.program.bootData, Loose: w.program.looseSeeds}
+	boot := wire.Boot{Date: int64(w.program.Date), Data: w.program.bootData, Loose: w.program.looseSeeds, Lists: w.program.lists}
 	w.cmd.Env = append(w.cmd.Environ(), detector, wire.Env(w.program.Mode, fds[0], fds[1], fds[2], boot, w.program.ImportPath))
 	// Controlled workers draw the same random names. Native ones need paths short enough for a socket.
 	if w.program.Mode != wire.Native {

@@ -171,6 +171,8 @@ var refusedFlag = regexp.MustCompile(`(?m)^(flag provided but not defined|flag n
 // control, it changes the program to take control only after them.
 func (s *Suite) greet(ctx context.Context) error {
 	program, uncontrolled := &s.Test.Program, ""
+	program.lists = true
+	defer func() { program.lists = false }()
 	w, err := Start(ctx, *program)
 	crash, crashed := errors.AsType[*Crash](err)
 	if crashed && crash.Clean() { // TestMain chose to run nothing

@@ -41,7 +41,8 @@ func (s *Scheduler) decide(running *Task, yields bool) *Task {
 		s.stop(end)
 		return nil
 	}
-	usual := s.usual(running, yields)
+	fair := s.fair()
+	usual := s.usual(running, yields, fair)
 	next, flags := usual, Flags(0)
 	open := running == nil || s.switchesBefore(running.pending.Op)
 	if open && !s.settled {
@@ -52,14 +53,14 @@ func (s *Scheduler) decide(running *Task, yields bool) *Task {
 			flags |= Decided
 		}
 	}
-	if s.fair() && !s.timeToSpare() {
+	if fair && !s.timeToSpare() {
 		flags |= Fair
 	}
 	if s.strategy == nil {
 		if next = s.scripted(usual, running); s.plan.Order != nil {
 			next = s.steer(next, running)
 		}
-	} else if open && s.exploring() {
+	} else if open && flags&Fair == 0 && s.mayDepart() {
 		if next = s.timing.pick(running, flags); next == nil {
 			next = s.strategy.pick(running, yields)
 		}
@@ -88,9 +89,9 @@ func (s *Scheduler) switchesBefore(op Op) bool {
 	return !op.Smooth(s.tryLocks)
 }
 
-func (s *Scheduler) exploring() bool {
-	return !s.settled && (!s.fair() || s.timeToSpare()) && len(s.Choices) < maxChoices
-}
+func (s *Scheduler) mayDepart() bool { return !s.settled && len(s.Choices) < maxChoices }
+
+func (s *Scheduler) exploring() bool { return s.mayDepart() && (!s.fair() || s.timeToSpare()) }
 
 func (s *Scheduler) overBudget() End {
 	switch {
@@ -141,7 +142,7 @@ func (s *Scheduler) handOver(next, running *Task) {
 
 // take records that t performs its pending op.
 func (s *Scheduler) take(t *Task, flags Flags, arg int32) {
-	p := t.pending
+	p := &t.pending
 	s.last = t
 	s.Steps++
 	s.streak++
@@ -160,8 +161,7 @@ func (s *Scheduler) take(t *Task, flags Flags, arg int32) {
 	}
 	s.Digest = (s.Digest ^ t.Key ^ uint64(p.Op)<<56 ^ uint64(arg)) * 0x100000001b3
 	s.Digest ^= s.Digest >> 29
-	s.record(Record{Op: p.Op, Task: t.Index, Step: t.steps, Flags: flags, Arg: arg,
-		Object: uint64(p.Object), Site: p.Site, Stack: p.Stack})
+	s.record(t, p.Op, flags, arg, uint64(p.Object), p.Site, p.Stack)
 }
 
 // depart records a choice made at the present point.
@@ -217,7 +217,7 @@ func (s *Scheduler) Choose(t *Task, n int, at Point) int {
 		if c, ok := t.choiceAt(t.steps+1, false); ok && c.Value > 0 && int(c.Value) < n {
 			value = int(c.Value)
 		}
-	} else if !s.settled && len(s.Choices) < maxChoices {
+	} else if s.mayDepart() {
 		value = s.rand.Below(min(n, 1<<31-1))
 	}
 	t.pending = Point{Op: OpChoose, Object: uintptr(n), Site: at.Site, Stack: at.Stack}
@@ -255,8 +255,7 @@ func (s *Scheduler) SelectCase(t *Task, cases []uint16) uint16 {
 		s.depart(Choice{Value: int32(picked)})
 	}
 	s.Digest += uint64(picked)
-	s.record(Record{Op: MarkCase, Task: t.Index, Step: t.steps, Arg: int32(picked), Object: mask,
-		Flags: s.valueFlags(len(cases), picked != usual)})
+	s.record(t, MarkCase, s.valueFlags(len(cases), picked != usual), int32(picked), mask, 0, 0)
 	return picked
 }
 

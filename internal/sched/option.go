@@ -66,8 +66,7 @@ func (s *Scheduler) option(t *Task, r *rarity, usual, least, most, extreme int) 
 		s.depart(Choice{Value: int32(picked)})
 		s.Digest += uint64(picked)
 	}
-	s.record(Record{Op: MarkOption, Task: t.Index, Step: t.steps, Arg: int32(picked), Object: uint64(least)<<32 | uint64(most),
-		Flags: s.valueFlags(most-least+1, picked != usual)})
+	s.record(t, MarkOption, s.valueFlags(most-least+1, picked != usual), int32(picked), uint64(least)<<32|uint64(most), 0, 0)
 	return picked
 }
 

@@ -96,6 +96,9 @@ type Plan struct {
 	Cold   bool `json:",omitempty"`
 	AsWarm bool `json:",omitempty"`
 
+	// Unrecorded spares the schedule its records, for a caller that wants only its outcome.
+	Unrecorded bool `json:"-"`
+
 	Stacks  bool  `json:",omitempty"` // record a stack for each step, and events
 	Journal bool  `json:",omitempty"` // print each choice as it is made, to outlive a crash
 	BreakAt int64 `json:",omitempty"` // trap to the debugger before this step

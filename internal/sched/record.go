@@ -111,29 +111,39 @@ const (
 	maxHints   = 8
 )
 
-func (s *Scheduler) record(r Record) {
-	if len(s.Records) == maxRecords {
-		s.Truncated = true
-		return
+// record adds a record of t's latest step. It is written in place: to copy one
+// that has just been put together stalls the processor.
+func (s *Scheduler) record(t *Task, op Op, flags Flags, arg int32, object uint64, site, stack uint32) {
+	if n := len(s.Records); n < s.room || s.growRecords() {
+		s.Records = s.Records[:n+1]
+		r := &s.Records[n]
+		r.Object, r.Task, r.Step, r.Site, r.Stack, r.Arg, r.Op, r.Flags = object, t.Index, t.steps, site, stack, arg, op, flags
 	}
-	if len(s.Records) == cap(s.Records) {
-		s.growRecords()
-	}
-	s.Records = append(s.Records, r)
 }
 
 // growRecords does what append would, in fewer rounds, and without a word to the race detector.
-func (s *Scheduler) growRecords() {
-	roomy := make([]Record, len(s.Records), min(4*len(s.Records)+256, maxRecords))
-	for i := range s.Records { //nolint:staticcheck // copy would report to the race detector
-		roomy[i] = s.Records[i]
+// It reports whether the schedule is to have more records.
+func (s *Scheduler) growRecords() bool {
+	if s.Truncated = len(s.Records)+s.spared == maxRecords; s.Truncated {
+		return false
 	}
-	s.Records = roomy
+	if s.plan.Unrecorded {
+		s.spared++
+		return false
+	}
+	if len(s.Records) == cap(s.Records) {
+		roomy := make([]Record, len(s.Records), min(4*len(s.Records)+256, maxRecords))
+		for i := range s.Records { //nolint:staticcheck // copy would report to the race detector
+			roomy[i] = s.Records[i]
+		}
+		s.Records = roomy
+	}
+	s.room = cap(s.Records)
+	return true
 }
 
 func (s *Scheduler) mark(op Op, arg int32, at Point) {
-	s.record(Record{Op: op, Task: s.last.Index, Step: s.last.steps, Arg: arg,
-		Object: uint64(at.Object), Site: at.Site, Stack: at.Stack})
+	s.record(s.last, op, 0, arg, uint64(at.Object), at.Site, at.Stack)
 }
 
 // Touch notes that the current step also involves object.

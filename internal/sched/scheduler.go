@@ -29,6 +29,8 @@ type Scheduler struct {
 	residents        []*Task
 	stale            int // goroutines left over from earlier schedules
 	indexed          int32
+	room             int // for records, until growRecords is asked again
+	spared           int // records, in a plan that is Unrecorded
 
 	last      *Task // took the latest step
 	unborn    *Test // whose goroutine is about to start

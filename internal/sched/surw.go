@@ -96,27 +96,42 @@ func (u *surw) pick(running *Task, yields bool) *Task {
 	if t := u.intended; t != nil && (t.State == Exited || (yields || s.Steps%holdSteps == 0) && s.overdue()) {
 		u.release()
 	}
-	for stalled := false; ; {
+	for {
 		next := ready.top(running)
-		if next.priority == heldPriority { // the intended one waits for one of them
-			u.release()
-			stalled = true
+		stalled := next.priority == heldPriority // the intended one waits for one of them
+		if stalled || u.intended == nil && len(u.held) > 0 {
+			u.drawAmongHeld(stalled)
 			continue
 		}
-		if u.interesting(next) {
+		if object := u.object; u.interesting(next) {
 			if u.intended == nil {
-				u.intended = u.drawIntended(next, stalled)
+				u.intended = u.drawIntended(next, false)
 			}
 			if next != u.intended && len(u.held) < u.mostHeld() {
 				ready.rank(next, heldPriority)
 				u.held = append(u.held, next)
 				continue
 			}
-			next.weight = max(next.weight-1, 0)
-			u.release()
+			// The held ones still stand where they did, so they can wait for the next draw.
+			if next != u.intended || u.object != object {
+				u.release()
+			}
+			next.weight, u.intended = max(next.weight-1, 0), nil
 		}
 		next.priority = s.rand.Next() | 1 // it is about to leave the heap
 		return next
+	}
+}
+
+// drawAmongHeld draws the next to go, which need not be a held one, and lets it go if it is.
+func (u *surw) drawAmongHeld(stalled bool) {
+	u.intended = u.drawIntended(u.held[u.s.rand.Below(len(u.held))], stalled)
+	for i, t := range u.held {
+		if last := len(u.held) - 1; t == u.intended {
+			u.held[i], u.held = u.held[last], u.held[:last]
+			u.s.ready.rank(t, u.s.rand.Next()|1)
+			return
+		}
 	}
 }
 

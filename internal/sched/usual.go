@@ -12,13 +12,13 @@ const (
 	orderlySelects = 16
 )
 
-func (s *Scheduler) usual(running *Task, yields bool) *Task {
+func (s *Scheduler) usual(running *Task, yields, fair bool) *Task {
 	switch {
 	case running == nil:
 		return s.successor()
 	case s.ready.len() == 0 || running.pending.Op.Smooth(false):
 		return running
-	case s.fair():
+	case fair:
 		// Random turns, because strict ones can keep polite goroutines in lockstep.
 		if yields || s.turns.Below(s.turnLength()) == 0 {
 			return s.ready.any(running, &s.turns)

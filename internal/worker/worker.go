@@ -152,7 +152,7 @@ func (w *worker) prepare(request *wire.Request, n int) sched.Plan {
 	if request.Search != nil {
 		plan = request.Search.Plan(plan, request.Indexes[n])
 	}
-	plan.Blame = request.Scope.Blame
+	plan.Blame, plan.Unrecorded = request.Scope.Blame, !request.Trace && request.Search == nil
 	*w.Exchange = sched.Exchange{Params: w.Exchange.Params[:0], Log: w.Exchange.Log[:0]}
 	for _, column := range request.Params {
 		w.Exchange.Params = append(w.Exchange.Params, sched.Number{Name: column.Name, Value: column.Values[n]})

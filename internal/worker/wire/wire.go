@@ -29,12 +29,13 @@ type Boot struct {
 	Date  int64  // the clock's, in seconds since 1970
 	Data  uint64 // as in sched.Plan
 	Loose uint64 // a bit for each of Hello.Seeds that comes from chance
+	Lists bool   // Hello is to name the tests, which takes long if they are many
 }
 
 // Env returns the variable that makes a test binary a worker. The three pipes
 // carry requests, replies and a heartbeat; tested is the package's import path.
 func Env(mode Mode, requests, replies, beats uintptr, boot Boot, tested string) string {
-	return fmt.Sprintf("%s=%s,%d,%d,%d,%d,%d,%d,%s", EnvName, mode, requests, replies, beats, uint64(boot.Date), boot.Data, boot.Loose, tested)
+	return fmt.Sprintf("%s=%s,%d,%d,%d,%d,%d,%d,%t,%s", EnvName, mode, requests, replies, beats, uint64(boot.Date), boot.Data, boot.Loose, boot.Lists, tested)
 }
 
 // EnvName is the name of that variable.

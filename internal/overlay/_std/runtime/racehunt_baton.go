@@ -134,10 +134,35 @@ func rhStepAt(t rhTask, p rhsched.Point) {
 func rhSwitch(gp *g) {
 	casgstatus(gp, _Grunning, _Grunnable)
 	dropg()
-	if next := rhTakeBaton(rh.next); next != nil {
-		runqput(getg().m.p.ptr(), next, false)
-	}
+	rhQueue(rhTakeBaton(rh.next))
 	schedule()
+}
+
+// An atomic instruction costs as much as the rest of a switch. These two do
+// without, since only the holder of the one P touches a controlled goroutine.
+
+// rhQueue is runqput, for a goroutine that may be nil.
+func rhQueue(gp *g) {
+	switch pp := getg().m.p.ptr(); {
+	case gp == nil:
+	case pp.runqtail == pp.runqhead:
+		pp.runq[pp.runqtail%uint32(len(pp.runq))].set(gp)
+		pp.runqtail++
+	default:
+		runqput(pp, gp, false)
+	}
+}
+
+// rhSwapStatus is a compare-and-swap. Around a system call, the P may be another thread's.
+//
+//go:nosplit
+func rhSwapStatus(gp *g, from, to uint32) bool {
+	status := (*uint32)(unsafe.Pointer(&gp.atomicstatus))
+	if gp.rh == nil || getg().m.p == 0 || from == _Gsyscall || to == _Gsyscall || *status != from {
+		return gp.atomicstatus.CompareAndSwap(from, to)
+	}
+	*status = to
+	return true
 }
 
 // rhShortcut runs the baton's holder at once, unless the runtime's scheduler has
@@ -182,9 +207,7 @@ func rhDispatch() {
 	if rh.calledC && rh.sched.Waits() && rhDriver.phase == rhInSchedule && rhForeignThreads() {
 		rh.sched.Leave(rhsched.Escape{Remark: rhsched.Remark{Text: "waits while a thread of C code runs"}})
 	}
-	if next := rhTakeBaton(rh.sched.Next()); next != nil {
-		runqput(getg().m.p.ptr(), next, false)
-	}
+	rhQueue(rhTakeBaton(rh.sched.Next()))
 }
 
 // rhEnqueue diverts a goroutine that became runnable into the ready set. The

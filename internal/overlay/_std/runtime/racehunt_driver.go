@@ -25,6 +25,7 @@ const (
 type RhConfig struct {
 	Mode                     string // empty if this is no worker
 	Requests, Replies, Beats uintptr
+	Lists                    bool
 }
 
 var rhDriver struct {
@@ -71,7 +72,8 @@ func rhConfigure(procs int32) int32 {
 	}
 	rhDriver.Requests, rhDriver.Replies, rhDriver.Beats = uintptr(numbers[0]), uintptr(numbers[1]), uintptr(numbers[2])
 	rhCalendar.date, rhUnhindered.Data, rhSeeds.loose = int64(numbers[3]), numbers[4], numbers[5]
-	rhDriver.tested = rest
+	lists, tested, _ := stringslite.Cut(rest, ",")
+	rhDriver.Lists, rhDriver.tested = lists == "true", tested
 	if rhDriver.Mode == "native" {
 		return procs
 	}

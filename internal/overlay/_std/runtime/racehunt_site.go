@@ -56,7 +56,7 @@ var rhOutlets = [...]string{"time/time.go", "os/env.go", "syscall/env_", "syscal
 var rhSites struct {
 	std   string // GOROOT/src/, as file names have it
 	cache [1 << 14]struct {
-		pc   uintptr
+		site uint32
 		role rhRole
 		own  rhRole // for operations that are steps only in the program's own code
 	}
@@ -78,17 +78,19 @@ func rhSite(op rhsched.Op) (site uint32, visible bool) {
 	// These affect the world outside, whoever performs them.
 	always := op >= rhsched.OpFileRead || op == rhsched.OpReturn
 	visible = always
-	throughOutlet := op >= rhsched.OpEnvRead && op <= rhsched.OpNow
+	throughOutlet, faint := op >= rhsched.OpEnvRead && op <= rhsched.OpNow, op.Faint()
 	var outermost uintptr
 	for frame := rhOwnFrame(getfp()); frame.caller != nil; frame = frame.caller {
 		pc := frame.returnTo
 		outermost = pc
 		entry := &rhSites.cache[pc*0x9e3779b97f4a7c15>>50]
-		if entry.pc != pc {
-			systemstack(func() { entry.pc, entry.role, entry.own = pc, rhRoleAt(pc, rhRoleOf), rhRoleAt(pc, rhOwnRoleOf) })
+		if entry.site != rhOffset(pc) {
+			systemstack(func() {
+				entry.site, entry.role, entry.own = rhOffset(pc), rhRoleAt(pc, rhRoleOf), rhRoleAt(pc, rhOwnRoleOf)
+			})
 		}
 		role := entry.role
-		if throughOutlet || op.Faint() && role != rhLibrary {
+		if throughOutlet || faint && role != rhLibrary {
 			role = entry.own
 		}
 		switch {

@@ -51,12 +51,16 @@ func (m *M) rhServe() bool {
 	var caller [1]uintptr
 	runtime.Callers(3, caller[:])
 	frame, _ := runtime.CallersFrames(caller[:]).Next()
-	suite := RacehuntSuite{Tests: m.rhNames(), HasMain: frame.Function != "main.main", Abandon: rhAbandon}
+	suite := RacehuntSuite{HasMain: frame.Function != "main.main", Abandon: rhAbandon}
+	if runtime.RhWorker().Lists {
+		suite.Tests = m.rhNames()
+	}
 
 	var selected *M
 	cpus := *cpuListStr
 	suite.Select = func(scope rhsched.Scope) {
 		*cpuListStr = cpus
+		sameTests := slices.Equal(scope.Only, rhScope.Only) && slices.Equal(scope.Without, rhScope.Without)
 		rhSelect(scope)
 		if scope.Whole {
 			return
@@ -66,7 +70,9 @@ func (m *M) rhServe() bool {
 		}
 		cpuList = nil
 		parseCpuList()
-		selected, haveExamples = m.rhSelected(), len(m.examples) > 0
+		if haveExamples = len(m.examples) > 0; selected == nil || !sameTests {
+			selected = m.rhSelected()
+		}
 	}
 	suite.Run = func() (ran, ok, skipped bool) { return selected.rhRun() }
 	if RacehuntServe(suite) {
@@ -132,10 +138,19 @@ func rhSelectsTop(name string) bool {
 func (m *M) rhSelected() *M {
 	return &M{
 		deps:        m.deps,
-		tests:       slices.DeleteFunc(slices.Clone(m.tests), func(t InternalTest) bool { return !rhSelectsTop(t.Name) }),
-		fuzzTargets: slices.DeleteFunc(slices.Clone(m.fuzzTargets), func(f InternalFuzzTarget) bool { return !rhSelectsTop(f.Name) }),
-		examples:    slices.DeleteFunc(slices.Clone(m.examples), func(e InternalExample) bool { return !rhSelectsTop(e.Name) }),
+		tests:       rhThoseSelected(m.tests, func(t *InternalTest) string { return t.Name }),
+		fuzzTargets: rhThoseSelected(m.fuzzTargets, func(f *InternalFuzzTarget) string { return f.Name }),
+		examples:    rhThoseSelected(m.examples, func(e *InternalExample) string { return e.Name }),
 	}
+}
+
+func rhThoseSelected[T any](all []T, name func(*T) string) (selected []T) {
+	for i := range all {
+		if rhSelectsTop(name(&all[i])) {
+			selected = append(selected, all[i])
+		}
+	}
+	return selected
 }
 
 // rhNarrow leaves m the scope's tests for one m.Run. They have been shuffled by
