@@ -87,6 +87,25 @@ func TestWhoGetsATurn(t *testing.T) {
 	assert.False(t, r.wantsTurn(own))
 }
 
+func TestTheWholePackageGetsTheTimeThatItsTestsEarn(t *testing.T) {
+	r, g := newRun("TestA")
+	jobs := afterCensus(r, g)
+	own, whole := jobs["TestA"], jobs[runner.MainName]
+	r.deadline, whole.search.Runs, g.census.Passed = time.Now().Add(time.Hour), 0, true
+	assert.False(t, r.wantsTurn(whole))
+
+	own.spent = 20 * time.Second
+	own.settle(own.spent)
+	assert.True(t, r.wantsTurn(whole))
+	assert.Less(t, whole.claim(), own.claim())
+	assert.WithinRange(t, r.budget(whole, 2).Until, time.Now(), time.Now().Add(time.Second), "two workers share its 2 s")
+
+	whole.settle(2 * time.Second)
+	assert.False(t, r.wantsTurn(whole))
+	conclude(r, own)
+	assert.True(t, r.wantsTurn(whole), "no test needs the time")
+}
+
 func TestTurnsFitTheTime(t *testing.T) {
 	r, g := newRun("TestA")
 	j := afterCensus(r, g)["TestA"]

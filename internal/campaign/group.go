@@ -26,7 +26,8 @@ type group struct {
 	saved   map[string][]runner.Schedule // by test
 
 	surveyor, native *job
-	open             []*job // the pool's own
+	open             []*job        // the pool's own
+	earned           time.Duration // so too: the workers' time that the whole package's search has yet to use
 	quiet            atomic.Bool
 	finished         bool
 

@@ -3,6 +3,7 @@ package campaign
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 	"time"
 
@@ -18,7 +19,7 @@ const (
 	saturatedShare = 8
 	// A test that has yet to get through its first run gets this much more.
 	unrunShare = 8
-	// The package as a whole gets as much time as this share of its tests.
+	// The package as a whole earns this share of the time that its tests get.
 	wholeShare = 10
 	// A schedule may outlast its turn this many times over before it makes way. Its job then gets twice as long.
 	turnsPerSchedule = 5
@@ -32,6 +33,7 @@ const (
 type turn struct {
 	job    *job
 	budget search.Budget
+	began  time.Time
 	err    error
 }
 
@@ -63,6 +65,7 @@ func (r *run) share(ctx context.Context) (err error) {
 		delete(p.running, t.job)
 		p.busy -= t.budget.Workers
 		t.job.running = false
+		t.job.settle(time.Since(t.began) * time.Duration(t.budget.Workers))
 		if err = cmp.Or(err, t.err); err == nil {
 			err = r.follow(ctx, t.job.group)
 		}
@@ -105,10 +108,12 @@ func (p *pool) startTurns(ctx context.Context) {
 			natives++
 		case quiet || j.search.Role == search.Surveyor:
 			budget.Workers = 1
+		case j.search.Role == search.WholePackage && j.group.earned > 0: // the turn is short, and its workers would be idle after it
+			budget.Workers = p.Workers - p.busy
 		default:
 			budget.Workers = max((p.Workers-p.busy)/(len(waiting)-i), 1)
 		}
-		t := &turn{job: j, budget: budget}
+		t := &turn{job: j, budget: budget, began: time.Now()}
 		p.running[j], p.busy, j.running = t, p.busy+budget.Workers, true
 		crowded := len(waiting)+len(p.running) > p.Workers+1
 		go func() {
@@ -135,8 +140,10 @@ func (j *job) claim() time.Duration {
 		return -2
 	case s.Urgent() && j.turns == 0:
 		return -1
+	case s.Role == search.WholePackage && j.group.earned > 0:
+		return minStretch
 	case s.Role == search.WholePackage:
-		return j.spent/time.Duration(max(len(j.group.open)/wholeShare, 1)) + minStretch
+		return math.MaxInt64
 	case s.Role == search.NativeRunner && s.NeedsQuiet():
 		return j.spent + minStretch // it keeps the others waiting, so they get a first turn before it
 	case s.Unrun():
@@ -145,6 +152,21 @@ func (j *job) claim() time.Duration {
 		return j.spent * saturatedShare
 	}
 	return j.spent + min(s.Cost(), minStretch-1)
+}
+
+// settle takes account of the workers' time that a turn of j has used.
+func (j *job) settle(used time.Duration) {
+	if j.search.Role == search.WholePackage {
+		j.group.earned -= used
+	} else if j.search.Root != "" {
+		j.group.earned += used / wholeShare
+	}
+}
+
+// makesWay reports whether j is the search of a whole package that has only the time which its tests earn it.
+func (j *job) makesWay() bool {
+	s := j.search
+	return s.Role == search.WholePackage && s.Runs == 0 && !s.Urgent() && j.group.searchesTests()
 }
 
 // wantsTurn reports whether j is to get another turn. The default time limit
@@ -157,6 +179,8 @@ func (r *run) wantsTurn(j *job) bool {
 	case r.deadline.IsZero():
 		// Whatever a test shows alone is best told by its own search.
 		return s.Role != search.WholePackage && s.Role != search.Parallels || !j.group.searchesTests()
+	case j.group.earned <= 0 && j.makesWay():
+		return false
 	}
 	return time.Now().Before(r.searchDeadline(j)) || r.thrifty && (s.Next == 0 || s.Done)
 }
@@ -173,16 +197,19 @@ func (r *run) budget(j *job, contenders int) search.Budget {
 	stretch, left := maxStretch, time.Until(r.searchDeadline(j))
 	if !r.deadline.IsZero() {
 		// Turns overrun, so they are planned for only half of what is left.
-		stretch = min(stretch, left*time.Duration(r.Workers)/time.Duration(2*contenders))
+		stretch = min(stretch, left*time.Duration(r.Workers)/time.Duration(2*max(contenders, r.Workers)))
 		if j.turns == 0 && contenders > r.Workers && !r.thrifty {
 			stretch = minStretch // all get a brief turn before any gets a long one
 		}
 	}
 	stretch = max(stretch, minStretch)
+	patience := max(turnsPerSchedule*stretch, 2*j.fruitless)
+	if j.makesWay() {
+		stretch = min(stretch, max(j.group.earned/time.Duration(r.Workers), minStretch))
+	}
 	if r.deadline.IsZero() || stretch < left {
 		budget.Until = time.Now().Add(stretch)
 	}
-	patience := max(turnsPerSchedule*stretch, 2*j.fruitless)
 	if contenders > r.Workers && j.search.Role != search.NativeRunner && !r.deadline.IsZero() && patience < left {
 		budget.Cutoff = time.Now().Add(patience)
 	}

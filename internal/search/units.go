@@ -40,6 +40,12 @@ const (
 	// and at least enough for a profile and a few rounds of the strategies.
 	coarseShare = 10
 	coarseRuns  = 32
+	// Each schedule of a whole package takes a new process, which costs as much as
+	// processSteps. Past wholeRuns, it gets a tenth of the work and not of the schedules.
+	wholeRuns    = 100
+	processSteps = 10_000
+	// What a schedule of one test costs besides its steps.
+	scheduleSteps = 30
 )
 
 // Begin returns a package's first searches: the census, unless nothing of it can
@@ -171,10 +177,13 @@ func (p *Package) whole(options Options) *Search {
 			s.Steps += e.Steps
 		}
 	}
+	tests := len(p.Suite.Tests)
+	work := float64(s.Steps + int64(tests)*scheduleSteps)
+	s.Runs = min(s.Runs, max(int(float64(s.Runs)*work/(work+processSteps)), min(tests*coarseRuns, wholeRuns), coarseRuns))
 	if c.Busy > time.Duration(minHurry) {
 		s.Runs = min(s.Runs, sched.ProfileRuns) // busy loops are not hurried here, so each schedule is slow
 	}
-	oneTest := len(p.Suite.Tests) == 1 && !p.Suite.HasMain && s.Scope.Count <= 2
+	oneTest := tests == 1 && !p.Suite.HasMain && s.Scope.Count <= 2
 	if c.Passed && (!c.Varies || options.Runs == 1 || oneTest) {
 		s.Entry = &Entry{State: sched.Passed, Steps: s.Steps}
 	}

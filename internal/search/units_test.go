@@ -50,6 +50,23 @@ func TestOnlyWhatCanVaryIsSearched(t *testing.T) {
 	assert.False(t, p.hasNativeWork(nil))
 }
 
+func TestProcessesCountAsTheWholePackagesWork(t *testing.T) {
+	runs := func(asked int, steps ...int64) int {
+		var tests []sched.Test
+		for i, n := range steps {
+			tests = append(tests, passed(fmt.Sprint("Test", i), n))
+		}
+		p, _ := planned(piece(sched.Finished, "", tests...))
+		return p.whole(Options{Runs: asked}).Runs
+	}
+	assert.Equal(t, 100, runs(1000, 10, 10, 10, 10), "a tenth of the schedules")
+	assert.Equal(t, 100, runs(10_000, 10, 10, 10, 10))
+	assert.Equal(t, 32, runs(10_000, 10))
+	assert.InDelta(t, 1000, runs(10_000, 1e6, 1e6), 10, "beside long tests a process is nothing")
+	assert.Equal(t, 5, runs(5, 10, 10))
+	assert.Zero(t, runs(0, 10, 10), "no limit")
+}
+
 func TestLargeTestIsSplitIntoItsSubtests(t *testing.T) {
 	table := []sched.Test{passed("TestTable", 1)}
 	for i := range 500 {
