@@ -158,14 +158,18 @@ func (s *Search) deal(next slot, size, horizon int) ([]slot, slot) {
 }
 
 // A new process costs as much as several hundred small schedules. A test whose first
-// run differs gets one often at first, then seldom; the periods are prime, so that
-// they fall on every shard. Any other test gets a few, in case only a rare path
+// run differs gets one often at first, then ever more seldom; the periods are prime, so
+// that they fall on every shard. Any other test gets a few, in case only a rare path
 // has a first use.
-const (
-	earlySchedules = 300
-	earlyColdEvery = 13
-	lateColdEvery  = 197
-)
+func coldPeriod(index int) int {
+	switch {
+	case index < 300:
+		return 13
+	case index < 2000:
+		return 197
+	}
+	return 1013
+}
 
 var spotChecks = [...]int{31, 1009, 10007}
 
@@ -178,7 +182,7 @@ func (s *Search) cold(index int) bool {
 	case s.Workload != nil || s.native() || s.Exhaustive || index < sched.ProfileRuns:
 		return false
 	case s.FirstUse:
-		return index%earlyColdEvery == 3 && index < earlySchedules || index%lateColdEvery == 3
+		return index%coldPeriod(index) == 3
 	}
 	return slices.Contains(spotChecks[:], index)
 }

@@ -94,24 +94,28 @@ func RhSharesFiles() {
 var rhBookkeepers = [...]string{"sync/once", "testing/testing.go", "testing/fuzz.go"}
 
 // rhKeepingBooks reports whether a bookkeeper stands between the caller and the program.
+//
+//go:noinline
 func rhKeepingBooks() bool {
-	var pcs [24]uintptr
-	for _, pc := range pcs[:callers(3, pcs[:])] {
-		f := findfunc(pc - 1)
-		if !f.valid() {
-			continue
-		}
-		file, _ := funcline1(f, pc-1, false)
-		if rhRoleOf(file) == rhProgram {
-			return false
-		}
-		for _, keeper := range rhBookkeepers {
-			if stringslite.HasPrefix(stringslite.TrimPrefix(file, RhStd()), keeper) {
-				return true
-			}
+	for frame, depth := rhOwnFrame(getfp()), 0; depth < 24 && rhOnOwnStack(frame); frame, depth = frame.caller, depth+1 {
+		if role := rhFrameRole(frame.returnTo, rhForBooks); role != rhConduit {
+			return role == rhLibrary
 		}
 	}
 	return false
+}
+
+// rhBooksRoleOf counts only the bookkeepers as a library.
+func rhBooksRoleOf(file string) rhRole {
+	if rhRoleOf(file) == rhProgram {
+		return rhProgram
+	}
+	for _, keeper := range rhBookkeepers {
+		if stringslite.HasPrefix(stringslite.TrimPrefix(file, RhStd()), keeper) {
+			return rhLibrary
+		}
+	}
+	return rhConduit
 }
 
 // An RhEra says which part of a worker's life something belongs to.

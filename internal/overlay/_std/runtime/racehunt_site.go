@@ -14,11 +14,12 @@ import (
 type rhRole uint8
 
 const (
-	rhProgram rhRole = iota // its operations are steps
-	rhConduit               // acts for its caller, who decides
-	rhContext               // acts for its caller, and is a step whoever that is
-	rhLibrary               // its operations are no steps
-	rhRuntime               // like rhLibrary, even when it yields
+	rhUnjudged rhRole = iota
+	rhProgram         // its operations are steps
+	rhConduit         // acts for its caller, who decides
+	rhContext         // acts for its caller, and is a step whoever that is
+	rhLibrary         // its operations are no steps
+	rhRuntime         // like rhLibrary, even when it yields
 )
 
 // rhRoles lists paths under GOROOT/src by prefix; the first match counts.
@@ -53,13 +54,50 @@ var rhRoles = [...]struct {
 // They are conduits for those operations, and for no others.
 var rhOutlets = [...]string{"time/time.go", "os/env.go", "syscall/env_", "syscall/racehunt", "log/"}
 
+// An rhView is one of the ways to give a file its role.
+type rhView uint8
+
+const (
+	rhForSteps    rhView = iota // rhRoleOf
+	rhForOwnSteps               // rhOwnRoleOf
+	rhForBooks                  // rhBooksRoleOf
+)
+
 var rhSites struct {
 	std   string // GOROOT/src/, as file names have it
-	cache [1 << 14]struct {
-		site uint32
-		role rhRole
-		own  rhRole // for operations that are steps only in the program's own code
+	cache [1 << 14]rhJudged
+}
+
+// rhJudged holds a frame's roles, as far as they have been asked for.
+type rhJudged struct {
+	site  uint32
+	roles [3]rhRole // by view
+}
+
+func rhCacheFor(pc uintptr) *rhJudged { return &rhSites.cache[pc*0x9e3779b97f4a7c15>>50] }
+
+// rhKnownRole is rhFrameRole as far as the cache goes. It is small enough to be inlined.
+func rhKnownRole(pc uintptr, view rhView) rhRole {
+	if j := rhCacheFor(pc); j.site == rhOffset(pc) {
+		return j.roles[view]
 	}
+	return rhUnjudged
+}
+
+// rhFrameRole returns the role of the frame that returns to pc.
+func rhFrameRole(pc uintptr, view rhView) rhRole {
+	role := rhKnownRole(pc, view)
+	if role == rhUnjudged {
+		systemstack(func() {
+			role = rhRoleAt(pc, [...]func(string) rhRole{rhRoleOf, rhOwnRoleOf, rhBooksRoleOf}[view])
+			j := rhCacheFor(pc)
+			if j.site != rhOffset(pc) {
+				*j = rhJudged{site: rhOffset(pc)}
+			}
+			j.roles[view] = role
+		})
+	}
+	return role
 }
 
 // rhFrame is what a frame pointer points to.
@@ -79,19 +117,20 @@ func rhSite(op rhsched.Op) (site uint32, visible bool) {
 	always := op >= rhsched.OpFileRead || op == rhsched.OpReturn
 	visible = always
 	throughOutlet, faint := op >= rhsched.OpEnvRead && op <= rhsched.OpNow, op.Faint()
+	view := rhForSteps
+	if throughOutlet {
+		view = rhForOwnSteps
+	}
 	var outermost uintptr
 	for frame := rhOwnFrame(getfp()); frame.caller != nil; frame = frame.caller {
 		pc := frame.returnTo
 		outermost = pc
-		entry := &rhSites.cache[pc*0x9e3779b97f4a7c15>>50]
-		if entry.site != rhOffset(pc) {
-			systemstack(func() {
-				entry.site, entry.role, entry.own = rhOffset(pc), rhRoleAt(pc, rhRoleOf), rhRoleAt(pc, rhOwnRoleOf)
-			})
+		role := rhKnownRole(pc, view)
+		if role == rhUnjudged {
+			role = rhFrameRole(pc, view)
 		}
-		role := entry.role
-		if throughOutlet || faint && role != rhLibrary {
-			role = entry.own
+		if faint && !throughOutlet && role != rhLibrary {
+			role = rhFrameRole(pc, rhForOwnSteps)
 		}
 		switch {
 		case role == rhProgram:
