@@ -29,7 +29,7 @@ func BenchmarkInterfaces(b *testing.B) {
 		size       int
 		use        use
 	}{
-		{"test", "tests", 300, useTest},
+		{"test", "tests", 1000, useTest},
 		{"repro", "passing tests in the log", 500_000, useRepro},
 		{"methods", "types", 30, useMethods},
 		{"replay", "steps", 200_000, useReplay},

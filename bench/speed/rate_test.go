@@ -33,7 +33,7 @@ func newSubject(t testing.TB, racehunt, dir, pkg string) subject {
 
 // building returns what racehunt spends before its first schedule.
 func (s subject) building() time.Duration {
-	cmd := command(s, s.dir, s.env, s.racehunt, "test", "-out", s.TempDir(), "-run", "^$", s.pkg)
+	cmd := command(s, s.dir, s.env, s.racehunt, "test", "-vet=off", "-out", s.TempDir(), "-run", "^$", s.pkg)
 	out, _ := cmd.CombinedOutput() // it is refused, once built
 	require.Contains(s, string(out), "no test matches")
 	return cpuOf(cmd)
@@ -49,11 +49,10 @@ func (s subject) plain(flags ...string) time.Duration {
 	return cpuOf(cmd)
 }
 
-// hunted returns the run and its cost. Findings are accepted, so that the search goes on.
-func (s subject) hunted(flags ...string) (run, time.Duration) {
-	words := []string{s.racehunt, "test", "-seed", "1", "-workers", "1", "-update-baseline", "-baseline", filepath.Join(s.TempDir(), "baseline"), s.pkg}
-	r := hunt(s, s.dir, s.env, append(words, flags...)...)
-	return r, r.cpu - s.building()
+// hunted runs racehunt. Findings are accepted, so that the search goes on.
+func (s subject) hunted(flags ...string) run {
+	words := []string{s.racehunt, "test", "-vet=off", "-seed", "1", "-workers", "1", "-update-baseline", "-baseline", filepath.Join(s.TempDir(), "baseline"), s.pkg}
+	return hunt(s, s.dir, s.env, append(words, flags...)...)
 }
 
 func BenchmarkRate(b *testing.B) {
@@ -72,10 +71,12 @@ func BenchmarkRate(b *testing.B) {
 		b.Run(c.test, func(b *testing.B) {
 			s, only := newSubject(b, racehunt, c.dir, c.pkg), "^"+c.test+"$"
 			for b.Loop() {
-				plain := s.plain("-test.run", only, "-test.count", fmt.Sprint(c.runs/2)).Seconds() / float64(c.runs/2)
-				r, cost := s.hunted("-run", only, "-runs", fmt.Sprint(c.runs))
+				var r run
+				costs := medians(3, s.building,
+					func() time.Duration { return s.plain("-test.run", only, "-test.count", fmt.Sprint(c.runs/2)) },
+					func() time.Duration { r = s.hunted("-run", only, "-runs", fmt.Sprint(c.runs)); return r.cpu })
 				require.Equal(b, c.runs, r.Schedules)
-				ours := cost.Seconds() / float64(c.runs)
+				plain, ours := costs[1]/float64(c.runs/2), (costs[2]-costs[0])/float64(c.runs)
 				b.Logf("a run: go test %.0f µs, racehunt %.0f µs; %d of %d without -race", plain*1e6, ours*1e6, r.Unraced, c.runs)
 				b.ReportMetric(plain/ours, "rate/go-test")
 			}
@@ -95,13 +96,11 @@ func BenchmarkOnePass(b *testing.B) {
 		b.Run(c[0], func(b *testing.B) {
 			s := newSubject(b, racehunt, c[1], c[2])
 			for b.Loop() {
-				var plain, ours time.Duration
-				for range 3 { // the build's cost varies by as much as a pass takes
-					_, cost := s.hunted("-runs", "1")
-					plain, ours = plain+s.plain(), ours+cost
-				}
-				b.Logf("three passes: go test %.2fs, racehunt %.2fs", plain.Seconds(), ours.Seconds())
-				b.ReportMetric(ours.Seconds()/plain.Seconds(), "cpu/go-test")
+				// The build's cost varies by as much as a pass takes.
+				costs := medians(21, s.building, func() time.Duration { return s.plain() }, func() time.Duration { return s.hunted("-runs", "1").cpu })
+				plain, ours := costs[1], costs[2]-costs[0]
+				b.Logf("a pass: go test %.3fs, racehunt %.3fs", plain, ours)
+				b.ReportMetric(ours/plain, "cpu/go-test")
 			}
 		})
 	}
@@ -120,13 +119,14 @@ func BenchmarkGrowth(b *testing.B) {
 	} {
 		for strategy := range strings.FieldsSeq(c.strategies) {
 			b.Run(c.test+"/"+strategy, func(b *testing.B) {
-				seconds := func(size int) float64 {
+				took := func(size int) time.Duration {
 					s.TB, s.env = b, []string{fmt.Sprint("SIZE=", size)}
 					r := hunt(b, s.dir, s.env, s.racehunt, "test", "-seed", "1", "-workers", "1", "-runs", "14", "-strategy", strategy, "-run", c.test, s.pkg)
-					return r.Seconds
+					return time.Duration(r.Seconds * float64(time.Second))
 				}
 				for b.Loop() {
-					b.ReportMetric(seconds(c.size)/seconds(c.size/10), "time/tenth")
+					times := medians(3, func() time.Duration { return took(c.size) }, func() time.Duration { return took(c.size / 10) })
+					b.ReportMetric(times[0]/times[1], "time/tenth")
 				}
 			})
 		}

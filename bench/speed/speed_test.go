@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -72,4 +73,20 @@ func BenchmarkFirstResult(b *testing.B) {
 
 func cpuOf(cmd *exec.Cmd) time.Duration {
 	return cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+}
+
+// medians takes the measures in turn, so that a slow spell of the machine falls
+// on all of them, and returns the median of each in seconds.
+func medians(rounds int, measures ...func() time.Duration) (seconds []float64) {
+	taken := make([][]time.Duration, len(measures))
+	for range rounds {
+		for i, measure := range measures {
+			taken[i] = append(taken[i], measure())
+		}
+	}
+	for _, all := range taken {
+		slices.Sort(all)
+		seconds = append(seconds, all[rounds/2].Seconds())
+	}
+	return seconds
 }

@@ -254,8 +254,9 @@ func (s *Search) isolate(fault *wire.Fault) {
 	} else {
 		s.note("a second run in one process goes differently, so each schedule had a new process")
 	}
+	passed := s.PassedOnce // in a new process, so that still holds
 	s.startOver()
-	s.Isolated, s.Totals = true, wire.Totals{}
+	s.Isolated, s.Totals, s.PassedOnce = true, wire.Totals{}, passed
 }
 
 func gist(f *wire.Fault) string {

@@ -41,7 +41,7 @@ func (s *Search) runUsual(ctx context.Context, first slot) (*wire.Reply, *runner
 		return s.runner(0).Search(ctx, request)
 	}
 	reply, result, err := run()
-	if err != nil || !result.Passed() || s.Unhurried || s.Scope.Whole || result.BusyTime <= minHurry || hurryFor(result.BusyTime) == s.Limits.Hurry {
+	if err != nil || !result.Passed() || s.Unhurried || s.Scope.Whole || s.once() || result.BusyTime <= minHurry || hurryFor(result.BusyTime) == s.Limits.Hurry {
 		return reply, result, err
 	}
 	s.PassedOnce = true

@@ -149,7 +149,7 @@ func (s *Search) learnFrom(ctx, limited context.Context, cold *runner.Result) (c
 			return next, err
 		}
 	}
-	if cold.Unmatched || s.Choiceless && len(cold.Leaks) == 0 {
+	if cold.Unmatched || s.Choiceless && len(cold.Leaks) == 0 || s.once() {
 		return onward, nil
 	}
 	return s.warmUp(ctx, limited, cold)

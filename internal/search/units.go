@@ -129,11 +129,14 @@ func (p *Package) searchesOf(name string, role Role, options Options) []*Search 
 
 func (s *Search) coarsen() { s.Runs = min(s.Runs, max(s.Runs/coarseShare, coarseRuns)) }
 
+// once reports whether the usual schedule's own verdict is all that is asked for.
+func (o Options) once() bool { return o.Runs == 1 && o.Leaks != AllLeaks && !o.Exhaustive }
+
 // settledBy reports whether the census's run of a test is all that there is to do for it.
 func (s *Search) settledBy(e *Entry) bool {
 	flags := s.Package.Suite.Flags
 	mayMatchNothing := e.parent == nil && len(e.subtests) == 0 && strings.Contains(flags.Run+flags.Skip, "/")
-	return e.sound() && !s.Exhaustive && !mayMatchNothing && (!e.Varies || s.Runs == 1 && s.Leaks != AllLeaks)
+	return e.sound() && !s.Exhaustive && !mayMatchNothing && (!e.Varies || s.once())
 }
 
 // parallels returns the search of the top-level parallel tests, if there are several.
