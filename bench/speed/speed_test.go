@@ -75,18 +75,21 @@ func cpuOf(cmd *exec.Cmd) time.Duration {
 	return cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 }
 
-// medians takes the measures in turn, so that a slow spell of the machine falls
-// on all of them, and returns the median of each in seconds.
+// medians takes the measures in turn, so that a slow spell of the machine falls on all
+// of them, and returns the median of each in seconds. One that has had a minute drops out.
 func medians(rounds int, measures ...func() time.Duration) (seconds []float64) {
-	taken := make([][]time.Duration, len(measures))
+	taken, spent := make([][]time.Duration, len(measures)), make([]time.Duration, len(measures))
 	for range rounds {
 		for i, measure := range measures {
-			taken[i] = append(taken[i], measure())
+			if start := time.Now(); spent[i] < time.Minute {
+				taken[i] = append(taken[i], measure())
+				spent[i] += time.Since(start)
+			}
 		}
 	}
 	for _, all := range taken {
 		slices.Sort(all)
-		seconds = append(seconds, all[rounds/2].Seconds())
+		seconds = append(seconds, all[len(all)/2].Seconds())
 	}
 	return seconds
 }
