@@ -316,6 +316,10 @@ func (s *Search) found(f *judge.Finding, at slot) course {
 	if !s.owns(at.index) {
 		return onward
 	}
+	return s.keep(f, at)
+}
+
+func (s *Search) keep(f *judge.Finding, at slot) course {
 	f.Number = at.index + 1
 	s.consultBaseline(f)
 	switch known := s.known(&f.Fault); {

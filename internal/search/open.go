@@ -143,36 +143,13 @@ func (s *Search) try(ctx context.Context, schedule runner.Schedule) (*runner.Res
 
 // learnFrom goes on from a usual schedule that has passed. Its own runs end with limited.
 func (s *Search) learnFrom(ctx, limited context.Context, cold *runner.Result) (course, error) {
-	if e := s.Entry; e != nil && s.Role == OwnTest && e.failed() && len(s.After) == 0 {
-		// It passes alone, but did not among the others.
-		if next, err := s.tryAmongOthers(ctx); err != nil || next == changed || s.Done {
-			return next, err
-		}
+	if next, err := s.pursueCensus(ctx); err != nil || next == changed || s.Done {
+		return next, err
 	}
 	if cold.Unmatched || s.Choiceless && len(cold.Leaks) == 0 || s.once() {
 		return onward, nil
 	}
 	return s.warmUp(ctx, limited, cold)
-}
-
-// tryAmongOthers runs the test in its package: with the tests before it, and if it passes there with the rest too.
-func (s *Search) tryAmongOthers(ctx context.Context) (course, error) {
-	scopes := []sched.Scope{s.Package.upTo(s.Root), s.Package.fullest(s.Root)}
-	if len(scopes[0].Only) == 0 {
-		scopes = scopes[1:]
-	}
-	for _, scope := range scopes {
-		among := runner.Schedule{Scope: scope, Plan: runner.WarmUp(0)}
-		among.Scope.Without = append(among.Scope.Without, s.Without...)
-		among.Scope.Blame, among.Plan.Drain, among.Plan.Impatient = s.Root, judge.LongDrain, true
-		if result, next, err := s.try(ctx, among); err != nil || result != nil && result.Fault != nil {
-			return next, err
-		}
-	}
-	// No schedule shows again what the census saw, as when real time had a part in that. Go itself must say.
-	s.WantsNative = true
-	s.Package.wantNativeRun()
-	return onward, nil
 }
 
 // warmUp runs the usual schedule again, uncounted, in the process that has just

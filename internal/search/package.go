@@ -76,11 +76,16 @@ func (p *Package) upTo(test string) sched.Scope {
 
 // missesSome reports whether a test that cannot be controlled runs before this one ends.
 func (p *Package) missesSome(test string) bool {
+	return p.meets(test, func(e *Entry) bool { return e.unschedulable() && e.Name != test })
+}
+
+// meets reports whether a test that fits runs before this one ends.
+func (p *Package) meets(test string, fits func(*Entry) bool) bool {
 	victim := p.census.Entry(test)
 	reached := false
 	for _, e := range p.census.Entries {
 		reached = reached || e == victim && !e.Parallel
-		if e.unschedulable() && e != victim && (!reached || runner.Within(e.Name, test)) {
+		if fits(e) && (!reached || runner.Within(e.Name, test)) {
 			return true
 		}
 	}

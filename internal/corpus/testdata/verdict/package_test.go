@@ -207,3 +207,21 @@ func Example_callers() {
 	fmt.Println(strings.Contains(string(stack[:runtime.Stack(stack, false)]), "main.main"))
 	// Output: true
 }
+
+// firstTime reports whether no earlier process has asked about name.
+func firstTime(name string) bool {
+	cache := os.Getenv("VERDICT_CACHE")
+	return cache != "" && os.Mkdir(cache+"/"+name, 0o777) == nil
+}
+
+func TestUncachedFails(t *testing.T) {
+	if firstTime(t.Name()) {
+		t.Error("the cache was cold")
+	}
+}
+
+func TestUncachedUpsetsMain(t *testing.T) {
+	if firstTime(t.Name()) {
+		handles.Add(1)
+	}
+}
