@@ -14,6 +14,7 @@ func blindHook() Hook {
 		edit("runtime·racefuncenter|runtime·racefuncexit", "JMP runtime·rhEdge(SB)", 2),
 		edit("racefuncenter<>|runtime·racecall", "RET", 2),
 		{File: "runtime/proc.go", In: "schedinit", Find: `raceinit\(\)`, Put: `rhStartDetector()`},
+		{File: "runtime/checkptr.go", In: "checkptrAlignment", First: `if rhBlind && rhTrusts(getfp()) { return }`},
 	}
 	for _, op := range [][3]string{
 		{"Load", "Load", "Load64"}, {"Store", "Store", "Store64"}, {"Swap", "Xchg", "Xchg64"}, {"Add", "Xadd", "Xadd64"},

@@ -34,3 +34,11 @@ func RhNewCode(sites []uint32) []uint32 {
 	rhNewCount = 0
 	return sites
 }
+
+// rhTrusts reports whether the function with that frame was called by the standard
+// library. A blind worker checks only the program's own conversions of pointers.
+func rhTrusts(fp uintptr) bool {
+	pc := rhOwnFrame(fp).returnTo
+	role := rhKnownRole(pc, rhForSteps)
+	return role != rhProgram && (role != rhUnjudged || rhFrameRole(pc, rhForSteps) != rhProgram)
+}
