@@ -3,6 +3,7 @@
 package speed
 
 import (
+	"cmp"
 	"encoding/json"
 	"os/exec"
 	"path/filepath"
@@ -75,21 +76,14 @@ func cpuOf(cmd *exec.Cmd) time.Duration {
 	return cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 }
 
-// medians takes the measures in turn, so that a slow spell of the machine falls on all
-// of them, and returns the median of each in seconds. One that has had a minute drops out.
-func medians(rounds int, measures ...func() time.Duration) (seconds []float64) {
-	taken, spent := make([][]time.Duration, len(measures)), make([]time.Duration, len(measures))
-	for range rounds {
-		for i, measure := range measures {
-			if start := time.Now(); spent[i] < time.Minute {
-				taken[i] = append(taken[i], measure())
-				spent[i] += time.Since(start)
-			}
-		}
+// typical takes a pair of times again and again, for two minutes at most, and returns the pair
+// with the median ratio. A shared host's speed can halve, but seldom does within one pair.
+func typical(rounds int, take func() (a, b time.Duration)) (a, b float64) {
+	var pairs [][2]float64
+	for start := time.Now(); len(pairs) < rounds && time.Since(start) < 2*time.Minute; {
+		a, b := take()
+		pairs = append(pairs, [2]float64{a.Seconds(), b.Seconds()})
 	}
-	for _, all := range taken {
-		slices.Sort(all)
-		seconds = append(seconds, all[len(all)/2].Seconds())
-	}
-	return seconds
+	slices.SortFunc(pairs, func(p, q [2]float64) int { return cmp.Compare(p[0]/p[1], q[0]/q[1]) })
+	return pairs[len(pairs)/2][0], pairs[len(pairs)/2][1]
 }
