@@ -150,3 +150,18 @@ func TestOnlyBriefTestsRunBeforeExperiments(t *testing.T) {
 	p, _ := planned(piece(sched.Finished, "", passed("TestA", 600_000), passed("TestB", 10), passed("TestC", 500_000), passed("TestD", 1)))
 	assert.Equal(t, []string{"TestB", "TestC"}, p.brief(p.earlier("TestD")))
 }
+
+func TestOnlyASecondRunFailingIsNoFindingAtTheEnd(t *testing.T) {
+	slow := passed("TestSlow", 10)
+	slow.State = sched.Started
+	_, searches := planned(piece(sched.TooSlow, "TestSlow", slow))
+	s, failed := searches["TestSlow"], piece(sched.Deadlocked, "TestSlow")
+	failed.Fault = &wire.Fault{Kind: sched.Deadlock, Test: "TestSlow"}
+	s.PassedOnce = true
+	s.setAside(failed, slot{})
+	assert.Empty(t, s.Unjudged())
+
+	s.PassedOnce = false
+	s.setAside(failed, slot{})
+	assert.Len(t, s.Unjudged(), 1)
+}

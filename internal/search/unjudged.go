@@ -52,9 +52,10 @@ func (s *Search) setAside(r *runner.Result, at slot) {
 	if r.Fault == nil || unending(r) || s.known(r.Fault) != nil {
 		return
 	}
-	// The census passed this very schedule, so the test may only miss the others, or mind a second run.
+	// A new process passed this very schedule, so the test may only miss the others, or mind a second run.
 	usual := at.index == 0 && len(r.Choices) == 0
-	if usual && s.Package != nil && s.Package.census.Entry(r.Fault.Test).Passed() && r.Fault.Kind != sched.Race {
+	passed := s.Package != nil && (s.PassedOnce || s.Package.census.Entry(r.Fault.Test).Passed())
+	if usual && passed && r.Fault.Kind != sched.Race {
 		return
 	}
 	f := seen(r.Fault)
