@@ -10,6 +10,7 @@ import (
 
 	"github.com/racehunt/racehunt/internal/finding/baseline"
 	"github.com/racehunt/racehunt/internal/judge"
+	"github.com/racehunt/racehunt/internal/runfolder/report"
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/runner/build"
@@ -68,7 +69,21 @@ func TestWhoGoesFirst(t *testing.T) {
 	r, g := newRun("TestFailed", "TestFresh", "TestServed")
 	jobs := afterCensus(r, g, failure("TestFailed", 1, 0))
 	jobs["TestServed"].spent = time.Second
-	assert.IsIncreasing(t, []time.Duration{g.surveyor.claim(), jobs["TestFailed"].claim(), jobs["TestFresh"].claim(), jobs["TestServed"].claim()})
+	assert.IsIncreasing(t, []time.Duration{g.surveyor.claim(true), jobs["TestFailed"].claim(true), jobs["TestFresh"].claim(true), jobs["TestServed"].claim(true)})
+}
+
+func TestHalfOfTheWorkersSeeFirstRunsThrough(t *testing.T) {
+	r, g := newRun("TestLong", "TestServed")
+	jobs := afterCensus(r, g)
+	long, served := jobs["TestLong"], jobs["TestServed"]
+	long.search.Entry.State, long.spent, served.spent = sched.Started, time.Minute, time.Second
+	assert.Less(t, long.claim(true), served.claim(true))
+	assert.Greater(t, long.claim(false), served.claim(false), "it would only be cut off again")
+
+	p := &pool{run: r, running: map[*job]*turn{served: {}}}
+	assert.True(t, p.mayBePatient())
+	p.running[long] = &turn{budget: search.Budget{Patient: true}}
+	assert.False(t, p.mayBePatient())
 }
 
 func TestWhoGetsATurn(t *testing.T) {
@@ -97,7 +112,7 @@ func TestTheWholePackageGetsTheTimeThatItsTestsEarn(t *testing.T) {
 	own.spent = 20 * time.Second
 	own.settle(own.spent)
 	assert.True(t, r.wantsTurn(whole))
-	assert.Less(t, whole.claim(), own.claim())
+	assert.Less(t, whole.claim(true), own.claim(true))
 	assert.WithinRange(t, r.budget(whole, 2).Until, time.Now(), time.Now().Add(time.Second), "two workers share its 2 s")
 
 	whole.settle(2 * time.Second)
@@ -117,6 +132,16 @@ func TestTurnsFitTheTime(t *testing.T) {
 	j.fruitless = time.Minute
 	assert.Greater(t, time.Until(r.budget(j, 100).Cutoff), j.fruitless, "a schedule that was too slow gets longer")
 	assert.Equal(t, r.deadline.Add(overtime), r.budget(j, 1).Cutoff)
+}
+
+func TestAPackagesTimeIncludesItsFirstRun(t *testing.T) {
+	r, g := newRun("TestA")
+	own := afterCensus(r, g)["TestA"]
+	g.surveyor.spent, own.spent = 20*time.Second, time.Second
+	r.show(g.surveyor)
+	conclude(r, own)
+	result := g.resultOf(g.jobs, "")
+	assert.Contains(t, report.PackageEnd(result.pkg, result.tests, false, false, ""), "\t21.000s\t")
 }
 
 func TestEachFaultIsToldOnce(t *testing.T) {

@@ -148,7 +148,7 @@ func (r *run) finish(ctx context.Context, g *group) (err error) {
 	r.mu.Lock()
 	result := g.resultOf(g.jobs, "")
 	r.mu.Unlock()
-	outcome := report.Outcome{Package: result.pkg.Name, Tests: result.tests, Trouble: result.trouble != "" || r.unfinished,
+	outcome := report.Outcome{Package: result.pkg.Name, Tests: result.tests, Shared: result.pkg.Shared, Trouble: result.trouble != "" || r.unfinished,
 		Closing: report.PackageEnd(result.pkg, result.tests, len(result.findings) > 0, r.Flags.Verbose && r.Events == nil, r.stoppedBy)}
 	for _, s := range result.findings {
 		var test summary.Test

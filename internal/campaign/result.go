@@ -63,6 +63,9 @@ func (g *group) resultOf(jobs []*job, reason string) (r result) {
 	}
 	subtests := g.subtests(native)
 	for i, j := range jobs {
+		if j.search.Root == "" {
+			r.pkg.Shared += j.shown.test.Seconds
+		}
 		switch j.search.Role {
 		case search.OwnTest:
 			end := i + 1

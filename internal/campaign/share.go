@@ -84,7 +84,8 @@ func (p *pool) startTurns(ctx context.Context) {
 			}
 		}
 	}
-	slices.SortStableFunc(waiting, func(a, b *job) int { return cmp.Compare(a.claim(), b.claim()) })
+	patient := p.mayBePatient()
+	slices.SortStableFunc(waiting, func(a, b *job) int { return cmp.Compare(a.claim(patient), b.claim(patient)) })
 	blocked := map[*group]bool{} // by a job that needs it to itself
 	natives := 0
 	for j := range p.running {
@@ -103,6 +104,7 @@ func (p *pool) startTurns(ctx context.Context) {
 			continue
 		}
 		budget := p.budget(j, len(waiting)+len(p.running))
+		budget.Patient = j.search.Unrun() && !quiet && p.mayBePatient()
 		switch {
 		case native: // it mostly sleeps, so it takes no worker from the others
 			natives++
@@ -123,6 +125,18 @@ func (p *pool) startTurns(ctx context.Context) {
 	}
 }
 
+// mayBePatient reports whether one more test may take all the time that its first
+// run needs. Half of the workers are for that, since a run that is cut off is lost.
+func (p *pool) mayBePatient() bool {
+	patient := 0
+	for _, t := range p.running {
+		if t.budget.Patient {
+			patient++
+		}
+	}
+	return patient < p.Workers/2
+}
+
 func (p *pool) runsIn(g *group) bool {
 	for j := range p.running {
 		if j.group == g {
@@ -133,7 +147,7 @@ func (p *pool) runsIn(g *group) bool {
 }
 
 // claim orders the jobs: the lowest goes first.
-func (j *job) claim() time.Duration {
+func (j *job) claim(patient bool) time.Duration {
 	s := j.search
 	switch {
 	case s.Role == search.Surveyor:
@@ -146,6 +160,8 @@ func (j *job) claim() time.Duration {
 		return math.MaxInt64
 	case s.Role == search.NativeRunner && s.NeedsQuiet():
 		return j.spent + minStretch // it keeps the others waiting, so they get a first turn before it
+	case s.Unrun() && patient:
+		return 0
 	case s.Unrun():
 		return j.spent / unrunShare
 	case s.Saturated():

@@ -41,7 +41,11 @@ func (s *Search) open(ctx context.Context, budget Budget) error {
 	limited, cancel := budget.within(ctx)
 	defer cancel()
 	first, started := s.slot(0, 0), time.Now()
-	reply, cold, err := s.runUsual(limited, first)
+	opening := limited
+	if budget.Patient {
+		opening = ctx
+	}
+	reply, cold, err := s.runUsual(opening, first)
 	if errors.Is(err, runner.ErrWarmUp) { // the tests before it do not always get through
 		s.After = nil
 		s.startOver()

@@ -140,6 +140,7 @@ type Budget struct {
 	Cutoff  time.Time // abandon those that still run; zero for no limit
 	End     time.Time // of the whole run; zero for none
 	Alone   bool      // no other search of the package runs meanwhile
+	Patient bool      // Cutoff spares the search's first schedule
 }
 
 func (b Budget) spent() bool { return !b.Until.IsZero() && time.Now().After(b.Until) }

@@ -121,8 +121,9 @@ type Outcome struct {
 	Package  string
 	Tests    []summary.Test
 	Findings []Explanation
-	Trouble  bool   // something of it was not checked that belongs to no one test
-	Closing  string // its last lines
+	Shared   float64 // as in summary.Package
+	Trouble  bool    // something of it was not checked that belongs to no one test
+	Closing  string  // its last lines
 }
 
 // End tells a package's tests, and ends it. One that was not wholly checked fails.
@@ -134,7 +135,7 @@ func (e *Events) End(o Outcome) {
 	for _, f := range o.Findings {
 		whole.Findings, byTest[f.Test] = append(whole.Findings, f.Finding), append(byTest[f.Test], f)
 	}
-	action, seconds := "pass", 0.0
+	action, seconds := "pass", o.Shared
 	if len(o.Tests) == 0 {
 		action = "skip"
 	}
@@ -205,7 +206,7 @@ func (e *Events) Recap(s *summary.Summary, folder string) {
 				o.Findings = append(o.Findings, Explanation{f, describe(f, folder)})
 			}
 		}
-		o.Closing = packageLine(text.Line(o.Package), cases, len(o.Findings) > 0)
+		o.Closing = packageLine(summary.Package{Name: o.Package}, cases, len(o.Findings) > 0)
 		e.End(o)
 	}
 }

@@ -90,11 +90,11 @@ func PackageEnd(pkg summary.Package, tests []summary.Test, failed, verbose bool,
 			b.WriteString(text.Indent("note: "+note, ""))
 		}
 	}
-	return b.String() + packageLine(text.Line(pkg.Name), tests, failed)
+	return b.String() + packageLine(pkg, tests, failed)
 }
 
-func packageLine(name string, tests []summary.Test, failed bool) string {
-	label, seconds, schedules := "ok  ", 0.0, 0
+func packageLine(pkg summary.Package, tests []summary.Test, failed bool) string {
+	name, label, seconds, schedules := text.Line(pkg.Name), "ok  ", pkg.Shared, 0
 	counts := map[summary.Verdict]int{}
 	for _, t := range tests {
 		seconds, schedules = seconds+t.Seconds, schedules+t.Schedules

@@ -82,6 +82,8 @@ type Package struct {
 	Schedules int      `json:"schedules"`
 	Native    bool     `json:"native,omitempty"` // it also ran on Go's own scheduler
 	Notes     []string `json:"notes,omitempty"`
+	// Shared is the seconds that went on runs of several tests together.
+	Shared float64 `json:"-"`
 }
 
 // Finding is one fault. Its paths are relative to the run's folder.
