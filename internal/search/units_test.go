@@ -165,3 +165,21 @@ func TestOnlyASecondRunFailingIsNoFindingAtTheEnd(t *testing.T) {
 	s.setAside(failed, slot{})
 	assert.Len(t, s.Unjudged(), 1)
 }
+
+func TestWhichFailuresOfTheCensusStand(t *testing.T) {
+	failed := func(name string) sched.Test { return sched.Test{Name: name, State: sched.Failed} }
+	stress := passed("TestStress", 10)
+	stress.Paced = true
+	stands := func(p *Package, kind sched.Kind, test string) bool {
+		return p.stands(&judge.Finding{Fault: wire.Fault{Kind: kind, Test: test}})
+	}
+	p, _ := planned(piece(sched.Finished, "", failed("TestBefore"), stress, failed("TestAfter")))
+	assert.True(t, stands(p, sched.Assert, "TestBefore"))
+	assert.False(t, stands(p, sched.Assert, "TestAfter"))
+	assert.False(t, stands(p, sched.Assert, ""))
+	assert.True(t, stands(p, sched.Race, "TestAfter"))
+
+	p, _ = planned(piece(sched.Aborted, "TestFirst", failed("TestFirst")), piece(sched.Finished, "", failed("TestSecond")))
+	assert.True(t, stands(p, sched.Panic, "TestFirst"))
+	assert.False(t, stands(p, sched.Assert, "TestSecond"))
+}

@@ -31,7 +31,8 @@ func (s *Search) tryAmongOthers(ctx context.Context) (course, error) {
 			return next, err
 		}
 	}
-	if !slices.ContainsFunc(s.censusFailures(), s.Package.stands) { // Go itself must say
+	if !slices.ContainsFunc(s.censusFailures(), s.Package.stands) {
+		s.note("it failed once, with a clock that leapt or without some tests before it; no schedule repeats that, so a native run decides")
 		s.WantsNative = true
 		s.Package.wantNativeRun()
 	}
