@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/racehunt/racehunt/internal/finding"
 	"github.com/racehunt/racehunt/internal/finding/baseline"
 	"github.com/racehunt/racehunt/internal/methods"
 	"github.com/racehunt/racehunt/internal/runner/build"
@@ -89,7 +90,9 @@ type run struct {
 	baselinePath string
 	failedFast   atomic.Bool
 	owesProofs   atomic.Bool
-	stoppedBy    string // what ended the whole run early, which is not worth a line for each test
+	tried        []*finding.Explained // under plain go test
+	heldProofs   string               // what there is to say of them
+	stoppedBy    string               // what ended the whole run early, which is not worth a line for each test
 
 	news         chan struct{} // asks for a checkpoint now
 	workerHashes map[string]string

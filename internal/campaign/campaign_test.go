@@ -121,6 +121,16 @@ func TestTheWholePackageGetsTheTimeThatItsTestsEarn(t *testing.T) {
 	assert.True(t, r.wantsTurn(whole), "no test needs the time")
 }
 
+func TestSearchesGetBackWhatProofsLeave(t *testing.T) {
+	r, g := newRun("TestA")
+	j := afterCensus(r, g)["TestA"]
+	r.Time, r.deadline, r.Prove = time.Minute, time.Now().Add(10*time.Second), DefaultProve
+	r.owesProofs.Store(true)
+	assert.False(t, r.wantsTurn(j))
+	require.NoError(t, r.prove(t.Context()))
+	assert.True(t, r.wantsTurn(j))
+}
+
 func TestTurnsFitTheTime(t *testing.T) {
 	r, g := newRun("TestA")
 	j := afterCensus(r, g)["TestA"]

@@ -33,6 +33,7 @@ func (r *run) conclude(ctx context.Context, stopped error) *summary.Summary {
 		r.trouble(r.checkpoint())
 	}
 	r.closeGroups(ctx, stopped)
+	r.printProofs()
 	if stopped == nil && r.Prove > ProveNone {
 		r.trouble(r.prove(ctx))
 		if ctx.Err() != nil { // -resume does the proofs that are left

@@ -32,9 +32,13 @@ func (r *run) wantsProof(e *finding.Explained) bool {
 	return e != nil && e.Case != nil && r.Prove > ProveNone && !r.UpdateBaseline && (e.Summary.StallNS == 0 || r.Prove == ProveAll)
 }
 
+func (r *run) keepsTimeToProve() bool {
+	return r.owesProofs.Load() && !r.thrifty && r.Time >= minTimeToProve
+}
+
 // searchDeadline returns when j's search must end, or zero. A test's first run comes before any proof.
 func (r *run) searchDeadline(j *job) time.Time {
-	if r.owesProofs.Load() && !j.search.Unrun() && !r.thrifty && r.Time >= minTimeToProve {
+	if r.keepsTimeToProve() && !j.search.Unrun() {
 		return r.deadline.Add(-min(r.Time/4, maxProofReserve))
 	}
 	return r.deadline
@@ -47,8 +51,13 @@ type candidate struct {
 	target *runner.Target
 }
 
-// prove proves the first findings. No search is running, so nothing else touches the jobs.
+// prove proves the first findings. No search is running, so nothing else touches the
+// jobs. The searches may go on afterwards, in the time that the proofs have not needed.
 func (r *run) prove(ctx context.Context) (err error) {
+	r.owesProofs.Store(false)
+	for _, j := range r.jobs() {
+		j.search.Close()
+	}
 	if !r.deadline.IsZero() && !r.thrifty {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithDeadline(ctx, r.deadline)
@@ -56,7 +65,7 @@ func (r *run) prove(ctx context.Context) (err error) {
 	}
 	candidates := r.candidates()
 	for _, c := range candidates[:min(len(candidates), r.Prove)] {
-		if c.Summary.Confirmed { // before -resume
+		if c.Summary.Confirmed || slices.Contains(r.tried, c.Explained) { // the former even before -resume
 			continue
 		}
 		if r.leavesControl(c) {
@@ -64,11 +73,24 @@ func (r *run) prove(ctx context.Context) (err error) {
 		}
 		r.progress.Log("trying " + text.Line(c.Summary.Test) + " under plain go test")
 		lines, failed := c.Prove(ctx, c.target, r.folder)
-		r.progress.Print(r.Stdout, report.Proof(c.Summary, lines))
+		r.tried, r.heldProofs = append(r.tried, c.Explained), r.heldProofs+report.Proof(c.Summary, lines)
+		r.printProofs()
 		r.show(c.job)
 		err = cmp.Or(err, failed)
 	}
 	return err
+}
+
+// printProofs prints those that are held, once they can follow every finding.
+func (r *run) printProofs() {
+	if r.heldProofs != "" && !r.searchesPackages() {
+		r.progress.Print(r.Stdout, r.heldProofs)
+		r.heldProofs = ""
+	}
+}
+
+func (r *run) searchesPackages() bool {
+	return slices.ContainsFunc(r.groups, func(g *group) bool { return g.pkg != nil && !g.finished })
 }
 
 // candidates returns them in the summary's order, except that those with no stall come first.

@@ -58,6 +58,10 @@ func (r *run) share(ctx context.Context) (err error) {
 			p.startTurns(ctx)
 		}
 		p.showCurrent()
+		if len(p.running) == 0 && err == nil && ctx.Err() == nil && r.keepsTimeToProve() && time.Now().Before(r.deadline) {
+			err = r.prove(ctx)
+			continue
+		}
 		if len(p.running) == 0 {
 			return cmp.Or(err, r.explainLeftovers(ctx))
 		}
