@@ -73,8 +73,8 @@ func (s *source) put(at Spot, code func() string) bool {
 		return false
 	}
 	stmt := s.statement(body, at)
-	// Deferred calls run at a function's closing brace.
-	closing := at.N == s.line(body.Rbrace) && at.N > s.line(body.Lbrace)
+	// Deferred calls run at a function's closing brace, but a statement on its line comes first.
+	closing := at.N == s.line(body.Rbrace) && at.N > s.line(body.Lbrace) && stmt == nil
 	switch {
 	case at.Side == Entry:
 		s.after(body.Lbrace+1, 1, code())
