@@ -106,3 +106,14 @@ func TestSumCoversTheEngine(t *testing.T) {
 	assert.NotEqual(t, sum(""), sum("search/search.go"))
 	assert.Equal(t, sum(""), sum("overlay/overlay_test.go"))
 }
+
+func TestAnErrorBeginsWithItsCause(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "go.mod"), []byte("module app\ngo 1.26\nrequire example.com/absent v1.0.0\n"), 0o666))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "app.go"), []byte(`package app; import _ "example.com/absent"`), 0o666))
+	toolchain, err := Find(t.Context(), dir, "GOPROXY=off", "GOFLAGS=-mod=mod")
+	require.NoError(t, err)
+	_, err = toolchain.run(t.Context(), "build")
+	require.ErrorContains(t, err, "GOPROXY=off")
+	assert.NotContains(t, err.Error(), "downloading")
+}

@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -124,6 +125,9 @@ func (t *Toolchain) NeedCompiler() error {
 	return nil
 }
 
+// downloading matches the go command's progress, which would hide the cause of an error.
+var downloading = regexp.MustCompile(`(?m)^go: downloading .*\n`)
+
 // run returns the go command's output, or its complaint as the error. When ctx
 // ends, so do the compilers that it started, and their files are removed.
 func (t *Toolchain) run(ctx context.Context, args ...string) ([]byte, error) {
@@ -141,7 +145,7 @@ func (t *Toolchain) run(ctx context.Context, args ...string) ([]byte, error) {
 	var complaint bytes.Buffer
 	cmd.Stderr = &complaint
 	out, err := cmd.Output()
-	switch text := strings.TrimSpace(complaint.String()); {
+	switch text := strings.TrimSpace(downloading.ReplaceAllString(complaint.String(), "")); {
 	case ctx.Err() != nil:
 		err = ctx.Err()
 	case err == nil || errors.Is(err, exec.ErrWaitDelay):
