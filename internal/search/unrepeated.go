@@ -14,10 +14,12 @@ func (s *Search) pursueCensus(ctx context.Context) (course, error) {
 	switch e := s.Entry; {
 	case s.Role == WholePackage && len(s.scope().Without) == 0:
 		return s.keepUnrepeated(), nil
-	case s.Role == OwnTest && e != nil && e.failed() && len(s.After) == 0:
-		return s.tryAmongOthers(ctx)
+	case s.Role != OwnTest || e == nil || !e.failed() || len(s.After) > 0:
+		return onward, nil
+	case len(s.Without) > 0 && len(s.censusFailures()) == 0: // the subtests at fault have been left out
+		return onward, nil
 	}
-	return onward, nil
+	return s.tryAmongOthers(ctx)
 }
 
 // tryAmongOthers runs the test in its package: with the tests before it, and if it passes there with the rest too.
