@@ -163,6 +163,7 @@ var engineHooks = []Hook{
 			{File: "runtime/time.go", In: "timer.maybeRunChan", First: `rhTimerWatched(t)`},
 		},
 	},
+	linkedClockHook(),
 	{
 		Name: "synctest", Why: "ties between a bubble's timers follow the schedule", Proof: "TestSynctest",
 		Edits: []Edit{

@@ -18,6 +18,7 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+	_ "unsafe"
 
 	"github.com/racehunt/racehunt/harness"
 	"go.uber.org/goleak"
@@ -244,6 +245,22 @@ func TestClock(t *testing.T) {
 	start := time.Now()
 	if time.Sleep(time.Hour); time.Since(start) < time.Hour || start.Year() < 2026 {
 		t.Error("the clock is wrong")
+	}
+}
+
+//go:linkname nanotime runtime.nanotime
+func nanotime() int64
+
+//go:linkname now time.now
+func now() (sec int64, nsec int32, mono int64)
+
+// want: pass
+func TestLinkedClock(t *testing.T) {
+	start := nanotime()
+	startSec, _, _ := now()
+	time.Sleep(time.Hour)
+	if sec, _, _ := now(); sec-startSec < 3600 || nanotime()-start < int64(time.Hour) {
+		t.Error("the runtime's clocks have missed the sleep")
 	}
 }
 

@@ -65,6 +65,22 @@ func rhNow() (sec int64, nsec int32, mono int64) {
 	return wall / 1e9, int32(wall % 1e9), mono
 }
 
+// rhTimeNow and rhNanotime are what a program gets that links to the runtime's clocks.
+func rhTimeNow() (sec int64, nsec int32, mono int64) {
+	if rhVirtualTime() {
+		return rhNow()
+	}
+	return time_now()
+}
+
+func rhNanotime() int64 {
+	if rhVirtualTime() {
+		_, _, mono := rhNow()
+		return mono
+	}
+	return nanotime()
+}
+
 // rhLook comes before a reading of the clock. Others can tell when the program took it.
 func rhLook(t rhTask) {
 	if t.Quiet > 0 {
