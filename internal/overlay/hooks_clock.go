@@ -4,7 +4,9 @@ package overlay
 // The real ones get other symbols, and the well-known names go to virtual ones.
 func linkedClockHook() Hook {
 	unlink := func(file string) Edit { return Edit{File: file, Find: `^//go:linkname time_now time\.now$`, Put: `//`} }
-	rename := func(file string) Edit { return Edit{File: file, Find: `^TEXT time·now`, Put: `TEXT runtime·time_now`} }
+	rename := func(file string) Edit {
+		return Edit{File: file, Find: `^TEXT time·now`, Put: `TEXT runtime·time_now`}
+	}
 	return Hook{Name: "linked-clock", Why: "runtime.nanotime and time.now show a program the virtual clock", Proof: "TestLinkedClock", Edits: []Edit{
 		{File: "runtime/time_nofake.go", Find: `^//go:linkname nanotime$`, Put: `$0 runtime.rhRealNanotime`, Declare: `
 //go:linkname rhLinkedNanotime runtime.nanotime
