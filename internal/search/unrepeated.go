@@ -14,12 +14,10 @@ func (s *Search) pursueCensus(ctx context.Context) (course, error) {
 	switch e := s.Entry; {
 	case s.Role == WholePackage && len(s.scope().Without) == 0:
 		return s.keepUnrepeated(), nil
-	case s.Role != OwnTest || e == nil || !e.failed() || len(s.After) > 0:
-		return onward, nil
-	case len(s.Without) > 0 && len(s.censusFailures()) == 0: // the subtests at fault have been left out
-		return onward, nil
+	case s.Role == OwnTest && e != nil && e.failed() && len(s.After) == 0:
+		return s.tryAmongOthers(ctx)
 	}
-	return s.tryAmongOthers(ctx)
+	return onward, nil
 }
 
 // tryAmongOthers runs the test in its package: with the tests before it, and if it passes there with the rest too.
@@ -33,8 +31,12 @@ func (s *Search) tryAmongOthers(ctx context.Context) (course, error) {
 			return next, err
 		}
 	}
-	if !slices.ContainsFunc(s.censusFailures(), s.Package.stands) {
+	failures := s.censusFailures()
+	unsure := slices.ContainsFunc(failures, func(f *judge.Finding) bool { return !s.Package.stands(f) })
+	if unsure {
 		s.note("it failed once, with a clock that leapt or without some tests before it; no schedule repeats that, so a native run decides")
+	}
+	if unsure || len(failures) == 0 { // the census does not keep a failure that only met a limit on steps
 		s.WantsNative = true
 		s.Package.wantNativeRun()
 	}
