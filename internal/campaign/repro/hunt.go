@@ -9,12 +9,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/racehunt/racehunt/internal/campaign/repro/testlog"
 	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/runfolder/report"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/search"
+	"github.com/racehunt/racehunt/internal/testlog"
 	"github.com/racehunt/racehunt/internal/text"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
@@ -32,7 +32,7 @@ const (
 
 // A hunt is the search for one reported failure.
 type hunt struct {
-	matcher
+	*testlog.Matcher
 	suite   *runner.Suite // as the ways run it by now
 	options search.Options
 	workers int
@@ -56,14 +56,20 @@ type sighting struct {
 func (s sighting) replayable() bool { return s.Unreplayable == "" && !s.Flaky }
 
 func newHunt(f *testlog.Failure, suite *runner.Suite, options search.Options, workers int) *hunt {
-	h := &hunt{matcher: matcher{f, newSource(suite.Package)}, options: options, workers: workers, seen: map[*judge.Finding]bool{}}
+	h := &hunt{Matcher: testlog.NewMatcher(f, suite.Package), options: options, workers: workers, seen: map[*judge.Finding]bool{}}
 	own := *suite
 	own.Target = suite.Named("")
-	own.Flags.Shuffle, own.Test.SeeksRace = cmp.Or(own.Flags.Shuffle, f.Shuffle), h.seeksRace
+	own.Flags.Shuffle, own.Test.SeeksRace = cmp.Or(own.Flags.Shuffle, f.Shuffle), h.SeeksRace
 	h.suite = &own
-	h.options.Leaks, h.options.Suspects = search.NoLeaks, h.suspects
+	h.options.Leaks, h.options.Suspects = search.NoLeaks, h.Suspects
 	h.options.Accepts = func(f *judge.Finding) bool { return !h.matches(f) }
 	return h
+}
+
+func (h *hunt) matches(f *judge.Finding) bool {
+	run := *f.First
+	run.Fault, run.Output = &f.Fault, f.Output
+	return h.Matches(&run)
 }
 
 func (h *hunt) reports(kind sched.Kind) bool {

@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/racehunt/racehunt/internal/campaign/repro/testlog"
 	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/search"
+	"github.com/racehunt/racehunt/internal/testlog"
 	"github.com/racehunt/racehunt/internal/text"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
@@ -96,7 +96,7 @@ func (n *native) take(run *runner.NativeRun, request runner.Native) {
 func (n *native) waitOf(test, output string) []wire.Frame {
 	log, _ := testlog.Read(strings.NewReader(output)) // reading a string cannot fail
 	for _, f := range log.Failures {
-		markStd(f, n.hunt.suite.Package)
+		f.MarkStd(n.hunt.suite.Package)
 		if len(f.Signs) > 0 && f.Test == test {
 			return runner.Own(f.Signs[len(f.Signs)-1].Stack)
 		}

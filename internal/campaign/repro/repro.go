@@ -16,12 +16,12 @@ import (
 	"time"
 
 	"github.com/racehunt/racehunt/internal/campaign"
-	"github.com/racehunt/racehunt/internal/campaign/repro/testlog"
 	"github.com/racehunt/racehunt/internal/runfolder"
 	"github.com/racehunt/racehunt/internal/runfolder/report"
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/runner/build"
+	"github.com/racehunt/racehunt/internal/testlog"
 	"github.com/racehunt/racehunt/internal/text"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
@@ -120,12 +120,12 @@ func (r *run) read(ctx context.Context, in io.Reader) (reports []located, err er
 	}
 	var understood, misfits []string
 	for _, f := range log.Failures {
-		pkg, err := locate(f, packages)
+		pkg, err := f.Locate(packages)
 		if err != nil {
 			misfits = append(misfits, fmt.Sprintf("%s: %v", cmp.Or(f.Test, "a failure"), err))
 			continue
 		}
-		markStd(f, pkg)
+		f.MarkStd(pkg)
 		reports, understood = append(reports, located{f, pkg}), append(understood, located{f, pkg}.String())
 	}
 	if len(reports) == 0 {
@@ -158,7 +158,7 @@ func (f located) String() string {
 	if f.Shuffle != "" {
 		words += ", with -shuffle " + f.Shuffle
 	}
-	return text.Line(words + ": " + describe(f.Failure))
+	return text.Line(words + ": " + f.Failure.String())
 }
 
 // suite builds a failure's package, unless that has been done.

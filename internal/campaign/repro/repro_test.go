@@ -24,7 +24,7 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func sample(t *testing.T, name string) string {
-	data, err := os.ReadFile(filepath.Join("testlog", "testdata", name+".log"))
+	data, err := os.ReadFile(filepath.Join("..", "..", "testlog", "testdata", name+".log"))
 	require.NoError(t, err)
 	return strings.ReplaceAll(string(data), "\r\n", "\n")
 }

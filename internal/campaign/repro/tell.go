@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/racehunt/racehunt/internal/campaign"
@@ -14,6 +15,7 @@ import (
 	"github.com/racehunt/racehunt/internal/runfolder/report"
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
 	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/testlog"
 	"github.com/racehunt/racehunt/internal/text"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
@@ -136,7 +138,7 @@ func (r *run) tellOthers(ctx context.Context) error {
 				fmt.Fprintln(r.Stdout, "racehunt: other faults, which the log does not report; racehunt test explains them")
 			}
 			f := explained.Summary
-			line := fmt.Sprintf("%s: %s%s: %s", cmp.Or(f.Subtest, f.Test), f.Kind, where(other.Fault.Where), gist(f.Message))
+			line := fmt.Sprintf("%s: %s%s: %s", cmp.Or(f.Subtest, f.Test), f.Kind, at(other.Fault.Where), testlog.Gist(f.Message))
 			if len(f.Needs) > 0 {
 				line += " (needs " + text.List(f.Needs, len(f.Needs)) + ")"
 			}
@@ -145,6 +147,10 @@ func (r *run) tellOthers(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func at(stack []wire.Frame) string {
+	return strings.TrimSuffix(" at "+runner.Place(stack), " at ")
 }
 
 func (r *run) conclude(ctx context.Context, reported int) error {

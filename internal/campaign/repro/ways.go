@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/runner"
@@ -122,7 +123,7 @@ func (h *hunt) named() []string {
 	for _, sign := range h.Signs {
 		fmt.Fprintln(&said, sign.Message, sign.Stacks())
 	}
-	words := wordPattern.FindAllString(said.String(), -1)
+	words := strings.FieldsFunc(said.String(), func(r rune) bool { return r != '_' && !unicode.In(r, unicode.L, unicode.N) })
 	return slices.DeleteFunc(slices.Clone(h.suite.Tests), func(test string) bool {
 		return h.Test == "" || test == wire.TopLevel(h.Test) || !slices.Contains(words, test)
 	})

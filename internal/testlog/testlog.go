@@ -1,5 +1,6 @@
 // Package testlog reads the failures out of go test's output, in the forms in
 // which people have it: plain, -v, -json, gotestsum's, inside a CI log or an issue.
+// A Matcher then tells whether a run here has had the very same failure.
 //
 // It reads a line at a time and keeps a bounded amount, whatever the log's size.
 package testlog

@@ -1,4 +1,4 @@
-package repro
+package testlog
 
 import (
 	"regexp"
@@ -22,12 +22,12 @@ type comparison struct {
 	pairs []pair
 }
 
-func (m matcher) sameStack(kind sched.Kind, logged, found []wire.Frame) bool {
+func (m *Matcher) sameStack(kind sched.Kind, logged, found []wire.Frame) bool {
 	return comparison{m.source, kind, []pair{{logged, found}}}.samePlace(pair{logged, found})
 }
 
 // sameRace does not ask which access is the read, since one line can do both.
-func (m matcher) sameRace(logged, found []runner.Access) bool {
+func (m *Matcher) sameRace(logged, found []runner.Access) bool {
 	if len(found) < 2 {
 		return false
 	}

@@ -1,12 +1,11 @@
-package repro
+package testlog
 
 import (
 	"slices"
 	"strings"
 
-	"github.com/racehunt/racehunt/internal/campaign/repro/testlog"
-	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/runner/build"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
@@ -14,56 +13,70 @@ import (
 // maxDrift is how many lines the code may have moved since the log was written.
 const maxDrift = 200
 
-// A matcher tells a reported failure from others. Two faults can be a line
+// A Matcher tells a reported failure from others. Two faults can be a line
 // apart, so it takes a line to have moved only if the source bears that out.
-type matcher struct {
-	*testlog.Failure
+// It is safe for concurrent use.
+type Matcher struct {
+	*Failure
 	*source
 }
 
-func (m matcher) matches(f *judge.Finding) bool {
-	fault := &f.Fault
+// NewMatcher returns the Matcher of a failure in a package's code or tests.
+func NewMatcher(f *Failure, pkg build.Package) *Matcher {
+	f.MarkStd(pkg)
+	return &Matcher{f, newSource(pkg)}
+}
+
+// Matches reports whether a run's fault is the very failure that the log reports.
+func (m *Matcher) Matches(r *runner.Result) bool {
+	fault := r.Fault
+	if fault == nil {
+		return false
+	}
 	// A race or a panic is the same whichever test happens to be running.
 	related := m.Test == "" || fault.Test != "" && (runner.Within(fault.Test, m.Test) || runner.Within(m.Test, fault.Test))
 	if len(m.Signs) == 0 {
 		return fault.Kind == sched.Assert && related && (m.Test == "") == (fault.Test == "")
 	}
-	return slices.ContainsFunc(m.Signs, func(sign testlog.Sign) bool {
+	return slices.ContainsFunc(m.Signs, func(sign Sign) bool {
 		switch {
 		case sign.Kind == sched.Deadlock && fault.Kind == sched.Livelock: // a timeout does not tell the two apart
 			return related
 		case sign.Kind != fault.Kind:
 			return false
 		case sign.Kind == sched.Assert:
-			return related && m.sameCheck(sign, fault, f.Output)
+			return related && m.sameCheck(sign, fault, r.Output)
 		case sign.Kind == sched.Race && len(sign.Race) > 0:
-			return m.sameRace(sign.Race, runner.ReadRace(f.Output, f.First.Std))
+			return m.sameRace(sign.Race, runner.ReadRace(r.Output, r.Std))
 		case sign.Kind == sched.Panic:
-			return similar(sign.Message, strings.TrimPrefix(fault.Message, "panic: ")) && m.sameStack(sign.Kind, sign.Stack, stackOf(f))
+			return similar(sign.Message, strings.TrimPrefix(fault.Message, "panic: ")) && m.sameStack(sign.Kind, sign.Stack, stackOf(r))
 		}
-		return related && m.sameStack(sign.Kind, sign.Stack, stackOf(f))
+		return related && m.sameStack(sign.Kind, sign.Stack, stackOf(r))
 	})
 }
 
 // stackOf returns the stack in which a panic or a hang shows.
-func stackOf(f *judge.Finding) []wire.Frame {
-	r, printed := f.First, f.Unreplayable != "" || f.First.Crashed
-	switch {
-	case f.Fault.Kind == sched.Panic && printed:
-		return runner.ReadTraceback(r.Output, r.Std)
-	case f.Fault.Kind == sched.Panic:
-		return r.Stacks[f.Fault.Stack]
+func stackOf(r *runner.Result) []wire.Frame {
+	if r.Fault.Kind != sched.Panic {
+		return r.Fault.Where
 	}
-	return f.Fault.Where
+	// A process that died has printed more than it recorded.
+	if id := int(r.Fault.Stack); !r.Crashed && id < len(r.Stacks) && len(r.Stacks[id]) > 1 {
+		return r.Stacks[id]
+	}
+	if printed := runner.ReadTraceback(r.Output, r.Std); len(printed) > 0 {
+		return printed
+	}
+	return r.Fault.Where
 }
 
-// seeksRace reports whether a race is one that the log has.
-func (m matcher) seeksRace(found []runner.Access) bool {
-	return slices.ContainsFunc(m.Signs, func(sign testlog.Sign) bool { return len(sign.Race) > 0 && m.sameRace(sign.Race, found) })
+// SeeksRace reports whether a race is one that the log has.
+func (m *Matcher) SeeksRace(found []runner.Access) bool {
+	return slices.ContainsFunc(m.Signs, func(sign Sign) bool { return len(sign.Race) > 0 && m.sameRace(sign.Race, found) })
 }
 
 // sameCheck reports whether a failed check printed the logged message.
-func (m matcher) sameCheck(sign testlog.Sign, fault *wire.Fault, output string) bool {
+func (m *Matcher) sameCheck(sign Sign, fault *wire.Fault, output string) bool {
 	if len(fault.Where) == 0 || len(sign.Stack) == 0 {
 		return similar(sign.Message, fault.Message)
 	}
@@ -81,7 +94,7 @@ func (m matcher) sameCheck(sign testlog.Sign, fault *wire.Fault, output string) 
 
 // printed reports whether the call at a frame, which has just said words, is what
 // logged a message at a line: it can say that, and no such call is nearer to the line.
-func (m matcher) printed(at wire.Frame, line int, message, words string) bool {
+func (m *Matcher) printed(at wire.Frame, line int, message, words string) bool {
 	call, drift := m.callAt(at.File, at.Line), abs(at.Line-line)
 	if drift > maxDrift || !call.canPrint(message) || !call.hasWords() && !similar(message, words) {
 		return false
@@ -99,8 +112,8 @@ func abs(n int) int { return max(n, -n) }
 // nearby is how many lines before a failed check are suspected of leading to it.
 const nearby = 30
 
-// suspects reports whether a step is in code that the log points to.
-func (m matcher) suspects(stack []wire.Frame) bool {
+// Suspects reports whether a step is in code that the log points to.
+func (m *Matcher) Suspects(stack []wire.Frame) bool {
 	return slices.ContainsFunc(framesOf(m.Failure), func(logged wire.Frame) bool {
 		return !logged.Std && slices.ContainsFunc(stack, func(at wire.Frame) bool {
 			return sameFunction(logged, at) || logged.Func == "" && logged.File == baseOf(at) && at.Line <= logged.Line && at.Line > logged.Line-nearby

@@ -1,4 +1,4 @@
-package repro
+package testlog
 
 import (
 	"os"
@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/racehunt/racehunt/internal/campaign/repro/testlog"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/runner/build"
 	"github.com/racehunt/racehunt/internal/sched"
@@ -37,10 +36,10 @@ func TestA(t *testing.T) {
 }
 `
 
-func matcherOf(t *testing.T) (m matcher, file string) {
+func matcherOf(t *testing.T) (m *Matcher, file string) {
 	file = filepath.Join(t.TempDir(), "a_test.go")
 	require.NoError(t, os.WriteFile(file, []byte(code), 0o666))
-	return matcher{source: newSource(build.Package{})}, file
+	return &Matcher{source: newSource(build.Package{})}, file
 }
 
 func TestChecksAreToldApart(t *testing.T) {
@@ -65,12 +64,12 @@ func TestChecksAreToldApart(t *testing.T) {
 		{9, "read 127.0.0.1:80: reset by peer", 9, "read 127.0.0.1:81: reset by peer", true, "the same error"},
 		{9, "unexpected EOF", 9, "context deadline exceeded", false, "another error"},
 	} {
-		sign := testlog.Sign{Message: c.said, Stack: []wire.Frame{{File: "a_test.go", Line: c.logged}}}
+		sign := Sign{Message: c.said, Stack: []wire.Frame{{File: "a_test.go", Line: c.logged}}}
 		fault := &wire.Fault{Message: c.says, Where: []wire.Frame{{Func: "m.TestA", File: file, Line: c.failed}}}
 		assert.Equal(t, c.same, m.sameCheck(sign, fault, ""), c.description)
 	}
 
-	inLibrary := testlog.Sign{Message: "goroutine 71 has leaked", Stack: []wire.Frame{{File: "leaks.go", Line: 44}}}
+	inLibrary := Sign{Message: "goroutine 71 has leaked", Stack: []wire.Frame{{File: "leaks.go", Line: 44}}}
 	fault := &wire.Fault{Message: "goroutine 63 has leaked", Where: []wire.Frame{{Func: "m.TestA", File: file, Line: 9}}}
 	assert.True(t, m.sameCheck(inLibrary, fault, "    leaks.go:44: "+fault.Message))
 	assert.False(t, m.sameCheck(inLibrary, fault, "    a_test.go:9: "+fault.Message))

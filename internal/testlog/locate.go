@@ -1,4 +1,4 @@
-package repro
+package testlog
 
 import (
 	"errors"
@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/racehunt/racehunt/internal/campaign/repro/testlog"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/runner/build"
 	"github.com/racehunt/racehunt/internal/sched"
@@ -15,9 +14,9 @@ import (
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
-// locate returns the package that a failure is in. The log's words are only
+// Locate returns the package that a failure is in. The log's words are only
 // compared with what the go command has listed: none becomes a path or an argument.
-func locate(f *testlog.Failure, packages []build.Package) (build.Package, error) {
+func (f *Failure) Locate(packages []build.Package) (build.Package, error) {
 	test := wire.TopLevel(f.Test)
 	var best []build.Package
 	// A test's name alone is no evidence if the log offers more: many modules have a TestNew.
@@ -55,7 +54,7 @@ func locate(f *testlog.Failure, packages []build.Package) (build.Package, error)
 }
 
 // fitOf weighs the evidence that f is in pkg. Each kind outweighs all that come after it.
-func fitOf(f *testlog.Failure, pkg build.Package) (fit int) {
+func fitOf(f *Failure, pkg build.Package) (fit int) {
 	frames := framesOf(f)
 	inTests := func(frame wire.Frame) bool {
 		return slices.Contains(slices.Concat(pkg.TestGoFiles, pkg.XTestGoFiles), baseOf(frame))
@@ -65,7 +64,7 @@ func fitOf(f *testlog.Failure, pkg build.Package) (fit int) {
 	kin := f.Package == "" || f.Package == "." || path.Base(unversioned(f.Package)) == path.Base(unversioned(pkg.ImportPath))
 	for _, holds := range []bool{
 		f.Package == pkg.ImportPath || f.Package == "." && pkg.ImportPath == pkg.Module.Path,
-		f.Package != "" && f.Package != "." && testlog.Names(f.Package, pkg.ImportPath),
+		f.Package != "" && f.Package != "." && Names(f.Package, pkg.ImportPath),
 		slices.ContainsFunc(frames, func(frame wire.Frame) bool { return inPackage(frame) && inTests(frame) }),
 		kin && slices.ContainsFunc(frames, inTests),
 		kin && slices.ContainsFunc(frames, inPackage),
@@ -84,7 +83,7 @@ func unversioned(importPath string) string {
 	return importPath
 }
 
-func framesOf(f *testlog.Failure) (frames []wire.Frame) {
+func framesOf(f *Failure) (frames []wire.Frame) {
 	for _, sign := range f.Signs {
 		frames = append(frames, slices.Concat(sign.Stacks()...)...)
 	}
@@ -101,9 +100,9 @@ func packageOf(f wire.Frame) string {
 	return dir + strings.ReplaceAll(strings.TrimSuffix(last, "_test"), "%2e", ".")
 }
 
-// markStd marks the frames that are Go's own. They cannot be told by another
+// MarkStd marks the frames that are Go's own. They cannot be told by another
 // machine's paths, but only Go's import paths, and at most the module's, lack a domain.
-func markStd(f *testlog.Failure, pkg build.Package) {
+func (f *Failure) MarkStd(pkg build.Package) {
 	for _, sign := range f.Signs {
 		for _, stack := range sign.Stacks() {
 			for i, frame := range stack {
@@ -117,14 +116,14 @@ func markStd(f *testlog.Failure, pkg build.Package) {
 // gistWidth keeps what is quoted of a log to about a line.
 const gistWidth = 160
 
-// describe says in a line what the log reports.
-func describe(f *testlog.Failure) string {
+// String says in a line what the log reports.
+func (f *Failure) String() string {
 	if len(f.Signs) == 0 {
 		return "a failure without a message"
 	}
 	// A crash or a race says more than a message. Of messages, the last is the likeliest to be an error.
 	sign := f.Signs[len(f.Signs)-1]
-	if i := slices.IndexFunc(f.Signs, func(s testlog.Sign) bool { return s.Kind != sched.Assert }); i >= 0 {
+	if i := slices.IndexFunc(f.Signs, func(s Sign) bool { return s.Kind != sched.Assert }); i >= 0 {
 		sign = f.Signs[i]
 	}
 	var words string
@@ -138,9 +137,9 @@ func describe(f *testlog.Failure) string {
 	case sched.Deadlock:
 		words = "a hang" + at
 	case sched.Panic:
-		words = "a panic" + at + ": " + gist(sign.Message)
+		words = "a panic" + at + ": " + Gist(sign.Message)
 	default:
-		words = "a failed check" + at + ": " + gist(sign.Message)
+		words = "a failed check" + at + ": " + Gist(sign.Message)
 	}
 	return strings.TrimSuffix(words, ": ")
 }
@@ -152,6 +151,7 @@ func where(stack []wire.Frame) string {
 	return ""
 }
 
-func gist(message string) string {
+// Gist returns about a line of a message, without what an assertion library adds.
+func Gist(message string) string {
 	return text.ClipLine(text.Squeeze(essence(message)), gistWidth)
 }

@@ -1,12 +1,10 @@
-package repro
+package testlog
 
 import (
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/racehunt/racehunt/internal/campaign/repro/testlog"
 )
 
 // This file compares messages with each other, and with the calls that may have printed them.
@@ -86,7 +84,7 @@ func (c call) canPrint(message string) bool {
 		before, after, found := strings.Cut(rest, squeeze(part))
 		switch {
 		case !found || i == 0 && before != "": // a value can have run past the end of the line
-			return i > 0 && (goesOn || len(message) >= testlog.MaxMessage)
+			return i > 0 && (goesOn || len(message) >= MaxMessage)
 		case ends:
 			return true
 		}
