@@ -133,6 +133,8 @@ type Finding struct {
 	Also    []Finding `json:"also,omitempty"`
 	// Matches is set by repro alone, and says whether this is a failure that the log reports.
 	Matches *bool `json:"matches,omitempty"`
+	// Promise is set by methods alone: "made", "unknown" or "disclaimed". Only the first fails the run.
+	Promise string `json:"promise,omitempty"`
 }
 
 // Misses breaks the transient log down. Each map counts lookups.
