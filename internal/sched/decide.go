@@ -214,7 +214,11 @@ func (s *Scheduler) Choose(t *Task, n int, at Point) int {
 	value := 0
 	if s.strategy == nil {
 		// A value is placed by the step that it belongs to.
-		if c, ok := t.choiceAt(t.steps+1, false); ok && c.Value > 0 && int(c.Value) < n {
+		c, ok := t.choiceAt(t.steps+1, false)
+		if !ok {
+			c, ok = s.plan.Order.valueAhead(t, at.Site)
+		}
+		if ok && c.Value > 0 && int(c.Value) < n {
 			value = int(c.Value)
 		}
 	} else if s.mayDepart() {

@@ -65,6 +65,7 @@ const (
 	MarkSettle // nothing after this is explored
 	MarkOption // the step's outcome was Arg, one of Record.Options
 	MarkNow    // the program read the clock
+	MarkDraw   // it drew its first random number at Site; only traces with stacks say so
 )
 
 type traits uint8
@@ -140,6 +141,7 @@ var ops = [...]struct {
 	MarkSettle:   {"settle", 0},
 	MarkOption:   {"option", 0},
 	MarkNow:      {"reading", 0},
+	MarkDraw:     {"draw", 0},
 }
 
 // String returns the name used in traces and replay files.

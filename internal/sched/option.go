@@ -54,7 +54,11 @@ func (s *Scheduler) option(t *Task, r *rarity, usual, least, most, extreme int) 
 	}
 	picked := usual
 	if s.strategy == nil {
-		if c, ok := t.choiceAt(t.steps, false); ok && least <= int(c.Value) && int(c.Value) <= most {
+		c, ok := t.choiceAt(t.steps, false)
+		if !ok {
+			c, ok = t.orderedCase()
+		}
+		if ok && least <= int(c.Value) && int(c.Value) <= most {
 			picked = int(c.Value)
 		}
 	} else if s.exploring() && r.strikes(&s.rand) {

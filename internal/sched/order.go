@@ -11,6 +11,9 @@ type Order struct {
 	Patience int64
 	// Stir, if set, is the odds against a random goroutine following one that blocks.
 	Stir int `json:",omitempty"`
+	// Redraw, if set, gives other random numbers to the one site RedrawAt.
+	Redraw   uint64 `json:",omitempty"`
+	RedrawAt uint32 `json:",omitempty"`
 }
 
 // A Visit is a goroutine's Nth operation at a site. The 0th, at no site, is its birth.
@@ -28,7 +31,8 @@ type Hold struct {
 	Rank int32 `json:",omitempty"`
 	// Waking holds the goroutine sooner, as it wakes from the visit's own operation.
 	Waking bool `json:",omitempty"`
-	// Case, if set, holds nothing: the visit is a select, which takes case Case-1 if that is ready.
+	// Case, if set, holds nothing: the visit is a select, which takes case Case-1 if that is ready,
+	// or a choice or an option, which takes that value.
 	Case int32 `json:",omitempty"`
 
 	visits uint32 // so far; only the first hold of a goroutine and site counts them
@@ -71,10 +75,24 @@ func (t *Task) heldBy() *Hold {
 	return nil
 }
 
-// orderedCase returns the case that the order wants of t's select.
-func (t *Task) orderedCase() (Choice, bool) {
-	for i := range t.holds {
-		if c := t.holds[i].Case; c > 0 {
+// orderedCase returns the case that the order wants of t's select, or the value of its option.
+func (t *Task) orderedCase() (Choice, bool) { return caseIn(t.holds) }
+
+// valueAhead returns the value that the order wants of t's next visit to a site.
+func (o *Order) valueAhead(t *Task, site uint32) (Choice, bool) {
+	if o == nil {
+		return Choice{}, false
+	}
+	holds := o.holdsAt(t.Key, site)
+	if len(holds) == 0 {
+		return Choice{}, false
+	}
+	return caseIn(ofVisit(holds, holds[0].visits+1))
+}
+
+func caseIn(holds []Hold) (Choice, bool) {
+	for i := range holds {
+		if c := holds[i].Case; c > 0 {
 			return Choice{Value: c - 1}, true
 		}
 	}

@@ -50,6 +50,7 @@ type Scheduler struct {
 	failures             failures
 	rareSizes, rareItems rarity
 	doubts               []doubt
+	drawSites            []uint32 // that the trace has a MarkDraw for
 }
 
 // A strategy proposes departures from the usual policy.
@@ -275,10 +276,6 @@ func (s *Scheduler) Stale() int { return s.stale }
 
 // IsStale reports whether an earlier schedule left t behind.
 func (s *Scheduler) IsStale(t *Task) bool { return t.epoch != s.epoch }
-
-// Draw returns random bits for a goroutine. They depend only on the plan's data
-// seed, and on the occasion, which tells this draw from the goroutine's others.
-func (s *Scheduler) Draw(t *Task, occasion uint64) uint64 { return Mix(s.plan.Data^t.Key, occasion) }
 
 // Epoch numbers the schedules that this Scheduler has begun.
 func (s *Scheduler) Epoch() uint32 { return s.epoch }

@@ -54,6 +54,7 @@ type Task struct {
 	optedIn  uint32 // the latest step that had an option,
 	lookedIn uint32 // and that read the clock
 	looks    uint32 // OpNow steps in a row
+	redraws  uint32 // one past the step whose random numbers an Order changes
 
 	recent [4]uint64 // latest polls
 	spins  uint32

@@ -28,12 +28,36 @@ func RhVary() {
 	}
 }
 
+// RhDraws is RhVary for one that is about to draw random numbers.
+func RhDraws() {
+	RhVary()
+	if t := rhCaller(); t != nil && t.Quiet == 0 && !rhChecks.active && rh.sched.FollowsDraws() {
+		if site := rhCallPath(); rh.sched.Drawing(t, site) {
+			rh.sched.MarkDraw(rhPoint(rhsched.MarkDraw, nil, site))
+		}
+	}
+}
+
+// rhCallPath hashes the nearest calls that lead here. Unlike a step's site, it
+// tells apart the lines of a function into which a library has been inlined.
+//
+//go:noinline
+func rhCallPath() uint32 {
+	const calls = 12
+	var hash uint64
+	frame := rhOwnFrame(getfp())
+	for depth := 0; depth < calls && rhOnOwnStack(frame); depth++ {
+		hash, frame = rhsched.Mix(hash, uint64(rhOffset(frame.returnTo))), frame.caller
+	}
+	return uint32(hash)
+}
+
 // RhFill stands in for the system's randomness, and reports whether it did.
 func RhFill(b []byte) bool {
 	if !RhControlled() {
 		return false
 	}
-	RhVary()
+	RhDraws()
 	stream := rhsched.Rand(rand())
 	for i := range b {
 		b[i] = byte(stream.Next())
@@ -44,7 +68,7 @@ func RhFill(b []byte) bool {
 // rhRangeMap notes that the order of a range is one of the things that the seed decides.
 func rhRangeMap(m *maps.Map) {
 	if m != nil && m.Used() > 1 {
-		RhVary()
+		RhDraws()
 	}
 }
 

@@ -3,7 +3,7 @@ package rand
 import "runtime"
 
 func rhDraw() uint64 {
-	runtime.RhVary()
+	runtime.RhDraws()
 	return runtime_rand()
 }
 

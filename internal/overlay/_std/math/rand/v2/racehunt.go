@@ -3,6 +3,6 @@ package rand
 import "runtime"
 
 func rhDraw() uint64 {
-	runtime.RhVary()
+	runtime.RhDraws()
 	return runtime_rand()
 }
