@@ -2,9 +2,7 @@ package finding
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -38,7 +36,13 @@ func (s *story) compareOrders(first, needed *trace.Step) {
 	victim, name := s.run.Find(s.passing.Goroutines[needed.Goroutine].Key), s.passing.Who(needed)
 	pivot := s.intrusion(first, victim)
 	undone, undoneIn := s.undone(pivot, victim, needed)
-	done := s.done(pivot, victim)
+	pivot = s.rival(pivot, victim, undone, undoneIn)
+	done, waker := s.done(pivot, victim), s.waker(pivot, victim)
+	if waker != nil && done != nil {
+		if _, narrated := eventBetween(s.run, victim, done.N, first.N); !narrated {
+			done = nil // what it did before it began to wait says less than what ended that
+		}
+	}
 	var partner trace.Stack
 	if undone != nil {
 		partner = undoneIn.Stacks[undone.Stack]
@@ -58,9 +62,17 @@ func (s *story) compareOrders(first, needed *trace.Step) {
 	}
 	s.cause, s.key = strings.TrimSpace(s.subject(s.run, pivot)+" "+deed.String()), []int{deed.step}
 	s.pair = [2]trace.Frame{s.run.Top(pivot), s.passing.Top(needed)}
+	defer func() { s.sequel = s.sequelOf(pivot) }()
+	if undone != nil && s.withinCall(done, undone, undoneIn) {
+		s.cause += fmt.Sprintf(" while %s was in `%s`%s, before that call got to %s", name, s.code(s.run.Top(done)), inParens(s.run.Top(done)), partner.Doer())
+		s.key = append(s.key, done.N)
+		return
+	}
 	after := phrase{}
-	if done != nil {
-		s.opened = windowIn(s.run.Stacks[done.Stack], partner)
+	if done == nil && waker != nil {
+		name, s.key = name+", woken by "+s.waking(waker)+",", append(s.key, waker.N)
+	} else if done != nil {
+		s.opened, s.released = windowIn(s.run.Stacks[done.Stack], partner), !done.Shares(pivot) && s.releases(done, pivot)
 		after = s.phrase(s.run, done, partner)
 		if event, ok := eventBetween(s.run, victim, done.N, first.N); ok {
 			after = event
@@ -121,58 +133,15 @@ func windowIn(opens, closes trace.Stack) (at trace.Frame) {
 	return at
 }
 
-// compareValues explains runs that part in a select or a harness.Choose.
-func (s *story) compareValues(went, instead *trace.Step) {
-	s.place, s.key = s.run.Top(went), []int{went.N}
-	s.pair[0] = s.place
-	if went.Op == sched.OpChoose {
-		s.cause = fmt.Sprintf("%s chose %s%s, and then %s", s.run.Who(went), went.Outcome, inParens(s.place), s.outcome())
-		s.decisive = fmt.Sprintf("the choice is %s; with %s the test passes", went.Outcome, instead.Outcome)
-	} else if went.Option != instead.Option {
-		s.cause = fmt.Sprintf("%s %s%s, and then %s", s.run.Who(went), went.Option, inParens(s.place), s.outcome())
-		s.decisive = fmt.Sprintf("it %s; the test passes in a run where it %s", went.Option, instead.Option)
-	} else if went.Outcome == instead.Outcome {
-		s.cause = fmt.Sprintf("%s %s while a library had two things ready, and took one first", s.run.Who(went), s.ran(s.place, went.N))
-		s.decisive = "two cases of a library's select are ready; with the other the test passes"
-	} else {
-		s.cause = fmt.Sprintf("%s took `%s`%s although `%s` was ready too%s", s.run.Who(went), went.Outcome, inParens(s.place), instead.Outcome, s.unreceived(went))
-		s.decisive = fmt.Sprintf("two cases are ready; with `%s` the test passes", instead.Outcome)
-	}
-}
-
-var sendCase = regexp.MustCompile(`^case (?:[\w.]*\.)?(\w+) <- `)
-
-// unreceived tells of a value that a select left in a channel for good, because its reader has gone.
-func (s *story) unreceived(sent *trace.Step) string {
-	channel := sendCase.FindStringSubmatch(sent.Outcome)
-	if channel == nil || len(sent.Wakes) > 0 {
-		return ""
-	}
-	receives := receiveFrom(channel[1])
-	var reader *trace.Step
-	for i := range s.run.Steps {
-		step := &s.run.Steps[i]
-		if !step.Shares(sent) {
-			continue
-		}
-		at := s.run.Top(step)
-		if step.N > sent.N && receives.MatchString(cmp.Or(step.Outcome, s.code(at))) {
-			return ""
-		}
-		if slices.ContainsFunc(append(s.source.Cases(at), s.code(at)), receives.MatchString) {
-			reader = step
-		}
-	}
-	if reader == nil || s.run.Goroutines[reader.Goroutine].Alive || s.result.Truncated {
-		return ""
-	}
-	s.key = append(s.key, reader.N)
-	return ", and its reader " + s.run.Who(reader) + " exited without receiving that" + inParens(s.run.Top(reader))
-}
-
 func (s *story) describeSwitch(went, instead *trace.Step) {
 	victim, name := s.run.Find(s.passing.Goroutines[instead.Goroutine].Key), s.passing.Who(instead)
 	s.place = cmp.Or(s.passing.Top(instead), s.run.Top(went))
+	stack := s.passing.Stacks[instead.Stack]
+	if stack.Top().File == "" {
+		stack = s.run.Stacks[went.Stack]
+	}
+	s.held = s.mark(went, stack, s.place, "decisive switch")
+	s.held.Goroutine = victim
 	switch {
 	case went.Op == sched.OpClock:
 		s.decisive = fmt.Sprintf("the timer fires first; if %s goes on instead, the test passes", name)
@@ -240,7 +209,7 @@ func (s *story) undone(pivot *trace.Step, victim int, needed *trace.Step) (*trac
 		return nil, nil
 	}
 	for _, step := range stepsOf(s.run, victim, pivot.N+1, 1) {
-		if step.Op == undone.Op && s.run.Top(step) == s.passing.Top(undone) && step.Own >= undone.Own {
+		if step.Op == undone.Op && slices.Equal(s.run.Stacks[step.Stack], s.passing.Stacks[undone.Stack]) && step.Own >= undone.Own {
 			return step, s.run
 		}
 	}
@@ -262,6 +231,9 @@ func (s *story) done(pivot *trace.Step, victim int) (latest *trace.Step) {
 	// With nothing in common, it counts only if the victim was stopped right there.
 	if latest == nil || s.result.Stall > 0 {
 		return nil
+	}
+	if i := slices.IndexFunc(steps, func(step *trace.Step) bool { return s.releases(step, pivot) }); i >= 0 && i < releaseReach {
+		return steps[i]
 	}
 	if next := s.run.Step(steps[0].N + 1); next == nil || !next.Preempts {
 		return nil
@@ -301,75 +273,4 @@ func eventBetween(run *trace.Trace, goroutine, from, to int) (phrase, bool) {
 		return eventPhrase(run, steps[i], steps[i].Events[0]), true
 	}
 	return phrase{}, false
-}
-
-func (s *story) raceSentence() string {
-	side := func(a trace.Access) (who, what string) {
-		stack := s.run.Stacks[a.Stack].Program()
-		who = "another goroutine"
-		if a.Goroutine >= 0 {
-			who = s.run.Goroutines[a.Goroutine].Name
-		} else if len(stack) > 0 {
-			who += s.source.Role(stack[len(stack)-1])
-		}
-		if code := s.code(stack.Top()); code != "" {
-			what = " in `" + code + "`"
-		}
-		return who, what + inParens(stack.Top())
-	}
-	later, earlier := s.run.Race[0], s.run.Race[1]
-	who, what := side(later)
-	other, otherWhat := side(earlier)
-	if otherWhat == what && what != "" {
-		otherWhat = " on the same line"
-	}
-	verb := func(a trace.Access, wrote string) string {
-		if strings.HasSuffix(a.Kind, "write") {
-			return wrote
-		}
-		return "read"
-	}
-	return fmt.Sprintf("%s %s memory%s that %s had %s%s, with nothing to order the two.",
-		who, verb(later, "wrote"), what, other, verb(earlier, "written"), otherWhat)
-}
-
-var lateCall = regexp.MustCompile(`in goroutine after (\S+) has completed`)
-
-// lateSentence returns the sentence for a use of a test that has ended, or "".
-func (s *story) lateSentence() string {
-	late, step := lateCall.FindStringSubmatch(s.result.Fault.Message), s.failedStep()
-	if late == nil || step == nil || s.kind() != sched.Panic {
-		return ""
-	}
-	return fmt.Sprintf("%s had already ended when %s %s", late[1], s.withOrigin(step.Goroutine), s.ran(s.failedAt(), step.N))
-}
-
-// causeID is equal for the findings of one package that have one cause, or empty if that is not known.
-func (s *story) causeID() string {
-	inTest := func(f trace.Frame) bool { return strings.HasSuffix(f.File, "_test.go") }
-	places := s.pair[:]
-	switch {
-	case s.target.Scenario != "" || s.caveat != "":
-		return ""
-	case len(s.run.Race) == 2:
-		places = []trace.Frame{s.run.Stacks[s.run.Race[0].Stack].Top(), s.run.Stacks[s.run.Race[1].Stack].Top()}
-	case s.cause == "":
-		return ""
-	// Two lines of the program are one cause only as the ends of a window. Else it may be each test that fails to wait.
-	case s.opened.File == "" || inTest(s.opened) || slices.ContainsFunc(places, inTest):
-		places = append(places, s.failedAt())
-	default:
-		places = append(places, s.opened)
-	}
-	var parts []string
-	for _, at := range places {
-		if at.File != "" {
-			parts = append(parts, fmt.Sprint(at.File, ":", at.Line))
-		}
-	}
-	if len(parts) < 2 {
-		return ""
-	}
-	slices.Sort(parts)
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, s.kind(), s.result.Stall > 0, parts)))[:8]
 }

@@ -30,7 +30,7 @@ var (
 
 // message returns the failure in one line.
 func (s *story) message() string {
-	message := s.result.Fault.Message
+	message := text.Uncoloured(s.result.Fault.Message)
 	if bareFailure.MatchString(message) {
 		return "it failed without a message"
 	}
@@ -74,12 +74,7 @@ func (s *story) failure() string {
 		if kind == sched.Leak {
 			lines = []string{"goroutine leak, after the test had ended:"}
 		}
-		for _, w := range s.waits[:min(len(s.waits), waitLines)] {
-			lines = append(lines, "  "+w.sentence)
-		}
-		if more := len(s.waits) - waitLines; more > 0 {
-			lines = append(lines, "  and "+text.Counted(more, "other wait"))
-		}
+		lines = append(lines, listed(s.waits)...)
 	case kind == sched.Livelock && len(s.loop) > 0:
 		lines = []string{"livelock: " + s.message()}
 		for _, spinner := range s.loop[:min(len(s.loop), waitLines)] {
@@ -88,7 +83,20 @@ func (s *story) failure() string {
 	default:
 		lines = append([]string{string(kind) + ": " + s.message()}, s.output()...)
 	}
+	if len(s.hung) > 0 {
+		lines = slices.Concat(lines, []string{"when the timer fired:"}, listed(s.hung))
+	}
 	return strings.Join(lines, "\n")
+}
+
+func listed(waits []*wait) (lines []string) {
+	for _, w := range waits[:min(len(waits), waitLines)] {
+		lines = append(lines, "  "+w.sentence)
+	}
+	if more := len(waits) - waitLines; more > 0 {
+		lines = append(lines, "  and "+text.Counted(more, "other wait"))
+	}
+	return lines
 }
 
 // shows reports whether some lines of output have the start of the test's message.
@@ -131,7 +139,7 @@ var elapsed = regexp.MustCompile(`^(\s*--- FAIL: \S+) \([\d.]+s\)$`)
 func (s *story) output() []string {
 	var lines []string
 	margin := outputWidth
-	printed := s.result.Output
+	printed := text.Uncoloured(s.result.Output)
 	if s.kind() == sched.Assert { // a race that followed would crowd the failure out
 		printed = raceReport.ReplaceAllString(printed, "")
 	}
@@ -144,7 +152,7 @@ func (s *story) output() []string {
 	from := 0
 	// An example's message is all that it printed, which reads best from the start.
 	if len(lines) > outputLines && s.result.Fault.Message != strings.TrimSpace(s.result.Output) {
-		words, _, _ := strings.Cut(strings.TrimSpace(s.result.Fault.Message), "\n")
+		words, _, _ := strings.Cut(strings.TrimSpace(text.Uncoloured(s.result.Fault.Message)), "\n")
 		from = slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, strings.TrimSpace(words)) })
 		if from < 0 {
 			from = len(lines) - outputLines + linesBefore

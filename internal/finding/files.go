@@ -133,6 +133,7 @@ func (s *story) traceFile() *trace.File {
 	file := &trace.File{Version: trace.Version, Failing: s.run, Passing: s.passing, Decisive: s.decisive, Key: s.key,
 		Notes: s.allNotes(), Failure: s.failure(), FailedAt: s.run.AddStack(s.failedStack())}
 	file.Failed, file.Earlier = s.run.Failed, s.earlier
+	file.Lead, file.Marks, file.Held = s.lead(), s.marks(), s.held
 	if len(s.waits) > 0 && len(s.waits[0].steps) > 0 {
 		file.Failed = s.waits[0].steps[0]
 	}

@@ -88,8 +88,8 @@ func Explain(ctx context.Context, t *runner.Target, f *judge.Finding, folder *ru
 
 // Summarize returns what the summary says of f before it is explained.
 func Summarize(t *runner.Target, f *judge.Finding) summary.Finding {
-	s := summary.Finding{Test: t.Name(), Package: t.PackageName(), Kind: string(f.Fault.Kind), Rule: f.Fault.Rule, Message: f.Fault.Message,
-		Schedule: f.Number, Repeats: f.Repeats, Signature: f.Fault.Signature(), StallNS: int64(f.Stall), With: f.With}
+	s := summary.Finding{Test: t.Name(), Package: t.PackageName(), Kind: string(f.Fault.Kind), Rule: f.Fault.Rule,
+		Message: text.Uncoloured(f.Fault.Message), Schedule: f.Number, Repeats: f.Repeats, Signature: f.Fault.Signature(), StallNS: int64(f.Stall), With: f.With}
 	if strings.Contains(f.Fault.Test, "/") && t.Scenario == "" {
 		s.Subtest = f.Fault.Test
 	}

@@ -70,15 +70,15 @@ var verbs = map[sched.Op]struct{ did, do string }{
 	sched.OpMapWrite:   {"wrote to", ""},
 	sched.OpTimerReset: {"reset", ""},
 	sched.OpTimerStop:  {"stopped", ""},
-	sched.OpNetRead:    {"", "to read from"},
-	sched.OpNetWrite:   {"", "to write to"},
+	sched.OpNetRead:    {"read from", "to read from"},
+	sched.OpNetWrite:   {"wrote to", "to write to"},
 }
 
 // phrase words a step. The partner is the stack of the goroutine's step at the
 // other end of the window, if there is one.
 func (s *story) phrase(run *trace.Trace, step *trace.Step, partner trace.Stack) phrase {
 	p := s.barePhrase(run, step, partner)
-	if p.at == run.Top(step) && step.Op != sched.OpStart {
+	if p.at == run.Top(step) && p.at.File != "" && step.Op != sched.OpStart {
 		p.in = inFunction(run.Stacks[step.Stack], run.Who(step))
 	}
 	return p
@@ -108,7 +108,7 @@ func plainObject(step *trace.Step) string {
 func (s *story) barePhrase(run *trace.Trace, step *trace.Step, partner trace.Stack) phrase {
 	p := phrase{at: run.Top(step), step: step.N}
 	// That a lock was taken says little; what it was taken for says more.
-	if step.Locks() && !step.Blocks && !s.waiting() && (step.Op == sched.OpLock || step.Op == sched.OpRLock) {
+	if step.Locks() && !step.Blocks && !s.waiting() && len(s.hung) == 0 && (step.Op == sched.OpLock || step.Op == sched.OpRLock) {
 		if caller, callee, ok := callOf(run.Stacks[step.Stack].Program(), partner.Program()); ok {
 			return phrase{text: "called " + trace.ShortFunc(callee.Func), at: caller, step: step.N}
 		}
@@ -118,6 +118,8 @@ func (s *story) barePhrase(run *trace.Trace, step *trace.Step, partner trace.Sta
 	}
 	verb, named := verbs[step.Op], nameable(run, step)
 	switch {
+	case p.at.File == "" && step.Object != "" && verbs[step.Operation()].did != "" && !step.Blocks: // in Go's own code
+		p.text, p.in = verbs[step.Operation()].did+" a "+plainObject(step), prefixed(" in ", run.Stacks[step.Stack].Doer())
 	case step.Op == sched.OpReturn:
 		p.text = "returned"
 	case step.Op == sched.OpStart:
@@ -144,6 +146,8 @@ func (s *story) barePhrase(run *trace.Trace, step *trace.Step, partner trace.Sta
 		p.text = verb.did + " " + plainObject(step)
 	case p.at.File == "":
 		p.text, p.at = "ran", run.Stacks[run.Goroutines[step.Goroutine].Origin].Top()
+	case closesFunction.MatchString(s.code(p.at)):
+		p.text = "ran its " + s.quote(run, step)
 	default:
 		ran, stack := s.ran(p.at, step.N), run.Stacks[step.Stack]
 		// Of a line too long to quote, the call that matters says more.
@@ -213,6 +217,17 @@ func (s *story) code(at trace.Frame) string {
 		s.codes[at] = code
 	}
 	return code
+}
+
+var closesFunction = regexp.MustCompile(`^}[(),]*$`)
+
+// quote returns the code of a step's line. At a closing brace that is the deferred call.
+func (s *story) quote(run *trace.Trace, step *trace.Step) string {
+	at, stack := run.Top(step), run.Stacks[step.Stack]
+	if callee := slices.Index(stack, at) - 1; callee >= 0 && closesFunction.MatchString(s.code(at)) {
+		return "deferred " + stack[callee].Call()
+	}
+	return s.code(at)
 }
 
 // wholeFunc matches a function that is written on one line, and its body.

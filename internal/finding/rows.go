@@ -1,7 +1,6 @@
 package finding
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,8 +14,8 @@ const shortRun = 60
 
 // marked returns the steps that the sentences speak of.
 func (s *story) marked() []int {
-	steps := slices.Clone(s.key)
-	for i, w := range s.waits[:min(len(s.waits), waitLines)] {
+	steps, waits := slices.Concat(s.key, s.contrast.Inputs), slices.Concat(s.waits, s.hung)
+	for i, w := range waits[:min(len(waits), waitLines)] {
 		if i == 0 || w.circular || w.behind > 0 || len(s.run.Steps) <= shortRun {
 			steps = append(steps, w.steps...)
 		}
@@ -29,7 +28,7 @@ func (s *story) marked() []int {
 
 // rows returns the run up to its failure, without the steps that only Go's own code took.
 func (s *story) rows() (rows []row) {
-	weights := s.weights()
+	weights, marks := s.weights(), s.marks()
 	end, failed := len(s.run.Steps), s.failedStep()
 	if failed != nil {
 		end = max(failed.N, slices.Max(append(s.key, 0)))
@@ -62,24 +61,13 @@ func (s *story) rows() (rows []row) {
 			p := eventPhrase(s.run, step, e)
 			rows = append(rows, row{first: n, last: n, goroutine: step.Goroutine, code: "» " + p.String(), weight: max(weights[n], narrated)})
 		}
-		if n == s.earlier {
-			rows = s.flag(rows, step, s.run.Stacks[s.run.Race[1].Stack].Top(), s.run.Race[1].Kind)
-		}
-		if step.Fails {
-			rows = s.flag(rows, step, s.failedAt(), s.failureRemark())
+		for _, mark := range marks {
+			if mark.Step == n && mark.Goroutine >= 0 {
+				rows = s.flag(rows, step, mark.At, mark.Text)
+			}
 		}
 	}
 	return rows
-}
-
-func (s *story) failureRemark() string {
-	switch {
-	case len(s.run.Race) > 0:
-		return s.run.Race[0].Kind + ": data race"
-	case s.kind() == sched.Panic:
-		return "panics"
-	}
-	return cmp.Or(s.result.Fault.Rule, "fails")
 }
 
 // starts adds the go statements that ran in a step.
@@ -175,10 +163,11 @@ func (s *story) weights() map[int]int {
 // row words one step, and reports whether it deserves a line.
 func (s *story) row(step *trace.Step, weight int) (row, bool) {
 	at := s.run.Top(step)
-	r := row{first: step.N, last: step.N, goroutine: step.Goroutine, at: at, code: s.code(at), weight: weight}
+	r := row{first: step.N, last: step.N, goroutine: step.Goroutine, at: at, code: s.quote(s.run, step), weight: weight}
 	before, next := s.run.Step(step.N-1), s.run.Step(step.N+1)
 	continues := next != nil && next.Goroutine == step.Goroutine
 	speaks := len(step.Events) > 0 || step.Fails || step.N == s.earlier
+	sections := len(s.run.Steps) > shortRun && !s.waiting() && len(s.hung) == 0
 	remark := func(text string) { r.remarks = append(r.remarks, strings.TrimSpace(text)) }
 	switch op := step.Op; {
 	case s.run.Goroutines[step.Goroutine].Folded && op != sched.OpClock:
@@ -215,6 +204,11 @@ func (s *story) row(step *trace.Step, weight int) (row, bool) {
 		return r, false
 	case step.Locks() && !step.Blocks && continues && next.Unlocks() && next.Object == step.Object:
 		s.section(&r, step, len(step.Events)+len(next.Events) > 0)
+	// In a long run, what a lock is taken for says more than the lock, unless locks are the fault.
+	case sections && step.Unlocks() && !step.Blocks && weight < switched && !speaks:
+		return r, false
+	case sections && step.Locks() && !step.Blocks:
+		s.section(&r, step, len(step.Events) > 0)
 	case step.Outcome != "":
 		remark(step.Outcome)
 	case op == sched.OpGroupAdd && len(step.Starts) > 0: // the go statement says it all
@@ -224,9 +218,9 @@ func (s *story) row(step *trace.Step, weight int) (row, bool) {
 	default:
 		remark(step.OpName + " " + step.Object)
 	}
-	if op := step.Op; op == sched.OpGroupDone && r.code == "}" || op == sched.OpYield || op == sched.OpTimerNew {
+	if op := step.Op; op == sched.OpGroupDone && s.code(at) == "}" || op == sched.OpYield || op == sched.OpTimerNew {
 		r.remarks = nil
-		if r.code == "}" {
+		if s.code(at) == "}" {
 			r.code = "returns"
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -35,9 +34,14 @@ type story struct {
 	place       trace.Frame    // of the decisive switch
 	pair        [2]trace.Frame // of the operations whose order decides
 	opened      trace.Frame    // the line from which the victim's window was open
+	released    bool           // with that line the victim had let the intruder go on
 	decisive    string
+	held        *trace.Mark // where the goroutine stood that the decisive switch kept waiting
+	sequel      string      // how the two runs go on differently
 	waits       []*wait
-	key         []int // the steps that the cause names
+	watchdog    *trace.Step // the timer that ended a hang
+	hung        []*wait     // and the waits of that hang
+	key         []int       // the steps that the cause names
 	loop        []spinner
 	repeatsFrom int          // the step from which the run only goes round, or 0
 	earlier     int          // the step of a race's first access, or 0
@@ -53,7 +57,8 @@ func newStory(t *runner.Target, result *runner.Result) *story {
 	if s.kind() == sched.Livelock || result.End == sched.Stuck {
 		s.findLoop()
 	}
-	s.waits, s.earlier = s.readWaits(), s.earlierAccess()
+	s.watchdog, s.earlier = s.findWatchdog(), s.earlierAccess()
+	s.findWaits()
 	return s
 }
 
@@ -70,7 +75,7 @@ func (s *story) experiment(ctx context.Context) {
 	if s.contrast.Passing != nil {
 		s.passing = trace.New(s.contrast.Passing, s.source, s.run)
 		s.compare()
-		s.waits = s.readWaits()
+		s.findWaits()
 	}
 	whyCut := "the budget for experiments ran out"
 	if limited.Err() != nil {
@@ -84,8 +89,10 @@ func (s *story) experiment(ctx context.Context) {
 // verdictOnOrder says what the experiments showed, where the cause does not.
 func (s *story) verdictOnOrder(whyCut string) string {
 	tried := text.Counted(s.contrast.Tried, "other schedule")
-	evident := s.kind() == sched.Race || s.kind() == sched.Deadlock && len(s.waits) > 0 // the opening has the cause
+	evident := s.kind() == sched.Race || s.kind() == sched.Deadlock && len(s.waits) > 0 || len(s.hung) > 0 // the opening has the cause
 	switch {
+	case s.contrast.Orders > 0 && s.contrast.Needed == 0 && (s.contrast.Pivot > 0 || s.contrast.Chance):
+		return "The order of goroutines is not to blame: " + text.Counted(s.contrast.Orders, "very different order") + " all fail."
 	case s.cause != "" && len(s.result.Choices) == 0:
 		return "This is the plainest order there is: each goroutine runs until it blocks."
 	case s.contrast.Pivot > 0:
@@ -145,7 +152,7 @@ func (s *story) allNotes() (notes []string) {
 	}
 	if seed := s.shuffleSeed(); seed != "" { // then other luck is another order of tests
 		notes = append(notes, "It needs the tests in another order: go test -shuffle="+seed+" gives this one.")
-	} else if s.contrast.Chance {
+	} else if s.contrast.Chance && s.luck() == "" {
 		notes = append(notes, "It hangs on chance too: with other luck in math/rand, map order, timer ties or the moment at which a new second begins, this schedule passes.")
 	}
 	return append(notes, s.notes...)
@@ -153,11 +160,21 @@ func (s *story) allNotes() (notes []string) {
 
 // text returns the explanation. Its parts stand a blank line apart.
 func (s *story) text() string {
-	parts := []string{s.calls(), s.opening(), s.table(), s.failure(), strings.Join(slices.Concat(s.allNotes(), s.closing), "\n")}
+	parts := []string{s.calls(), s.lead(), s.table(), s.failure(), strings.Join(slices.Concat(s.allNotes(), s.closing), "\n")}
 	for i := range parts {
 		parts[i] = strings.TrimRight(parts[i], "\n")
 	}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n") + "\n"
+}
+
+// lead returns the opening, and the sentences that add to it.
+func (s *story) lead() string {
+	return lines(s.opening(), s.sequel, s.inputsNote())
+}
+
+// lines puts each of the sentences that there are on a line.
+func lines(sentences ...string) string {
+	return strings.Join(slices.DeleteFunc(sentences, func(line string) bool { return line == "" }), "\n")
 }
 
 // brief returns the explanation in a few lines, for a finding that needs a stall.
@@ -177,14 +194,16 @@ func (s *story) opening() string {
 		outcome = s.raceSentence()
 	case s.lateSentence() != "":
 		outcome = s.lateSentence() + "."
+	case len(s.hung) > 0:
+		outcome = s.hangSentence()
 	case s.cause == "":
 		outcome = s.outcome() + "."
 	case len(s.waits) > 0:
-		outcome = s.cause + ".\nThen " + s.waitSentence() + "."
+		outcome = s.cause + ".\nThen " + waitSentence(s.waits) + "."
 	default:
 		outcome = s.cause + "."
 	}
-	return strings.Join(slices.DeleteFunc([]string{s.others(), s.stall(), outcome}, func(line string) bool { return line == "" }), "\n")
+	return lines(s.others(), s.stall(), s.luck(), outcome)
 }
 
 var joinSentences = strings.NewReplacer(".\nThen ", "; then ", ".\nSo ", "; so ", ".\n", "; ")
@@ -192,96 +211,6 @@ var joinSentences = strings.NewReplacer(".\nThen ", "; then ", ".\nSo ", "; so "
 // causeLine returns the opening as one sentence, without its full stop.
 func (s *story) causeLine() string {
 	return strings.TrimSuffix(joinSentences.Replace(s.opening()), ".")
-}
-
-// outcome says what went wrong, for want of knowing why.
-func (s *story) outcome() string {
-	who := "the test"
-	if step := s.failedStep(); step != nil && !s.run.Goroutines[step.Goroutine].Folded {
-		who = s.run.Who(step)
-	}
-	switch s.kind() {
-	case sched.Assert:
-		if s.result.Fault.Test == "" && s.target.Test.Name == "" {
-			return s.message()
-		}
-		return s.lastEvents() + who + " failed a check" + inParens(s.failedAt())
-	case sched.Invariant:
-		return s.lastEvents() + who + " broke the invariant " + s.result.Fault.Rule + inParens(s.failedAt())
-	case sched.Panic:
-		if s.result.Crashed {
-			return "the test's process died" + inParens(s.failedAt())
-		}
-		return who + " panicked" + inParens(s.failedAt())
-	case sched.Deadlock, sched.Leak:
-		if len(s.waits) > 0 {
-			return s.waitSentence()
-		}
-	case sched.Livelock:
-		if len(s.loop) > 0 {
-			return s.loop[0].sentence
-		}
-	}
-	return s.message()
-}
-
-// lastEvents returns "after ..., " with the latest things that the program said it did.
-func (s *story) lastEvents() string {
-	var events []string
-	for i := range s.run.Steps {
-		step := &s.run.Steps[i]
-		for _, e := range step.Events {
-			events = append(events, s.run.Who(step)+" "+eventPhrase(s.run, step, e).String())
-		}
-		if step.Fails {
-			break
-		}
-	}
-	if len(events) == 0 {
-		return ""
-	}
-	return "after " + text.List(events[max(len(events)-2, 0):], 2) + ", "
-}
-
-func (s *story) failedStep() *trace.Step {
-	return s.run.Step(s.run.Failed)
-}
-
-// failedAt returns the place in the program where the failure showed.
-func (s *story) failedAt() trace.Frame {
-	if len(s.run.Race) > 0 {
-		return s.run.Stacks[s.run.Race[0].Stack].Top()
-	}
-	if len(s.waits) > 0 {
-		return s.waits[0].at
-	}
-	if len(s.loop) > 0 {
-		return s.loop[0].at
-	}
-	if s.target.Scenario != "" && s.kind() == sched.Invariant {
-		return trace.Frame{} // it is always the one line that reports them all
-	}
-	stack := s.failedStack().Program()
-	// A helper's failure is its caller's, and the test's output says which that is.
-	if i := slices.IndexFunc(stack, s.isPrinted); i >= 0 {
-		return stack[i]
-	}
-	return stack.Top()
-}
-
-// isPrinted reports whether the test's output has a message from that line.
-func (s *story) isPrinted(f trace.Frame) bool {
-	return strings.Contains(s.result.Output, fmt.Sprintf(" %s:%d: ", path.Base(f.File), f.Line))
-}
-
-func (s *story) failedStack() trace.Stack {
-	if s.result.Crashed {
-		return s.source.Stack(runner.ReadTraceback(s.result.Output, s.result.Std))
-	}
-	if id := int(s.result.Fault.Stack); id < len(s.result.Stacks) {
-		return s.source.Stack(s.result.Stacks[id])
-	}
-	return nil
 }
 
 // meaningful reports whether a step is an operation that the program chose to do.

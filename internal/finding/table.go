@@ -82,7 +82,7 @@ func (s *story) draw(all []row, shown, columns []int) string {
 	fmt.Fprintf(&b, "%*s  %s\n", digits, "step", strings.TrimSpace(header))
 	marked, previous := s.decisive == "", -1
 	mark := func() {
-		fmt.Fprintf(&b, "%s  decisive switch: %s\n", strings.Repeat("═", digits), s.decisive)
+		fmt.Fprintf(&b, "%s  %s: %s\n", strings.Repeat("═", digits), s.held.Text, s.decisive)
 		marked = true
 	}
 	for _, i := range shown {

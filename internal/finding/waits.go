@@ -34,12 +34,18 @@ const maxWaits = 64
 // waiting reports whether the fault is one of goroutines that wait.
 func (s *story) waiting() bool { return s.kind() == sched.Deadlock || s.kind() == sched.Leak }
 
+func (s *story) findWaits() {
+	switch {
+	case s.waiting():
+		s.waits = s.readWaits()
+	case s.watchdog != nil:
+		s.hung = s.readHang()
+	}
+}
+
 // readWaits says who waits for what, held by whom. A cycle, or the wait at the
 // root of the others, comes first.
 func (s *story) readWaits() []*wait {
-	if !s.waiting() {
-		return nil
-	}
 	last, holders := lastSteps(s.run), holdersOf(s.run)
 	waits, waitOf := s.groupWaits(last, holders)
 	for _, w := range waits {
@@ -79,7 +85,7 @@ func (s *story) groupWaits(last map[int]*trace.Step, holders map[uint64][]*trace
 	}
 	groups, waitOf := map[likeness]*wait{}, map[int]*wait{}
 	for i, g := range s.run.Goroutines {
-		if !s.isStuck(i) {
+		if !s.isStuck(i) || s.watchdog != nil && !s.outlasted(last[i]) {
 			continue
 		}
 		like, step := likeness{stack: g.Stack, holder: holds[i]}, last[i]
@@ -158,14 +164,14 @@ func (s *story) withOrigin(goroutine int) string {
 }
 
 // waitSentence returns the cycle, or the wait at the root and the first behind it.
-func (s *story) waitSentence() string {
-	root := s.waits[0]
+func waitSentence(waits []*wait) string {
+	root := waits[0]
 	sentences := []string{root.sentence}
 	for w := root.on; root.circular && w != root && len(sentences) < cycleShown; w = w.on {
 		sentences = append(sentences, w.sentence)
 	}
-	if i := slices.IndexFunc(s.waits, func(w *wait) bool { return w.on == root }); i >= 0 && !root.circular {
-		sentences = append(sentences, "So "+s.waits[i].sentence)
+	if i := slices.IndexFunc(waits, func(w *wait) bool { return w.on == root }); i >= 0 && !root.circular {
+		sentences = append(sentences, "So "+waits[i].sentence)
 	}
 	return strings.Join(sentences, ".\n")
 }

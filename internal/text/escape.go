@@ -3,6 +3,7 @@
 package text
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -45,6 +46,11 @@ func escape(s, kept string) string {
 	// CI runners obey "##[command]" anywhere in a line.
 	return strings.ReplaceAll(b.String(), "##[", `##\x5b`)
 }
+
+var colour = regexp.MustCompile(`\x1b\[[0-9;:]*m`)
+
+// Uncoloured drops the codes by which a program colours its output.
+func Uncoloured(s string) string { return colour.ReplaceAllString(s, "") }
 
 // Clip shortens s to at most width characters, of which the last then is an ellipsis.
 func Clip(s string, width int) string {

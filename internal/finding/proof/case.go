@@ -95,7 +95,7 @@ var place = regexp.MustCompile(`([\w.-]+\.go):(\d+)`)
 func (s Symptom) in(output string, p *patch) bool {
 	hung := strings.Contains(output, timedOut) || strings.Contains(output, "all goroutines are asleep")
 	var places []string
-	output = place.ReplaceAllStringFunc(text.Squeeze(output), func(at string) string {
+	output = place.ReplaceAllStringFunc(text.Squeeze(text.Uncoloured(output)), func(at string) string {
 		file, line, _ := strings.Cut(at, ":")
 		n, _ := strconv.Atoi(line) // one too large is no line of ours
 		places = append(places, fmt.Sprint(file, ":", p.originalLine(file, n)))

@@ -29,7 +29,8 @@ type move struct {
 	visit    sched.Visit // and after it
 	previous int         // the index of that goroutine's move before, or -1
 	ready    int         // the index from which it could have been made
-	taken    int32       // a select's case
+	option   bool        // it has an unusual option
+	taken    int32       // that option, or a select's case
 	cases    uint64      // and those that were ready, if several were
 	chosen   bool        // the case was not the usual one
 }
@@ -82,7 +83,7 @@ func newCourse(r *runner.Result) *course {
 			m := &c.moves[last]
 			m.taken, m.cases, m.chosen = at.Arg, at.Object, at.Flags&sched.Departed != 0
 		case at.Op == sched.MarkOption && at.Flags&sched.Departed != 0 && last >= 0:
-			c.moves[last].Arg = at.Arg // as for harness.Choose: with 0, the step goes the usual way
+			c.moves[last].option, c.moves[last].taken = true, at.Arg
 		case at.Op == sched.MarkFail:
 			c.end = last + 1
 		}
@@ -196,12 +197,14 @@ func (c *course) nextOf(key uint64, from int) int {
 	return -1
 }
 
-// ordered returns the run's schedule under other holds.
+// ordered returns the run's schedule under other holds. Its choices and options keep their values.
 func (c *course) ordered(holds []sched.Hold) runner.Schedule {
-	s := c.Schedule.With(c.values())
-	s.Plan.Order = &sched.Order{Patience: 4*int64(c.steps) + sparePatience, Holds: slices.SortedFunc(slices.Values(holds), func(a, b sched.Hold) int {
+	holds = slices.Concat(holds, c.values())
+	slices.SortFunc(holds, func(a, b sched.Hold) int {
 		return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(a.Site, b.Site), cmp.Compare(a.Nth, b.Nth), cmp.Compare(a.Rank, b.Rank))
-	})}
+	})
+	s := c.Schedule.With(c.overruns())
+	s.Plan.Order = &sched.Order{Patience: 4*int64(c.steps) + sparePatience, Holds: holds}
 	if c.endless { // a loop that waits for what is held must not pass for the fault
 		s.Plan.Order.Patience, s.Plan.MaxSteps = int64(c.steps), min(s.Plan.MaxSteps, int64(c.steps)+sparePatience)
 	}
@@ -214,10 +217,28 @@ const loopKept = 500
 // sparePatience is for a run that failed early, since one that passes goes on for longer.
 const sparePatience = 20_000
 
-// values returns the choices that no hold stands for: those of harness.Choose, and of a clock that runs over.
-func (c *course) values() (choices []sched.Choice) {
+// input returns the value of a harness.Choose or an option, and whether that is not the usual one.
+func (m *move) input() (value int32, unusual bool) {
+	if m.Op == sched.OpChoose {
+		return m.Arg, m.Arg != 0
+	}
+	return m.taken, m.option
+}
+
+// values returns what gives the run's unusual inputs their values, in whatever order it then goes.
+func (c *course) values() (holds []sched.Hold) {
 	for i := range c.steps {
-		if m := &c.moves[i]; m.Arg != 0 {
+		if value, unusual := c.moves[i].input(); unusual {
+			holds = append(holds, sched.Hold{Visit: c.moves[i].visit, Rank: int32(i), Case: value + 1})
+		}
+	}
+	return holds
+}
+
+// overruns returns the choices that no hold stands for: those of a clock that runs over.
+func (c *course) overruns() (choices []sched.Choice) {
+	for i := range c.steps {
+		if m := &c.moves[i]; m.Op == sched.OpClock && m.Arg != 0 {
 			choices = append(choices, sched.Choice{After: m.from.Key, Step: m.Step, Value: m.Arg})
 		}
 	}

@@ -28,14 +28,18 @@ type Contrast struct {
 	Pauses []Pause
 	Cases  []int
 
+	// Inputs are the steps whose unusual choice or option the failure needs, besides the pivot's.
+	Inputs []int
+	// Orders counts the very different orders that were tried, if all of them failed.
+	Orders int
+	// Draw is the stack at which the random numbers that decide are drawn, or 0.
+	Draw uint32
+
 	Chance   bool // the failure also needs the program's own randomness to fall as it did
 	Cut      bool // the budget ended before all had been tried
 	Unsteady bool // a schedule passed, but not again in a new process
 	Escapes  bool // some schedule met what cannot be controlled
 }
-
-// otherLuck is how many seeds of its own randomness a test with only one order is tried with.
-const otherLuck = 16
 
 // Decisive finds by experiment why failed, which must have its records, fails.
 func Decisive(ctx context.Context, test runner.Test, failed *runner.Result) Contrast {
@@ -50,17 +54,33 @@ func Decisive(ctx context.Context, test runner.Test, failed *runner.Result) Cont
 	q.fewest, _ = q.fewestHolds(q.course)
 	q.runs = 0
 	q.allow(budget)
-	found := q.seek()
-	c.Cut = found == nil && (q.spent() || q.endless)
+	var found *cause
+	if c.Orders = q.ordersThatFail(); c.Orders > 0 { // the order is the least likely suspect
+		found = q.seek(func(s suspect) bool { return !s.waited })
+		c.Chance = found == nil && q.chance()
+		budget /= 4
+		q.allow(budget)
+	}
+	if found == nil && !c.Chance {
+		found = q.seek(func(s suspect) bool { return s.waited || c.Orders == 0 })
+		c.Cut = found == nil && (q.spent() && c.Orders == 0 || q.endless)
+	}
 	if q.allow(budget / 8); found == nil && q.passing == nil {
 		q.stray()
 	}
 	c.Tried = q.runs
-	if found == nil && !q.endless {
-		q.allow(budget / 8)
-		c.Chance = q.chance()
-	} else if found != nil {
+	q.allow(budget / 4)
+	switch {
+	case found != nil:
+		if !test.Invented { // other calls would be another story
+			c.Inputs = q.neededInputs(found)
+		}
 		q.passing = q.nearest(found)
+	case c.Orders == 0 && !q.endless:
+		c.Chance = q.chance()
+	}
+	if c.Chance {
+		c.Draw = q.decidingDraw()
 	}
 	if q.passing != nil {
 		q.runner.Close() // goroutines that earlier runs left behind would pass for this one's
@@ -110,17 +130,19 @@ func (q *inquiry) try(s runner.Schedule, detail runner.Detail) *runner.Result {
 	return r
 }
 
-// seek returns the first suspect that stands up.
-func (q *inquiry) seek() *cause {
+// seek returns the first of the wanted suspects that stands up.
+func (q *inquiry) seek(wanted func(suspect) bool) *cause {
 	cleared := map[int]bool{} // pivots
 	for _, s := range q.suspects() {
 		if q.spent() {
 			break
 		}
 		var c *cause
-		if s.waited {
+		switch {
+		case !wanted(s):
+		case s.waited:
 			c = q.order(s, cleared)
-		} else {
+		default:
 			c = q.value(s)
 		}
 		if c != nil && q.follows(c) {
@@ -244,31 +266,13 @@ func (q *inquiry) ahead(other *course, from, to int) []sched.Hold {
 	return holds
 }
 
-// value tries another case or value at a suspect's move.
-func (q *inquiry) value(s suspect) *cause {
-	m := &q.moves[s.move]
-	change := func(holds []sched.Hold, value int32) runner.Schedule {
-		if m.cases == 0 {
-			schedule := q.ordered(holds)
-			schedule.Plan.Choices = slices.Insert(schedule.Plan.Choices, 0, sched.Choice{After: m.from.Key, Step: m.Step, Value: value})
-			return schedule
-		}
-		holds = slices.DeleteFunc(slices.Clone(holds), func(h sched.Hold) bool { return h.Case > 0 && h.Visit == m.visit })
-		return q.ordered(append(holds, sched.Hold{Visit: m.visit, Case: value + 1}))
-	}
-	passing := q.try(change(q.all(), s.value), runner.Verdict)
-	if passing == nil {
-		return nil
-	}
-	c := &cause{pivot: s.move, passing: passing}
-	if m.cases != 0 { // the others are placed by counts of steps, which other schedules do not keep
-		c.with, c.without = change(q.fewest, m.taken), change(q.fewest, s.value)
-	}
-	return c
-}
-
 // stirs are the odds for each trial of a cause. Milder ones keep more of what else the failure needs.
 var stirs = []int{1, 2, 4, 8, 1, 16, 2, 32, 4, 64}
+
+func stirred(s runner.Schedule, odds int, seed uint64) runner.Schedule {
+	s.Plan.Order.Stir, s.Plan.Seed = odds, seed
+	return s
+}
 
 // margin is by how many trials the failure must be more frequent with a cause than without.
 const margin = 4
@@ -282,8 +286,7 @@ func (q *inquiry) follows(c *cause) bool {
 	with, without := 0, 0
 	for i, stir := range stirs {
 		fails := func(s runner.Schedule) int {
-			s.Plan.Order.Stir, s.Plan.Seed = stir, uint64(i+1)
-			return count(q.fails(q.run(s, runner.Verdict)))
+			return count(q.fails(q.run(stirred(s, stir, uint64(i+1)), runner.Verdict)))
 		}
 		with, without = with+fails(c.with), without+fails(c.without)
 		if lead := with - without; lead >= margin || lead+len(stirs)-i-1 < margin {
@@ -308,23 +311,14 @@ func (q *inquiry) nearest(c *cause) *runner.Result {
 	return c.passing
 }
 
-// stray looks for any passing run.
+// stray looks for any passing run. Only the order differs, so that no input takes the blame for it.
 func (q *inquiry) stray() {
 	for seed := uint64(1); q.passing == nil && q.Decisions > 0 && !q.spent(); seed++ {
 		s := q.Schedule.With(nil)
 		s.Plan.Strategy, s.Plan.Seed = []sched.Strategy{sched.POS, sched.Random}[seed%2], seed
+		if len(q.values()) > 0 {
+			s = stirred(q.ordered(nil), 1, seed)
+		}
 		q.try(s, runner.Verdict)
 	}
-}
-
-// chance reports whether the same choices pass with other luck.
-func (q *inquiry) chance() bool {
-	for data := uint64(0); data < otherLuck && q.Varies() && !q.spent(); data++ {
-		other := q.Schedule
-		other.Plan.Data = data
-		if data != q.Schedule.Plan.Data && q.try(other, runner.Verdict) != nil {
-			return true
-		}
-	}
-	return false
 }

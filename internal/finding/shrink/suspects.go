@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
 // A suspect is something in a failing run that could have gone otherwise.
@@ -59,7 +60,7 @@ func (q *inquiry) suspects() []suspect {
 				all = append(all, suspect{move: i, value: v, standing: standing(pinned[i])})
 			}
 		}
-		if m.Arg != 0 {
+		if m.Arg != 0 || m.option {
 			all = append(all, suspect{move: i, standing: input})
 		} else if m.Op == sched.OpChoose {
 			for v := range int32(min(m.Object, maxWays)) - 1 {
@@ -95,5 +96,7 @@ func (q *inquiry) standingOf(m *move) standing {
 	}
 	return inLibrary
 }
+
+func isProgram(f wire.Frame) bool { return !f.Std }
 
 func isRuntime(function string) bool { return strings.HasPrefix(function, "runtime.") }

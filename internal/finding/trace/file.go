@@ -24,10 +24,24 @@ type File struct {
 	// Earlier is the step of a race's first access.
 	Earlier int `json:"earlier,omitempty"`
 
+	// Marks are the lines that the terminal marks as failing, and Held is the row of the decisive switch.
+	Marks []*Mark `json:"marks,omitempty"`
+	Held  *Mark   `json:"held,omitempty"`
+
+	Lead     string                    `json:"lead,omitempty"` // the sentences that open the explanation
 	Notes    []string                  `json:"notes,omitempty"`
 	Failure  string                    `json:"failure"`   // in the test's own words
 	FailedAt int                       `json:"failed_at"` // its stack, among the failing run's
 	Sources  map[string]map[int]string `json:"sources"`
+}
+
+// A Mark points at a line that the failing run was at during a step.
+type Mark struct {
+	Step      int    `json:"step"`
+	Goroutine int    `json:"g"` // -1 if it cannot be told
+	Text      string `json:"text"`
+	At        Frame  `json:"at,omitzero"`
+	Stack     int    `json:"stack"`
 }
 
 // MarshalJSON marks the frame that Top returns, so that the page shows the line that the terminal does.

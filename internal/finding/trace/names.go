@@ -19,6 +19,33 @@ func ShortFunc(name string) string {
 	return cmp.Or(short, name)
 }
 
+// qualified returns a function's name with its package's: "lru.Cache.Get".
+func qualified(function string) string { return path.Base(funcNoise.ReplaceAllString(function, "")) }
+
+// Call returns how a caller spells f's function: "Unlock" or "close".
+func (f Frame) Call() string {
+	if f.Func == "runtime.closechan" {
+		return "close"
+	}
+	name := ShortFunc(f.Func)
+	if closureSuffix.MatchString(f.Func) {
+		return "function"
+	}
+	return name[strings.LastIndex(name, ".")+1:]
+}
+
+var underneath = regexp.MustCompile(`^(runtime|sync|sync/atomic|time|net|os|context|io|bufio|internal/[\w/]+)\.|\.(?i:r?(un)?lock)$`)
+
+// Doer returns the innermost function that is more than plumbing, even if it is Go's own.
+func (s Stack) Doer() string {
+	for _, f := range s {
+		if !underneath.MatchString(f.Func) {
+			return qualified(f.Func)
+		}
+	}
+	return ""
+}
+
 var closureSuffix = regexp.MustCompile(`\.func\d+(\.\d+)*$`)
 
 func packageOf(function string) string {
@@ -72,7 +99,6 @@ func (t *Trace) nameGoroutines(ran [][]int, like *Trace) {
 // name names a goroutine that was seen with those stacks.
 func (t *Trace) name(g *Goroutine, stacks []int) {
 	outermost, origin := t.outermost(stacks), t.Stacks[g.Origin]
-	qualified := func(function string) string { return path.Base(funcNoise.ReplaceAllString(function, "")) }
 	anonymous := func(function string) bool {
 		return closureSuffix.MatchString(function) || wrapper.MatchString(function)
 	}
@@ -189,7 +215,8 @@ func (t *Trace) nameObjects() {
 	for _, object := range order {
 		name := nouns[object]
 		if all := spellings[object]; len(all) > 0 {
-			name = all[0]
+			// A field says more than a helper's parameter.
+			name = all[max(slices.IndexFunc(all, func(s string) bool { return strings.Contains(s, ".") }), 0)]
 			if slices.ContainsFunc(all, func(s string) bool { return spelled[s] > 1 }) && !strings.ContainsAny(name, "[(") {
 				name = name[strings.LastIndex(name, ".")+1:]
 			}

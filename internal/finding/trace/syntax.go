@@ -101,7 +101,9 @@ func (s *Source) function(f Frame) (found closure) {
 		candidates = s.parse(f.File).closures
 	}
 	for _, c := range candidates {
-		if c.first <= f.Line && f.Line <= c.last {
+		// A literal's first line is that of the statement which holds it.
+		opens := c.first == f.Line && c.last > f.Line && found.first > 0
+		if c.first <= f.Line && f.Line <= c.last && !opens {
 			found = c
 		}
 	}

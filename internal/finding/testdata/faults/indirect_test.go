@@ -145,3 +145,39 @@ func TestDeadline(t *testing.T) {
 		t.Error("too late")
 	}
 }
+
+type lobby struct {
+	mu      sync.Mutex
+	waiting int
+}
+
+func (l *lobby) enter(ctx context.Context) {
+	l.mu.Lock()
+	l.waiting++
+	l.mu.Unlock()
+	<-ctx.Done()
+	l.mu.Lock()
+	l.waiting--
+	l.mu.Unlock()
+}
+
+func (l *lobby) callNext(calls chan<- bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.waiting > 0 {
+		calls <- true
+	}
+}
+
+// Both operations only take a lock. The news is the cancellation before them, and the send after.
+func TestCancelledWaiter(t *testing.T) {
+	var l lobby
+	ctx, cancel := context.WithCancel(context.Background())
+	go l.enter(ctx)
+	time.Sleep(time.Hour)
+	cancel()
+	calls := make(chan bool, 1)
+	if l.callNext(calls); len(calls) > 0 {
+		t.Error("one who had left was called")
+	}
+}
