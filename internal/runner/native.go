@@ -22,6 +22,8 @@ type NativeRun struct {
 	Output string        `json:"-"`
 	Std    string
 	Cut    bool // the context ended it
+	// Stopped says what the guard kept the run from, which ended it. It completes "the test ...".
+	Stopped string
 }
 
 // A NativeTest is a test or subtest in such a run.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/racehunt/racehunt/internal/runner/host"
+	"github.com/racehunt/racehunt/internal/runner/view"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
@@ -44,6 +45,7 @@ type Program struct {
 	linger     bool            // see Native
 	Scratch    string          // a folder in which each worker gets its own
 	Timeout    time.Duration   // for starting, and for each request; 0 for none
+	files      *view.Snapshot  // what its files start from; nil for those that are there
 	abandoned  <-chan struct{} // closed when no teardown is waited for any more
 
 	// IgnoresRaces silences the detector, so that a race cannot hide the failure that follows it.

@@ -14,6 +14,7 @@ import (
 	"github.com/racehunt/racehunt/internal/probe"
 	"github.com/racehunt/racehunt/internal/runner/build"
 	"github.com/racehunt/racehunt/internal/runner/host"
+	"github.com/racehunt/racehunt/internal/runner/view"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
@@ -90,6 +91,7 @@ type Builder struct {
 	// Watch, if set, is told of each package's build, in place of Progress.
 	Watch   func(importPath string) (done func())
 	scratch *host.Scratch
+	files   *view.Snapshot
 }
 
 // NewBuilder returns a Builder that reports slow builds to progress.
@@ -107,7 +109,7 @@ func (b *Builder) program(ctx context.Context, pkg build.Package, binary string,
 	abandoned := make(chan struct{})
 	context.AfterFunc(ctx, func() { time.AfterFunc(lastTeardowns, func() { close(abandoned) }) })
 	p := Program{Binary: binary, Dir: pkg.Dir, ImportPath: pkg.ImportPath, ModuleDir: pkg.Module.Dir,
-		Mode: wire.Controlled, Date: b.Date, Scratch: b.scratch.Dir, Timeout: b.Timeout, Args: args, abandoned: abandoned}
+		Mode: wire.Controlled, Date: b.Date, Scratch: b.scratch.Dir, Timeout: b.Timeout, Args: args, files: b.files, abandoned: abandoned}
 	if b.Native {
 		p.Mode = wire.Native
 	} else if b.Debug {

@@ -69,6 +69,6 @@ func sweep(parent string) {
 
 // Close removes the folder and all that is in it.
 func (s *Scratch) Close() {
-	_ = s.lock.Close()      // first, because Windows removes no open file
-	_ = os.RemoveAll(s.Dir) // nothing depends on it
+	_ = s.lock.Close()   // first, because Windows removes no open file
+	_ = RemoveAll(s.Dir) // nothing depends on it
 }
