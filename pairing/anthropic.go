@@ -77,7 +77,7 @@ func (t anthropicTools) message(n *node) (Message, error) {
 		blockType, name := b.Str("type"), b.Str("name")
 		switch kind := anthropicKind(blockType); kind {
 		case Call:
-			m.add(b, Block{Kind: kind, ID: b.Str("id"), Tool: name, Async: !t.known || t.wait && t.custom[name]})
+			m.add(b, checked(Anthropic, b, Block{Kind: kind, ID: b.Str("id"), Tool: name, Async: !t.known || t.wait && t.custom[name]}))
 		case Result:
 			m.add(b, Block{Kind: kind, ID: b.Str("tool_use_id"), Running: b.Str("status") == "running"})
 		case HostedCall:

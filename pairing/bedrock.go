@@ -9,11 +9,11 @@ func bedrockMessage(n *node) (Message, error) {
 			hosted = true
 			m.add(b, Block{Kind: Marker, Tool: use.Str("name")})
 		case b.Has("toolUse"):
-			m.add(b, Block{Kind: Call, ID: use.Str("toolUseId"), Tool: use.Str("name")})
+			m.add(b, checked(Bedrock, b, Block{Kind: Call, ID: use.Str("toolUseId"), Tool: use.Str("name")}))
 		case b.Has("toolResult") && hosted:
 			m.add(b, Block{Kind: Marker, Tool: "toolResult"})
 		case b.Has("toolResult"):
-			m.add(b, Block{Kind: Result, ID: result.Str("toolUseId")})
+			m.add(b, checked(Bedrock, b, Block{Kind: Result, ID: result.Str("toolUseId")}))
 		case b.Has("cachePoint"):
 			m.add(b, Block{Kind: Marker, Tool: "cachePoint"})
 		default:

@@ -87,7 +87,8 @@ func (h history) marks() map[Format]int {
 		mark(AgentFramework, m.Has("contents"))
 		mark(OpenAIResponses, isResponsesItem(m))
 		mark(Gptme, m.Has("role") && m.Has("call_id"))
-		mark(OpenAIChat, len(m.Get("tool_calls").List()) > 0 || m.Has("tool_call_id") || m.Str("role") == "tool" && !m.Has("contents"))
+		toolRole := m.Str("role") == "tool" && !m.Has("contents") && !m.Has("parts") && h.member != "input"
+		mark(OpenAIChat, len(m.Get("tool_calls").List()) > 0 || m.Has("tool_call_id") || toolRole)
 		for _, b := range m.Get("content").List() {
 			mark(Anthropic, anthropicKind(b.Str("type")) != Text)
 			mark(Bedrock, b.Has("toolUse") || b.Has("toolResult"))
@@ -204,6 +205,9 @@ func (h history) as(format Format) (*Conversation, error) {
 	}
 	if format == Gptme {
 		c.noteGptmeDoubts()
+	}
+	if !format.rules().log {
+		c.noteMalformed(h.messages)
 	}
 	if h.log && !format.rules().log {
 		c.doubt = c.mayBeRunning()

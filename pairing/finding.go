@@ -1,5 +1,7 @@
 package pairing
 
+import "strings"
+
 // Rule names a way to break pairing.
 type Rule string
 
@@ -16,6 +18,15 @@ const (
 	RunningNotAllowed  Rule = "running-not-allowed"  // Anthropic: progress from a tool that is not async
 	SplitResults       Rule = "split-results"        // Gemini: one turn's results span several messages
 	WrongRole          Rule = "wrong-role"           // a call stands in a message that is not the assistant's
+)
+
+// Rules of the API's schema, which only a request can break.
+const (
+	MissingName      Rule = "missing-name"      // a call names no tool
+	MissingArguments Rule = "missing-arguments" // a call lacks the member for its arguments
+	MissingContent   Rule = "missing-content"   // a result lacks the member for its content
+	EmptyToolCalls   Rule = "empty-tool-calls"  // Chat Completions: tool_calls is an empty list
+	UnknownRole      Rule = "unknown-role"      // a message has a role of some other API
 )
 
 // Rules on which providers or models differ. They are only ever warnings.
@@ -58,6 +69,33 @@ type Finding struct {
 }
 
 func (f Finding) Error() string { return subject(f.Rule, f.CallID, f.Tool) + ": " + f.Message }
+
+// Fault says what is wrong with the request in a few plain words, as in "has two
+// results for CALL". The caller names the call.
+func (f Finding) Fault(call string) string {
+	if words := faults[f.Rule]; words != "" {
+		return strings.Replace(words, "CALL", call, 1)
+	}
+	return "breaks the rule " + string(f.Rule)
+}
+
+var faults = map[Rule]string{
+	MissingResult:      "has no result for CALL",
+	OrphanResult:       "has a result for CALL that answers no open call",
+	DuplicateResult:    "has two results for CALL",
+	DuplicateCall:      "has CALL twice",
+	ResultNotFirst:     "has other content before the result for CALL",
+	BadID:              "has an id that is not allowed for CALL",
+	ServerToolMismatch: "does not return CALL, which the provider runs, as it should",
+	CallNotAfterUser:   "begins with CALL, before any message of the user's",
+	SplitResults:       "has the result for CALL apart from the others of its turn",
+	WrongRole:          "has CALL in a message that is not the assistant's",
+	MissingName:        "has no name for CALL",
+	MissingArguments:   "has no arguments for CALL",
+	MissingContent:     "has a result with no content for CALL",
+	EmptyToolCalls:     "has an empty list of calls",
+	UnknownRole:        "has a role that the API lacks",
+}
 
 func subject(rule Rule, id, tool string) string {
 	s := string(rule)

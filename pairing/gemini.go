@@ -40,9 +40,9 @@ func geminiMessage(n *node) (Message, error) {
 	}
 	for part := range n.Get("parts").Each() {
 		if call := geminiCall(part); call.Kind != outline.Absent {
-			m.add(part, Block{Kind: Call, ID: call.Str("id"), Tool: call.Str("name")})
+			m.add(part, checked(Gemini, part, Block{Kind: Call, ID: call.Str("id"), Tool: call.Str("name")}))
 		} else if response := geminiResponse(part); response.Kind != outline.Absent {
-			m.add(part, Block{Kind: Result, ID: response.Str("id"), Tool: response.Str("name")})
+			m.add(part, checked(Gemini, part, Block{Kind: Result, ID: response.Str("id"), Tool: response.Str("name")}))
 		} else if isGeminiHosted(part) {
 			m.add(part, Block{Kind: Marker, Tool: "hosted tool"})
 		} else {

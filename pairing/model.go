@@ -62,6 +62,7 @@ type Block struct {
 	// Doubtful marks a call that may never be sent, so its faults are warnings.
 	Doubtful bool
 	family   family
+	flaws    flaw
 
 	ID   string // the call id
 	Tool string // the tool's name

@@ -102,6 +102,8 @@ func ReadLines(r io.Reader, format Format, each func(*Conversation)) (Summary, e
 		switch {
 		case bytes.HasPrefix(line, []byte("]")), bytes.HasPrefix(line, []byte("}")):
 			return in.summary, ErrBrokenJSON // it closes a value of several lines
+		case err != nil && !errors.Is(err, ErrBrokenJSON):
+			return in.summary, err
 		case err != nil:
 			torn++
 			in.addTorn(records, number)

@@ -98,7 +98,7 @@ func TestCases(t *testing.T) {
 
 const (
 	prompt   = `{"role":"user","content":"hi"}`
-	callA    = `{"role":"assistant","content":[{"type":"tool_use","id":"a"}]}`
+	callA    = `{"role":"assistant","content":[{"type":"tool_use","id":"a","name":"f","input":{}}]}`
 	resultA  = `{"role":"user","content":[{"type":"tool_result","tool_use_id":"a"}]}`
 	dangling = `{"model":"m","messages":[` + prompt + `,` + callA + `]}`
 )
@@ -116,7 +116,7 @@ func TestContainers(t *testing.T) {
 		{`{"model":"m","input":"hi"}` + "\n" + resultA, "orphan-result a"},
 		{`{"model":"m","messages":[{"role":"assistant","content":"@shell(a): {}"},` + prompt + `]}`, ""},
 		{`{"role":"assistant","content":"\u0040f(a): {}\u000a@\u00e9(b)\u003a {}","timestamp":""}` + "\n" + `{"role":"assistant","content":"@g\u0028c): {}","timestamp":""}{"role":"user","content":"","timestamp":""}`, "missing-result a, missing-result b, missing-result c"},
-		{`[{"r\u006fle":"assistant","content":[{"type":"tool\u005fuse","id":"a"},{"text":"\ud800` + "\xff" + `"}]}]`, "missing-result a"},
+		{`[{"r\u006fle":"assistant","content":[{"type":"tool\u005fuse","id":"a","name":"f","input":{}},{"text":"\ud800` + "\xff" + `"}]}]`, "missing-result a"},
 	} {
 		assert.Equal(t, c[1], brief(check(t, c[0])), c[0])
 	}
@@ -142,7 +142,7 @@ func TestRefusals(t *testing.T) {
 		{`[{"role":"assistant","content":[{"type":"tool-call","toolCallId":"a"}]}]`, `"tool-call", which belongs to no supported format`},
 		{`{"model":"m","input":[` + callA + `]}`, "looks like anthropic"},
 		{`[{"role":"assistant","content":"@shell(a): {}"},` + prompt + `]`, "could be openai-chat or gptme"},
-		{`[` + callA + `,` + resultA + `,{"role":"tool","tool_call_id":"b"}]`, "could be anthropic or openai-chat"},
+		{`[` + callA + `,` + resultA + `,{"role":"tool","tool_call_id":"b","content":""}]`, "could be anthropic or openai-chat"},
 	} {
 		_, err := pairing.Check([]byte(c[0]))
 		assert.ErrorContains(t, err, c[1], "%.200s", c[0])

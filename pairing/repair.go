@@ -130,7 +130,7 @@ func (f *Finding) position() position { return position{f.Index, f.Block} }
 
 // mend makes one kind of change, since each kind alters what the next finds.
 func (d *draft) mend(found []Finding) {
-	for _, step := range []func([]Finding){d.renameBadIDs, d.dropSurplus, d.placeResults, d.openWithUser} {
+	for _, step := range []func([]Finding){d.renameRoles, d.fillIn, d.renameBadIDs, d.dropSurplus, d.placeResults, d.openWithUser} {
 		if step(found); len(d.changes) > 0 {
 			return
 		}
@@ -144,8 +144,8 @@ func (d *draft) note(f Finding, action string) {
 func (d *draft) renameBadIDs(found []Finding) {
 	renamed := map[string]string{}
 	for _, f := range found {
-		// Without an id, nothing says which result is whose.
-		if f.Rule == BadID && f.CallID != "" && renamed[f.CallID] == "" {
+		// Among several calls without an id, nothing says which result is whose.
+		if f.Rule == BadID && (f.CallID != "" || d.callsWithoutID() == 1) && renamed[f.CallID] == "" {
 			renamed[f.CallID] = acceptableID(f.CallID)
 			d.note(f, "changed the id to "+renamed[f.CallID]+" in the call and its result")
 		}
@@ -154,12 +154,21 @@ func (d *draft) renameBadIDs(found []Finding) {
 		for j, b := range m.Blocks {
 			path := d.dialect.idPath[b.Kind]
 			if id := renamed[b.ID]; id != "" && path != nil {
-				if e := d.element(position{i, j}); outline.Member(e.Text, path...) != nil {
-					e.Text = outline.Replace(e.Text, quote(id), path...)
-				}
+				e := d.element(position{i, j})
+				e.Text, _ = outline.Set(e.Text, quote(id), path...)
 			}
 		}
 	}
+}
+
+func (d *draft) callsWithoutID() int {
+	n := 0
+	for at := range d.nth {
+		if d.block(at).ID == "" {
+			n++
+		}
+	}
+	return n
 }
 
 func (d *draft) dropSurplus(found []Finding) {

@@ -54,7 +54,7 @@ func TestRepairMakesTheLeastChange(t *testing.T) {
 }
 
 func TestRepairKeepsAllOtherBytes(t *testing.T) {
-	const request = "\ufeff { \"n\":1.50e0, \"messages\" : [\r\n {\"content\":[ {\"id\":\"a\",\"type\":\"tool_use\"} ],\"role\":\"assistant\"} ,\r\n" +
+	const request = "\ufeff { \"n\":1.50e0, \"messages\" : [\r\n {\"content\":[ {\"id\":\"a\",\"type\":\"tool_use\",\"name\":\"f\",\"input\":{}} ],\"role\":\"assistant\"} ,\r\n" +
 		` {"role":"user", "content":[ %s{"text":"\u00e9 <é>", "type":"text"} ]} ] }` + "\r\n"
 	sound := strings.Replace(request, "%s", "", 1)
 	for name, wrap := range map[string]func(string) string{
@@ -87,7 +87,7 @@ func TestRepairMendsEveryCase(t *testing.T) {
 }
 
 func TestRepairRefusesWhatItCannotMend(t *testing.T) {
-	_, _, err := pairing.Repair([]byte(toJSON(body(pairing.Anthropic, sketch(answered(""))))), "")
+	_, _, err := pairing.Repair([]byte(toJSON(body(pairing.Anthropic, sketch("U[t] A[c: c:] U[r: r:]")))), "")
 	assert.ErrorIs(t, err, pairing.ErrBeyondRepair)
 	_, _, err = pairing.Repair([]byte(`[`+callA+`,{"role":"user","content":[{"type":"toolResult","toolCallId":"a"}]}]`), "")
 	assert.ErrorIs(t, err, pairing.ErrNotUnderstood)

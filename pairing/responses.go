@@ -143,6 +143,9 @@ func pairedItem(n *node, f family, kind Kind) Block {
 		// A shell in the provider's container is answered by the provider.
 		b.Async = n.Is("async") || strings.HasPrefix(n.Get("environment").Str("type"), "container")
 	}
+	if f == functionFamily || f == customFamily && kind == Result {
+		return checked(OpenAIResponses, n, b)
+	}
 	return b
 }
 

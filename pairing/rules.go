@@ -60,13 +60,13 @@ var (
 	chatRules = rules{
 		duplicateCall: Error, duplicateResult: Error, afterText: Error, afterSystem: Error,
 		ignored: Error, unanswered: Error,
-		idMax: 64, idDoubt: 40,
+		idNeeded: true, idMax: 64, idDoubt: 40,
 		words: chatWords,
 	}
 	responsesRules = rules{
 		flat: true, mergeAssistant: true,
 		duplicateCall: Warning, duplicateResult: Warning,
-		idMax: 64,
+		idNeeded: true, idMax: 64,
 		words: responsesWords,
 	}
 	geminiRules = rules{

@@ -141,21 +141,21 @@ func TestRulesThatDependOnTheRestOfTheRequest(t *testing.T) {
 }
 
 func TestItemsAndBlocksOfOneFormat(t *testing.T) {
-	const call, output = `{"type":"function_call","id":"fc_1","call_id":"a"}`, `{"type":"function_call_output","call_id":"a"}`
+	const call, output = `{"type":"function_call","id":"fc_1","call_id":"a","name":"f","arguments":"{}"}`, `{"type":"function_call_output","call_id":"a","output":""}`
 	for _, c := range [][2]string{
 		{`[{"type":"item_reference","id":"fc_1"},` + output + `]`, ""},
 		{`{"model":"m","input":[{"id":"fc_1"},` + output + `]}`, ""},
 		{`{"model":"m","input":"Hello"}`, ""},
-		{`[{"type":"function_call","call_id":"a","async":true}]`, ""},
+		{`[{"type":"function_call","call_id":"a","name":"f","arguments":"","async":true}]`, ""},
 		{`[` + call + `,` + call + `,` + output + `]`, "duplicate-call a"},
 		{`[` + call + `,` + output + `,` + call + `,` + output + `]`, "duplicate-call a"},
-		{`[` + call + `,{"type":"function_call_output","call_id":"fc_1"}]`, "missing-result a, orphan-result fc_1"},
-		{`[{"type":"custom_tool_call","call_id":"a"},{"type":"custom_tool_call_output","call_id":"a"}]`, ""},
+		{`[` + call + `,{"type":"function_call_output","call_id":"fc_1","output":""}]`, "missing-result a, orphan-result fc_1"},
+		{`[{"type":"custom_tool_call","call_id":"a"},{"type":"custom_tool_call_output","call_id":"a","output":""}]`, ""},
 		{`[{"type":"custom_tool_call","call_id":"a"},` + output + `]`, "missing-result a, orphan-result a"},
 		{`[{"type":"mcp_call","id":"m"},{"type":"file_search_call","id":"f"},{"type":"new_kind"}]`, ""},
-		{`[{"role":"assistant","content":[{"toolUse":{"toolUseId":"a"}}]},{"role":"user","content":[{"toolResult":{"toolUseId":"a","status":"error"}},{"cachePoint":{"type":"default"}}]}]`, ""},
+		{`[{"role":"assistant","content":[{"toolUse":{"toolUseId":"a","name":"f","input":{}}}]},{"role":"user","content":[{"toolResult":{"toolUseId":"a","content":[],"status":"error"}},{"cachePoint":{"type":"default"}}]}]`, ""},
 		{`{"model":"m","mcp_servers":[{}],"messages":[{"role":"assistant","content":[{"type":"mcp_tool_use","id":"s","name":"echo"}]}]}`, ""},
-		{`[{"role":"assistant","content":[{"type":"tool_use","id":"a","input":{"content":[{"type":"tool_use","id":"b"}]}}]},{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","content":[{"type":"tool_result","tool_use_id":"c"}]}]}]`, ""},
+		{`[{"role":"assistant","content":[{"type":"tool_use","id":"a","name":"f","input":{"content":[{"type":"tool_use","id":"b","name":"f","input":{}}]}}]},{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","content":[{"type":"tool_result","tool_use_id":"c"}]}]}]`, ""},
 		{`{"contents":[{"parts":[{"text":"hi","function_call":null}]},{"role":"model","parts":[{"executableCode":{}},{"codeExecutionResult":{}}]}]}`, ""},
 	} {
 		assert.Equal(t, c[1], brief(check(t, c[0])), c[0])

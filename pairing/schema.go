@@ -19,13 +19,17 @@ func newRecordField() *outline.Field {
 	excerpt := outline.Field{Digest: digestExcerpt}
 	placeholder := outline.Field{Digest: digestPlaceholder, Raw: true}
 	present := outline.Field{Digest: func([]byte) node { return node{} }}
+	// Of these it only matters that they are there, but the second is still sifted for calls.
+	skipped, unread := outline.Field{Skip: true}, outline.Field{Digest: digestQuotedTalk}
 
 	ref := schema(outline.Field{}, "id name call_id toolUseId type toolType tool_type")
+	add(ref, skipped, "arguments input")
+	add(ref, unread, "content response")
 	block := schema(outline.Field{}, "type id name tool_use_id call_id status hosted informational_only")
 	add(block, excerpt, "text")
 	add(block, placeholder, "result items")
 	add(block, present, "cachePoint")
-	add(block, outline.Field{Drop: true}, "input")
+	add(block, skipped, "input")
 	add(block, outline.Field{Inner: ref}, "toolUse toolResult functionCall functionResponse function_call function_response function custom")
 	add(block, outline.Field{Inner: ref}, "toolCall toolResponse tool_call tool_response")
 
@@ -35,6 +39,8 @@ func newRecordField() *outline.Field {
 	add(message, outline.Field{Inner: block, Digest: digestExcerpt}, "parts tool_calls")
 	add(message, outline.Field{Inner: ref}, "function_call environment")
 	add(message, present, "timestamp")
+	add(message, skipped, "arguments")
+	add(message, unread, "output")
 	// Gemini's contents are messages; agent-framework's are blocks.
 	add(message, outline.Field{Inner: union(block, message), Digest: digestExcerpt}, "contents")
 

@@ -57,14 +57,14 @@ func body(format pairing.Format, messages []pairing.Message) object {
 			case pairing.OpenAIResponses:
 				list = append(list, [...]object{
 					{"role": role, "content": "text"},
-					{"type": "function_call", "call_id": b.ID, "name": b.Tool},
-					{"type": "function_call_output", "call_id": b.ID},
+					{"type": "function_call", "call_id": b.ID, "name": b.Tool, "arguments": "{}"},
+					{"type": "function_call_output", "call_id": b.ID, "output": ""},
 				}[b.Kind])
 			case pairing.OpenAIChat:
 				if b.Kind == pairing.Result {
 					list = append(list, object{"role": "tool", "tool_call_id": b.ID, "content": ""})
 				} else if b.Kind == pairing.Call {
-					calls = append(calls, object{"id": b.ID, "function": object{"name": b.Tool}})
+					calls = append(calls, object{"id": b.ID, "function": object{"name": b.Tool, "arguments": "{}"}})
 				} else if m.Role != pairing.Assistant {
 					list = append(list, object{"role": role, "content": "text"})
 				}
@@ -93,10 +93,10 @@ func body(format pairing.Format, messages []pairing.Message) object {
 func block(format pairing.Format, b pairing.Block) object {
 	switch format {
 	case pairing.Gemini:
-		ref := object{"id": b.ID, "name": b.Tool}
+		ref := object{"id": b.ID, "name": b.Tool, "response": object{}}
 		return [...]object{{"text": "text"}, {"functionCall": ref}, {"function_response": ref}}[b.Kind]
 	case pairing.Bedrock:
-		ref := object{"toolUseId": b.ID, "name": b.Tool}
+		ref := object{"toolUseId": b.ID, "name": b.Tool, "input": object{}, "content": []object{}}
 		return [...]object{{"text": "text"}, {"toolUse": ref}, {"toolResult": ref}}[b.Kind]
 	}
 	if b.Running {
@@ -104,7 +104,7 @@ func block(format pairing.Format, b pairing.Block) object {
 	}
 	return [...]object{
 		{"type": "text", "text": "text"},
-		{"type": "tool_use", "id": b.ID, "name": b.Tool},
+		{"type": "tool_use", "id": b.ID, "name": b.Tool, "input": object{}},
 		{"type": "tool_result", "tool_use_id": b.ID},
 		{"type": "server_tool_use", "id": b.ID, "name": b.Tool},
 		{"type": b.Tool + "_tool_result", "tool_use_id": b.ID},

@@ -22,7 +22,7 @@ func TestCallsInUnknownSpellingsAreRefused(t *testing.T) {
 		`[{"kind":"response","parts":[{"part_kind":"tool-call","tool_call_id":"a"}]}]`,
 		`[{"type":"ai","data":{"tool_calls":[{"id":"a"}]}}]`,
 		`[` + callA + `,{"role":"user","content":[{"type":"toolResult","toolCallId":"a"}]}]`,
-		`[` + callA + `,` + resultA + `,{"role":"assistant","tool_calls":[{"id":"b"}]},{"role":"tool","tool_call_id":"b"}]`,
+		`[` + callA + `,` + resultA + `,{"role":"assistant","tool_calls":[{"id":"b"}]},{"role":"tool","tool_call_id":"b","content":""}]`,
 		`{"model":"m","input":[{"type":"teleport_call","call_id":"a"}]}`,
 		`{"model":"m","messages":[` + prompt + `],"pending":[{"callId":"a"}]}`,
 		callA + "\n" + `{"event":"result","call_id":"a"}` + "\n" + prompt,
@@ -47,7 +47,7 @@ func TestWhatOnlyMentionsACallIsSilent(t *testing.T) {
 		`{"body":{"model":"m","function_call":{"name":"f"},"metadata":{"call_id":"x"},"context_management":{"edits":[{"keep":{"type":"tool_uses"}}]},"messages":[` + prompt + `]}}`,
 		lines(claude("m", "A[c:a]"), claude("h<m", "", object{"type": "hook", "toolUseID": "a"}), claude("r<h", "U[r:a]")),
 		`[{"role":"assistant","content":"","tool_calls":null,"function_call":null,"toolCalls":[],"tool_call_id":""}]`,
-		`[{"role":"assistant","content":[{"type":"tool_use","id":"a"}],"raw":{"toolCalls":[{"id":"a"}]}},` + resultA + `]`,
+		`[{"role":"assistant","content":[{"type":"tool_use","id":"a","name":"f","input":{}}],"raw":{"toolCalls":[{"id":"a"}]}},` + resultA + `]`,
 		`{"contents":[{"parts":[{"text":"hi"}]},{"role":"model","parts":[{"toolCall":{"toolType":"GOOGLE_SEARCH_WEB","id":"a"}},{"toolResponse":{"toolType":"GOOGLE_SEARCH_WEB","id":"a"}}]}]}`,
 		`{"model":"m","input":[{"type":"tool_search_call","execution":"server"},{"type":"tool_search_output","execution":"server"},{"type":"image_generation_call","id":"ig_1"},{"type":"program","call_id":"p"},{"type":"item_reference","id":"msg_1"}]}`,
 		`{"model":"m","input":[{"type":"local_shell_call","id":"lsh_1","call_id":"a"},{"type":"local_shell_call_output","id":"lsh_1"}]}`,
@@ -84,7 +84,7 @@ func TestWhatIsLeftOutIsListed(t *testing.T) {
 		"line 2: a call or result from before the last compaction, which is no longer sent (a); 2 in all": lines(
 			root, call, result, claude("b", "", object{"type": "system", "subtype": "compact_boundary"}), claude("v<b", "U[t]")),
 		"line 1: a call or result from before the last compaction, which is no longer sent (a)": lines(
-			`{"type":"response_item","payload":{"type":"function_call","call_id":"a"}}`, `{"type":"compacted","payload":{}}`),
+			`{"type":"response_item","payload":{"type":"function_call","call_id":"a","name":"f","arguments":"{}"}}`, `{"type":"compacted","payload":{}}`),
 		"line 1: a request's pairing with earlier turns that only the provider holds (resp_0)": `{"previous_response_id":"resp_0","input":"hi"}`,
 		"line 1: an item reference that may stand for a call or an output (fc_1)":              `[{"type":"item_reference","id":"fc_1"}]`,
 		"line 1: a legacy function_call, which has no id to pair by":                           `[{"role":"assistant","content":null,"function_call":{"name":"f"}}]`,
@@ -97,15 +97,15 @@ func TestWhatIsLeftOutIsListed(t *testing.T) {
 }
 
 func TestAReferenceExcusesOnlyWhatItMayStandFor(t *testing.T) {
-	output := func(id string) string { return `,{"type":"function_call_output","call_id":"` + id + `"}` }
+	output := func(id string) string { return `,{"type":"function_call_output","output":"","call_id":"` + id + `"}` }
 	for _, c := range [][3]string{
 		{"fc_1", output("a"), ""},
 		{"fc_1", output("a") + output("b"), "orphan-result b"},
 		{"msg_1", output("a"), "orphan-result a"},
 		{"ctc_1", output("a"), "orphan-result a"},
 		{"opaque", output("a"), ""},
-		{"fco_1", `,{"type":"function_call","call_id":"a"}`, ""},
-		{"fc_1", `,{"type":"function_call","call_id":"a"}`, "missing-result a"},
+		{"fco_1", `,{"type":"function_call","call_id":"a","name":"f","arguments":"{}"}`, ""},
+		{"fc_1", `,{"type":"function_call","call_id":"a","name":"f","arguments":"{}"}`, "missing-result a"},
 	} {
 		assert.Equal(t, c[2], brief(check(t, `[{"type":"item_reference","id":"`+c[0]+`"}`+c[1]+`]`)), c)
 	}
@@ -114,14 +114,14 @@ func TestAReferenceExcusesOnlyWhatItMayStandFor(t *testing.T) {
 func TestHeldRepliesAreFollowedWithinAFile(t *testing.T) {
 	const (
 		start    = `{"model":"m","input":"hi"}`
-		response = `{"id":"r1","object":"response","output":[{"type":"function_call","id":"fc_1","call_id":"a"}]}`
+		response = `{"id":"r1","object":"response","output":[{"type":"function_call","id":"fc_1","call_id":"a","name":"f","arguments":"{}"}]}`
 		thread   = `{"model":"m","thread":{"type":"create"},"messages":[` + prompt + `]}`
-		message  = `{"id":"m1","role":"assistant","content":[{"type":"tool_use","id":"a"}]}`
+		message  = `{"id":"m1","role":"assistant","content":[{"type":"tool_use","id":"a","name":"f","input":{}}]}`
 	)
 	exchange := func(request, reply string) string { return `{"request":` + request + `,"response":` + reply + `}` }
 	stream := func(events ...string) string { return toJSON("data: " + strings.Join(events, "\n\ndata: ")) }
 	next := func(previous, id string) string {
-		return `{"previous_response_id":"` + previous + `","input":[{"type":"function_call_output","call_id":"` + id + `"}]}`
+		return `{"previous_response_id":"` + previous + `","input":[{"type":"function_call_output","output":"","call_id":"` + id + `"}]}`
 	}
 	resume := func(messages string) string {
 		return `{"thread":{"type":"continue","previous_message_id":"m1"},"messages":[` + messages + `]}`
@@ -135,7 +135,7 @@ func TestHeldRepliesAreFollowedWithinAFile(t *testing.T) {
 		{lines(exchange(thread, message), resume(resultA)), ""},
 		{lines(thread, message, resume(prompt)), "missing-result a"},
 		{lines(exchange(thread, stream(`{"type":"message_start","message":{"id":"m1","role":"assistant","content":[]}}`,
-			`{"type":"content_block_start","content_block":{"type":"tool_use","id":"a"}}`, `{"type":"message_stop"}`)), resume("")), "missing-result a"},
+			`{"type":"content_block_start","content_block":{"type":"tool_use","id":"a","name":"f","input":{}}}`, `{"type":"message_stop"}`)), resume("")), "missing-result a"},
 	} {
 		found, unchecked, err := said(c[0])
 		require.NoError(t, err, c[0])

@@ -71,7 +71,7 @@ func chatWords(f *Finding, s situation) {
 		if f.Severity == Warning {
 			limit = 40
 		}
-		tooLong(f, fmt.Sprintf("messages[%d].tool_calls[%d].id", f.Index, s.nth), limit)
+		badLength(f, fmt.Sprintf("messages[%d].tool_calls[%d].id", f.Index, s.nth), limit)
 	case f.Rule == OrphanResult && s.afterCalls:
 		f.Param = fmt.Sprintf("messages.[%d].tool_call_id", f.Index)
 		f.Message = fmt.Sprintf("Invalid parameter: 'tool_call_id' of '%s' not found in 'tool_calls' of previous message.", f.CallID)
@@ -87,7 +87,12 @@ func chatWords(f *Finding, s situation) {
 	}
 }
 
-func tooLong(f *Finding, param string, limit int) {
+func badLength(f *Finding, param string, limit int) {
+	if f.CallID == "" {
+		f.Param, f.Code = param, "empty_string"
+		f.Message = fmt.Sprintf("Invalid '%s': empty string. Expected a string with minimum length 1, but got an empty string instead.", param)
+		return
+	}
 	f.Param, f.Code = param, "string_above_max_length"
 	f.Message = fmt.Sprintf("Invalid '%s': string too long. Expected a string with maximum length %d, but got a string with length %d instead.", param, limit, utf8.RuneCountInString(f.CallID))
 }
@@ -97,7 +102,7 @@ func responsesWords(f *Finding, s situation) {
 	f.Param = "input"
 	switch {
 	case f.Rule == BadID:
-		tooLong(f, fmt.Sprintf("input[%d].call_id", f.Index), 64)
+		badLength(f, fmt.Sprintf("input[%d].call_id", f.Index), 64)
 	case f.Rule == MissingResult && s.family == approvalFamily:
 		f.Message = "The following MCP approval requests do not have an approval: " + f.CallID
 	case f.Rule == OrphanResult && s.family == approvalFamily:

@@ -2,6 +2,7 @@ package outline
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -27,8 +28,8 @@ type Field struct {
 	// JSON. A stream becomes an array.
 	Embedded bool
 	// Sparse leaves out a value of which nothing is kept, and gives no line to a
-	// string. Drop leaves out any value.
-	Sparse, Drop bool
+	// string. Drop leaves out any value. Skip keeps only its kind.
+	Sparse, Drop, Skip bool
 }
 
 // Plan says what is kept of each record.
@@ -46,6 +47,7 @@ type Decoder struct {
 	plan    Plan
 	stack   []Node // kids of the values being read
 	scratch []byte
+	kept    int64
 	onLine  int // if set, the line of every node: the input is part of one line
 
 	startLine, endLine int // of the top-level value being read, and of the one before
@@ -110,7 +112,7 @@ func (d *Decoder) next() (Node, Place, error) {
 		return Node{}, ArrayEnd, err
 	}
 	node, err := d.value(d.plan.Record)
-	return node, Element, err
+	return node, Element, cmp.Or(err, d.keep())
 }
 
 // line is that of the token just read.
@@ -125,6 +127,9 @@ var kinds = [256]Kind{'n': Null, 'f': False, 't': True, '0': Number, '"': String
 
 func (d *Decoder) value(f *Field) (Node, error) {
 	kind := kinds[d.json.PeekKind()]
+	if f.Skip {
+		return Node{Kind: kind}, d.json.SkipValue()
+	}
 	if kind >= Object && !f.Raw {
 		if _, err := d.json.ReadToken(); err != nil {
 			return Node{}, err
@@ -138,12 +143,12 @@ func (d *Decoder) value(f *Field) (Node, error) {
 	var node Node
 	switch {
 	case kind == String && f.Embedded && holdsJSON(raw):
-		return d.embedded(raw, f), nil
+		return d.embedded(raw, f)
 	case f.Raw, kind == String && f.Digest != nil:
 		node = f.Digest(raw)
 	case kind == String && f.Inner == nil:
 		node.Text = string(d.unquote(raw))
-	case kind == Number && f.Inner == nil:
+	case kind == Number && f.Inner == nil && !f.Sparse:
 		node.Text = string(raw)
 	}
 	if node.Kind = kind; !f.Sparse {
@@ -184,7 +189,17 @@ func (d *Decoder) push(f *Field) (*Node, error) {
 		return nil, err
 	}
 	d.stack = append(d.stack, kid)
-	return &d.stack[len(d.stack)-1], err
+	return &d.stack[len(d.stack)-1], cmp.Or(err, d.keep())
+}
+
+// keep counts one more value in memory. A value takes some 64 bytes there and as
+// few as two in the text, so the text's size alone would be no bound.
+func (d *Decoder) keep() error {
+	if d.kept++; d.kept <= freeValues+d.json.InputOffset()/bytesPerValue {
+		return nil
+	}
+	reason := fmt.Sprintf("too many tiny values: past the first million, the limit is one for every %d bytes", bytesPerValue)
+	return &Error{Line: d.line(), Reason: reason}
 }
 
 // maxName is as much of a name as is kept, if the schema does not supply it.

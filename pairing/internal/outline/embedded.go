@@ -2,6 +2,7 @@ package outline
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 )
@@ -28,13 +29,18 @@ func (p Plan) Line(text []byte, number int) ([]Node, error) { return p.all(text,
 func (p Plan) all(text []byte, f *Field, onLine int) ([]Node, error) {
 	d := NewDecoder(bytes.NewReader(text), p)
 	d.onLine = onLine
+	return d.all(f)
+}
+
+func (d *Decoder) all(f *Field) ([]Node, error) {
 	var values []Node
 	for {
 		value, err := d.value(f)
 		if err == io.EOF { //nolint:errorlint // the tokenizer's clean end is never wrapped
 			return values, nil
 		}
-		if values = append(values, value); err != nil {
+		values = append(values, value)
+		if err = cmp.Or(err, d.keep()); err != nil {
 			return values, d.explain(err)
 		}
 	}
@@ -53,19 +59,24 @@ func isStream(text []byte) bool {
 }
 
 // embedded reads the JSON in a string.
-func (d *Decoder) embedded(quoted []byte, f *Field) Node {
+func (d *Decoder) embedded(quoted []byte, f *Field) (Node, error) {
 	text, line := bytes.TrimSpace(Unquote(nil, quoted)), d.line()
 	if isStream(text) {
 		text = eventData(text)
 	}
-	values, err := d.plan.all(text, f, line)
+	inner := NewDecoder(bytes.NewReader(text), d.plan)
+	inner.onLine = line
+	values, err := inner.all(f)
+	d.kept += inner.kept
 	switch {
+	case err != nil && !errors.Is(err, ErrSyntax):
+		return Node{}, err
 	case err != nil:
-		return Node{Kind: Broken, Line: int32(line), Kids: values[len(values)-1:]}
+		return Node{Kind: Broken, Line: int32(line), Kids: values[len(values)-1:]}, nil
 	case len(values) == 1:
-		return values[0]
+		return values[0], nil
 	}
-	return Node{Kind: Array, Line: int32(line), Kids: values}
+	return Node{Kind: Array, Line: int32(line), Kids: values}, nil
 }
 
 // eventData joins the JSON objects of a stream of server-sent events.

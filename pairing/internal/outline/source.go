@@ -12,6 +12,9 @@ import (
 const (
 	MaxLine  = 100 << 20 // bytes in a line, and in any one value or run of space
 	MaxDepth = 10000     // nested arrays and objects; the tokenizer's own limit
+
+	// Beyond freeValues, a value is kept for at most every bytesPerValue of the input.
+	freeValues, bytesPerValue = 1_000_000, 6
 )
 
 // Error is a fault in the input, with its place.

@@ -24,6 +24,39 @@ func Replace(text, value []byte, path ...string) []byte {
 	return slices.Concat(text[:start], value, text[end:])
 }
 
+// Set is Replace, but adds the path's last member if that is missing. It reports
+// false, with text as it was, if there is no object to add it to.
+func Set(text, value []byte, path ...string) ([]byte, bool) {
+	if Member(text, path...) != nil {
+		return Replace(text, value, path...), true
+	}
+	last := len(path) - 1
+	start, end := locate(text, path[:last])
+	if start == end || text[start] != '{' {
+		return text, false
+	}
+	at, comma := start+1, ""
+	if parts := split(text[start:end]); len(parts) > 0 {
+		at, comma = start+parts[len(parts)-1].end, ","
+	}
+	return slices.Concat(text[:at], []byte(comma+`"`+path[last]+`":`), value, text[at:]), true
+}
+
+// Remove returns an object without its members of that name. It must have others.
+func Remove(object []byte, name string) []byte {
+	parts := split(object)
+	for i := 0; i+1 < len(parts); i += 2 {
+		if string(Unquote(nil, object[parts[i].start:parts[i].end])) != name {
+			continue
+		}
+		if i > 0 {
+			return Remove(slices.Concat(object[:parts[i-1].end], object[parts[i+1].end:]), name)
+		}
+		return Remove(slices.Concat(object[:parts[0].start], object[parts[2].start:]), name)
+	}
+	return object
+}
+
 // locate takes the last of several members with one name, as Get does.
 func locate(text []byte, path []string) (start, end int) {
 	start = len(text) - len(bytes.TrimLeft(text, space))

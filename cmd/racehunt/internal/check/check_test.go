@@ -53,7 +53,7 @@ func TestOnlyTheTurnsAroundAFindingArePrinted(t *testing.T) {
 func TestManyFindingsStayReadable(t *testing.T) {
 	var calls []string
 	for i := range 5000 {
-		calls = append(calls, fmt.Sprintf(`{"id":"call_%d"}`, i))
+		calls = append(calls, fmt.Sprintf(`{"id":"call_%d","function":{"name":"f","arguments":"{}"}}`, i))
 	}
 	input := `[{"role":"assistant","tool_calls":[` + strings.Join(calls, ",") + `]}]`
 	out := printed(input)

@@ -51,7 +51,7 @@ func TestFilesOfAFolder(t *testing.T) {
 }
 
 const (
-	call    = `{"role":"assistant","content":[{"type":"tool_use","id":"a"}]}`
+	call    = `{"role":"assistant","content":[{"type":"tool_use","id":"a","name":"f","input":{}}]}`
 	result  = `{"role":"user","content":[{"type":"tool_result","tool_use_id":"a"}]}`
 	prompt  = `{"role":"user","content":"see http://127.0.0.1/ /* here */"}`
 	request = `{"model":"m","messages":[` + prompt + `,` + call + `]}`
@@ -68,7 +68,7 @@ func TestCapturedAndPastedRequests(t *testing.T) {
 		"HAR": {`{"log":{"version":"1.2","entries":[` + "\n" + `{"request":{"method":"POST","postData":{"text":` + string(quoted) +
 			`}},"response":{"content":{"text":"{\"type\":\"error\"}"}}}]}}`, 2},
 		"cassette":        {"---\ninteractions:\n- request:\n    body: '" + request + "'\n    headers: {1: [.inf]}\nversion: 1\n", 4},
-		"parsed cassette": {"interactions:\n- request:\n    parsed_body:\n      messages:\n      - role: assistant\n        content:\n        - {type: tool_use, id: a}\n", 7},
+		"parsed cassette": {"interactions:\n- request:\n    parsed_body:\n      messages:\n      - role: assistant\n        content:\n        - {type: tool_use, id: a, name: f, input: {}}\n", 7},
 		"Ruby cassette":   {"http_interactions:\n- request:\n    body:\n      string: |\n        " + request + "\n", 4},
 		"fence":           {"It fails: why?\n\n```sh\nls\n```\n```json\n" + request + "\n```\nThanks.", 7},
 		"fence in a list": {"- Sent:\r\n  ~~~\r\n  " + request + " // this\r\n  ~~~\r\n", 3},
@@ -113,9 +113,10 @@ func chat(history string) string {
 		case word == "u":
 			messages = append(messages, prompt)
 		case word[0] == '+':
-			messages = append(messages, `{"role":"assistant","tool_calls":[{"id":"`+strings.ReplaceAll(word[1:], "+", `"},{"id":"`)+`"}]}`)
+			const call = `{"function":{"name":"f","arguments":"{}"},"id":"`
+			messages = append(messages, `{"role":"assistant","tool_calls":[`+call+strings.ReplaceAll(word[1:], "+", `"},`+call)+`"}]}`)
 		default:
-			messages = append(messages, `{"role":"tool","tool_call_id":"`+word+`"}`)
+			messages = append(messages, `{"role":"tool","content":"","tool_call_id":"`+word+`"}`)
 		}
 	}
 	return "[" + strings.Join(messages, ",") + "]"
