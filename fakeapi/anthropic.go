@@ -24,13 +24,20 @@ func anthropicError(p problem, id *ids) object {
 	default:
 		kind = "invalid_request_error"
 	}
-	return object{"type": "error", "error": object{"type": kind, "message": p.message}, "request_id": id.requestID()}
+	detail := object{"type": kind, "message": p.message}
+	if p.code != "" {
+		detail["details"] = object{"error_code": p.code}
+	}
+	return object{"type": "error", "error": detail, "request_id": id.requestID()}
 }
 
 func anthropicContent(t *turn) []object {
 	content := []object{}
 	for _, pending := range t.req.pending {
 		content = append(content, hostedResult(pending.ID, pending.Tool))
+	}
+	if t.req.thinks {
+		content = append(content, object{"type": "thinking", "thinking": thought, "signature": signature(thought)})
 	}
 	if t.Text != "" {
 		content = append(content, object{"type": "text", "text": t.Text})
@@ -73,7 +80,7 @@ func hostedResult(id, tool string) object {
 func anthropicMessage(t *turn) object {
 	stop := "end_turn"
 	switch {
-	case t.Stop != "":
+	case t.Stop == StopMaxTokens, t.Stop == StopRefusal:
 		stop = string(t.Stop)
 	case t.Pause:
 		stop = "pause_turn"
@@ -104,6 +111,12 @@ func anthropicEvents(t *turn) []event {
 			for _, piece := range pieces(t.Text) {
 				deltas = append(deltas, object{"type": "text_delta", "text": piece})
 			}
+		case "thinking":
+			start = with(block, object{"thinking": "", "signature": ""})
+			for _, piece := range pieces(thought) {
+				deltas = append(deltas, object{"type": "thinking_delta", "thinking": piece})
+			}
+			deltas = append(deltas, object{"type": "signature_delta", "signature": block["signature"]})
 		case "tool_use", "server_tool_use":
 			start = with(block, object{"input": object{}})
 			for _, piece := range pieces(t.arguments(calls)) {
@@ -112,8 +125,9 @@ func anthropicEvents(t *turn) []event {
 			calls++
 		}
 		events = append(events, typed("content_block_start", object{"index": i, "content_block": start}))
-		for _, delta := range deltas {
+		for j, delta := range deltas {
 			events = append(events, typed("content_block_delta", object{"index": i, "delta": delta}))
+			events[len(events)-1].inCall = j == 0 && block["type"] == "tool_use"
 		}
 		stop := typed("content_block_stop", object{"index": i})
 		stop.endsCall = block["type"] == "tool_use"

@@ -24,41 +24,41 @@ const (
 	MaxTokens   Kind = "max-tokens"   // the reply runs out of tokens in mid-call
 	Refusal     Kind = "refusal"      // the model refuses, having begun a call
 	StreamError Kind = "stream-error" // an error event follows a call
+
+	// These are given only if [Server.Kinds] names them: a client with no timeout
+	// waits for ever, and many take half a reply for the whole.
+	CutArguments Kind = "cut-arguments" // the connection drops in the middle of a call's arguments
+	EarlyEnd     Kind = "early-end"     // the reply ends there, cleanly
+	Stall        Kind = "stall"         // nothing more comes from there on
 )
 
 // Kinds lists every kind, plainest first.
 func Kinds() []Kind {
-	return []Kind{OneCall, Parallel, UnknownTool, Hosted, PauseTurn, CutStream, RateLimit, Overloaded, MaxTokens, Refusal, StreamError}
+	return append([]Kind{OneCall, Parallel, UnknownTool, Hosted, PauseTurn}, faultKinds...)
 }
 
-func (k Kind) isFault() bool {
-	return slices.Contains([]Kind{CutStream, RateLimit, Overloaded, MaxTokens, Refusal, StreamError}, k)
-}
+var faultKinds = []Kind{CutStream, RateLimit, Overloaded, MaxTokens, Refusal, StreamError, CutArguments, EarlyEnd, Stall}
+
+func (k Kind) isFault() bool { return slices.Contains(faultKinds, k) }
 
 // maxRounds bounds the replies with calls after one prompt, so that a loop that
 // runs until the model stops does stop.
 const maxRounds = 4
 
-func (s *Server) nextReply(req *request, id *ids) Reply {
+func (s *Server) generated(req *request, id *ids) Reply {
 	s.mu.Lock()
 	s.accepted++
-	nth := s.accepted
 	// A retry always gets through, and so does a first request: it is the one
 	// with which people try out the connection.
-	mayFault := !s.faulted[req.hash] && nth > 1
+	mayFault := !s.faulted[req.hash] && s.accepted > 1
 	delete(s.faulted, req.hash)
 	s.mu.Unlock()
 
-	switch {
-	case nth <= len(s.Script):
-		return s.Script[nth-1]
-	case len(s.Script) > 0:
-		return req.closing()
+	choose := s.Choose
+	if choose == nil {
+		choose = rand.New(rand.NewPCG(s.Seed, uint64(id.request))).IntN
 	}
-	g := generator{req: req, choice: req.choice(), choose: s.Choose}
-	if g.choose == nil {
-		g.choose = rand.New(rand.NewPCG(s.Seed, uint64(id.request))).IntN
-	}
+	g := newGenerator(req, choose)
 	kind := g.pick(s.Kinds, mayFault)
 	if kind.isFault() {
 		s.mu.Lock()
@@ -75,38 +75,59 @@ type generator struct {
 	req    *request
 	choice choice
 	choose func(n int) int
+	call   func() Call // makes a call to one of the client's tools
 
-	local  []tool
-	hosted Call
+	local     []tool
+	hosted    Call
+	hasHosted bool
+}
+
+func newGenerator(req *request, choose func(n int) int) *generator {
+	g := &generator{req: req, choice: req.choice(), choose: choose}
+	g.local = req.localTools(g.choice)
+	g.hosted, g.hasHosted = req.hostedCall(g.choice)
+	g.call = func() Call {
+		t := g.local[g.choose(len(g.local))]
+		return Call{Name: t.Name, Namespace: t.namespace, Input: t.sampleInput()}
+	}
+	return g
+}
+
+// allows reports whether an API could answer the request with that kind.
+func (g *generator) allows(kind Kind, hasCall bool) bool {
+	switch kind {
+	case RateLimit, Overloaded, Refusal:
+		return true
+	case PauseTurn:
+		return g.hasHosted && g.req.history.Format == pairing.Anthropic
+	case Parallel:
+		return hasCall && !g.choice.single
+	case Hosted:
+		return hasCall && g.hasHosted && !g.choice.single
+	case UnknownTool:
+		return hasCall && g.choice.only == nil
+	case CutStream, StreamError:
+		return hasCall && g.req.Stream
+	}
+	return hasCall
 }
 
 // pick returns a kind that suits the request, or "" for a closing text.
 func (g *generator) pick(allowed []Kind, mayFault bool) Kind {
-	var hasHosted bool
-	g.local = g.req.localTools(g.choice)
-	g.hosted, hasHosted = g.req.hostedCall(g.choice)
 	mayCall := g.req.rounds < maxRounds || g.choice.required
 	mayCallLocal := mayCall && len(g.local) > 0
 	// A client that wants data back rightly throws when it gets none, so it is
 	// spared these unless they were asked for.
-	mayStop := mayFault && (len(allowed) > 0 || mayCallLocal && g.req.answerFormat() == nil && !g.choice.required)
-	suits := map[Kind]bool{
-		OneCall:     mayCallLocal,
-		Parallel:    mayCallLocal && !g.choice.single,
-		UnknownTool: mayCallLocal && g.choice.only == nil,
-		Hosted:      mayCallLocal && hasHosted && !g.choice.single,
-		PauseTurn:   mayCall && hasHosted && g.req.history.Format == pairing.Anthropic,
-		CutStream:   mayCallLocal && g.req.Stream && mayFault,
-		RateLimit:   mayFault,
-		Overloaded:  mayFault,
-		MaxTokens:   mayStop && mayCallLocal,
-		Refusal:     mayStop,
-		StreamError: mayCallLocal && g.req.Stream && mayFault,
+	mayStop := len(allowed) > 0 || mayCallLocal && g.req.answerFormat() == nil && !g.choice.required
+	spared := map[Kind]bool{
+		PauseTurn: !mayCall, MaxTokens: !mayStop, Refusal: !mayStop,
+		CutArguments: len(allowed) == 0, EarlyEnd: len(allowed) == 0, Stall: len(allowed) == 0,
 	}
 	var calls, faults []Kind
 	for _, kind := range Kinds() {
 		switch {
-		case !suits[kind], len(allowed) > 0 && !slices.Contains(allowed, kind):
+		case !g.allows(kind, mayCallLocal), spared[kind], kind.isFault() && !mayFault:
+		case len(allowed) > 0 && !slices.Contains(allowed, kind):
 		case kind.isFault():
 			faults = append(faults, kind)
 		default:
@@ -159,6 +180,12 @@ func (g *generator) reply(kind Kind) Reply {
 		return Reply{Calls: g.calls(min(len(g.local), 1)), Stop: StopRefusal}
 	case StreamError:
 		return Reply{Text: working, Calls: g.calls(2), Stop: StopError}
+	case CutArguments:
+		return Reply{Text: working, Calls: g.calls(2), Stop: StopDrop}
+	case EarlyEnd:
+		return Reply{Text: working, Calls: g.calls(2), Stop: StopEOF}
+	case Stall:
+		return Reply{Text: working, Calls: g.calls(2), Stop: StopStall}
 	}
 	return g.req.closing()
 }
@@ -169,8 +196,7 @@ func (g *generator) calls(n int) []Call {
 	}
 	calls := make([]Call, n)
 	for i := range calls {
-		t := g.local[g.choose(len(g.local))]
-		calls[i] = Call{Name: t.Name, Namespace: t.namespace, Input: t.sampleInput()}
+		calls[i] = g.call()
 	}
 	return calls
 }

@@ -87,8 +87,9 @@ func chatEvents(t *turn) []event {
 	for i, call := range t.Calls {
 		add(object{"tool_calls": []object{with(chatCall(t, call, ""), object{"index": i})}}, nil)
 		kind, member := chatCallMembers(t, call)
-		for _, piece := range pieces(t.arguments(i)) {
+		for j, piece := range pieces(t.arguments(i)) {
 			add(object{"tool_calls": []object{{"index": i, kind: object{member: piece}}}}, nil)
+			events[len(events)-1].inCall = j == 0
 		}
 		events[len(events)-1].endsCall = true
 	}

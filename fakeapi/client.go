@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"sync"
 )
 
 // Client returns a client whose requests go straight to s, whatever their host,
@@ -23,13 +24,13 @@ func (d direct) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err := req.Context().Err(); err != nil {
 		return nil, err
 	}
-	r := &recording{header: http.Header{}, ctx: req.Context(), end: io.EOF}
+	r := &recording{header: http.Header{}, ctx: req.Context(), end: io.EOF, closed: make(chan struct{})}
 	d.handler.ServeHTTP(r, req)
 	status := cmp.Or(r.status, http.StatusOK)
 	return &http.Response{
 		StatusCode: status, Status: fmt.Sprintf("%d %s", status, http.StatusText(status)),
 		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1,
-		Header: r.header, Body: io.NopCloser(r), ContentLength: -1, Request: req,
+		Header: r.header, Body: r, ContentLength: -1, Request: req,
 	}, nil
 }
 
@@ -40,7 +41,14 @@ type recording struct {
 	status int
 	writes [][]byte
 	ctx    context.Context
-	end    error
+	end    error // nil if the response stalls
+	closed chan struct{}
+	once   sync.Once
+}
+
+func (r *recording) Close() error {
+	r.once.Do(func() { close(r.closed) })
+	return nil
 }
 
 func (r *recording) Header() http.Header    { return r.header }
@@ -52,8 +60,16 @@ func (r *recording) Write(p []byte) (int, error) {
 }
 
 func (r *recording) Read(p []byte) (int, error) {
-	if len(r.writes) == 0 {
+	if len(r.writes) == 0 && r.end != nil {
 		return 0, r.end
+	}
+	if len(r.writes) == 0 {
+		select {
+		case <-r.ctx.Done():
+			return 0, r.ctx.Err()
+		case <-r.closed:
+			return 0, http.ErrBodyReadAfterClose
+		}
 	}
 	select {
 	case <-r.ctx.Done():
@@ -64,7 +80,20 @@ func (r *recording) Read(p []byte) (int, error) {
 	if r.writes[0] = r.writes[0][n:]; len(r.writes[0]) == 0 {
 		r.writes = r.writes[1:]
 	}
+	if len(r.writes) == 0 && r.end == io.EOF { //nolint:errorlint // it is ours
+		return n, io.EOF // as net/http does when it knows the end
+	}
 	return n, nil
+}
+
+// stall leaves the response open until the client gives up.
+func stall(w http.ResponseWriter, req *http.Request) {
+	if r, ok := w.(*recording); ok {
+		r.end = nil
+	} else if done := req.Context().Done(); done != nil {
+		_ = http.NewResponseController(w).Flush()
+		<-done
+	}
 }
 
 // dropConnection ends the response as a failing network would.

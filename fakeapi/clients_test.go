@@ -56,7 +56,7 @@ func TestReferencesToItsOwnItems(t *testing.T) {
 		_, reply := post(t, api, responses, `{"model":"m","input":[{"type":"item_reference","id":"`+id+`"}`+more+`]}`)
 		return reply
 	}
-	const output = `,{"type":"function_call_output","call_id":"a"}`
+	const output = `,{"type":"function_call_output","call_id":"a","output":""}`
 	assert.Contains(t, refer("msg", output), "No tool call found")
 	assert.Contains(t, refer("fc", ""), "No tool output found")
 	assert.Contains(t, refer("fc", output), "All done.")

@@ -7,13 +7,14 @@ import (
 	"fmt"
 	"hash/fnv"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/racehunt/racehunt/pairing"
 )
 
-// request is what a reply depends on, in any of the three dialects.
+// request is what a reply depends on, in any dialect.
 type request struct {
 	Model         string `json:"model"`
 	Stream        bool   `json:"stream"`
@@ -27,6 +28,11 @@ type request struct {
 	Thread             *struct {
 		PreviousMessageID string `json:"previous_message_id"`
 	} `json:"thread"`
+	Store *bool `json:"store"`
+
+	// Only one API reads each of these, so they may have any form for the others.
+	Messages, Input, Contents, System, Instructions any
+	Thinking, Reasoning, Include, Conversation      any
 
 	// Each of these can ask for an answer in JSON.
 	ResponseFormat *outputFormat `json:"response_format"`
@@ -39,6 +45,11 @@ type request struct {
 	hash    uint64
 	rounds  int             // turns of calls since the last prompt
 	pending []pairing.Block // hosted calls whose results the reply must open with
+
+	text, earlierText string // see [Request.Text]
+	thinks            bool
+	signsCalls        bool // Gemini: a reply's first call carries a signature
+	streamsArray      bool // Gemini: a stream is a JSON array, not events
 }
 
 type formatHolder struct {
@@ -52,7 +63,7 @@ type outputFormat struct {
 }
 
 // parseRequest reads all but the history.
-func parseRequest(body []byte) (*request, error) {
+func parseRequest(body []byte, format pairing.Format, at *url.URL) (*request, error) {
 	hash := fnv.New64a()
 	_, _ = hash.Write(body)
 	req := &request{size: len(body), hash: hash.Sum64()}
@@ -62,8 +73,33 @@ func parseRequest(body []byte) (*request, error) {
 		}
 		return nil, err
 	}
-	req.Tools = flatten(req.Tools, "")
+	req.Tools, req.thinks = flatten(req.Tools, ""), req.asksToThink()
+	switch format {
+	case pairing.Gemini:
+		req.readGemini(body, at)
+		req.Messages = req.Contents
+	case pairing.OpenAIResponses:
+		req.Messages = req.Input
+	}
 	return req, nil
+}
+
+// items returns what each message of the history was read from.
+func (r *request) items() []any {
+	items := list(r.Messages)
+	return items[:min(len(items), len(r.history.Messages))]
+}
+
+// continues returns the reply from which a thread goes on, or "".
+func (r *request) continues() string {
+	if r.Thread == nil {
+		return ""
+	}
+	return r.Thread.PreviousMessageID
+}
+
+func (r *request) conversationID() string {
+	return cmp.Or(text(r.Conversation), text(member(r.Conversation, "id")))
 }
 
 // tokens is a rough count, for clients that keep a budget.
@@ -138,6 +174,14 @@ func pendingHosted(earlier []pairing.Block, messages []pairing.Message) []pairin
 		unanswered[b.ID]--
 		return unanswered[b.ID] < 0
 	})
+}
+
+// list returns an array's elements. Any other value is a list of one, and null a list of none.
+func list(v any) []any {
+	if items, ok := v.([]any); ok || v == nil {
+		return items
+	}
+	return []any{v}
 }
 
 func text(v any) string {

@@ -10,6 +10,12 @@ func responseItems(t *turn) []object {
 	items := []object{}
 	// The same each time, since the reply is written for the memory and the stream.
 	itemID := func(prefix string) string { return t.ids.hash(prefix, fmt.Sprint("item ", len(items))) }
+	if t.req.thinks {
+		items = append(items, object{
+			"type": "reasoning", "id": itemID("rs_"), "encrypted_content": signature(thought),
+			"summary": []object{{"type": "summary_text", "text": thought}},
+		})
+	}
 	if t.Text != "" {
 		items = append(items, object{
 			"type": "message", "id": itemID("msg_"), "role": "assistant", "status": "completed",
@@ -105,16 +111,27 @@ func responseEvents(t *turn) []event {
 			}
 			add(name+".done", with(at, object{member: t.Text, "logprobs": []any{}}))
 			add("content_part.done", with(at, object{"part": textPart(t, t.Text)}))
+		case "reasoning":
+			begin(object{"summary": []any{}, "encrypted_content": nil})
+			at["summary_index"] = 0
+			add("reasoning_summary_part.added", with(at, object{"part": object{"type": "summary_text", "text": ""}}))
+			for _, piece := range pieces(thought) {
+				add("reasoning_summary_text.delta", with(at, object{"delta": piece}))
+			}
+			add("reasoning_summary_text.done", with(at, object{"text": thought}))
+			add("reasoning_summary_part.done", with(at, object{"part": object{"type": "summary_text", "text": thought}}))
 		case "function_call":
 			begin(object{"arguments": ""})
-			for _, piece := range pieces(text(item["arguments"])) {
+			for j, piece := range pieces(text(item["arguments"])) {
 				add("function_call_arguments.delta", with(at, object{"delta": piece}))
+				events[len(events)-1].inCall = j == 0
 			}
 			add("function_call_arguments.done", with(at, object{"name": item["name"], "arguments": item["arguments"]}))
 		case "custom_tool_call":
 			begin(object{"input": ""})
-			for _, piece := range pieces(text(item["input"])) {
+			for j, piece := range pieces(text(item["input"])) {
 				add("custom_tool_call_input.delta", with(at, object{"delta": piece}))
+				events[len(events)-1].inCall = j == 0
 			}
 			add("custom_tool_call_input.done", with(at, object{"input": item["input"]}))
 		default:

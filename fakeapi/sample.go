@@ -37,6 +37,7 @@ func (s *sampler) value(schema any, nth int) any {
 	if kinds, _ := kind.([]any); len(kinds) > 0 {
 		kind = kinds[0]
 	}
+	kind = strings.ToLower(text(kind)) // Gemini writes it in capitals
 	switch {
 	case kind == "object", fields["properties"] != nil:
 		return s.object(fields, nth)

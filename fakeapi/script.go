@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 )
 
 // Reply is one answer of the model, in no provider's dialect.
@@ -22,6 +23,9 @@ type Reply struct {
 	Status int `json:"status,omitempty"`
 	// Stop, if set, ends the reply before the model is done.
 	Stop Stop `json:"stop,omitempty"`
+	// Conversation, if set, keeps the reply for requests that have this text in
+	// a message. The replies with one such text are a script of their own.
+	Conversation string `json:"conversation,omitempty"`
 }
 
 // Stop is a way for a reply to end early.
@@ -34,7 +38,19 @@ const (
 	// StopError is an error event where Cut would drop the connection. A plain
 	// reply becomes the error "overloaded".
 	StopError Stop = "error"
+	// These three come in the middle of the last call's arguments, or half way
+	// through a plain reply.
+	StopDrop  Stop = "drop"  // the connection drops
+	StopEOF   Stop = "eof"   // the body ends cleanly
+	StopStall Stop = "stall" // nothing more comes, until the client gives up
 )
+
+var stops = []Stop{StopMaxTokens, StopRefusal, StopError, StopDrop, StopEOF, StopStall}
+
+func (s Stop) inCall() bool { return s == StopDrop || s == StopEOF || s == StopStall }
+
+// breaksOff reports whether the reply's body is not sent to its end.
+func (r Reply) breaksOff() bool { return r.Cut || r.Stop == StopError || r.Stop.inCall() }
 
 // Call is a tool call in a [Reply].
 type Call struct {
@@ -95,7 +111,7 @@ func explainScriptError(data []byte, err error) error {
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
 		return fmt.Errorf("%s cannot be a JSON %s", wrong.Field, wrong.Value)
 	}
-	return fmt.Errorf("%w; a reply is an object with text, calls (name, namespace, input, id, hosted), pause, cut, stop or status", err)
+	return fmt.Errorf("%w; a reply is an object with text, calls (name, namespace, input, id, hosted), pause, cut, stop, status or conversation", err)
 }
 
 func (r Reply) validate() error {
@@ -104,8 +120,8 @@ func (r Reply) validate() error {
 		return fmt.Errorf("status %d is not an error status; leave it out for a normal reply", r.Status)
 	case r.Status != 0 && (len(r.Calls) > 0 || r.Cut || r.Pause || r.Stop != ""):
 		return errors.New("a reply with a status can have only text beside it")
-	case r.Stop != "" && r.Stop != StopMaxTokens && r.Stop != StopRefusal && r.Stop != StopError:
-		return fmt.Errorf("stop is %q, not max_tokens, refusal or error", r.Stop)
+	case r.Stop != "" && !slices.Contains(stops, r.Stop):
+		return fmt.Errorf("stop is %q, not one of %v", r.Stop, stops)
 	case r.Stop != "" && (r.Cut || r.Pause):
 		return errors.New("a reply can end in only one way: stop, cut or pause")
 	}

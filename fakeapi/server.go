@@ -1,6 +1,6 @@
 // Package fakeapi is a model API that is as strict about tool-call pairing as
-// the real ones. It serves Anthropic's /v1/messages and OpenAI's
-// /v1/chat/completions and /v1/responses, plain and streamed.
+// the real ones. It serves Anthropic's Messages, OpenAI's Chat Completions and
+// Responses, and Gemini's generateContent, plain and streamed.
 //
 // A broken history gets the provider's status, envelope and text. A sound one
 // gets a scripted reply, or a seeded awkward one made from the request's tools.
@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -37,6 +38,9 @@ type Server struct {
 	// number in [0, n), and 0 gives the plainest reply. With harness.Choose,
 	// racehunt searches over replies as it does over schedules.
 	Choose func(n int) int
+	// Respond, if set, gives the reply to each accepted request, in place of all
+	// the above. It may be called from several goroutines at once.
+	Respond func(*Request) Reply
 	// OnReject, if set, is called with each rejected request and its body,
 	// possibly from several goroutines at once.
 	OnReject func(r Rejection, body []byte)
@@ -46,11 +50,13 @@ type Server struct {
 	accepted   int
 	rejections []Rejection
 	faulted    map[uint64]bool // hashes of the bodies whose last reply was a fault
+	played     map[string]int  // how far each conversation has got in the script
 	trusted    int
 	memory     memory
 }
 
-// Rejection is a request that the API refused for a fault of the client's.
+// Rejection is a request that the API refused for a fault of the client's, or
+// could not serve and so did not check.
 type Rejection struct {
 	Request int // its number among all requests, from 1
 	Path    string
@@ -58,7 +64,11 @@ type Rejection struct {
 	Message string // as sent to the client
 	// Findings are its pairing errors, if that is why it was refused.
 	Findings []pairing.Finding
+	Code     string // the provider's code for the error, if it has one
 }
+
+// CodeNotServed is the [Rejection.Code] of a request to an endpoint that the server lacks.
+const CodeNotServed = "not_served"
 
 func (r Rejection) Error() string {
 	why := r.Message
@@ -68,7 +78,7 @@ func (r Rejection) Error() string {
 	return fmt.Sprintf("request %d to %s got %d: %s", r.Request, r.Path, r.Status, why)
 }
 
-// Requests returns how many requests have reached one of the endpoints.
+// Requests returns how many requests have come, rejected ones included.
 func (s *Server) Requests() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -111,13 +121,35 @@ type dialect struct {
 	count    func(tokens int) object // set if the endpoint only counts tokens
 }
 
-var dialects = map[string]*dialect{
-	"/v1/messages":         {format: pairing.Anthropic, envelope: anthropicError, whole: anthropicMessage, events: anthropicEvents},
-	"/v1/chat/completions": {format: pairing.OpenAIChat, envelope: openAIError, whole: chatCompletion, events: chatEvents},
-	"/v1/responses":        {format: pairing.OpenAIResponses, envelope: openAIError, whole: response, events: responseEvents},
+var dialects = map[pairing.Format]*dialect{
+	pairing.Anthropic:       {format: pairing.Anthropic, envelope: anthropicError, whole: anthropicMessage, events: anthropicEvents},
+	pairing.OpenAIChat:      {format: pairing.OpenAIChat, envelope: openAIError, whole: chatCompletion, events: chatEvents},
+	pairing.OpenAIResponses: {format: pairing.OpenAIResponses, envelope: openAIError, whole: response, events: responseEvents},
+	pairing.Gemini:          {format: pairing.Gemini, envelope: geminiError, whole: geminiResponse, events: geminiEvents},
+}
 
-	"/v1/messages/count_tokens":  {format: pairing.Anthropic, envelope: anthropicError, count: anthropicCount},
-	"/v1/responses/input_tokens": {format: pairing.OpenAIResponses, envelope: openAIError, count: responsesCount},
+var counters = []struct {
+	suffix string
+	dialect
+}{
+	{"/messages/count_tokens", dialect{format: pairing.Anthropic, envelope: anthropicError, count: anthropicCount}},
+	{"/responses/input_tokens", dialect{format: pairing.OpenAIResponses, envelope: openAIError, count: responsesCount}},
+	{":countTokens", dialect{format: pairing.Gemini, envelope: geminiError, count: geminiCount}},
+}
+
+// dialectOf knows an endpoint by the end of its path, since gateways and clouds
+// add prefixes. It returns nil for one that is not served.
+func dialectOf(path string) *dialect {
+	path = strings.TrimSuffix(path, "/")
+	for i := range counters {
+		if strings.HasSuffix(path, counters[i].suffix) {
+			return &counters[i].dialect
+		}
+	}
+	if strings.HasSuffix(path, "/invoke-with-response-stream") {
+		return nil // Bedrock's streams are binary
+	}
+	return dialects[pairing.FormatOfPath(path)]
 }
 
 // problem is an error reply, before it is put in an envelope.
@@ -130,17 +162,9 @@ type problem struct {
 
 // ServeHTTP implements [http.Handler].
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	d := dialects[strings.TrimSuffix(r.URL.Path, "/")]
-	if d == nil {
-		writeJSON(w, http.StatusNotFound, anthropicError(problem{
-			status:  http.StatusNotFound,
-			message: "Not found. This server has POST /v1/messages, /v1/chat/completions and /v1/responses.",
-		}, &ids{}))
-		return
-	}
-	if r.Method != http.MethodPost {
-		w.Header().Set("Allow", http.MethodPost)
-		writeProblem(w, d, problem{status: http.StatusMethodNotAllowed, message: "Method not allowed. Use POST."}, &ids{})
+	d := dialectOf(r.URL.Path)
+	if d == nil || r.Method != http.MethodPost {
+		s.turnAway(w, r, d)
 		return
 	}
 	body, err := readBody(w, r)
@@ -151,25 +175,48 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 
-	s.mu.Lock()
-	s.requests++
-	id := &ids{seed: s.Seed, request: s.requests}
-	s.mu.Unlock()
-
+	id := s.number()
 	var req *request
 	refusal := &problem{
 		status:  http.StatusRequestEntityTooLarge,
 		message: fmt.Sprintf("Request exceeds the maximum size of %d MiB.", MaxRequestBytes>>20),
 	}
 	if !tooLarge {
-		req, refusal = s.admit(body, d.format)
+		req, refusal = s.admit(body, d, r.URL)
 	}
 	if refusal != nil {
-		s.reject(Rejection{id.request, r.URL.Path, refusal.status, refusal.message, refusal.findings}, body)
+		s.reject(r, body, refusal, id)
 		writeProblem(w, d, *refusal, id)
 		return
 	}
 	s.answer(w, r, d, req, id)
+}
+
+func (s *Server) number() *ids {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.requests++
+	return &ids{seed: s.Seed, request: s.requests}
+}
+
+// turnAway answers a request that is not served. That is a rejection, lest a test
+// pass with nothing checked, unless the request only asks whether the server is up.
+func (s *Server) turnAway(w http.ResponseWriter, r *http.Request, d *dialect) {
+	p := problem{status: http.StatusMethodNotAllowed, code: CodeNotServed, message: "Method not allowed. Use POST."}
+	if d == nil {
+		d, p.status = dialects[pairing.Anthropic], http.StatusNotFound
+		p.message = "Not found. This server takes POST to a path that ends in /messages, /chat/completions, /responses, " +
+			":generateContent or :streamGenerateContent."
+	} else {
+		w.Header().Set("Allow", http.MethodPost)
+	}
+	id := &ids{}
+	isProbe := r.ContentLength == 0 && slices.Contains([]string{"/", "/health", "/healthz"}, r.URL.Path)
+	if !isProbe {
+		id = s.number()
+		s.reject(r, nil, &p, id)
+	}
+	writeProblem(w, d, p, id)
 }
 
 func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
@@ -183,14 +230,26 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 }
 
 // admit returns the request, or else why it is refused.
-func (s *Server) admit(body []byte, format pairing.Format) (*request, *problem) {
-	req, err := s.memory.read(body, format)
+func (s *Server) admit(body []byte, d *dialect, at *url.URL) (*request, *problem) {
+	if d.format == pairing.Gemini && d.count != nil {
+		body = unwrapCount(body)
+	}
+	req, err := s.memory.read(body, d.format, at)
 	if err != nil {
 		return nil, &problem{status: http.StatusBadRequest, message: "Invalid request body: " + err.Error()}
+	}
+	if refusal := s.memory.notStored(req); refusal != nil {
+		return nil, refusal
 	}
 	if found := errorsOf(req.history.Check()); len(found) > 0 {
 		first := found[0]
 		return nil, &problem{http.StatusBadRequest, first.Message, first.Param, first.Code, found}
+	}
+	if refusal := req.unsigned(); refusal != nil {
+		return nil, refusal
+	}
+	if refusal := s.memory.claim(req); refusal != nil {
+		return nil, refusal
 	}
 	if len(req.history.Unchecked) > 0 {
 		s.mu.Lock()
@@ -204,7 +263,8 @@ func errorsOf(found []pairing.Finding) []pairing.Finding {
 	return slices.DeleteFunc(found, func(f pairing.Finding) bool { return f.Severity != pairing.Error })
 }
 
-func (s *Server) reject(r Rejection, body []byte) {
+func (s *Server) reject(req *http.Request, body []byte, p *problem, id *ids) {
+	r := Rejection{id.request, req.URL.Path, p.status, p.message, p.findings, p.code}
 	s.mu.Lock()
 	s.rejections = append(s.rejections, r)
 	s.mu.Unlock()
@@ -216,31 +276,47 @@ func (s *Server) reject(r Rejection, body []byte) {
 func (s *Server) answer(w http.ResponseWriter, r *http.Request, d *dialect, req *request, id *ids) {
 	w.Header().Set("Request-Id", id.requestID())
 	if d.count != nil {
+		s.memory.release(req)
 		writeJSON(w, http.StatusOK, d.count(req.tokens()))
 		return
 	}
-	reply := s.nextReply(req, id)
+	var reply Reply
+	switch {
+	case s.Respond != nil:
+		reply = s.Respond(&Request{Number: id.request, Context: r.Context(), req: req})
+	case len(s.Script) > 0:
+		reply = s.scripted(req)
+	default:
+		reply = s.generated(req, id)
+	}
 	if reply.Stop == StopError && !req.Stream {
 		reply = Reply{Status: req.overloadedStatus()}
+	}
+	if reply.Status != 0 || reply.breaksOff() {
+		s.memory.release(req)
 	}
 	if reply.Status != 0 {
 		writeProblem(w, d, problem{status: reply.Status, message: faultText(reply)}, id)
 		return
 	}
 	t := newTurn(req, reply, id)
-	whole := encode(d.whole(t))
-	s.memory.remember(t, whole)
+	whole := d.whole(t)
+	// Only a script of several conversations, or Respond, can ask what was said before.
+	s.memory.remember(t, whole, s.Respond != nil || req.text != "")
 	if req.Stream {
-		writeEvents(w, t.breakOff(d.events(t)))
+		t.writeEvents(w, t.breakOff(d.events(t)))
 	} else {
 		w.Header().Set("Content-Type", "application/json")
-		if reply.Cut {
-			whole = whole[:len(whole)/2]
+		body := encode(whole)
+		if reply.breaksOff() {
+			body = body[:len(body)/2]
 		}
-		_, _ = w.Write(whole)
+		_, _ = w.Write(body)
 	}
-	if reply.Cut {
+	if reply.Cut || reply.Stop == StopDrop {
 		dropConnection(w, r)
+	} else if reply.Stop == StopStall {
+		stall(w, r)
 	}
 }
 

@@ -78,7 +78,7 @@ func TestEnvelopes(t *testing.T) {
 	api := &fakeapi.Server{}
 	_, body := post(t, api, messages, `{"messages":[{"role":"assistant","content":[{"type":"tool_use","id":"a.b"}]}]}`)
 	assert.Regexp(t, `^{"error":{"message":"messages.0.content.0.tool_use.id: String should .*","type":"invalid_request_error"},"request_id":"req_\w+","type":"error"}$`, body)
-	_, body = post(t, api, responses, `{"input":[{"type":"function_call","call_id":"a"}]}`)
+	_, body = post(t, api, responses, `{"input":[{"type":"function_call","call_id":"a","name":"f","arguments":"{}"}]}`)
 	assert.JSONEq(t, `{"error":{"message":"No tool output found for function call a.","type":"invalid_request_error","param":"input","code":null}}`, body)
 }
 
@@ -88,7 +88,7 @@ func TestBadRequests(t *testing.T) {
 		`{"messages":`:             "line 1, column 13",
 		`{"messages":[]}`:          "no messages",
 		hello + `,"stream":"yes"}`: "stream cannot be a JSON string",
-		`{"messages":[{"role":"tool","tool_call_id":"a"}]}`: "looks like openai-chat",
+		`{"messages":[{"role":"tool","tool_call_id":"a","content":""}]}`: "looks like openai-chat",
 	} {
 		status, text := post(t, api, messages, body)
 		assert.Equal(t, http.StatusBadRequest, status)
@@ -104,7 +104,7 @@ func TestBadRequests(t *testing.T) {
 	}
 	status, _ := post(t, api, "/health", "")
 	assert.Equal(t, http.StatusNotFound, status)
-	assert.Len(t, api.Rejections(), 6, "a probe of another path is no rejection")
+	assert.Len(t, api.Rejections(), 6, "asking whether the server is up is no rejection")
 }
 
 func TestPreviousResponseWantsItsOutputs(t *testing.T) {
@@ -115,7 +115,7 @@ func TestPreviousResponseWantsItsOutputs(t *testing.T) {
 	answer := func(ids ...string) string {
 		var input []object
 		for _, id := range ids {
-			input = append(input, object{"type": "function_call_output", "call_id": id})
+			input = append(input, object{"type": "function_call_output", "call_id": id, "output": ""})
 		}
 		request, _ := json.Marshal(object{"previous_response_id": first.ID, "input": input})
 		_, body := post(t, api, responses, string(request))

@@ -2,6 +2,7 @@ package fakeapi
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -21,7 +22,42 @@ type tool struct {
 	Custom      *tool  `json:"custom"`
 	Tools       []tool `json:"tools"` // of a namespace
 
-	namespace string
+	namespace      string
+	added, removed bool // in the course of the conversation
+}
+
+// changeTools applies what the messages say of tools: Anthropic's additions and
+// removals, and the Responses API's items that bring some.
+func (r *request) changeTools() {
+	for _, item := range r.items() {
+		if r.history.Format == pairing.OpenAIResponses && member(item, "type") != "mcp_list_tools" {
+			r.addTools(list(member(item, "tools")))
+		}
+		for _, block := range list(member(item, "content")) {
+			kind, changed := member(block, "type"), member(block, "tool")
+			if kind != "tool_addition" && kind != "tool_removal" {
+				continue
+			}
+			r.addTools(list(member(changed, "definition")))
+			for i := range r.Tools {
+				if r.Tools[i].Name == member(changed, "name") {
+					r.Tools[i].removed = kind == "tool_removal"
+				}
+			}
+		}
+	}
+}
+
+func (r *request) addTools(definitions []any) {
+	var tools []tool
+	if len(definitions) == 0 || json.Unmarshal(encode(definitions), &tools) != nil {
+		return
+	}
+	for _, added := range flatten(tools, "") {
+		added.added = true
+		r.Tools = slices.DeleteFunc(r.Tools, func(t tool) bool { return t.Name == added.Name && t.namespace == added.namespace })
+		r.Tools = append(r.Tools, added)
+	}
 }
 
 // flatten undoes Chat Completions' nesting and the Responses API's namespaces,
@@ -167,7 +203,7 @@ func (r *request) choice() choice {
 }
 
 func (c choice) allows(t tool) bool {
-	return !c.none && (c.only == nil || slices.ContainsFunc(c.only, func(named object) bool {
+	return !c.none && !t.removed && (c.only == nil || slices.ContainsFunc(c.only, func(named object) bool {
 		kind := text(named["type"])
 		nested, _ := named[kind].(object)
 		switch name := cmp.Or(text(named["name"]), text(nested["name"])); {

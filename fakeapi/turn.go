@@ -44,8 +44,11 @@ func newTurn(req *request, reply Reply, id *ids) *turn {
 	replyPrefix, callPrefix, hostedPrefix := "msg_", "toolu_", "srvtoolu_"
 	reply.Calls = slices.Clone(reply.Calls)
 	switch req.history.Format {
-	case pairing.OpenAIChat:
+	case pairing.OpenAIChat, pairing.Gemini:
 		replyPrefix, callPrefix = "chatcmpl-", "call_"
+		if req.history.Format == pairing.Gemini {
+			replyPrefix = ""
+		}
 		reply.Calls = slices.DeleteFunc(reply.Calls, func(c Call) bool { return c.Hosted })
 	case pairing.OpenAIResponses:
 		replyPrefix, callPrefix, hostedPrefix = "resp_", "call_", "ws_"
@@ -108,9 +111,12 @@ func pieces(text string) []string {
 
 // event is one server-sent event.
 type event struct {
-	name     string // empty for Chat Completions
+	name     string // empty for Chat Completions and Gemini
 	data     []byte
 	endsCall bool // a local call is complete with it
+	inCall   bool // it brings a piece of a call's arguments, and more is to come
+	torn     bool // only its first half is sent
+	bare     bool // it is sent as it is, with no "data:"
 	closes   bool // it is part of the stream's ending
 }
 
@@ -121,17 +127,23 @@ func typed(name string, data object) event {
 	return event{name: name, data: encode(data)}
 }
 
-// breakOff ends a stream that is cut or fails: after its first call, or else just
-// before its ending.
+// breakOff ends a stream early: within its last call or after its first, or else
+// just before its ending.
 func (t *turn) breakOff(events []event) []event {
-	if !t.Cut && t.Stop != StopError {
+	if !t.breaksOff() {
 		return events
+	}
+	for i, e := range slices.Backward(events) {
+		if e.inCall && t.Stop.inCall() {
+			events[i].torn = e.endsCall
+			return events[:i+1]
+		}
 	}
 	end := slices.IndexFunc(events, func(e event) bool { return e.endsCall || e.closes })
 	if events[end].endsCall {
 		end++
 	}
-	if t.Cut {
+	if t.Stop != StopError {
 		return events[:end]
 	}
 	return append(events[:end], t.errorEvent(end))
@@ -145,20 +157,39 @@ func (t *turn) errorEvent(sequence int) event {
 		return typed("error", anthropicError(p, t.ids))
 	case pairing.OpenAIChat:
 		return event{data: encode(openAIError(p, t.ids))}
+	case pairing.Gemini:
+		return event{data: encode(geminiError(p, t.ids)), bare: true}
 	}
 	// The documented members, and the envelope that the SDKs look for.
 	return typed("error", with(openAIError(p, t.ids), object{"code": "server_error", "message": p.message, "param": nil, "sequence_number": sequence}))
 }
 
-func writeEvents(w http.ResponseWriter, events []event) {
+func (t *turn) writeEvents(w http.ResponseWriter, events []event) {
 	w.Header().Set("Content-Type", "text/event-stream")
+	if t.req.streamsArray {
+		w.Header().Set("Content-Type", "application/json")
+	}
 	w.Header().Set("Cache-Control", "no-cache")
-	for _, e := range events {
-		head := ""
-		if e.name != "" {
-			head = "event: " + e.name + "\n"
+	for i, e := range events {
+		head, tail := "data: ", "\n\n"
+		switch {
+		case t.req.streamsArray:
+			if head, tail = ",", "\n"; i == 0 {
+				head = "["
+			}
+			if e.closes || e.bare {
+				tail = "]"
+			}
+		case e.bare:
+			head = ""
+		case e.name != "":
+			head = "event: " + e.name + "\ndata: "
 		}
-		if _, err := fmt.Fprintf(w, "%sdata: %s\n\n", head, e.data); err != nil {
+		data := fmt.Append(nil, head, string(e.data), tail)
+		if e.torn {
+			data = data[:len(data)/2]
+		}
+		if _, err := w.Write(data); err != nil {
 			return
 		}
 		_ = http.NewResponseController(w).Flush()

@@ -15,7 +15,7 @@ import (
 const serveUsage = `usage: racehunt serve [-addr HOST:PORT] [-script FILE] [-seed N] [-replies KINDS]
 
 Runs a model API that rejects broken tool-call pairing as the real ones do:
-/v1/messages, /v1/chat/completions and /v1/responses, plain and streamed.
+Anthropic's Messages, OpenAI's Chat Completions and Responses, and Gemini.
 Any API key will do. Stop it with Ctrl-C to see what it rejected.
 
   -addr HOST:PORT  where to listen (default: a free port on 127.0.0.1)
@@ -24,12 +24,14 @@ Any API key will do. Stop it with Ctrl-C to see what it rejected.
   -seed N          fixes the awkward replies that are given with no script (default 1)
   -replies KINDS   only these awkward replies, separated by commas:
                      call, parallel, unknown-tool, hosted, pause-turn, cut, 429, 529,
-                     max-tokens, refusal, stream-error
+                     max-tokens, refusal, stream-error; and only if named:
+                     cut-arguments, early-end, stall
 
 Examples:
   racehunt serve -addr 127.0.0.1:8080
   ANTHROPIC_BASE_URL=http://127.0.0.1:8080 ANTHROPIC_API_KEY=none ./my-agent
   OPENAI_BASE_URL=http://127.0.0.1:8080/v1 OPENAI_API_KEY=none ./my-agent
+  GOOGLE_GEMINI_BASE_URL=http://127.0.0.1:8080 GEMINI_API_KEY=none ./my-agent
 
 Exit status: 0 nothing was rejected, 1 something was, 2 the server could not run.
 Limit: 32 MiB in a request.
