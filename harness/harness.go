@@ -35,6 +35,16 @@ func Choose(n int) int {
 	return probe.Current.Choose(n)
 }
 
+// ChooseNamed is [Choose] among options that have names. It returns the index of
+// one, and explanations give its name in place of that number.
+func ChooseNamed(names ...string) int {
+	chosen := Choose(len(names))
+	if probe.Current.Tracing() {
+		probe.Current.Event(1, probe.ChoiceName+names[chosen])
+	}
+	return chosen
+}
+
 // Invariant calls check after every step of every goroutine until the test
 // ends, and fails the schedule the first time it returns an error.
 //

@@ -15,3 +15,6 @@ const (
 
 // PlainEnv names the variable that is set in a proof's runs, where harness.Explore must not start racehunt again.
 const PlainEnv = "RACEHUNT_PLAIN"
+
+// ChoiceName starts an event that only names the value of the choice before it.
+const ChoiceName = "the choice is named "

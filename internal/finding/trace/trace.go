@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/racehunt/racehunt/internal/probe"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/text"
@@ -217,7 +218,11 @@ func New(r *runner.Result, source *Source, like *Trace) *Trace {
 		case sched.MarkOption:
 			s.Chosen, s.Option = s.Chosen || at.Flags&sched.Departed != 0, optionOf(s.Op, at)
 		case sched.MarkEvent:
-			s.Events = append(s.Events, Event{r.Events[at.Arg], stack(at.Stack)})
+			if name, ok := strings.CutPrefix(r.Events[at.Arg], probe.ChoiceName); ok && s.Op == sched.OpChoose {
+				s.Outcome = `"` + name + `"`
+			} else {
+				s.Events = append(s.Events, Event{r.Events[at.Arg], stack(at.Stack)})
+			}
 		case sched.MarkFail:
 			s.Fails, t.Failed = true, s.N
 		}
