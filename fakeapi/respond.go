@@ -52,7 +52,8 @@ func (r *Request) Results() []Result {
 			result := Result{ID: b.ID}
 			// With no id, results answer calls in order.
 			if at := slices.IndexFunc(open, func(c Result) bool { return c.ID == b.ID || c.ID == "" || b.ID == "" }); at >= 0 {
-				result, open = open[at], slices.Delete(open, at, at+1)
+				result = open[at]
+				open = slices.Delete(open, at, at+1)
 			}
 			result.Output = allStrings(r.req.element(item, i, j))
 			results = append(results, result)

@@ -153,10 +153,10 @@ func TestLeadsFitTheEvidence(t *testing.T) {
 
 func TestADuplicateIsShownWithItsCallAndFirstResult(t *testing.T) {
 	assert.Contains(t, printed(chat("u +a+b+c+d a b c d a")), `
-    1 assistant  call a
-                 call b
-                 call c
-                 call d
+    1 assistant  call a (f)
+                 call b (f)
+                 call c (f)
+                 call d (f)
     2 tool       result a
     (2 messages)
     5 tool       result d
