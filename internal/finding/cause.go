@@ -13,6 +13,9 @@ import (
 // reach is how many of a goroutine's steps are looked through for one to name.
 const reach = 40
 
+// nearSteps is how many steps back something that a goroutine did can still open a window.
+const nearSteps = 8
+
 // compare words the cause that the experiments found.
 //
 // One goroutine, the intruder, went ahead of another, the victim. The sentence
@@ -37,7 +40,7 @@ func (s *story) compareOrders(first, needed *trace.Step) {
 	pivot := s.intrusion(first, victim)
 	undone, undoneIn := s.undone(pivot, victim, needed)
 	pivot = s.rival(pivot, victim, undone, undoneIn)
-	done, waker := s.done(pivot, victim), s.waker(pivot, victim)
+	done, waker := s.done(pivot, victim, undone), s.waker(pivot, victim)
 	if waker != nil && done != nil {
 		if _, narrated := eventBetween(s.run, victim, done.N, first.N); !narrated {
 			done = nil // what it did before it began to wait says less than what ended that
@@ -217,25 +220,28 @@ func (s *story) undone(pivot *trace.Step, victim int, needed *trace.Step) (*trac
 }
 
 // done returns the victim's step that opened the window, or nil if it had opened none.
-func (s *story) done(pivot *trace.Step, victim int) (latest *trace.Step) {
+func (s *story) done(pivot *trace.Step, victim int, undone *trace.Step) (latest *trace.Step) {
 	steps := stepsOf(s.run, victim, pivot.N-1, -1)
 	for _, step := range steps {
 		if !meaningful(s.run, step) || step.Blocks || step.Op == sched.OpGroupAdd || step.Op == sched.OpChoose || victim == trace.Clock {
 			continue
 		}
-		latest = cmp.Or(latest, step)
-		if step.Shares(pivot) {
+		// Two reads are a window only if the victim was about to use what it had read.
+		if conflict(step, pivot) && pivot.Op != sched.OpNow || step.Shares(pivot) && undone != nil && plainObject(undone) == plainObject(step) {
 			return step
+		}
+		if !step.Op.Faint() {
+			latest = cmp.Or(latest, step)
 		}
 	}
 	// With nothing in common, it counts only if the victim was stopped right there.
 	if latest == nil || s.result.Stall > 0 {
 		return nil
 	}
-	if i := slices.IndexFunc(steps, func(step *trace.Step) bool { return s.releases(step, pivot) }); i >= 0 && i < releaseReach {
+	if i := slices.IndexFunc(steps, func(step *trace.Step) bool { return s.releases(step, pivot) }); i >= 0 && i < nearSteps {
 		return steps[i]
 	}
-	if next := s.run.Step(steps[0].N + 1); next == nil || !next.Preempts {
+	if next := s.run.Step(steps[0].N + 1); next == nil || !next.Preempts || !slices.Contains(steps[:min(len(steps), nearSteps)], latest) {
 		return nil
 	}
 	return latest

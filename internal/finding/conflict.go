@@ -11,6 +11,11 @@ import (
 // The experiments find two steps whose order decides. Those may only lead up to
 // the operations that conflict, or say little without the steps around them.
 
+// conflict reports whether the order of two steps of one run can matter by itself.
+func conflict(a, b *trace.Step) bool {
+	return a.Op == sched.OpNow && b.Op == sched.OpNow || a.Shares(b) && (!a.Op.Reads() || !b.Op.Reads())
+}
+
 // rival returns the step that took from the victim the object which it had yet to use.
 // That is the pivot itself, unless the pivot has nothing to do with that object.
 func (s *story) rival(pivot *trace.Step, victim int, undone *trace.Step, run *trace.Trace) *trace.Step {
@@ -18,7 +23,7 @@ func (s *story) rival(pivot *trace.Step, victim int, undone *trace.Step, run *tr
 		return pivot
 	}
 	conflicts := func(step *trace.Step) bool {
-		return step.Goroutine != undone.Goroutine && step.Shares(undone) && (!step.Op.Reads() || !undone.Op.Reads()) && meaningful(run, step)
+		return step.Goroutine != undone.Goroutine && conflict(step, undone) && meaningful(run, step)
 	}
 	// Only within one run is an object the same. The victim may get to it only in the passing one.
 	var rivals []*trace.Step
@@ -69,11 +74,11 @@ func (s *story) waking(waker *trace.Step) string {
 	if waker.Outcome != "" {
 		return "`" + waker.Outcome + "`" + inParens(at)
 	}
-	return "`" + s.quote(s.run, waker) + "`" + inParens(at)
+	if quoted := s.quote(s.run, waker); quoted != s.code(at) {
+		return "a " + quoted + inFunction(s.run.Stacks[waker.Stack], "") + inParens(at)
+	}
+	return "`" + s.code(at) + "`" + inParens(at)
 }
-
-// releaseReach is how many steps back a release still opens a window.
-const releaseReach = 8
 
 // releases reports whether the intruder, on its way to the pivot, waited for what a step of another did.
 func (s *story) releases(step, pivot *trace.Step) bool {

@@ -27,7 +27,7 @@ func (s *story) others() string {
 	}
 	victim := s.target.Name()
 	sentence, complete := s.meeting(victim)
-	if complete {
+	if complete || len(s.run.Race) > 0 { // a race says itself what is shared
 		return sentence + "."
 	}
 	changed := readGlobals(s.target.Package).shared(s.with, victim)

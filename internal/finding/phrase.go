@@ -109,7 +109,7 @@ func (s *story) barePhrase(run *trace.Trace, step *trace.Step, partner trace.Sta
 	p := phrase{at: run.Top(step), step: step.N}
 	// That a lock was taken says little; what it was taken for says more.
 	if step.Locks() && !step.Blocks && !s.waiting() && len(s.hung) == 0 && (step.Op == sched.OpLock || step.Op == sched.OpRLock) {
-		if caller, callee, ok := callOf(run.Stacks[step.Stack].Program(), partner.Program()); ok {
+		if caller, callee, ok := callOf(run.Stacks[step.Stack].Program(), partner.Program()); ok && !alreadyIn(run, step, caller, callee) {
 			return phrase{text: "called " + trace.ShortFunc(callee.Func), at: caller, step: step.N}
 		}
 		if guarded, ok := s.source.Guarded(p.at); ok {
@@ -180,6 +180,17 @@ func callOf(stack, partner trace.Stack) (caller, callee trace.Frame, ok bool) {
 		return caller, callee, false
 	}
 	return stack[at], stack[at-1], true
+}
+
+// alreadyIn reports whether a step's goroutine took its previous step earlier in the same call.
+func alreadyIn(run *trace.Trace, step *trace.Step, caller, callee trace.Frame) bool {
+	previous := stepsOf(run, step.Goroutine, step.N-1, -1)
+	if len(previous) == 0 {
+		return false
+	}
+	stack := run.Stacks[previous[0].Stack].Program()
+	i := slices.Index(stack, caller)
+	return i > 0 && stack[i-1].Func == callee.Func && stack[i-1].Line < callee.Line
 }
 
 // A call is a line of one function that calls another.

@@ -57,6 +57,7 @@ func (s *story) proofCase() *proof.Case {
 	}
 	c := &proof.Case{Schedule: s.result.Schedule, Symptom: s.symptom(), Stall: time.Duration(s.result.Stall), Solo: s.result.Solo, Obstacle: s.obstacle()}
 	c.Run, c.Skip = s.patterns()
+	c.Bubble = slices.ContainsFunc(slices.Concat(s.run.Stacks...), func(f trace.Frame) bool { return strings.Contains(f.Func, "/synctest.") })
 	if !c.Symptom.Hangs {
 		c.Elapsed = time.Duration(s.result.Elapsed)
 	}

@@ -106,3 +106,16 @@ func TestProofsOfCorpus(t *testing.T) {
 		t.Logf("%s: %s\n%s", kind, e.Summary.Cause, e.Summary.Proof)
 	})
 }
+
+// Each of these needs its sleep between the right two statements of a line, or in real time.
+func TestProofsWithinALine(t *testing.T) {
+	for name, test := range targets(t, "testdata/oneline") {
+		t.Run(name, func(t *testing.T) {
+			e, folder := explained(t, test, find(t, test, 1))
+			_, err := e.Prove(t.Context(), test, folder)
+			require.NoError(t, err)
+			assert.True(t, e.Summary.Confirmed, e.Summary.Proof)
+			t.Log(e.Summary.Proof)
+		})
+	}
+}

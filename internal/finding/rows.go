@@ -171,7 +171,11 @@ func (s *story) row(step *trace.Step, weight int) (row, bool) {
 	remark := func(text string) { r.remarks = append(r.remarks, strings.TrimSpace(text)) }
 	switch op := step.Op; {
 	case s.run.Goroutines[step.Goroutine].Folded && op != sched.OpClock:
-		return r, false
+		if weight < essential {
+			return r, false
+		}
+		r.code = s.phrase(s.run, step, nil).String()
+		return r, true
 	case op == sched.OpReturn:
 		r.at, r.code = trace.Frame{}, "returns"
 		return r, s.failedStep() == nil || !step.Fails && step.N < s.failedStep().N || weight == essential
@@ -199,7 +203,10 @@ func (s *story) row(step *trace.Step, weight int) (row, bool) {
 		if remark("chooses " + step.Outcome); !step.Chosen && weight < essential {
 			return r, false
 		}
-	case !s.run.Direct(step): // how a library does it is its own affair
+	case !s.run.Direct(step): // how a library does it is its own affair, unless that is the cause
+		if doer := s.run.Stacks[step.Stack].Doer(); weight == essential && !strings.HasSuffix(doer, trace.ShortFunc(at.Func)) {
+			remark(step.OpName + " in " + doer)
+		}
 	case step.Unlocks() && before != nil && before.Goroutine == step.Goroutine && before.Locks() && before.Object == step.Object:
 		return r, false
 	case step.Locks() && !step.Blocks && continues && next.Unlocks() && next.Object == step.Object:

@@ -19,6 +19,9 @@ func (s *story) spots(p shrink.Pause) (spots []proof.Spot) {
 	add := func(at trace.Frame, side proof.Side, like *trace.Step) *proof.Spot {
 		spot := s.spot(at, side)
 		spot.Visits, spot.Nth = s.visits(at, like, p)
+		if like != nil {
+			spot.Call, spot.Earlier = s.callAt(at, like)
+		}
 		spots = append(spots, spot)
 		return &spots[len(spots)-1]
 	}
@@ -71,7 +74,14 @@ func (s *story) spots(p shrink.Pause) (spots []proof.Spot) {
 func (s *story) addStart(p shrink.Pause, add func(trace.Frame, proof.Side, *trace.Step) *proof.Spot) {
 	g := s.run.Goroutines[p.Goroutine]
 	if origin := s.run.Stacks[g.Origin]; origin.Direct() {
-		add(origin.Top(), proof.Launch, nil)
+		spot := add(origin.Top(), proof.Launch, nil)
+		spot.Call = "go"
+		if callee := slices.Index(origin, origin.Top()) - 1; callee >= 0 && !strings.HasPrefix(origin[callee].Func, "runtime.") {
+			spot.Call = origin[callee].Call()
+		}
+		for _, other := range s.run.Goroutines[:p.Goroutine] {
+			spot.Earlier += count(slices.Equal(s.run.Stacks[other.Origin], origin))
+		}
 	}
 	stacks := []trace.Stack{s.run.Stacks[g.Stack]}
 	for _, run := range []*trace.Trace{s.run, s.passing} {
@@ -128,9 +138,49 @@ func (s *story) line(at trace.Frame) proof.Line {
 }
 
 func (s *story) spot(at trace.Frame, side proof.Side) proof.Spot {
-	_, number, literal := strings.Cut(trace.ShortFunc(at.Func), ".func")
-	ordinal, _ := strconv.Atoi(number) // a nested literal has several numbers, and goes by its line alone
-	return proof.Spot{Line: s.line(at), Side: side, Literal: literal, Ordinal: ordinal, Visits: 1, Nth: 1}
+	_, numbers, literal := strings.Cut(trace.ShortFunc(at.Func), ".func")
+	spot := proof.Spot{Line: s.line(at), Side: side, Literal: literal, Visits: 1, Nth: 1}
+	for number := range strings.SplitSeq(numbers, ".") {
+		n, _ := strconv.Atoi(number) // with 0, it goes by its line alone
+		spot.Nesting = append(spot.Nesting, n)
+	}
+	return spot
+}
+
+// callAt returns the call by which a line leads to a step, and how often its goroutine has just made that call there.
+func (s *story) callAt(at trace.Frame, step *trace.Step) (call string, earlier int) {
+	call = s.callOn(at, step)
+	for _, other := range stepsOf(s.run, step.Goroutine, step.N-1, -1) {
+		if !slices.Contains(s.run.Stacks[other.Stack], at) || other.Op == sched.OpStart {
+			break
+		}
+		// One call can take several steps, but seldom the very same one twice.
+		same := other.Op == step.Operation() && slices.Equal(s.run.Stacks[other.Stack], s.run.Stacks[step.Stack])
+		earlier += count(same)
+	}
+	if step.Op == sched.OpResume { // its own operation was among those
+		earlier = max(earlier-1, 0)
+	}
+	return call, earlier
+}
+
+// callOn returns how a line spells the call that leads to a step.
+func (s *story) callOn(at trace.Frame, step *trace.Step) string {
+	stack := s.run.Stacks[step.Stack]
+	if callee := slices.Index(stack, at) - 1; callee >= 0 && !strings.HasPrefix(stack[callee].Func, "runtime.") {
+		return stack[callee].Call()
+	}
+	switch step.Operation() {
+	case sched.OpGo:
+		return "go"
+	case sched.OpClose:
+		return "close"
+	case sched.OpLen:
+		return "len"
+	case sched.OpSelect, sched.OpTrySelect, sched.OpTrySend, sched.OpTryRecv:
+		return "select"
+	}
+	return "<-"
 }
 
 // visits counts how often the run does at a line what a step does, and which of those
@@ -151,7 +201,7 @@ func (s *story) visits(at trace.Frame, like *trace.Step, p shrink.Pause) (visits
 	came := make([]int, len(s.run.Goroutines))
 	for i := range s.run.Steps {
 		step := &s.run.Steps[i]
-		if fits[step.Stack] && step.Op == like.Operation() {
+		if fits[step.Stack] && step.Op == like.Operation() && s.callOn(at, step) == s.callOn(at, like) {
 			visits++
 			nth += count(came[step.Goroutine] <= p.After && (step.N <= like.N || like.N > p.After))
 		}

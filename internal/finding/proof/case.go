@@ -30,6 +30,7 @@ type Case struct {
 	Elapsed, Stall time.Duration
 	Lucky          bool // it needs the program's randomness to fall in some way, and the test can be run again in its process
 	Solo           bool // two runs at once would disturb each other
+	Bubble         bool // it uses testing/synctest, where time.Sleep takes no time
 }
 
 // A Line is one of a source file.
@@ -53,9 +54,13 @@ type Pause struct {
 type Spot struct {
 	Line
 	Side    Side
-	Literal bool // the line is in a function literal
-	Ordinal int  // that literal's number among those of its declaration, if it is directly in that
-	Since   int  // the line that the goroutine comes from, if that is in the same function
+	Literal bool  // the line is in a function literal
+	Nesting []int // the numbers in that literal's name, which count those of each function around it
+	Since   int   // the line that the goroutine comes from, if that is in the same function
+	// A line can have several statements. The spot's is that which makes the Call, for the
+	// Earlier+1st time on the line. Call is a function's last name, "<-", "select" or "go".
+	Call    string
+	Earlier int
 	// In the failing run, goroutines come here so many times, and the pause is at the Nth.
 	Visits, Nth int
 }
@@ -89,19 +94,24 @@ type Symptom struct {
 
 const timedOut = "panic: test timed out after"
 
-var place = regexp.MustCompile(`([\w.-]+\.go):(\d+)`)
-
 // in reports whether the output of a run under some patch has the symptom.
 func (s Symptom) in(output string, p *patch) bool {
+	output = text.Uncoloured(output)
 	hung := strings.Contains(output, timedOut) || strings.Contains(output, "all goroutines are asleep")
-	var places []string
-	output = place.ReplaceAllStringFunc(text.Squeeze(text.Uncoloured(output)), func(at string) string {
-		file, line, _ := strings.Cut(at, ":")
-		n, _ := strconv.Atoi(line) // one too large is no line of ours
-		places = append(places, fmt.Sprint(file, ":", p.originalLine(file, n)))
-		return places[len(places)-1]
-	})
+	words := text.Squeeze(output)
 	return hung == s.Hangs &&
-		!slices.ContainsFunc(s.Texts, func(text string) bool { return !strings.Contains(output, text) }) &&
-		!slices.ContainsFunc(s.Places, func(at string) bool { return !slices.Contains(places, at) })
+		!slices.ContainsFunc(s.Texts, func(text string) bool { return !strings.Contains(words, text) }) &&
+		!slices.ContainsFunc(s.Places, func(place string) bool { return !mentions(output, place, p) })
+}
+
+// mentions reports whether the output names a place, wherever the patch has moved that to.
+func mentions(output, place string, p *patch) bool {
+	file := place[:strings.LastIndex(place, ":")]
+	for _, m := range regexp.MustCompile(`(?:^|[^\w.-])`+regexp.QuoteMeta(file)+`:(\d+)`).FindAllStringSubmatch(output, -1) {
+		n, _ := strconv.Atoi(m[1]) // one too large is no line of ours
+		if fmt.Sprint(file, ":", p.originalLine(file, n)) == place {
+			return true
+		}
+	}
+	return false
 }

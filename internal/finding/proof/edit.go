@@ -20,6 +20,8 @@ type source struct {
 	lines *token.File
 	edits []edit
 	names map[string]string // of the packages that the edits use, by import path
+
+	bubble bool // as in Case
 }
 
 // An edit puts text in place of some bytes, which are mostly none.
@@ -116,6 +118,10 @@ func isIdent(e ast.Expr, name string) bool {
 }
 
 func (s *source) sleep(d time.Duration) string {
+	if s.bubble { // only the system's own sleep lets real time pass there, and not the bubble's clock
+		pkg := s.use("syscall")
+		return fmt.Sprintf("%s.Select(0, nil, nil, nil, &%s.Timeval{Sec: %d, Usec: %d})", pkg, pkg, d/time.Second, (d % time.Second).Microseconds())
+	}
 	pkg := s.use("time")
 	if d%time.Millisecond == 0 {
 		return fmt.Sprintf("%s.Sleep(%d * %s.Millisecond)", pkg, d.Milliseconds(), pkg)

@@ -2,6 +2,7 @@ package proof
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -21,12 +22,15 @@ import (
 
 // A patch is a set of changes to a module. The zero value changes nothing.
 type patch struct {
-	root    string
+	root    string             // the module's folder, as it is built
+	origin  string             // that of which root is a copy, if it is one
+	beside  []string           // the folders of the workspace's modules
+	bubble  bool               // as in Case
 	sources map[string]*source // by path
 	deeds   []string           // what it does, in words
 
 	// Once it is finished:
-	files   map[string][]byte // by slash-separated path in the module
+	files   map[string][]byte // by slash-separated path from root
 	origins map[string][]int  // by base name; see source.edited
 }
 
@@ -39,6 +43,9 @@ func (p *patch) source(at Line) *source {
 	}
 	if data, err := os.ReadFile(at.Path); err == nil {
 		p.sources[at.Path], _ = parse(at, data) // a file that cannot be read takes no edit
+	}
+	if s := p.sources[at.Path]; s != nil {
+		s.bubble = p.bubble
 	}
 	return p.sources[at.Path]
 }
@@ -107,8 +114,10 @@ func (p *patch) finish() error {
 		if s == nil || len(s.edits) == 0 {
 			continue
 		}
-		within, err := filepath.Rel(p.root, name)
-		if err != nil || !filepath.IsLocal(within) || strings.Contains(within, "@v") {
+		within, err := filepath.Rel(cmp.Or(p.origin, p.root), name)
+		// No replace line can outrank a workspace, but its modules are the user's to change.
+		inWorkspace := slices.ContainsFunc(p.beside, func(dir string) bool { return strings.HasPrefix(name, filepath.ToSlash(dir)+"/") })
+		if err != nil || !filepath.IsLocal(within) && !inWorkspace || strings.Contains(within, "@v") {
 			if within, err = p.copyModule(s.Line); err != nil {
 				return err
 			}
@@ -177,16 +186,32 @@ func (p *patch) originalLine(base string, n int) int {
 	return n
 }
 
+// above returns the way from the module's root up to the folder that holds all the patch's files, such as "../".
+func (p *patch) above() (way string) {
+	for name := range p.files {
+		for strings.HasPrefix(name, way+"../") {
+			way += "../"
+		}
+	}
+	return way
+}
+
 // diff returns the patch for patch -p1, with the module's own files first.
 func (p *patch) diff() []byte {
 	var own, copies []byte
+	base := filepath.Join(p.root, p.above())
 	for _, name := range slices.Sorted(maps.Keys(p.files)) {
-		old, err := os.ReadFile(filepath.Join(p.root, name))
-		from := "a/" + name
+		file := filepath.Join(p.root, name)
+		shown := filepath.ToSlash(strings.TrimLeft(strings.TrimPrefix(file, base), `/\`))
+		if strings.Contains(shown, " ") { // a tab tells patch where such a name ends
+			shown += "\t"
+		}
+		old, err := os.ReadFile(file)
+		from := "a/" + shown
 		if err != nil {
 			from = "/dev/null"
 		}
-		_, changes, _ := bytes.Cut(diff.Diff(from, old, "b/"+name, p.files[name]), []byte("\n")) // the line that names both
+		_, changes, _ := bytes.Cut(diff.Diff(from, old, "b/"+shown, p.files[name]), []byte("\n")) // the line that names both
 		if strings.HasPrefix(name, copiesDir+"/") {
 			copies = append(copies, changes...)
 		} else {

@@ -8,6 +8,7 @@ import (
 	"go/types"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -54,7 +55,14 @@ func TestSleeps(t *testing.T) {
 		"deferred call":             {Spot{Side: Before, Literal: true}, "func() {\ndefer g(1)\n}()←", "defer g(1) SLEEP }()"},
 		"beside the closing brace":  {Spot{Side: Before, Literal: true}, "func() {\ng(1)\ng(2) }()←", "g(1) SLEEP g(2)"},
 		"one-line literal":          {Spot{Side: Within, Literal: true}, "go func() { g(1); close(c) }()←", "g(1); SLEEP; close(c)"},
-		"the first of two literals": {Spot{Side: Entry, Literal: true, Ordinal: 1}, "_, _ = func() { g(1) }, func() { g(2) }←", "SLEEP; g(1)"},
+		"the first of two literals": {Spot{Side: Entry, Literal: true, Nesting: []int{1}}, "_, _ = func() { g(1) }, func() { g(2) }←", "SLEEP; g(1)"},
+		"a literal in a literal":    {Spot{Side: Entry, Literal: true, Nesting: []int{1, 2}}, "func() { _, _ = func() { g(1) }, func() { g(2) }; _ = func() {} }()←", "SLEEP; g(2)"},
+		"the second of two calls":   {Spot{Side: Within, Call: "g", Earlier: 1}, "g(1); close(c); g(2); <-c←", "close(c); SLEEP; g(2)"},
+		"a receive in an if":        {Spot{Side: Before, Call: "<-"}, "g(1); if g(2) > 0 { <-c }; g(3)←", "{ SLEEP; <-c }"},
+		"after one of a line":       {Spot{Side: After, Call: "close"}, "g(1); close(c); g(2)←", "close(c); SLEEP; g(2)"},
+		"an operand's own call":     {Spot{Side: Within, Call: "g"}, "close(c); g(g(1))←", "close(c); SLEEP; g(g(1))"},
+		"deferred on one line":      {Spot{Side: Within, Call: "close", Literal: true}, "func() { defer close(c); g(1) }()←", "defer close(c); defer func() { SLEEP }(); g(1)"},
+		"the second go":             {Spot{Side: Launch, Call: "go", Earlier: 1}, "go func() { g(1) }(); go func() { g(2) }()←", "SLEEP; g(2)"},
 		"operand":                   {Spot{Side: Within}, "g(g(1) + 1)←", "operand5 := g(1) + 1; SLEEP g(operand5)"},
 		"operand in a sum":          {Spot{Side: Within}, "_ = g(g(1)) + 1←", "operand5 := g(1); SLEEP _ = g(operand5) + 1"},
 		"and":                       {Spot{Side: Within}, "if g(1) > 0 && g(2) > 0 {←\n}", "g(1) > 0 && func() bool { SLEEP; return true }() && g(2) > 0"},
@@ -106,7 +114,7 @@ func TestADueTimerGetsAMomentToFire(t *testing.T) {
 func TestLikePausesShareOneSleep(t *testing.T) {
 	p, at := patchOf(t, "package p\nfunc f() {\nf()←\n}\n")
 	b := &bench{target: &runner.Target{}, Case: &Case{Stall: time.Millisecond}}
-	b.target.Package.Module.Dir = p.root
+	b.blank.root = p.root
 	b.Pauses = slices.Repeat([]Pause{{Spots: []Spot{{Line: at, Side: Before}}}}, 2*maxPauses)
 	patches, err := b.patches(t.Context())
 	require.NoError(t, err)
@@ -118,6 +126,18 @@ func TestOnlyTheSameFailureCounts(t *testing.T) {
 	symptom := Symptom{Texts: []string{"lost an update"}, Places: []string{"a_test.go:3"}}
 	assert.True(t, symptom.in("    a_test.go:4: lost an\n\tupdate", p))
 	assert.False(t, symptom.in("    a_test.go:3: lost an update", p), "that line was 2")
+	assert.False(t, symptom.in("    data_test.go:3: lost an update", p), "that is another file")
+	assert.True(t, Symptom{Places: []string{"último item_test.go:3"}}.in("    último item_test.go:3: lost", p))
 	assert.False(t, symptom.in("    a_test.go:4: timed out", p))
 	assert.False(t, symptom.in("    a_test.go:4: lost an update\n"+timedOut, p))
+}
+
+func TestABubbleSleepsInRealTime(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("it has no such system call")
+	}
+	p, at := patchOf(t, "package p\nfunc f() {\nf()←\n}\n")
+	p.bubble = true
+	require.True(t, p.pause(Pause{Spots: []Spot{{Line: at, Side: Before}}}, 1500*time.Millisecond, time.Minute, false))
+	assert.Contains(t, compiled(t, p), "stdsyscall.Timeval{Sec: 1, Usec: 500000}) f()")
 }

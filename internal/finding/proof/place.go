@@ -8,63 +8,6 @@ import (
 	"time"
 )
 
-// function returns the body of the function that a spot is in, or nil.
-func (s *source) function(at Spot) (body *ast.BlockStmt) {
-	var ordinal int
-	var outerEnd token.Pos // of the latest literal that is in no other
-	for node := range ast.Preorder(s.file) {
-		switch f := node.(type) {
-		case *ast.FuncDecl:
-			ordinal = 0
-			if f.Body != nil && s.covers(f, at.N) {
-				body = f.Body
-			}
-		case *ast.FuncLit:
-			outer := f.Pos() > outerEnd
-			if outer {
-				ordinal, outerEnd = ordinal+1, f.End()
-			}
-			// A literal's first line is that of the statement which holds it, unless it is all on that line.
-			if at.Literal && s.covers(f, at.N) && (at.N > s.line(f.Body.Lbrace) || at.N == s.line(f.End())) {
-				body = f.Body
-				if outer && ordinal == at.Ordinal { // others on its line are not the one
-					return body
-				}
-			}
-		}
-	}
-	return body
-}
-
-// statement returns the innermost one of a function that holds a spot's line, or nil.
-func (s *source) statement(body *ast.BlockStmt, at Spot) (found ast.Stmt) {
-	ast.Inspect(body, func(node ast.Node) bool {
-		var list []ast.Stmt
-		switch n := node.(type) {
-		case *ast.FuncLit:
-			return false
-		case *ast.BlockStmt:
-			list = n.List
-		case *ast.CaseClause:
-			list = n.Body
-		case *ast.CommClause:
-			list = n.Body
-		}
-		for _, stmt := range list {
-			switch stmt.(type) {
-			case *ast.CaseClause, *ast.CommClause:
-			default:
-				// Of several on one line, the first, unless the goroutine has been there already.
-				if s.covers(stmt, at.N) && (found == nil || s.line(found.Pos()) < s.line(stmt.Pos()) || at.Side == Within && found.End() <= stmt.Pos()) {
-					found = stmt
-				}
-			}
-		}
-		return true
-	})
-	return found
-}
-
 // put adds a statement at a spot, and reports whether the code there allows that.
 // Code is called only if it does.
 func (s *source) put(at Spot, code func() string) bool {
@@ -75,9 +18,13 @@ func (s *source) put(at Spot, code func() string) bool {
 	stmt := s.statement(body, at)
 	// Deferred calls run at a function's closing brace, but a statement on its line comes first.
 	closing := at.N == s.line(body.Rbrace) && at.N > s.line(body.Lbrace) && stmt == nil
+	call := s.call(body, at)
+	deferred, _ := stmt.(*ast.DeferStmt)
 	switch {
 	case at.Side == Entry:
 		s.after(body.Lbrace+1, 1, code())
+	case deferred != nil && deferred.Call == call && at.Side != After: // what is deferred later runs sooner
+		s.after(stmt.End(), 0, "defer func() { "+code()+" }()")
 	case closing && at.Side == Before:
 		s.before(body.Rbrace, code())
 	case stmt == nil:
@@ -87,9 +34,9 @@ func (s *source) put(at Spot, code func() string) bool {
 	case at.Side == After:
 		return s.putAfter(stmt, code)
 	case at.Side == Within:
-		return s.putWithin(stmt, code)
+		return s.putWithin(stmt, call, code)
 	default:
-		if loop := loopBody(stmt); loop != nil && s.covers(stmt, at.Since) {
+		if loop := loopBody(stmt); loop != nil && s.covers(stmt, at.Since) && (at.Since != at.N || at.Earlier > 0 || call == nil) {
 			s.before(loop.Rbrace, code())
 		} else {
 			s.before(stmt.Pos(), code())
@@ -168,11 +115,12 @@ func (s *source) putAfter(stmt ast.Stmt, code func() string) bool {
 
 // putWithin goes between a statement's last operand and its own operation, as in
 // x.Store(x.Load() + 1), or between the halves of a condition, or else before the last statement of a line.
-func (s *source) putWithin(stmt ast.Stmt, code func() string) bool {
+func (s *source) putWithin(stmt ast.Stmt, call ast.Node, code func() string) bool {
 	var operand ast.Expr
 	switch n := stmt.(type) {
 	case *ast.IfStmt:
-		if both, ok := n.Cond.(*ast.BinaryExpr); ok && (both.Op == token.LAND || both.Op == token.LOR) && acts(both.X) && acts(both.Y) {
+		if both, ok := n.Cond.(*ast.BinaryExpr); ok && (both.Op == token.LAND || both.Op == token.LOR) && acts(both.X) && acts(both.Y) &&
+			(call == nil || holds(both.Y, call)) {
 			s.insert(both.Y.Pos(), fmt.Sprintf("func() bool { %s; return %t }() %s ", code(), both.Op == token.LAND, both.Op))
 			return true
 		}
@@ -187,7 +135,7 @@ func (s *source) putWithin(stmt ast.Stmt, code func() string) bool {
 			operand = lastArgument(n.Results[0])
 		}
 	}
-	if operand == nil || !acts(operand) {
+	if operand == nil || !acts(operand) || call != nil && holds(operand, call) {
 		_, first := s.indent(stmt.Pos())
 		if !first {
 			s.before(stmt.Pos(), code())

@@ -26,6 +26,7 @@ type bench struct {
 	target    *runner.Target
 	toolchain *build.Toolchain
 	dir       string
+	blank     patch         // what every patch starts from
 	longest   time.Duration // of the runs with no patch, once that is known
 	repeated  bool          // each run goes on until the test fails, luckyCount times at most
 }

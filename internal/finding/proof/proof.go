@@ -68,19 +68,18 @@ func prove(ctx context.Context, t *runner.Target, c *Case) (best Result, err err
 		return best, errors.New("the test sleeps for " + text.Duration(c.Elapsed) + ", which is too long to run it often")
 	}
 	b := &bench{Case: c, target: t}
-	if b.toolchain, err = build.Find(ctx, t.Package.Dir); err != nil {
-		return best, err
-	}
-	if len(t.Flags.Files) > 0 { // they are named from here
-		b.toolchain, err = build.Find(ctx, "")
-	}
-	if err == nil {
-		b.dir, err = os.MkdirTemp(t.Test.Scratch, "proof")
-	}
-	if err != nil {
+	if b.dir, err = os.MkdirTemp(t.Test.Scratch, "proof"); err != nil {
 		return best, err
 	}
 	defer os.RemoveAll(b.dir)
+	if err := b.locate(ctx); err != nil {
+		return best, err
+	}
+	defer func() {
+		if best.Confirmed && !b.isUsersCommand() {
+			best.Sentence += " The command: " + b.command()
+		}
+	}()
 	plain, err := b.measure(ctx, &patch{})
 	switch {
 	case err != nil:
@@ -103,6 +102,32 @@ func prove(ctx context.Context, t *runner.Target, c *Case) (best Result, err err
 		return b.tryLuck(ctx)
 	}
 	return best, err
+}
+
+// locate finds the go command for the package, and the folders that a patch may change.
+func (b *bench) locate(ctx context.Context) (err error) {
+	pkg := b.target.Package
+	dir := pkg.Dir
+	b.blank = patch{root: pkg.Module.Dir, bubble: b.Bubble}
+	if len(b.target.Flags.Files) > 0 { // they are named from here
+		dir = ""
+	} else if strings.Contains(filepath.Base(pkg.Module.Dir), "@v") { // go refuses an overlay in the module cache
+		b.blank.origin, b.blank.root = pkg.Module.Dir, filepath.Join(b.dir, "module")
+		if err := os.CopyFS(b.blank.root, os.DirFS(pkg.Module.Dir)); err != nil {
+			return err
+		}
+		dir = b.blank.root
+	}
+	if b.toolchain, err = build.Find(ctx, dir); err != nil {
+		return err
+	}
+	modules, _ := b.toolchain.MainModules(ctx, b.target.Flags.Options) // the build will say what is wrong
+	for _, module := range modules {
+		if module.Dir != "" {
+			b.blank.beside = append(b.blank.beside, module.Dir)
+		}
+	}
+	return nil
 }
 
 // luckyCount is enough for odds of one in a few thousand.
@@ -147,7 +172,7 @@ func (b *bench) bestPatch(ctx context.Context, plain tally) (best Result, err er
 		most = patched.same
 		if most >= enough {
 			sentence := fmt.Sprintf("with %s it fails %s of %d, and %d without.", text.List(p.deeds, maxPauses), text.Counted(most, "run"), runs, plain.same)
-			best = Result{Confirmed: true, Sentence: "Confirmed under go test: " + sentence, Patch: append(b.preface(sentence), p.diff()...)}
+			best = Result{Confirmed: true, Sentence: "Confirmed under go test: " + sentence, Patch: append(b.preface(sentence, p), p.diff()...)}
 		}
 		if most >= reliable {
 			break
@@ -159,8 +184,15 @@ func (b *bench) bestPatch(ctx context.Context, plain tally) (best Result, err er
 	return best, err
 }
 
-// preface returns the words above a diff, which patch and git apply skip.
-func (b *bench) preface(sentence string) []byte {
+// isUsersCommand reports whether the proof ran the very tests that the user asked for, in the same way.
+func (b *bench) isUsersCommand() bool {
+	scope, given := b.Schedule.Scope, b.target.Flags
+	return b.Run == given.Run && b.Skip == given.Skip && !b.repeated && max(scope.Count, 1) == max(given.Count, 1) &&
+		scope.CPU == given.CPU && scope.Parallel == given.Parallel && scope.Shuffle == given.Shuffle
+}
+
+// command returns the go test command of the proof, for the module's root.
+func (b *bench) command() string {
 	dir, err := filepath.Rel(b.target.Package.Module.Dir, b.target.Package.Dir)
 	if err != nil {
 		dir = "..."
@@ -175,8 +207,20 @@ func (b *bench) preface(sentence string) []byte {
 		}
 		words = append(words, text.ShellWord(arg))
 	}
-	return fmt.Appendf(nil, "This patch only makes likely what a busy machine can do by itself.\n%s: %s\nApply it with patch -p1 in the module's root, and run:\n\n\t%s\n\n",
-		text.Line(b.target.Name()), text.Line(sentence), text.Line(strings.Join(words, " ")))
+	return text.Line(strings.Join(words, " "))
+}
+
+// preface returns the words above a diff, which patch and git apply skip.
+func (b *bench) preface(sentence string, p *patch) []byte {
+	apply, root := "patch -p1", "the module's root"
+	if p.above() != "" {
+		apply += " -d " + p.above()
+	}
+	if p.origin != "" {
+		root = "the root of a copy of " + text.Line(filepath.Base(p.origin))
+	}
+	return fmt.Appendf(nil, "This patch only makes likely what a busy machine can do by itself.\n%s: %s\nApply it with %s in %s, and run:\n\n\t%s\n\n",
+		text.Line(b.target.Name()), text.Line(sentence), apply, root, b.command())
 }
 
 // TooManyPauses says why no patch is tried for a failure that needs so many.
@@ -242,7 +286,7 @@ func oneForEachSpot(pauses []Pause) (kept []Pause) {
 
 // patch gives each pause a longer sleep than the one before, so that they end in order.
 func (b *bench) patch(pauses []Pause, stall, allowance time.Duration, once bool) *patch {
-	p := &patch{root: b.target.Package.Module.Dir}
+	p := new(b.blank)
 	for i, pause := range pauses {
 		// One goroutine's sleeps add up, so all together get no more than the allowance.
 		share := allowance * time.Duration(2*(i+1)) / time.Duration(len(pauses)*(len(pauses)+1))
