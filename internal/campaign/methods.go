@@ -7,7 +7,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/methods"
+	"github.com/racehunt/racehunt/internal/methods/calls"
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
 	"github.com/racehunt/racehunt/internal/runner/build"
 	"github.com/racehunt/racehunt/internal/search"
@@ -50,7 +52,14 @@ func (r *run) addMethods(ctx context.Context, packages []build.Package) error {
 			if options.Runs == 0 && r.Time == 0 {
 				options.Runs = runsPerMethod * suite.Methods
 			}
-			options.Accepts = r.accepts(suite.Suite)
+			accepts := r.accepts(suite.Suite)
+			options.Accepts = func(f *judge.Finding) bool {
+				promise, _ := methods.Promise(f.Fault.Rule)
+				if promise != calls.Made { // it is advice: listed in a line, and not explained
+					r.say(pkg.ImportPath, text.Indent(text.Line(f.Fault.Test+": "+methods.Advice(&f.Fault)), ""))
+				}
+				return promise != calls.Made || accepts != nil && accepts(f)
+			}
 			r.addGroup(suite.Target, &search.Package{Suite: suite.Suite}, options).notes = suite.Notes
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/racehunt/racehunt"
+	"github.com/racehunt/racehunt/internal/methods/calls"
 	"github.com/racehunt/racehunt/internal/methods/discover"
 )
 
@@ -39,11 +40,18 @@ func libraryFiles() (map[string]string, error) {
 	return files, nil
 }
 
-// testName returns the name of a type's test.
-func testName(typeName string) string { return "TestMethods_" + typeName }
+// testName returns the name of a type's test. It has all that a replay needs to make the test again.
+func testName(typeName string, aim []string) string {
+	return testPrefix + strings.Join(append([]string{typeName}, aim...), aimMark)
+}
+
+const (
+	testPrefix = "TestMethods_"
+	aimMark    = "__"
+)
 
 // generate returns a file with a test for each of the types. The plain tests get show, a declaration.
-func generate(pkg *discover.Package, types []discover.Type, show string) string {
+func generate(pkg *discover.Package, types []discover.Type, aim []string, show string) string {
 	var out strings.Builder
 	var expressions []string
 	value := func(code, body string) string {
@@ -51,20 +59,24 @@ func generate(pkg *discover.Package, types []discover.Type, show string) string 
 		return fmt.Sprintf("Code: %q, Make: func() any { %s }", code, body)
 	}
 	for i, t := range types {
-		fmt.Fprintf(&out, "\nfunc %s(t *testing.T) { type%d.Generated(t, *plans) }\n", testName(t.Name), i)
-		fmt.Fprintf(&out, "\nvar type%d = calls.Type{\nSource: source(%q),\nGroups: %#v,\nFiles: %t,\nMakers: []calls.Value{\n", i, t.Name, t.Groups, t.Files)
+		fmt.Fprintf(&out, "\nfunc %s(t *testing.T) { type%d.Generated(t, *plans) }\n", testName(t.Name, aim), i)
+		fmt.Fprintf(&out, "\nvar type%d = calls.Type{\nSource: source(%q),\nGroups: %#v,\nFiles: %t,\nAim: %#v,\n", i, t.Name, t.Groups, t.Files, aim)
+		out.WriteString("Makers: []calls.Value{\n")
 		for _, m := range t.Makers {
 			fmt.Fprintf(&out, "{%s, MayFail: %t},\n", value(m.Code, makerBody(m)), m.MayFail)
 		}
 		out.WriteString("},\nMethods: []calls.Method{\n")
 		for _, m := range t.Methods {
-			fmt.Fprintf(&out, "{Name: %q, Loose: %t, Trails: %t, Starts: %t, Params: [][]calls.Value{\n", m.Name, m.Loose, m.Trails, m.Starts)
+			fmt.Fprintf(&out, "{Name: %q, Rank: %#v, Params: [][]calls.Value{\n", m.Name, m.Rank)
 			for i, pool := range m.Params {
 				format := "return %s"
 				if m.Variadic && i == len(m.Params)-1 {
 					format = "return []any{%s}"
 				}
 				out.WriteString("{\n")
+				if giver := m.Givers[i]; giver != "" {
+					fmt.Fprintf(&out, "{Giver: %q},\n", giver)
+				}
 				for _, code := range pool {
 					fmt.Fprintf(&out, "{%s},\n", value(code, fmt.Sprintf(format, code)))
 				}
@@ -75,12 +87,14 @@ func generate(pkg *discover.Package, types []discover.Type, show string) string 
 		out.WriteString("},\n}\n")
 	}
 	imports, all := "", strings.Join(expressions, "\n")
+	stubs := calls.Declarations(all, pkg.Stubs)
+	all += stubs
 	for _, name := range slices.Sorted(maps.Keys(pkg.Imports)) {
 		if name == "flag" || name == "testing" || regexp.MustCompile(`\b`+name+`\.`).MatchString(all) {
 			imports += fmt.Sprintf("%s %q\n", name, pkg.Imports[name])
 		}
 	}
-	return fmt.Sprintf(preamble, pkg.Name, library, imports, plansFlag, pkg.Name, pkg.Imports, show) + out.String()
+	return fmt.Sprintf(preamble, pkg.Name, library, imports, plansFlag, pkg.Name, pkg.Imports, pkg.Stubs, show) + out.String() + stubs
 }
 
 // The constraint raises the language's version above that of an old go.mod.
@@ -95,7 +109,7 @@ import (
 var plans = flag.String(%q, "", "")
 
 func source(name string) *calls.Source {
-return &calls.Source{Type: name, Package: %q, Imports: %#v, Show: %q}
+return &calls.Source{Type: name, Package: %q, Imports: %#v, Stubs: %#v, Show: %q}
 }
 `
 

@@ -25,11 +25,23 @@ import (
 	"github.com/racehunt/racehunt/internal/text"
 )
 
-// Options narrow a run. Both are regular expressions, and may be empty.
+// Options narrow a run. Each may be empty.
 type Options struct {
-	Type string // the types to check
-	Skip string // the methods not to call
+	Type string // matches the types to check
+	Skip string // matches the methods not to call
+
+	aim Aim
 }
+
+// An Aim is a type, and those of its methods under which a program has failed.
+type Aim struct {
+	Type    string
+	Methods []string
+}
+
+// Aimed returns the options for a search that calls one of those methods in each use.
+// Every fault counts then, even a panic that needs no overlap.
+func Aimed(aim Aim) Options { return Options{Type: "^" + regexp.QuoteMeta(aim.Type) + "$", aim: aim} }
 
 // A Suite is the generated tests of one package.
 type Suite struct {
@@ -50,26 +62,27 @@ func Build(ctx context.Context, b *runner.Builder, toolchain *build.Toolchain, p
 	if pkg.Module.Main { // beside the package, where its internal ones can be imported
 		dir, importer = pkg.Dir, pkg.ImportPath
 	}
-	found, err := discover.Load(ctx, b.ListFlags(), pkg.ImportPath, importer)
+	found, err := discover.Load(ctx, b.ListFlags(), pkg.ImportPath, importer, o.aim.Type)
 	if err != nil {
 		return nil, err
 	}
 	types := slices.DeleteFunc(found.Types, func(t discover.Type) bool { return !wanted.MatchString(t.Name) })
 	callable := slices.DeleteFunc(slices.Clone(types), func(t discover.Type) bool { return len(t.Methods) == 0 })
-	suite, plans := &Suite{}, map[string]calls.Plan{}
+	suite, plans, guarded := &Suite{}, map[string]calls.Plan{}, guards{}
 	if len(callable) > 0 {
-		if suite.Suite, err = compile(ctx, b, toolchain, pkg, found, callable, dir); err != nil {
+		if suite.Suite, err = compile(ctx, b, toolchain, pkg, found, callable, o.aim.Methods, dir); err != nil {
 			return nil, err
 		}
 	}
 	for _, t := range types {
 		if len(t.Methods) > 0 {
-			plan, err := survey(ctx, suite.Named(testName(t.Name)).Test, len(t.Makers))
+			name := testName(t.Name, o.aim.Methods)
+			plan, err := guarded.survey(ctx, suite.Named(name).Test, len(t.Makers))
 			if err != nil {
 				return nil, err
 			}
-			if t.LeftOut = follow(&t, &plan, skipped); t.LeftOut == "" {
-				plans[testName(t.Name)], suite.Methods = plan, max(suite.Methods, len(t.Methods))
+			if t.LeftOut = follow(&t, &plan, skipped, o.aim.Methods); t.LeftOut == "" {
+				plans[name], suite.Methods = plan, max(suite.Methods, len(t.Methods))
 			}
 		}
 		suite.Notes = append(suite.Notes, notes(t)...)
@@ -77,6 +90,10 @@ func Build(ctx context.Context, b *runner.Builder, toolchain *build.Toolchain, p
 	if len(plans) == 0 {
 		suite.Suite = nil
 		return suite, nil
+	}
+	suite.Test.Completes = guarded.rank
+	if o.aim.Methods != nil {
+		suite.Test.Completes = placeHang
 	}
 	encoded, err := json.Marshal(plans)
 	suite.Tests = slices.Sorted(maps.Keys(plans))
@@ -86,8 +103,12 @@ func Build(ctx context.Context, b *runner.Builder, toolchain *build.Toolchain, p
 
 // Target makes just one of those tests again, for a replay.
 func Target(ctx context.Context, b *runner.Builder, toolchain *build.Toolchain, pkg build.Package, test string) (*runner.Target, error) {
-	name := strings.TrimPrefix(test, testName(""))
-	suite, err := Build(ctx, b, toolchain, pkg, Options{Type: "^" + regexp.QuoteMeta(name) + "$"})
+	name, aimed, isAimed := strings.Cut(strings.TrimPrefix(test, testPrefix), aimMark)
+	options := Options{Type: "^" + regexp.QuoteMeta(name) + "$"}
+	if isAimed {
+		options.aim = Aim{name, strings.Split(aimed, aimMark)}
+	}
+	suite, err := Build(ctx, b, toolchain, pkg, options)
 	switch {
 	case err != nil:
 		return nil, err
@@ -99,7 +120,7 @@ func Target(ctx context.Context, b *runner.Builder, toolchain *build.Toolchain, 
 	return nil, fmt.Errorf("%s has no type %s that holds a lock or the like: it is gone or renamed", pkg.ImportPath, name)
 }
 
-func compile(ctx context.Context, b *runner.Builder, toolchain *build.Toolchain, pkg build.Package, found *discover.Package, types []discover.Type, dir string) (*runner.Suite, error) {
+func compile(ctx context.Context, b *runner.Builder, toolchain *build.Toolchain, pkg build.Package, found *discover.Package, types []discover.Type, aim []string, dir string) (*runner.Suite, error) {
 	std, err := libraryFiles()
 	if err != nil {
 		return nil, err
@@ -110,7 +131,7 @@ func compile(ctx context.Context, b *runner.Builder, toolchain *build.Toolchain,
 	}
 	show := std[library+"calls/show.go"]
 	main := filepath.Join(dir, "racehunt_methods_test.go")
-	files[main] = generate(found, types, show[strings.Index(show, "// show describes"):])
+	files[main] = generate(found, types, aim, show[strings.Index(show, "// show describes"):])
 	return b.Invented(ctx, toolchain, pkg, main, files)
 }
 
@@ -119,14 +140,14 @@ const surveyTime = 30 * time.Second
 
 // survey tries a type's constructors and methods, one at a time. If that does not get
 // through, it tries each constructor apart, and goes on with those that do.
-func survey(ctx context.Context, test runner.Test, makers int) (calls.Plan, error) {
-	plan, through, err := surveyWith(ctx, test, 1<<makers-1)
+func (g guards) survey(ctx context.Context, test runner.Test, makers int) (calls.Plan, error) {
+	plan, through, err := g.surveyWith(ctx, test, 1<<makers-1)
 	if through || err != nil || makers == 1 {
 		return plan, err
 	}
 	usable := 0
 	for i := range makers {
-		_, through, err := surveyWith(ctx, test, 1<<i)
+		_, through, err := g.surveyWith(ctx, test, 1<<i)
 		if err != nil {
 			return plan, err
 		}
@@ -135,19 +156,19 @@ func survey(ctx context.Context, test runner.Test, makers int) (calls.Plan, erro
 		}
 	}
 	if usable != 0 {
-		plan, _, err = surveyWith(ctx, test, usable)
+		plan, _, err = g.surveyWith(ctx, test, usable)
 	}
 	return plan, err
 }
 
 // surveyWith tries the constructors whose bits are set. Unless it gets through, the plan only says why not.
-func surveyWith(ctx context.Context, test runner.Test, makers int) (plan calls.Plan, through bool, err error) {
+func (g guards) surveyWith(ctx context.Context, test runner.Test, makers int) (plan calls.Plan, through bool, err error) {
 	test.Timeout = surveyTime
 	lab := &runner.Runner{Test: test}
 	defer lab.Close()
 	schedule := runner.Schedule{Plan: runner.WarmUp(0), Params: []sched.Number{{Name: calls.SurveyParam, Value: makers}}}
 	schedule.Plan.Spin = int64(probe.Spin)
-	result, err := lab.Fresh(ctx, schedule, runner.Verdict)
+	result, err := lab.Fresh(ctx, schedule, runner.Stacks)
 	_, stopped := errors.AsType[*runner.Stopped](err)
 	switch {
 	case stopped, errors.Is(err, runner.ErrTimeout), err == nil && result.End == sched.Spun:
@@ -155,6 +176,7 @@ func surveyWith(ctx context.Context, test runner.Test, makers int) (plan calls.P
 	case err != nil:
 		return plan, false, err
 	case len(result.Files) > 0:
+		g.learn(result)
 		through, err = true, json.Unmarshal(result.Files[0].Data, &plan)
 		return plan, through, err
 	case result.Fault != nil:
@@ -167,7 +189,7 @@ func surveyWith(ctx context.Context, test runner.Test, makers int) (plan calls.P
 
 // follow adds to t the methods that the plan leaves out, and to the plan those that
 // the user does. It returns why nothing is left to check, if so.
-func follow(t *discover.Type, plan *calls.Plan, skipped *regexp.Regexp) (leftOut string) {
+func follow(t *discover.Type, plan *calls.Plan, skipped *regexp.Regexp, aim []string) (leftOut string) {
 	if len(plan.Makers) == 0 {
 		return plan.Trouble
 	}
@@ -177,8 +199,19 @@ func follow(t *discover.Type, plan *calls.Plan, skipped *regexp.Regexp) (leftOut
 			plan.Skipped = append(plan.Skipped, m.Name)
 		}
 	}
-	if len(plan.Skipped)+len(plan.Without) == len(t.Methods) {
+	for _, name := range plan.Skipped {
+		t.Without[name] = "-skip"
+	}
+	called := func(name string) bool {
+		return t.Without[name] == "" && slices.ContainsFunc(t.Methods, func(m discover.Method) bool { return m.Name == name })
+	}
+	switch {
+	case !slices.ContainsFunc(t.Methods, func(m discover.Method) bool { return called(m.Name) }):
 		return noMethod
+	case aim != nil && !slices.ContainsFunc(aim, called):
+		return strings.Join(aim, " and ") + " cannot be called"
+	case len(t.Changing) > 0 && !slices.ContainsFunc(t.Changing, called): // to pass on the others would mean nothing
+		return "no method that changes it can be called"
 	}
 	return ""
 }
@@ -195,24 +228,7 @@ func notes(t discover.Type) (lines []string) {
 		byReason[t.Without[name]] = append(byReason[t.Without[name]], name)
 	}
 	for _, reason := range slices.Sorted(maps.Keys(byReason)) {
-		lines = append(lines, fmt.Sprintf("%s: left out %s (%s)", t.Name, strings.Join(byReason[reason], ", "), text.Line(reason)))
+		lines = append(lines, fmt.Sprintf("%s: never called %s (%s)", t.Name, strings.Join(byReason[reason], ", "), text.Line(reason)))
 	}
-	list := func(format string, names []string) {
-		if len(names) > 0 {
-			lines = append(lines, t.Name+": "+fmt.Sprintf(format, strings.Join(names, ", ")))
-		}
-	}
-	called := func(is func(discover.Method) bool) (names []string) {
-		for _, m := range t.Methods {
-			if is(m) && t.LeftOut == "" && t.Without[m.Name] == "" {
-				names = append(names, m.Name)
-			}
-		}
-		return names
-	}
-	list("not judged %s (no synchronisation: set-up, or a forgotten lock)", t.NotJudged)
-	list("only as the first call %s (makes channels or locks with nothing to guard it, as start-up does)", called(func(m discover.Method) bool { return m.Starts }))
-	list("results not compared for %s (more than one step by design)", called(func(m discover.Method) bool { return m.Loose }))
-	list("results compared only at rest for %s (a count beside lock-free data)", called(func(m discover.Method) bool { return m.Trails && !m.Loose }))
 	return lines
 }

@@ -52,6 +52,8 @@ type Program struct {
 	IgnoresRaces bool
 	// SeeksRace, if set, tells a race that counts as a run's fault even if others come before it.
 	SeeksRace func([]Access) bool
+	// Completes, if set, has the last word on each result, as the maker of invented calls does on their faults.
+	Completes func(*Result)
 
 	// Invented says that racehunt made up the tests' calls. They run in the worker's
 	// temporary folder, and never on Go's own scheduler, where nothing would guard them.

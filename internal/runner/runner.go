@@ -202,6 +202,9 @@ func (r *Runner) do(ctx context.Context, request *wire.Request, nth func(int) Sc
 		}
 		result.numberObjects()
 		result.Fault = result.readFault()
+		if r.Completes != nil {
+			r.Completes(result)
+		}
 	}
 	// A cold schedule is a warm-up only if it was meant as one.
 	if reply.Retire || request.Plan.Cold && !request.Adopt {

@@ -52,6 +52,9 @@ func sharesAccess(known, later *wire.Fault) bool {
 	if later == nil || known.Kind != sched.Race || later.Kind != sched.Race {
 		return false
 	}
+	if known.Rule != "" && later.Rule == "" { // one that breaks no promise must not hide one that does
+		return false
+	}
 	return len(known.Where) == 1 && len(later.Where) == 1 || slices.ContainsFunc(known.Where, func(a wire.Frame) bool {
 		return slices.ContainsFunc(later.Where, func(b wire.Frame) bool { return a.Func == b.Func && a.Line == b.Line })
 	})

@@ -6,6 +6,7 @@
 package calls
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -24,6 +25,9 @@ type Type struct {
 	Files bool
 	// Source, if set, lets a finding come with a plain test.
 	Source *Source
+	// Aim, if set, names the methods under which a program has failed. Each use calls
+	// one, and a panic counts even if it needs no overlap.
+	Aim []string
 
 	// clashes are pairs such as Close and Send, where the second must not follow the
 	// first. To let them overlap is a misuse, so even a data race is no finding.
@@ -36,6 +40,10 @@ type Value struct {
 	Make func() any
 	// MayFail says that Code gives an error too. Make then returns nil in its place.
 	MayFail bool
+	// Giver, in place of the above, names a method whose first result is the value.
+	// A use that needs one begins with a call of it.
+	Giver string
+	from  int // the index of that call
 }
 
 // A Method has a pool of values for each parameter. They are converted to its type.
@@ -43,12 +51,9 @@ type Value struct {
 type Method struct {
 	Name   string
 	Params [][]Value
-	// Loose says that it does not promise to be one atomic step.
+	Rank
+	// Loose keeps its results from being compared.
 	Loose bool
-	// Trails has its result compared only when no other call is under way.
-	Trails bool
-	// Starts lets it be only the very first call.
-	Starts bool
 	// Skipped keeps it from being called, yet leaves the meaning of every choice as it is.
 	Skipped bool
 }
@@ -56,8 +61,9 @@ type Method struct {
 // A call is made by one of the goroutines, or before or after them.
 type call struct {
 	*Method
-	args []Value
-	lane int
+	args  []Value
+	lane  int
+	gives bool // a later call takes its first result
 }
 
 // The lanes from 0 on are the goroutines.
@@ -97,22 +103,73 @@ const (
 	tangledOdds = 32
 	// Leaks are judged, which takes a serial run beforehand to start all that starts on first use.
 	primedOdds = 4
+	// One of the methods that are kept apart overlaps another.
+	apartOdds = 4
 )
 
 // draw invents a use. It makes one choice for each slot, with 0 for no call, so
 // that shrinking can drop one call and leave the others as they are.
 func (t *Type) draw() *use {
 	choose := probe.Current.Choose
-	u := &use{maker: t.Makers[choose(len(t.Makers))], files: t.Files}
-	methods := t.group(choose(len(t.Groups) + 1))
-	for _, slot := range slots {
+	maker := t.Makers[choose(len(t.Makers))]
+	all := t.group(choose(len(t.Groups) + 1))
+	usual := slices.DeleteFunc(slices.Clone(all), func(m *Method) bool { return m.Apart })
+	lead := slices.DeleteFunc(slices.Clone(all), func(m *Method) bool { return !m.Apart })
+	pair := len(usual) == 0 || len(lead) > 0 && choose(apartOdds) == 1
+	if t.Aim != nil {
+		lead = slices.DeleteFunc(slices.Clone(all), func(m *Method) bool { return !slices.Contains(t.Aim, m.Name) })
+	}
+	var drawn []call
+	for i, slot := range slots {
+		methods, opens := usual, i == 0 || slots[i-1].lane != slot.lane
+		switch {
+		case opens && slot.lane == 0 && (pair || t.Aim != nil):
+			methods = lead
+		case i == 0, opens && slot.lane == 1 && pair:
+			methods = all
+		case pair && slot.lane != before && slot.lane != after:
+			continue
+		}
 		calls := len(methods) * argumentChoices
+		if calls == 0 {
+			continue
+		}
 		if pick := choose(odds*calls) - 1; pick >= 0 && pick < slot.filled*calls {
-			u.calls = append(u.calls, methods[pick%len(methods)].call(pick/len(methods), slot.lane))
+			drawn = append(drawn, methods[pick%len(methods)].call(pick/len(methods), slot.lane))
 		}
 	}
+	u := t.use(maker, drawn...)
 	u.tangled, u.primed = choose(tangledOdds) == 1, choose(primedOdds) == 1
 	return u
+}
+
+// use returns those calls as a use, with the calls that give their arguments among the first.
+// Each argument has its own, since to hand back one thing twice is a misuse.
+func (t *Type) use(maker Value, calls ...call) *use {
+	u := &use{maker: maker, files: t.Files}
+	var later []call
+	for _, c := range calls {
+		for i, arg := range c.args {
+			if arg.Giver != "" {
+				c.args[i].from, c.args[i].Code = len(u.calls), resultName(len(u.calls), 0)
+				u.calls = append(u.calls, t.method(arg.Giver).giving(len(u.calls)))
+			}
+		}
+		if c.lane == before {
+			u.calls = append(u.calls, c)
+		} else {
+			later = append(later, c)
+		}
+	}
+	u.calls = append(u.calls, later...)
+	return u
+}
+
+// resultName returns what the plain test calls one result of a call.
+func resultName(call, result int) string { return fmt.Sprintf("%c%d", 'a'+result, call+1) }
+
+func (t *Type) method(name string) *Method {
+	return &t.Methods[slices.IndexFunc(t.Methods, func(m Method) bool { return m.Name == name })]
 }
 
 // group returns all methods for 0, else those of a group.
@@ -128,7 +185,7 @@ func (t *Type) group(n int) (methods []*Method) {
 // allows reports whether a use is worth running.
 func (t *Type) allows(u *use) bool {
 	for i, a := range u.calls {
-		if a.Skipped || a.Starts && (i > 0 || a.lane != before) {
+		if a.Skipped || i == 0 && a.lane == before && a.Apart && probe.Current.Param(a.firstParam()) == 1 {
 			return false
 		}
 		for j, b := range u.calls {
@@ -163,6 +220,16 @@ func (m *Method) call(choice, lane int) call {
 	return c
 }
 
+// giving returns a first call that is made for its result, and takes no other's.
+func (m *Method) giving(choice int) call {
+	c := call{Method: m, lane: before, gives: true}
+	for _, pool := range m.Params {
+		own := slices.DeleteFunc(slices.Clone(pool), func(v Value) bool { return v.Giver != "" })
+		c.args = append(c.args, own[choice%len(own)])
+	}
+	return c
+}
+
 // in returns the indexes of a lane's calls.
 func (u *use) in(lane int) (indexes []int) {
 	for i, c := range u.calls {
@@ -180,10 +247,14 @@ func (c call) overlaps(other call) bool {
 }
 
 // on returns a function that makes the call, with new arguments.
-func (c call) on(x reflect.Value) func() []reflect.Value {
-	method := x.MethodByName(c.Name)
+func (c call) on(t *trial) func() []reflect.Value {
+	method := t.x.MethodByName(c.Name)
 	var args []reflect.Value
 	for i, arg := range c.args {
+		if arg.Giver != "" {
+			args = append(args, t.results[arg.from].out[0])
+			continue
+		}
 		param, values := method.Type().In(i), []any{arg.Make()}
 		if method.Type().IsVariadic() && i == len(c.args)-1 {
 			param, values = param.Elem(), values[0].([]any)

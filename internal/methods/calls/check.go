@@ -32,6 +32,9 @@ const (
 // A fault is something that a concurrent trial did, and no serial one.
 type fault struct {
 	kind, rule, message string
+	promise             Promise // if less than the calls' own
+	avoid               string  // a parameter that keeps it from being found again
+	alone               bool    // it needs no overlap
 
 	serial []*trial // one for each order that was tried
 	varies []bool   // the calls whose results are not compared
@@ -57,6 +60,9 @@ func (ty *Type) Check(t *testing.T) {
 	var f *fault
 	if seen.finished() && !stage.Failed() {
 		f = seen.judge()
+		if f == nil && ty.Aim != nil && seen.crashed && seen.oneByOne() {
+			f = &fault{kind: crash, alone: true}
+		}
 	}
 	if stage.Failed() {
 		f = &fault{kind: race}
@@ -65,11 +71,12 @@ func (ty *Type) Check(t *testing.T) {
 		return
 	}
 	probe.Current.Attach(probe.CallsFile, []byte(seen.table(f)))
-	if pairs := u.overlaps(); len(pairs) == 1 && (f.kind != race || seen.raced) && probe.Current.Param(probe.Overlap) == 1 {
-		probe.Current.Attach(probe.Overlap, []byte(pairs[0]))
+	if avoid := seen.toAvoid(f); avoid != "" && probe.Current.Param(probe.Overlap) == 1 {
+		probe.Current.Attach(probe.Overlap, []byte(avoid))
 	}
 	if ty.Source != nil {
-		probe.Current.Attach(testFile, []byte(ty.Source.test(seen, f)))
+		probe.Current.Attach(TestFile, []byte(ty.Source.test(seen, f)))
+		probe.Current.Attach(PromiseFile, []byte(seen.promiseOf(f)))
 	}
 	if f.kind != race {
 		stage.Convict(f.kind, f.rule, f.message)
@@ -157,10 +164,10 @@ func (t *trial) unlessSerial(f *fault) *fault {
 func (t *trial) compare() *fault {
 	f := &fault{varies: make([]bool, len(t.calls))}
 	for i, c := range t.calls {
-		f.varies[i] = c.Loose || c.Trails && c.concurrent()
+		f.varies[i] = c.mayBeOff() && c.excused()
 	}
 	// A call that waits for a timer is plainly more than one step.
-	matched := t.waited || slices.ContainsFunc(t.calls, func(c call) bool { return c.Loose && c.concurrent() })
+	matched := t.waited || slices.ContainsFunc(t.calls, func(c call) bool { return c.takesSteps() && c.excused() })
 	interrupted := t.interrupted()
 	matched = matched || len(interrupted) == 0 || len(interrupted) > 1 && !t.tangled
 	mayLeak := t.primed && t.left > t.idle
@@ -173,7 +180,7 @@ func (t *trial) compare() *fault {
 		}
 		first := f.serial[order]
 		for i := range t.calls {
-			f.varies[i] = f.varies[i] || serial.results[i].shown != first.results[i].shown
+			f.varies[i] = f.varies[i] || !serial.results[i].same(&first.results[i])
 		}
 		// A pool that starts workers as it needs them leaves more or fewer even in one order.
 		mayLeak, f.most = mayLeak && serial.left == first.left, max(f.most, serial.left, serial.idle)
@@ -186,8 +193,16 @@ func (t *trial) compare() *fault {
 	}
 	if !matched {
 		f.kind, f.rule, f.message = invariant, probe.AtomicRule+strings.Join(interrupted, " "), "no serial order gives "+t.outcome(f.varies)
-		return f
+		t.excuse(f)
+		if f.promise == "" || !mayLeak || t.left <= f.most {
+			return f
+		}
 	}
+	return t.leaks(&fault{most: f.most})
+}
+
+// leaks returns f as a leak, unless the goroutines end after all, or some serial order leaves as many.
+func (t *trial) leaks(f *fault) *fault {
 	// The plain test can only count goroutines, so no order at all may leave as many.
 	if !t.rehearse(t.orders(false), func(_, _ int, serial *trial) bool { f.most = max(f.most, serial.left); return t.left > f.most }) {
 		return nil
@@ -222,8 +237,19 @@ func (t *trial) interrupted() (names []string) {
 	return slices.Compact(names)
 }
 
+// oneByOne reports whether each call had returned before the next began.
+func (t *trial) oneByOne() bool {
+	begun := t.begun()
+	for n := 1; n < len(begun); n++ {
+		if !t.precedes(begun[n-1], begun[n]) {
+			return false
+		}
+	}
+	return true
+}
+
 // agrees reports whether these calls gave the same results in a serial trial. If even
 // the first calls did not, the two values differed by themselves.
 func (t *trial) agrees(serial *trial, varies []bool, calls []int) bool {
-	return !slices.ContainsFunc(calls, func(i int) bool { return !varies[i] && t.results[i].shown != serial.results[i].shown })
+	return !slices.ContainsFunc(calls, func(i int) bool { return !varies[i] && !t.results[i].same(&serial.results[i]) })
 }

@@ -9,13 +9,14 @@ import (
 	"strings"
 )
 
-// testFile does not end in .go, since a run's folder often lies within a module.
-const testFile = "calls_test.go.txt"
+// TestFile is the attachment with a plain test. It does not end in .go, since a run's folder often lies within a module.
+const TestFile = "calls_test.go.txt"
 
 // Source is what a plain test needs, beside the code of the calls.
 type Source struct {
 	Package, Type string
 	Imports       map[string]string // paths by the names that the code uses
+	Stubs         map[string]string // the declarations of made-up types, by name
 	Show          string            // the declaration of show
 }
 
@@ -33,6 +34,7 @@ func (s *Source) test(t *trial, f *fault) string {
 	if w.shows {
 		code += "\n" + regexp.MustCompile(`\bshow\b`).ReplaceAllString(s.Show, w.show)
 	}
+	code += Declarations(code, s.Stubs)
 	var imports []string
 	for _, name := range slices.SortedFunc(maps.Keys(s.Imports), func(a, b string) int { return strings.Compare(s.Imports[a], s.Imports[b]) }) {
 		switch {
@@ -44,6 +46,19 @@ func (s *Source) test(t *trial, f *fault) string {
 		}
 	}
 	return fmt.Sprintf("//go:build go1.22\n\npackage %s_test\n\nimport (\n%s)\n\n%s", s.Package, strings.Join(imports, ""), code)
+}
+
+// Declarations returns those of the stubs that code mentions, and of the stubs that they do.
+func Declarations(code string, stubs map[string]string) (added string) {
+	for known := -1; known != len(added); {
+		known = len(added)
+		for _, name := range slices.Sorted(maps.Keys(stubs)) {
+			if strings.Contains(code+added, name+`("`) && !strings.Contains(added, stubs[name]) {
+				added += "\n" + stubs[name]
+			}
+		}
+	}
+	return added
 }
 
 var quoted = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"`)
@@ -70,11 +85,20 @@ func (w *writer) body() {
 	if w.kind == invariant {
 		w.line("var got [%d]string", len(w.calls))
 	}
+	if len(w.identities()) > 0 {
+		w.line("var objects [%d]any", len(w.calls))
+	}
+	if w.alone {
+		for _, i := range w.begun() {
+			w.line("%s", w.statement(i))
+		}
+		return
+	}
 	timed := w.timed()
 	if len(timed) > 0 {
 		w.line("var ticks atomic.Int32\n\tvar began, ended [%d]int32", len(w.calls))
 	}
-	w.alone(before)
+	w.single(before)
 	w.line("var wg sync.WaitGroup")
 	for _, lane := range w.lanes() {
 		w.line("wg.Add(1)\n\tgo func() {\n\t\tdefer wg.Done()")
@@ -92,12 +116,12 @@ func (w *writer) body() {
 	} else {
 		w.line("wg.Wait()")
 	}
-	w.alone(after)
+	w.single(after)
 	w.verdict(timed)
 }
 
-// alone writes the calls that one goroutine makes. The value's own goroutines get a turn between them.
-func (w *writer) alone(lane int) {
+// single writes the calls that one goroutine makes. The value's own goroutines get a turn between them.
+func (w *writer) single(lane int) {
 	pause := func() {
 		if w.hasOwnGoroutines() {
 			w.line("time.Sleep(time.Millisecond)")
@@ -120,15 +144,50 @@ func (w *writer) compared(i int) bool {
 
 func (w *writer) statement(i int) string {
 	code := "x." + w.calls[i].code(func(arg string) string { return arg })
+	keeps := w.compared(i) && w.results[i].object > 0 && len(w.identities()) > 0
+	var statements []string
+	if keeps || w.calls[i].gives {
+		names := slices.Repeat([]string{"_"}, w.x.MethodByName(w.calls[i].Name).Type().NumOut())
+		for n := range names {
+			if n == 0 || w.compared(i) {
+				names[n] = resultName(i, n)
+			}
+		}
+		statements, code = []string{strings.Join(names, ", ") + " := " + code}, strings.Join(names, ", ")
+	}
 	switch {
+	case keeps:
+		w.shows = true
+		statements = append(statements, fmt.Sprintf("got[%d], objects[%[1]d] = %s(%s), %s", i, w.show, code, resultName(i, 0)))
 	case w.compared(i):
 		w.shows = true
-		return fmt.Sprintf("got[%d] = %s(%s)", i, w.show, code)
+		statements = append(statements, fmt.Sprintf("got[%d] = %s(%s)", i, w.show, code))
+	case w.calls[i].gives: // the call that takes it may never have begun
+		statements = append(statements, "_ = "+resultName(i, 0))
 	case w.kind == race && w.done(i) && w.results[i].collection:
 		w.shows = true
 		return fmt.Sprintf("%s(%s)", w.show, code)
+	default:
+		return code
 	}
-	return code
+	return strings.Join(statements, "; ")
+}
+
+// identities returns the conditions that tell which calls gave the same object.
+func (w *writer) identities() (conditions []string) {
+	for i := range w.calls {
+		for j := range i {
+			a, b := w.results[j].object, w.results[i].object
+			switch {
+			case a == 0 || b == 0 || !w.compared(i) || !w.compared(j):
+			case a == b:
+				conditions = append(conditions, fmt.Sprintf("objects[%d] == objects[%d]", j, i))
+			default:
+				conditions = append(conditions, fmt.Sprintf("objects[%d] != objects[%d]", j, i))
+			}
+		}
+	}
+	return conditions
 }
 
 // timed returns the conditions that tell which calls had returned before others
@@ -152,6 +211,7 @@ func (w *writer) verdict(conditions []string) {
 				conditions = append(conditions, fmt.Sprintf("got[%d] == %#q", i, w.results[i].shown))
 			}
 		}
+		conditions = append(conditions, w.identities()...)
 		w.line("if %s {\n\t\tt.Errorf(\"no serial order of the calls gives %%q\", got)\n\t}", strings.Join(conditions, " && "))
 	case leak:
 		w.line("time.Sleep(%d * time.Second)", int(patience.Seconds()))

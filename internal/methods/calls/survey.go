@@ -51,22 +51,32 @@ var planned = map[string]*Type{}
 
 // following returns what a plan leaves of the type.
 func (ty Type) following(plan Plan) *Type {
-	kept := &Type{Source: ty.Source, Files: ty.Files, clashes: plan.Clashes}
+	kept := &Type{Source: ty.Source, Files: ty.Files, Aim: ty.Aim, clashes: plan.Clashes}
 	for _, i := range plan.Makers {
 		kept.Makers = append(kept.Makers, ty.Makers[i])
 	}
 	out := func(name string) bool { return plan.Without[name] != "" }
 	for _, m := range ty.Methods {
 		if m.Skipped = slices.Contains(plan.Skipped, m.Name); !out(m.Name) {
-			kept.Methods = append(kept.Methods, m)
+			kept.Methods = append(kept.Methods, m.without(out))
 		}
 	}
+	aimed := func(name string) bool { return ty.Aim == nil || slices.Contains(ty.Aim, name) }
 	for _, group := range ty.Groups {
-		if group = slices.DeleteFunc(slices.Clone(group), out); len(group) > 0 {
+		if group = slices.DeleteFunc(slices.Clone(group), out); slices.ContainsFunc(group, aimed) {
 			kept.Groups = append(kept.Groups, group)
 		}
 	}
 	return kept
+}
+
+// without returns m with no argument that is to come from a method which is left out.
+func (m Method) without(out func(name string) bool) Method {
+	m.Params = slices.Clone(m.Params)
+	for i, pool := range m.Params {
+		m.Params[i] = slices.DeleteFunc(slices.Clone(pool), func(v Value) bool { return out(v.Giver) })
+	}
+	return m
 }
 
 // survey keeps the makers under which the fewest methods panic: the others lack something.
@@ -94,20 +104,32 @@ func (ty *Type) survey(makers int) Plan {
 			plan.Without[m.Name] = "panics with every argument that was tried"
 		}
 	}
+	out := func(name string) bool { return plan.Without[name] != "" }
+	for _, m := range ty.Methods {
+		if !out(m.Name) && slices.ContainsFunc(m.without(out).Params, func(pool []Value) bool { return len(pool) == 0 }) {
+			plan.Without[m.Name] = "needs what only a method that is left out gives"
+		}
+	}
+	if ty.Aim == nil { // a misuse may be the very failure that is sought
+		plan.Clashes = ty.findClashes(plan, fewest)
+	}
+	return plan
+}
+
+func (ty *Type) findClashes(plan Plan, panicking []*Method) (clashes [][2]string) {
 	for n, i := range plan.Makers {
 		methods := slices.DeleteFunc(ty.group(0), func(m *Method) bool {
-			return plan.Without[m.Name] != "" || slices.Contains(fewest, m) || ty.try(ty.Makers[i], m.call(0, before)).crashed
+			return plan.Without[m.Name] != "" || slices.Contains(panicking, m) || ty.try(ty.Makers[i], m.call(0, before)).crashed
 		})
 		for _, first := range methods {
 			// All pairs with every maker would take long. What ends a value has no arguments to choose.
 			if n == 0 || !slices.ContainsFunc(first.Params, func(pool []Value) bool { return len(pool) > 1 }) {
-				plan.Clashes = append(plan.Clashes, ty.clashesWith(ty.Makers[i], first, methods)...)
+				clashes = append(clashes, ty.clashesWith(ty.Makers[i], first, methods)...)
 			}
 		}
 	}
-	slices.SortFunc(plan.Clashes, func(a, b [2]string) int { return slices.Compare(a[:], b[:]) })
-	plan.Clashes = slices.Compact(plan.Clashes)
-	return plan
+	slices.SortFunc(clashes, func(a, b [2]string) int { return slices.Compare(a[:], b[:]) })
+	return slices.Compact(clashes)
 }
 
 // maxValueSize leaves out a constructor that reserves room for a whole service's
@@ -134,7 +156,7 @@ func (ty *Type) tryMaker(maker Value) (trouble string) {
 func (ty *Type) clashesWith(maker Value, first *Method, methods []*Method) (pairs [][2]string) {
 	for _, second := range methods {
 		panics := func(choice int) bool {
-			u := &use{maker: maker, calls: []call{first.call(0, 0), second.call(choice, 0)}, files: ty.Files}
+			u := ty.use(maker, first.call(0, 0), second.call(choice, 0))
 			t := begin(u)
 			if t.ready() {
 				t.inTurn(u.in(0))
@@ -154,7 +176,7 @@ func (ty *Type) clashesWith(maker Value, first *Method, methods []*Method) (pair
 }
 
 func (ty *Type) try(maker Value, calls ...call) *trial {
-	return begin(&use{maker: maker, calls: calls, files: ty.Files})
+	return begin(ty.use(maker, calls...))
 }
 
 // trouble says why a value could not be made, if it could not.

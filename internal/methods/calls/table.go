@@ -37,6 +37,8 @@ func (t *trial) returned(i int) string {
 		return " did not return"
 	case r.shown == "":
 		return ""
+	case r.object > 0:
+		return fmt.Sprintf(" = %s (object %d)", text.Clip(text.Squeeze(r.shown+r.errors), resultWidth), r.object)
 	default:
 		return " = " + text.Clip(text.Squeeze(r.shown+r.errors), resultWidth)
 	}
@@ -81,10 +83,22 @@ func (t *trial) begun() (indexes []int) {
 func (t *trial) table(f *fault) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "  %s\n", t.maker.Code)
+	line := func(word string, i int) {
+		if t.calls[i].gives {
+			word += " " + resultName(i, 0) + " :="
+		}
+		fmt.Fprintf(&out, "  %s %s%s\n", word, t.calls[i], t.returned(i))
+	}
+	if f.alone {
+		for _, i := range t.begun() {
+			line("then", i)
+		}
+		return "It needs no overlap. These calls, one after the other, are enough:\n" + out.String()
+	}
 	alone := func(lane int, word string) {
 		for _, i := range t.begun() {
 			if t.calls[i].lane == lane {
-				fmt.Fprintf(&out, "  %s %s%s\n", word, t.calls[i], t.returned(i))
+				line(word, i)
 			}
 		}
 	}

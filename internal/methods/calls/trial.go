@@ -51,7 +51,9 @@ type trial struct {
 type result struct {
 	began, ended int // on the trial's clock; 0 for never
 	done         atomic.Bool
+	out          []reflect.Value
 	shown        string // what is compared
+	object       int    // likewise; see numberObjects
 	errors       string // what is only displayed
 	collection   bool
 }
@@ -72,11 +74,11 @@ func (t *trial) done(i int) bool { return t.results[i].done.Load() }
 // perform makes calls, one after the other.
 func (t *trial) perform(indexes ...int) {
 	for _, i := range indexes {
-		r, call := &t.results[i], t.calls[i].on(t.x)
+		r, call := &t.results[i], t.calls[i].on(t)
 		t.tick(&r.began)
 		out := call()
 		t.tick(&r.ended)
-		r.collection = read(out)
+		r.out, r.collection = out, read(out)
 		probe.Current.Aside(func() { r.keep(out) })
 		r.done.Store(true)
 	}
@@ -110,6 +112,39 @@ func (r *result) keep(out []reflect.Value) {
 		}
 	}
 }
+
+// identity returns the object that a call gave, if it gave one that a caller can tell from its equal.
+func (r *result) identity() any {
+	if len(r.out) == 0 {
+		return nil
+	}
+	object := r.out[0].Interface()
+	_, failure := object.(error)
+	if v := reflect.ValueOf(object); failure || v.Kind() != reflect.Pointer && v.Kind() != reflect.Chan || v.IsNil() {
+		return nil
+	}
+	return object
+}
+
+// numberObjects gives calls that returned the same object the same number, so that it
+// shows if two are made where there should be one. An only one of its type has none.
+func (t *trial) numberObjects() {
+	objects := make([]any, len(t.calls))
+	for i := range objects {
+		if t.done(i) {
+			objects[i] = t.results[i].identity()
+		}
+	}
+	for i, object := range objects {
+		for j, other := range objects {
+			if object != nil && i != j && reflect.TypeOf(object) == reflect.TypeOf(other) {
+				t.results[i].object = 1 + slices.Index(objects, object)
+			}
+		}
+	}
+}
+
+func (r *result) same(other *result) bool { return r.shown == other.shown && r.object == other.object }
 
 // begin makes a value and the first calls.
 func begin(u *use) *trial {
@@ -215,6 +250,7 @@ func (t *trial) finish() {
 		time.Sleep(patience)
 		t.settle()
 	}
+	t.numberObjects()
 	t.left, t.bornAfter = stage.AliveSince(t.born), stage.Born()
 }
 

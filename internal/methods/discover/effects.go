@@ -1,152 +1,208 @@
 package discover
 
 import (
-	"cmp"
+	"go/ast"
+	"go/token"
 	"go/types"
-	"maps"
 	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/types/typeutil"
 )
 
 type fields = map[*types.Var]bool
 
-// effects are what a function does, as far as its package's source shows.
+// effects are what a method does, with all that it calls, as far as its package's
+// source shows. They steer the search and rank findings, so a guess will do.
 type effects struct {
-	syncs     bool   // it uses a lock, an atomic, a channel or the like
-	piecewise bool   // it does so for each of several parts
-	waits     bool   // for another goroutine, by other means than a lock
-	tries     bool   // it goes another way if a lock is taken
-	elects    bool   // it lets one caller through, by a compare-and-swap or a Once
-	joins     bool   // it waits for a WaitGroup
-	phase     phase  // how far it gets
-	measures  bool   // it passes on how much time has gone by
-	chains    bool   // it returns its receiver
-	files     bool   // it opens or changes files
-	raw       string // the C function or system call that it reaches
-	solitary  string // a sibling that it calls with no lock held, though that is for one goroutine at a time
+	syncs     bool // it uses a lock, an atomic, a channel or the like
+	piecewise bool // it does so for each of several parts
+	changes   bool // it writes a field or an atomic, or uses a channel
+	bare      bool // it writes a field of its receiver before it synchronises
+	waits     bool // for another goroutine, by other means than a lock
+	joins     bool // it waits for a WaitGroup
+	tries     bool // it goes another way if a lock is taken
 
-	// These leave out what it does through its exported siblings.
-	syncsItself  bool
-	writesItself bool // to a field of its receiver, with no lock held
-
-	touches  fields
-	writes   fields
-	mutates  fields // those that it writes otherwise than by replacing the whole value
-	bare     fields // those that it writes with no lock held
-	counts   fields // those that it adds to atomically
-	installs fields // those in which it puts a new channel, lock or the like, with no lock held and no election won
-	locked   fields // those that it touches with a lock held
-	locks    fields // those of them that the very function which took the lock touches
-
-	events []event // in order, with the deferred ones last
+	touches, writes fields
 }
 
-// An event is a call of a function, or else a write or a call of a function value.
-type event struct {
-	callee         *types.Func
-	value          *types.Var // the field or parameter that holds the function
-	inLoop, locked bool
+// A reader goes through a method in the order of the source, and into what that calls.
+type reader struct {
+	*source
+	effects
+	own   []*types.Var // the receiver's fields
+	loops int
+	seen  map[*types.Func]bool
 }
 
-// A phase tells a method that announces its work, runs the caller's function, and
-// then records the outcome, as a circuit breaker does. Others may see it in between.
-type phase int
-
-const (
-	unannounced phase = iota
-	announced
-	calledBack
-	recorded
-)
-
-func (p phase) after(e event) phase {
-	switch {
-	case e.value != nil && !e.locked && p == announced, e.value == nil && (p == unannounced || p == calledBack):
-		return p + 1
-	}
-	return p
-}
-
-func newEffects() *effects {
-	return &effects{touches: fields{}, writes: fields{}, mutates: fields{}, bare: fields{}, counts: fields{}, installs: fields{}, locked: fields{}, locks: fields{}}
-}
-
-// reach returns the effects of fn and of all that it calls in the package.
-func (p *source) reach(fn *types.Func) *effects {
-	type visited struct {
-		event
-		phase
-		delegated bool
-	}
-	all, seen := newEffects(), map[visited]bool{}
-	var visit func(at event, delegated bool)
-	visit = func(at event, delegated bool) {
-		// Unless fn itself takes a function, one that is passed around is the package's own.
-		if at.callee == nil && (at.value == nil || at.value.IsField() || takesFunction(fn)) {
-			all.phase = all.phase.after(at)
+func (p *source) read(method *types.Func) effects {
+	r := &reader{source: p, effects: effects{touches: fields{}, writes: fields{}}, seen: map[*types.Func]bool{}}
+	if named := namedIn(method.Signature().Recv().Type()); named != nil {
+		if s, ok := named.Origin().Underlying().(*types.Struct); ok {
+			r.own = slices.Collect(s.Fields())
 		}
-		e := p.direct[at.callee]
-		if e == nil || seen[visited{at, all.phase, delegated}] {
-			return
+	}
+	r.enter(method.Origin())
+	return r.effects
+}
+
+func (r *reader) enter(fn *types.Func) {
+	if body := r.bodies[fn]; body != nil && !r.seen[fn] {
+		r.seen[fn] = true
+		ast.Inspect(body, r.visit)
+	}
+}
+
+func (r *reader) visit(node ast.Node) bool {
+	switch n := node.(type) {
+	case *ast.RangeStmt:
+		ast.Inspect(n.X, r.visit)
+		r.loop(n.Body)
+		return false
+	case *ast.ForStmt:
+		if n.Post != nil { // any other loop is taken to retry one operation
+			r.loop(n.Init, n.Cond, n.Post, n.Body)
+			return false
 		}
-		seen[visited{at, all.phase, delegated}] = true
-		if at.callee != fn.Origin() && at.callee.Exported() && owner(at.callee) == owner(fn) {
-			delegated = true
-			if !at.locked && notConcurrent.MatchString(p.doc(at.callee)) {
-				all.solitary = cmp.Or(all.solitary, at.callee.Name())
+	case *ast.SendStmt:
+		r.synchronises(true)
+	case *ast.UnaryExpr:
+		if n.Op == token.ARROW {
+			r.synchronises(true)
+			r.waits = true
+		}
+	case *ast.AssignStmt:
+		r.write(n.Lhs...)
+	case *ast.IncDecStmt:
+		r.write(n.X)
+	case *ast.CallExpr:
+		if builtin, ok := typeutil.Callee(r.TypesInfo, n).(*types.Builtin); ok {
+			switch builtin.Name() {
+			case "close":
+				r.synchronises(true)
+			case "delete", "clear":
+				r.write(n.Args[0])
 			}
 		}
-		if !delegated {
-			all.syncsItself = all.syncsItself || e.syncs
-			all.writesItself = all.writesItself || !at.locked && slices.ContainsFunc(fieldsOf(owner(fn).Type()), func(f *types.Var) bool { return e.bare[f] })
-		}
-		all.joins, all.measures = all.joins || e.joins, all.measures || e.measures
-		all.syncs, all.waits, all.tries = all.syncs || e.syncs, all.waits || e.waits, all.tries || e.tries
-		all.piecewise = all.piecewise || e.piecewise || e.syncs && at.inLoop && !at.locked
-		all.chains, all.elects = all.chains || e.chains, all.elects || e.elects
-		all.files, all.raw = all.files || e.files, cmp.Or(all.raw, e.raw)
-		maps.Copy(all.touches, e.touches)
-		maps.Copy(all.writes, e.writes)
-		maps.Copy(all.mutates, e.mutates)
-		maps.Copy(all.counts, e.counts)
-		maps.Copy(all.locked, e.locked)
-		maps.Copy(all.locks, e.locked)
-		if at.locked {
-			maps.Copy(all.locked, e.touches)
-		} else {
-			maps.Copy(all.bare, e.bare)
-		}
-		if !at.locked && !all.elects {
-			maps.Copy(all.installs, e.installs)
-		}
-		for _, next := range e.events {
-			visit(event{next.callee, next.value, at.inLoop || next.inLoop, at.locked || next.locked}, delegated)
+	case *ast.Ident:
+		switch o := r.TypesInfo.Uses[n].(type) {
+		case *types.Var:
+			if o.IsField() && o.Pkg() == r.Types {
+				r.touches[o.Origin()] = true
+			}
+		case *types.Func:
+			r.call(o.Origin())
 		}
 	}
-	visit(event{callee: fn.Origin()}, false)
-	return all
+	return true
 }
 
-// owner returns the type that declares a method, or nil for a function.
-func owner(fn *types.Func) *types.TypeName {
-	if receiver := fn.Signature().Recv(); receiver != nil && namedIn(receiver.Type()) != nil {
-		return namedIn(receiver.Type()).Obj()
+func (r *reader) loop(parts ...ast.Node) {
+	r.loops++
+	for _, part := range parts {
+		if part != nil {
+			ast.Inspect(part, r.visit)
+		}
+	}
+	r.loops--
+}
+
+func (r *reader) synchronises(changes bool) {
+	r.syncs = true
+	r.changes = r.changes || changes
+	r.piecewise = r.piecewise || r.loops > 0
+}
+
+func (r *reader) write(targets ...ast.Expr) {
+	for _, target := range targets {
+		if field := r.fieldOf(target); field != nil {
+			r.writes[field], r.changes = true, true
+			r.bare = r.bare || !r.syncs && slices.Contains(r.own, field)
+		}
+	}
+}
+
+// fieldOf returns the field that e stands for, or for a part of, if any.
+func (p *source) fieldOf(e ast.Expr) *types.Var {
+	switch e := ast.Unparen(e).(type) {
+	case *ast.IndexExpr:
+		return p.fieldOf(e.X)
+	case *ast.StarExpr:
+		return p.fieldOf(e.X)
+	case *ast.UnaryExpr:
+		return p.fieldOf(e.X)
+	case *ast.SelectorExpr:
+		if v, ok := p.TypesInfo.Uses[e.Sel].(*types.Var); ok && v.IsField() {
+			return v.Origin()
+		}
 	}
 	return nil
 }
 
-// fieldsOf returns those of a named struct, or of one that t points to.
-func fieldsOf(t types.Type) []*types.Var {
-	if named := namedIn(t); named != nil {
-		if s, ok := named.Origin().Underlying().(*types.Struct); ok {
-			return slices.Collect(s.Fields())
+func (r *reader) call(fn *types.Func) {
+	name, receiver := fn.Name(), fn.Signature().Recv()
+	switch {
+	case receiver != nil && types.IsInterface(receiver.Type()) && pathOf(fn) != "sync":
+		for _, method := range r.byName[name] {
+			r.enter(method)
 		}
+	case fn.Pkg() == r.Types:
+		r.enter(fn)
+	case pathOf(fn) == "sync/atomic", receiver != nil && r.holdsSync(receiver.Type()):
+		locks := strings.HasSuffix(strings.ToLower(name), "lock")
+		looks := strings.HasPrefix(name, "Load") && !strings.Contains(name, "Or") && !strings.Contains(name, "And")
+		r.synchronises(!locks && !looks)
+		r.tries = r.tries || locks && strings.HasPrefix(name, "Try")
+		r.piecewise = r.piecewise || name == "Range"
+		r.waits = r.waits || name == "Wait"
+		r.joins = r.joins || name == "Wait" && strings.HasSuffix(receiver.Type().String(), "Group")
 	}
-	return nil
 }
 
-func takesFunction(fn *types.Func) bool {
-	return slices.ContainsFunc(slices.Collect(fn.Signature().Params().Variables()), func(param *types.Var) bool {
-		_, is := param.Type().Underlying().(*types.Signature)
-		return is
-	})
+func pathOf(object types.Object) string {
+	if object.Pkg() == nil {
+		return ""
+	}
+	return object.Pkg().Path()
+}
+
+// isStd tells the standard library by the lack of a host name. The package's own
+// module may lack one too.
+func (p *source) isStd(path string) bool {
+	first, _, _ := strings.Cut(path, "/")
+	own, _, _ := strings.Cut(p.PkgPath, "/")
+	return !strings.Contains(first, ".") && first != own
+}
+
+// holdsSync reports whether a value of t has a lock, an atomic, a channel or the like
+// in it. Those inside a logger, a file or a timer do not count, and nor does a pool.
+func (p *source) holdsSync(t types.Type) bool {
+	seen := map[*types.TypeName]bool{}
+	var holds func(types.Type) bool
+	holds = func(t types.Type) bool {
+		switch t := types.Unalias(t).(type) {
+		case *types.Named:
+			name := t.Obj()
+			switch path := pathOf(name); {
+			case path == "sync", path == "sync/atomic", path == "internal/sync":
+				return name.Name() != "Pool"
+			case p.isStd(path), seen[name]:
+				return false
+			}
+			seen[name] = true
+			return holds(t.Underlying())
+		case *types.Chan:
+			return true
+		case *types.Struct:
+			for field := range t.Fields() {
+				if p.atomics[field.Origin()] || holds(field.Type()) {
+					return true
+				}
+			}
+		case interface{ Elem() types.Type }:
+			return holds(t.Elem())
+		}
+		return false
+	}
+	return holds(t)
 }

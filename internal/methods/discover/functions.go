@@ -1,6 +1,7 @@
 package discover
 
 import (
+	"cmp"
 	"fmt"
 	"go/types"
 	"slices"
@@ -14,33 +15,43 @@ func (p *source) functions(sig *types.Signature, n need) (codes []string) {
 		return []string{code}
 	}
 	for variant := range poolSize + 1 {
-		names, params := make([]string, sig.Params().Len()), make([]string, sig.Params().Len())
-		var returned, results []string
+		names := make([]string, sig.Params().Len())
+		var returned []string
 		for result := range sig.Results().Variables() {
-			returned, results = append(returned, p.returned(sig, n.part(result.Type(), ""), variant, names)), append(results, p.name(result.Type()))
+			returned = append(returned, p.returned(sig, n.part(result.Type(), ""), variant, names))
 		}
-		for i := range params {
-			if params[i] = p.name(sig.Params().At(i).Type()); sig.Variadic() && i == len(params)-1 {
-				params[i] = "..." + strings.TrimPrefix(params[i], "[]")
-			}
-			if slices.Contains(names, "old") {
-				params[i] = max(names[i], "_") + " " + params[i]
-			}
-		}
-		code := "func(" + strings.Join(params, ", ") + ") "
-		switch len(results) {
-		case 0:
-			code += "{}"
-		case 1:
-			code += results[0] + " { return " + returned[0] + " }"
-		default:
-			code += "(" + strings.Join(results, ", ") + ") { return " + strings.Join(returned, ", ") + " }"
-		}
+		code := "func" + p.function(sig, names, returned)
 		if !slices.Contains(codes, code) {
 			codes = append(codes, code)
 		}
 	}
 	return codes
+}
+
+// function returns what follows a function's name. Parameters that it does not use have no name.
+func (p *source) function(sig *types.Signature, names, returned []string) string {
+	var params, results []string
+	for i, name := range names {
+		param := p.name(sig.Params().At(i).Type())
+		if sig.Variadic() && i == len(names)-1 {
+			param = "..." + strings.TrimPrefix(param, "[]")
+		}
+		if slices.Max(names) != "" {
+			param = cmp.Or(name, "_") + " " + param
+		}
+		params = append(params, param)
+	}
+	for result := range sig.Results().Variables() {
+		results = append(results, p.name(result.Type()))
+	}
+	code := "(" + strings.Join(params, ", ") + ") "
+	switch len(results) {
+	case 0:
+		return code + "{}"
+	case 1:
+		return code + results[0] + " { return " + returned[0] + " }"
+	}
+	return code + "(" + strings.Join(results, ", ") + ") { return " + strings.Join(returned, ", ") + " }"
 }
 
 // comparison returns a true order, if sig is that of one: sorted containers rely on it.
@@ -77,6 +88,11 @@ func (p *source) returned(sig *types.Signature, n need, variant int, names []str
 			return "old"
 		}
 	}
+	return p.plain(n, variant)
+}
+
+// plain returns a value if there is any, and else the zero value.
+func (p *source) plain(n need, variant int) string {
 	n.setting = false
 	if pool := p.values(n); len(pool) > 0 {
 		return pool[variant%poolSize%len(pool)]

@@ -11,10 +11,10 @@ import (
 )
 
 // stdImports are those of the generated test and of the plain ones, by name.
-var stdImports = []string{"flag", "fmt", "reflect", "runtime", "sort", "strings", "sync", "sync/atomic", "testing", "time"}
+var stdImports = []string{"flag", "fmt", "hash/crc32", "reflect", "runtime", "sort", "strings", "sync", "sync/atomic", "testing", "time"}
 
 // variables are those that the same tests declare.
-var variables = []string{"t", "x", "err", "wg", "got", "ticks", "began", "ended", "others", "left", "old", "calls", "plans", "show", "source"}
+var variables = []string{"t", "x", "err", "wg", "got", "ticks", "began", "ended", "others", "left", "old", "calls", "plans", "show", "source", "stub", "data", "objects"}
 
 // imports gives each package that expressions mention a name of its own.
 type imports struct {

@@ -31,7 +31,13 @@ func (p *source) values(n need) []string {
 	if n.depth > maxDepth {
 		return nil
 	}
-	return p.fitting(slices.Compact(p.candidates(n)), n.typ)
+	var codes []string
+	for _, code := range p.candidates(n) {
+		if !slices.Contains(codes, code) {
+			codes = append(codes, code)
+		}
+	}
+	return p.fitting(codes, n.typ)
 }
 
 func (p *source) fitting(codes []string, wanted types.Type) []string {
@@ -81,7 +87,10 @@ func (p *source) candidates(n need) []string {
 		if t.Empty() {
 			return []string{"1", "2"}
 		}
-		return p.implementations(n)
+		if codes := p.implementations(n); len(codes) > 0 || isOption(n.typ) {
+			return codes
+		}
+		return p.stubs(t, n)
 	}
 	return p.structs(n)
 }
@@ -98,6 +107,8 @@ func (p *source) wellKnown(t types.Type) []string {
 		return []string{"nil", p.failure()}
 	case "context.Context":
 		return []string{in("Background()")}
+	case "sync.Locker":
+		return []string{"new(" + in("Mutex") + ")"}
 	case "time.Duration":
 		return []string{in("Second")}
 	case "time.Time":
@@ -117,13 +128,11 @@ func (p *source) wellKnown(t types.Type) []string {
 
 func (p *source) failure() string { return p.imports.name(p.errors) + `.New("failed")` }
 
-var scheduleName = regexp.MustCompile(`(?i)^(spec|cron)`)
-
 func basics(t *types.Basic, n need) []string {
 	switch info := t.Info(); {
 	case info&types.IsBoolean != 0:
 		return []string{"false", "true"}
-	case info&types.IsString != 0 && scheduleName.MatchString(n.name):
+	case info&types.IsString != 0 && n.name == "spec":
 		return []string{`"* * * * *"`}
 	case info&types.IsString != 0:
 		return []string{`"a"`, `"b"`}
@@ -187,19 +196,43 @@ func isOption(t types.Type) bool {
 // unsafeName matches the constructors and options that turn synchronisation off.
 var unsafeName = regexp.MustCompile(`(?i)unsafe|unsync|nolock|without(lock|mutex|sync)|nonthread|disable(lock|mutex|sync)`)
 
+// sharedName matches the functions that hand out a value which others have too.
+var sharedName = regexp.MustCompile(`^(Get|Default$|Global|Shared|Current|Instance)|Registered|From(Context|Ctx)`)
+
+// makes reports whether fn gives a new value, with an error or without.
+func makes(fn *types.Func) bool {
+	return givesOne(fn.Signature()) && !unsafeName.MatchString(fn.Name()) && !sharedName.MatchString(fn.Name())
+}
+
+func givesOne(sig *types.Signature) bool {
+	results := sig.Results()
+	return results.Len() == 1 || results.Len() == 2 && isError(results.At(1).Type())
+}
+
+// orPanic returns an expression for the value of a call that gives an error too.
+func (p *source) orPanic(call string, t types.Type) string {
+	return fmt.Sprintf("func() %s { x, err := %s; if err != nil { panic(err) }; return x }()", p.name(t), call)
+}
+
 // made returns calls of the functions that give such a value: one of each for an
 // option, else a few of the first that works.
 func (p *source) made(n need) (codes []string) {
 	for _, object := range p.neighbours(n.typ) {
 		fn, ok := object.(*types.Func)
-		if !ok || fn.Signature().Results().Len() != 1 || unsafeName.MatchString(fn.Name()) || sharedName.MatchString(fn.Name()) {
+		if !ok || !makes(fn) {
 			continue
 		}
 		callee, sig := p.instantiate(fn, namedIn(n.typ).TypeArgs())
 		if sig == nil || !types.AssignableTo(sig.Results().At(0).Type(), n.typ) {
 			continue
 		}
-		switch calls := p.callsOf(callee, sig, n.part(nil, "")); {
+		calls := p.callsOf(callee, sig, n.part(nil, ""))
+		for i, call := range calls {
+			if sig.Results().Len() > 1 {
+				calls[i] = p.orPanic(call, n.typ)
+			}
+		}
+		switch {
 		case len(calls) == 0:
 		case isOption(n.typ):
 			codes = append(codes, optionCall(calls))
@@ -279,16 +312,13 @@ func (p *source) structs(n need) (codes []string) {
 		codes = p.made(n)
 	}
 	// A constructor gets literals as well, since the ready-made settings may be too large.
-	if named := namedIn(typ); !open && (len(codes) > 0 && !n.setting || named != nil && !p.takesLiterals(named.Obj(), s)) {
+	if !open && (len(codes) > 0 && !n.setting || !p.takesLiterals(namedIn(typ), s)) {
 		return codes
 	}
-	if n.setting {
-		codes = append(codes, prefix+p.name(typ)+"{}")
-	}
-	for variant := range poolSize {
+	literal := func(variant int, fills func(*types.Var) bool) {
 		var filled []string
 		for field := range s.Fields() {
-			if !field.Exported() || !worthFilling(field, n.setting) {
+			if !field.Exported() || !fills(field) {
 				continue
 			}
 			if pool := p.values(n.part(field.Type(), field.Name())); len(pool) > 0 {
@@ -297,15 +327,26 @@ func (p *source) structs(n need) (codes []string) {
 		}
 		codes = append(codes, prefix+p.name(typ)+"{"+strings.Join(filled, ", ")+"}")
 	}
+	if n.setting {
+		codes = append(codes, prefix+p.name(typ)+"{}")
+	}
+	for variant := range poolSize {
+		literal(variant, func(field *types.Var) bool { return worthFilling(field, n.setting) })
+	}
+	if n.setting { // the survey shows which of these a constructor takes
+		literal(0, func(field *types.Var) bool { return types.IsInterface(field.Type()) })
+		literal(0, func(field *types.Var) bool { return types.IsInterface(field.Type()) || worthFilling(field, true) })
+		literal(0, func(*types.Var) bool { return true })
+	}
 	return codes
 }
 
 // takesLiterals guesses whether callers are meant to write a struct out, although it hides some fields.
-func (p *source) takesLiterals(name *types.TypeName, s *types.Struct) bool {
-	if name.Pkg() == p.Types && !p.somethingReturns(name) {
-		return true
+func (p *source) takesLiterals(named *types.Named, s *types.Struct) bool {
+	if named == nil || p.isStd(pathOf(named.Obj())) {
+		return false
 	}
-	return !p.isStd(pathOf(name)) && slices.ContainsFunc(slices.Collect(s.Fields()), (*types.Var).Exported)
+	return slices.ContainsFunc(slices.Collect(s.Fields()), (*types.Var).Exported) || named.Obj().Pkg() == p.Types && !p.somethingReturns(named.Obj())
 }
 
 var keyName = regexp.MustCompile(`(?i)^(name|id|key|uri|value|topic)$`)

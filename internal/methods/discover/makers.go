@@ -1,0 +1,206 @@
+package discover
+
+import (
+	"go/ast"
+	"go/types"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/types/typeutil"
+
+	"github.com/racehunt/racehunt/internal/methods/calls"
+)
+
+// A subject is a type, with one form in which callers get it.
+type subject struct {
+	concrete *types.TypeName
+	handle   types.Type // an instance of it, a pointer to that, or an interface
+	makers   []Maker
+	options  []Maker // the same with one option each
+	doc      string  // of its first constructor
+}
+
+// types returns those that are built for concurrent use, and that callers can get at.
+func (p *source) types() (found []Type) {
+	forms := map[*types.TypeName][]*subject{}
+	var names []*types.TypeName
+	add := func(s *subject) {
+		if s == nil {
+			return
+		}
+		known := forms[s.concrete]
+		if i := slices.IndexFunc(known, func(k *subject) bool { return types.Identical(k.handle, s.handle) }); i >= 0 {
+			known[i].makers, known[i].options = append(known[i].makers, s.makers...), append(known[i].options, s.options...)
+		} else {
+			forms[s.concrete], names = append(known, s), append(names, s.concrete)
+		}
+	}
+	for _, object := range exported(p.Types) {
+		switch o := object.(type) {
+		case *types.TypeName:
+			if !o.IsAlias() && p.isShared(o) {
+				names = append(names, o)
+			}
+		case *types.Func:
+			if makes(o) && promiseIn(p.doc(o)) != calls.Disclaimed {
+				callee, sig := p.instantiate(o, nil)
+				add(p.constructor(o, callee, sig))
+			}
+		}
+	}
+	for _, name := range slices.Clone(names) { // a session, say, comes only from a method of its server
+		for _, s := range p.offspring(forms[name]) {
+			if len(forms[s.concrete]) == 0 {
+				add(s)
+			}
+		}
+	}
+	slices.SortStableFunc(names, func(a, b *types.TypeName) int { return strings.Compare(a.Name(), b.Name()) })
+	for _, name := range slices.CompactFunc(names, func(a, b *types.TypeName) bool { return a.Name() == b.Name() }) {
+		s := p.zeroValue(name)
+		if len(forms[name]) > 0 {
+			s = slices.MaxFunc(forms[name], func(a, b *subject) int { return len(a.makers) - len(b.makers) })
+		}
+		if s == nil {
+			found = append(found, Type{Name: name.Name(), LeftOut: "no way to make one was found"})
+		} else {
+			found = append(found, p.describe(s))
+		}
+	}
+	return found
+}
+
+// isShared reports whether a type has exported methods, and a lock or the like, or docs that call it safe.
+func (p *source) isShared(name *types.TypeName) bool {
+	methods := slices.Collect(types.NewMethodSet(types.NewPointer(name.Type())).Methods())
+	if !slices.ContainsFunc(methods, func(m *types.Selection) bool { return m.Obj().Exported() }) {
+		return false
+	}
+	return p.holdsSync(name.Type().Underlying()) || promiseIn(p.doc(name)) == calls.Made || slices.Contains(p.sought, name.Name())
+}
+
+// offspring returns what the methods of a type's first form make.
+func (p *source) offspring(forms []*subject) (made []*subject) {
+	if len(forms) == 0 {
+		return nil
+	}
+	parent := forms[0]
+	code := parent.makers[0].Code
+	if parent.makers[0].MayFail {
+		code = p.orPanic(code, parent.handle)
+	}
+	for selection := range types.NewMethodSet(parent.handle).Methods() {
+		if fn := selection.Obj().(*types.Func); fn.Exported() && givesOne(fn.Signature()) {
+			if s := p.constructor(p.implementation(parent, fn).Origin(), code+"."+fn.Name(), fn.Signature()); s != nil {
+				made = append(made, s)
+			}
+		}
+	}
+	return made
+}
+
+// constructor returns what fn makes, or nil if that is of no interest or fn cannot be called.
+func (p *source) constructor(fn *types.Func, callee string, sig *types.Signature) *subject {
+	concrete := p.concrete(fn, map[*types.Func]bool{})
+	if concrete == nil || sig == nil {
+		return nil
+	}
+	for param := range sig.Params().Variables() {
+		if named := namedIn(param.Type()); named != nil && named.Obj() == concrete { // it hands back what it is given
+			return nil
+		}
+	}
+	s := &subject{concrete: concrete, handle: sig.Results().At(0).Type(), doc: p.doc(fn)}
+	_, isPointer := types.Unalias(s.handle).(*types.Pointer)
+	byValue := !isPointer && !types.IsInterface(s.handle)
+	if byValue {
+		s.handle = types.NewPointer(s.handle)
+	}
+	add := func(makers *[]Maker, code string) {
+		if p.typeOf(code) != nil {
+			*makers = append(*makers, Maker{code, sig.Results().Len() == 2, byValue})
+		}
+	}
+	plain := p.callsOf(callee, sig, need{setting: true})
+	for _, call := range plain {
+		add(&s.makers, call)
+	}
+	if len(s.makers) == 0 {
+		return nil
+	}
+	if sig.Variadic() {
+		open := strings.TrimSuffix(plain[0], ")")
+		if sig.Params().Len() > 1 {
+			open += ", "
+		}
+		last := sig.Params().At(sig.Params().Len() - 1)
+		for _, option := range p.values(need{typ: last.Type().(*types.Slice).Elem(), name: last.Name(), setting: true}) {
+			add(&s.options, open+option+")")
+		}
+	}
+	return s
+}
+
+// concrete returns the type that fn's first result really has, if that is for concurrent use.
+func (p *source) concrete(fn *types.Func, seen map[*types.Func]bool) (found *types.TypeName) {
+	fits := func(t types.Type) {
+		if named := namedIn(t); found == nil && named != nil && !p.isStd(pathOf(named.Obj())) && p.isShared(named.Obj()) {
+			found = named.Obj()
+		}
+	}
+	result := fn.Signature().Results().At(0).Type()
+	if !types.IsInterface(result) {
+		if fits(result); found != nil && found.Pkg() != p.Types && len(seen) == 0 {
+			return nil // it belongs to that package
+		}
+		return found
+	}
+	if seen[fn] || p.bodies[fn] == nil || isError(result) {
+		return nil
+	}
+	seen[fn] = true
+	ast.Inspect(p.bodies[fn], func(node ast.Node) bool {
+		if ret, ok := node.(*ast.ReturnStmt); ok && len(ret.Results) > 0 {
+			fits(p.TypesInfo.TypeOf(ret.Results[0]))
+			if callee := p.staticCallee(ret.Results[0]); found == nil && callee != nil {
+				found = p.concrete(callee, seen)
+			}
+		}
+		_, literal := node.(*ast.FuncLit)
+		return !literal
+	})
+	return found
+}
+
+func (p *source) staticCallee(e ast.Expr) *types.Func {
+	if call, ok := e.(*ast.CallExpr); ok {
+		if fn := typeutil.StaticCallee(p.TypesInfo, call); fn != nil {
+			return fn.Origin()
+		}
+	}
+	return nil
+}
+
+// zeroValue is for a type with no constructor. The survey shows what works on it.
+func (p *source) zeroValue(name *types.TypeName) *subject {
+	named, ok := name.Type().(*types.Named)
+	if !ok || !name.Exported() {
+		return nil
+	}
+	code, typ := p.instance(name, named.TypeParams(), nil)
+	if typ == nil || p.typeOf("new("+code+")") == nil {
+		return nil
+	}
+	return &subject{concrete: name, handle: types.NewPointer(typ), makers: []Maker{{Code: "new(" + code + ")"}}}
+}
+
+func (p *source) somethingReturns(name *types.TypeName) bool {
+	is := func(t types.Type) bool { named := namedIn(t); return named != nil && named.Obj() == name }
+	for fn := range p.bodies {
+		sig := fn.Signature()
+		if sig.Results().Len() > 0 && is(sig.Results().At(0).Type()) && (sig.Recv() == nil || !is(sig.Recv().Type())) {
+			return true
+		}
+	}
+	return false
+}

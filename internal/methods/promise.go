@@ -1,0 +1,155 @@
+package methods
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/racehunt/racehunt/internal/methods/calls"
+	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/text"
+	"github.com/racehunt/racehunt/internal/worker/wire"
+)
+
+// Promise returns the promise that a fault of a generated test breaks, and the fault's rule without
+// it. It is part of the rule so that a fault which breaks none is never taken for one that does.
+func Promise(rule string) (promise calls.Promise, rest string) {
+	word, rest, _ := strings.Cut(rule, " ")
+	if promise = calls.Promise(word); promise == calls.Unknown || promise == calls.Disclaimed {
+		return promise, rest
+	}
+	return calls.Made, rule
+}
+
+// Advice tells in a line a fault that breaks no promise.
+func Advice(fault *wire.Fault) string {
+	why := "nothing promises otherwise"
+	if promise, _ := Promise(fault.Rule); promise == calls.Disclaimed {
+		why = "its docs allow for this"
+	}
+	return text.ClipLine(fault.Message, adviceWidth) + " (" + why + ")"
+}
+
+const adviceWidth = 200
+
+// guards has, for each function that was seen to shut other callers out, the first line at which it did.
+type guards map[string]int
+
+// rank gives a run's fault its promise.
+func (g guards) rank(r *runner.Result) {
+	promise := takePromise(r)
+	if r.Fault == nil {
+		return
+	}
+	if promise == "" && r.Fault.Kind == sched.Race && !slices.ContainsFunc(runner.ReadRace(r.Output, r.Std), g.covers) {
+		promise = calls.Unknown
+	}
+	if promise != "" && promise != calls.Made {
+		r.Fault.Rule = strings.TrimSpace(string(promise) + " " + r.Fault.Rule)
+	}
+}
+
+func takePromise(r *runner.Result) (promise calls.Promise) {
+	if i := slices.IndexFunc(r.Files, func(f sched.File) bool { return f.Name == calls.PromiseFile }); i >= 0 {
+		promise = calls.Promise(r.Files[i].Data)
+		r.Files = slices.Delete(r.Files, i, i+1)
+	}
+	return promise
+}
+
+// placeHang is for an aimed search, to which two hangs at different lines are not one.
+func placeHang(r *runner.Result) {
+	takePromise(r)
+	if r.Fault == nil || r.Fault.Kind != sched.Deadlock {
+		return
+	}
+	r.Fault.Where = nil
+	for _, g := range r.Goroutines {
+		stack := r.Stacks[g.Stack]
+		if own := runner.Own(stack); g.Alive && len(own) > 0 && slices.ContainsFunc(stack, isInventedCall) {
+			r.Fault.Where = append(r.Fault.Where, own[0])
+		}
+	}
+	slices.SortFunc(r.Fault.Where, func(a, b wire.Frame) int { return a.Line - b.Line })
+	r.Fault.Where = slices.Compact(r.Fault.Where)
+}
+
+func isInventedCall(f wire.Frame) bool { return strings.HasSuffix(f.Func, "calls.(*trial).perform") }
+
+// covers reports whether one side of a race shows that its state is meant to be shared.
+// A read under a lock does not: what set-up has written is often read so.
+func (g guards) covers(access runner.Access) bool {
+	switch {
+	case strings.HasPrefix(access.Kind, "atomic"):
+		return true
+	case len(access.Stack) == 0 || access.Kind != "write":
+		return false
+	case !slices.ContainsFunc(access.Stack, isInventedCall): // no caller can keep out of the way of the value's own goroutines
+		return true
+	}
+	return slices.ContainsFunc(access.Stack, func(f wire.Frame) bool {
+		line, known := g[functionOf(f)]
+		return known && line < f.Line || synchronising.MatchString(f.Func)
+	})
+}
+
+var (
+	synchronising = regexp.MustCompile(`^(runtime\.closechan|sync\.\(\*Once\)\.|sync/atomic\.)`)
+	typeArguments = regexp.MustCompile(`\[.*\]`)
+)
+
+// functionOf returns a name that is the same in a race report and in a trace.
+func functionOf(f wire.Frame) string { return typeArguments.ReplaceAllString(f.Func, "") }
+
+// learn notes where a run, which has whole stacks, took a lock or changed an atomic.
+func (g guards) learn(r *runner.Result) {
+	type hold struct {
+		task   int32
+		object uint64
+	}
+	held, seen := map[hold]uint32{}, map[[2]uint32]bool{}
+	for _, record := range r.Records {
+		key := hold{record.Task, record.Object}
+		switch record.Op {
+		case sched.OpLock, sched.OpRLock, sched.OpTryLock, sched.OpTryRLock:
+			held[key] = record.Stack
+		case sched.OpUnlock, sched.OpRUnlock:
+			if pair := [2]uint32{held[key], record.Stack}; !seen[pair] {
+				seen[pair] = true
+				g.note(holder(r.Stacks[pair[0]], r.Stacks[pair[1]]))
+			}
+		case sched.OpCAS, sched.OpStore, sched.OpUpdate:
+			if pair := [2]uint32{record.Stack}; !seen[pair] {
+				seen[pair] = true
+				g.note(changer(r.Stacks[record.Stack]))
+			}
+		}
+	}
+}
+
+// holder returns the frame of the function that held a lock: that in which the
+// stacks of locking and unlocking part. To its callers the lock came and went.
+func holder(locked, unlocked []wire.Frame) []wire.Frame {
+	for len(locked) > 0 && len(unlocked) > 0 && locked[len(locked)-1] == unlocked[len(unlocked)-1] {
+		locked, unlocked = locked[:len(locked)-1], unlocked[:len(unlocked)-1]
+	}
+	return locked[max(len(locked)-1, 0):]
+}
+
+// changer returns the frames that changed an atomic, unless that was the standard library's own business.
+func changer(stack []wire.Frame) []wire.Frame {
+	stack = slices.DeleteFunc(slices.Clone(stack), func(f wire.Frame) bool { return strings.HasPrefix(f.Func, "sync/atomic.") })
+	if len(stack) == 0 || stack[0].Std {
+		return nil
+	}
+	return stack
+}
+
+func (g guards) note(frames []wire.Frame) {
+	for _, f := range frames {
+		if line, known := g[functionOf(f)]; !f.Std && (!known || f.Line < line) {
+			g[functionOf(f)] = f.Line
+		}
+	}
+}
