@@ -80,7 +80,9 @@ func (ty *Type) Check(t *testing.T) {
 	}
 	if f.kind != race {
 		stage.Convict(f.kind, f.rule, f.message)
-		t.Fail()
+		if ty.Source == nil { // only a test of the user's has a verdict of its own
+			t.Fail()
+		}
 	}
 }
 

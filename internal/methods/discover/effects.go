@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/tools/go/types/typeutil"
+
+	"github.com/racehunt/racehunt/internal/methods/calls"
 )
 
 type fields = map[*types.Var]bool
@@ -22,6 +24,7 @@ type effects struct {
 	waits     bool // for another goroutine, by other means than a lock
 	joins     bool // it waits for a WaitGroup
 	tries     bool // it goes another way if a lock is taken
+	solitary  bool // before it synchronises, it calls what is documented as unsafe
 
 	touches, writes fields
 }
@@ -147,6 +150,7 @@ func (r *reader) call(fn *types.Func) {
 			r.enter(method)
 		}
 	case fn.Pkg() == r.Types:
+		r.solitary = r.solitary || !r.syncs && fn.Exported() && promiseIn(r.doc(fn)) == calls.Disclaimed
 		r.enter(fn)
 	case pathOf(fn) == "sync/atomic", receiver != nil && r.holdsSync(receiver.Type()):
 		locks := strings.HasSuffix(strings.ToLower(name), "lock")

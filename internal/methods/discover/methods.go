@@ -84,7 +84,8 @@ func (p *source) members(s *subject) (members []member) {
 // rank says what the docs and the source lead a caller to expect of m.
 func (m member) rank(typeDoc string) calls.Rank {
 	r := calls.Rank{Overlap: promiseOf(m.doc, typeDoc)}
-	if r.Overlap == "" && m.joins && strings.HasPrefix(m.Name(), "Wait") { // it is to follow the other calls
+	follows := m.joins && strings.HasPrefix(m.Name(), "Wait") // the calls that it waits for
+	if r.Overlap == "" && (follows || m.solitary) {
 		r.Overlap = calls.Unknown
 	}
 	unguarded := m.bare || m.changes && !m.syncs
