@@ -17,6 +17,12 @@ func undecorated(line []byte) []byte {
 	if bytes.IndexByte(line, '\x1b') >= 0 {
 		line = colour.ReplaceAll(line, nil)
 	}
+	// A web page keeps spaces from collapsing, and syslog escapes tabs.
+	for _, pair := range [...][2]string{{"\u00a0", " "}, {"#011", "\t"}} {
+		if bytes.Contains(line, []byte(pair[0])) {
+			line = bytes.ReplaceAll(line, []byte(pair[0]), []byte(pair[1]))
+		}
+	}
 	if bytes.Count(line, []byte("\t")) >= 2 && line[0] != ' ' && bytes.Contains(line, []byte("Z ")) {
 		if at := jobAndStep.FindIndex(line); at != nil {
 			line = line[at[1]:]

@@ -40,16 +40,18 @@ func (m *Matcher) Matches(r *runner.Result) bool {
 	}
 	return slices.ContainsFunc(m.Signs, func(sign Sign) bool {
 		switch {
+		case fault.Kind == sched.Race && len(sign.Race) > 0:
+			return m.sameRace(sign.Race, runner.ReadRace(r.Output, r.Std))
+		case len(sign.Dump) > 0:
+			return fault.Kind == sched.Deadlock && m.sameHang(sign.Dump, r)
 		case sign.Kind == sched.Deadlock && fault.Kind == sched.Livelock: // a timeout does not tell the two apart
 			return related
 		case sign.Kind != fault.Kind:
 			return false
 		case sign.Kind == sched.Assert:
 			return related && m.sameCheck(sign, fault, r.Output)
-		case sign.Kind == sched.Race && len(sign.Race) > 0:
-			return m.sameRace(sign.Race, runner.ReadRace(r.Output, r.Std))
 		case sign.Kind == sched.Panic:
-			return similar(sign.Message, strings.TrimPrefix(fault.Message, "panic: ")) && m.sameStack(sign.Kind, sign.Stack, stackOf(r))
+			return sameError(sign.Message, strings.TrimPrefix(fault.Message, "panic: ")) && m.sameStack(sign.Kind, sign.Stack, stackOf(r))
 		}
 		return related && m.sameStack(sign.Kind, sign.Stack, stackOf(r))
 	})
@@ -82,21 +84,21 @@ func (m *Matcher) sameCheck(sign Sign, fault *wire.Fault, output string) bool {
 	}
 	compared := false
 	for _, logged := range sign.Stack { // testify gives its callers too
-		inFile := slices.DeleteFunc(slices.Clone(fault.Where), func(at wire.Frame) bool { return baseOf(at) != logged.File })
+		inFile := slices.DeleteFunc(slices.Clone(fault.Where), func(at wire.Frame) bool { return baseOf(at) != baseOf(logged) })
 		if len(inFile) > 0 && !slices.ContainsFunc(inFile, func(at wire.Frame) bool { return m.printed(at, logged.Line, sign.Message, fault.Message) }) {
 			return false
 		}
 		compared = compared || len(inFile) > 0
 	}
 	// A library that fails the test prints a line of its own, which is not among the fault's places.
-	return compared || strings.Contains(output, " "+sign.Stack[0].File+":") && similar(sign.Message, fault.Message)
+	return compared || strings.Contains(output, " "+baseOf(sign.Stack[0])+":") && similar(sign.Message, fault.Message)
 }
 
 // printed reports whether the call at a frame, which has just said words, is what
 // logged a message at a line: it can say that, and no such call is nearer to the line.
 func (m *Matcher) printed(at wire.Frame, line int, message, words string) bool {
 	call, drift := m.callAt(at.File, at.Line), abs(at.Line-line)
-	if drift > maxDrift || !call.canPrint(message) || !call.hasWords() && !similar(message, words) {
+	if drift > maxDrift || !call.canPrint(message) || !call.agrees(message, words) {
 		return false
 	}
 	for other := line - drift + 1; other < line+drift; other++ {
@@ -114,9 +116,9 @@ const nearby = 30
 
 // Suspects reports whether a step is in code that the log points to.
 func (m *Matcher) Suspects(stack []wire.Frame) bool {
-	return slices.ContainsFunc(framesOf(m.Failure), func(logged wire.Frame) bool {
+	return slices.ContainsFunc(m.Frames(), func(logged wire.Frame) bool {
 		return !logged.Std && slices.ContainsFunc(stack, func(at wire.Frame) bool {
-			return sameFunction(logged, at) || logged.Func == "" && logged.File == baseOf(at) && at.Line <= logged.Line && at.Line > logged.Line-nearby
+			return SameFunction(logged, at) || logged.Func == "" && baseOf(logged) == baseOf(at) && at.Line <= logged.Line && at.Line > logged.Line-nearby
 		})
 	})
 }

@@ -33,6 +33,8 @@ func TestA(t *testing.T) {
 	n++
 	<-b
 	wg.Wait()
+	t.Fatalf("fetch of %q failed: %v; want none",
+		name(1, 2), err)
 }
 `
 
@@ -63,6 +65,9 @@ func TestChecksAreToldApart(t *testing.T) {
 		{8, isTrue, 8, noError, false, "another assertion has moved there"},
 		{9, "read 127.0.0.1:80: reset by peer", 9, "read 127.0.0.1:81: reset by peer", true, "the same error"},
 		{9, "unexpected EOF", 9, "context deadline exceeded", false, "another error"},
+		{9, "cannot send the batch to the topic: refused", 9, "cannot send the batch to the topic: closed", false, "another cause"},
+		{19, `fetch of "a" failed: open /tmp/x/a: EOF; want none`, 19, `fetch of "b" failed: open /var/y/b: EOF; want none`, true, "other values"},
+		{19, `fetch of "a" failed: EOF; want none`, 19, `fetch of "a" failed: context canceled; want none`, false, "another error among its words"},
 	} {
 		sign := Sign{Message: c.said, Stack: []wire.Frame{{File: "a_test.go", Line: c.logged}}}
 		fault := &wire.Fault{Message: c.says, Where: []wire.Frame{{Func: "m.TestA", File: file, Line: c.failed}}}

@@ -19,6 +19,10 @@ const (
 	maxReport = 256 << 10 // of one race, or of one goroutine
 	// maxStrays is how many lines in a row may be no part of a dump before it is taken to have ended.
 	maxStrays = 200
+	// maxDump is how many different stacks of a dump are kept.
+	maxDump = 500
+	// crashReach is how many lines may lie between a crash's message and its stack.
+	crashReach = 8
 	// noStd starts no path. Which frames are Go's own is for the module's owner to say.
 	noStd = "\x00"
 )
@@ -28,10 +32,13 @@ type report struct {
 	Sign
 	text   strings.Builder // of the race, or of the latest goroutine
 	strays int
+	loose  bool // nothing but its form says that it is a report: a test may have printed it
 
-	listing bool           // within "running tests:"
-	running []string       // as that lists them
-	stacks  [][]wire.Frame // a panic's own, or those of the tests that hang
+	listing bool            // within "running tests:"
+	running []string        // as that lists them
+	stacks  [][]wire.Frame  // a panic's own, or those of the tests that hang
+	dump    [][]wire.Frame  // of the other goroutines
+	seen    map[string]bool // the frames of those
 }
 
 func (s *stream) beginReport(text string) bool {
@@ -40,52 +47,82 @@ func (s *stream) beginReport(text string) bool {
 		return true
 	}
 	switch text = strings.TrimLeft(text, "`"); {
-	case text == "WARNING: DATA RACE":
+	case strings.HasSuffix(text, raceBanner):
 		return begin(sched.Race, "")
 	case strings.HasPrefix(text, "panic: test timed out"), strings.HasPrefix(text, "fatal error: all goroutines are asleep"), strings.HasPrefix(text, "SIGQUIT: "):
 		return begin(sched.Deadlock, strings.TrimPrefix(text, "panic: "))
 	case strings.HasPrefix(text, "panic: "), strings.HasPrefix(text, "fatal error: "):
 		message, _, _ := strings.Cut(strings.TrimPrefix(text, "panic: "), " [recovered")
 		return begin(sched.Panic, message)
+	case s.current != nil: // what a test prints is its own business
+		return false
+	case heading(text) != "":
+		if s.crashAge > 0 && !strings.Contains(s.crash, "all goroutines are asleep") {
+			begin(sched.Panic, s.crash)
+		} else {
+			begin(sched.Deadlock, "")
+		}
+		s.report.loose, s.crashAge = true, 0
+		return s.continueReport(text)
 	}
+	s.noteCrash(text)
 	return false
 }
 
-var (
-	frameLine   = regexp.MustCompile(`\.(?:go|s):\d+(?: |$)`)
-	runningTest = regexp.MustCompile(`^(\S+) \([\dhms.]+\)$`)
-)
+// noteCrash remembers what may be the message of a crash, if a stack follows it.
+func (s *stream) noteCrash(text string) {
+	s.crashAge = max(s.crashAge-1, 0)
+	if !strings.Contains(text, "panic") && !strings.Contains(text, "fatal error: ") {
+		return
+	}
+	if m := crashLine.FindStringSubmatch(text); m != nil {
+		message, _, _ := strings.Cut(m[1]+m[2], " [recovered")
+		s.crash, s.crashAge = clip(message, MaxMessage), crashReach
+	}
+}
+
+var runningTest = regexp.MustCompile(`^(\S+) \([\dhms.]+\)$`)
 
 // continueReport reports whether a line is part of the report. If not, that has ended.
 func (s *stream) continueReport(text string) bool {
 	r, word := s.report, firstWord(text)
-	switch {
-	case word == "FAIL" || word == "ok" || word == "===" || word == "---" || word == "✖" || word == "WARNING:" || word == "exit" || r.strays > maxStrays,
-		r.Kind == sched.Race && strings.HasPrefix(text, "====="),
-		(word == "panic:" || word == "fatal") && r.text.Len()+len(r.stacks) > 0:
+	if r.endsAt(word, text) {
 		s.endReport()
 		return false
+	}
+	line := heading(text)
+	switch {
 	case r.Kind == sched.Race:
-		if !strings.HasSuffix(text, ":") && text != "" {
-			text = "  " + text
+		if line = raceHeading.FindString(text); line == "" && frameText(text) != "" {
+			line = "  " + strings.Replace(frameText(text), "\t", "  ", 1)
 		}
-	case word == "goroutine" && strings.HasSuffix(text, "]:"):
+	case line != "":
 		r.endGoroutine()
 	case r.text.Len() == 0:
 		r.beforeGoroutines(text)
 		return true
-	case text == "": // some CI systems double each line break, and others drop empty lines
-		return true
-	case strings.Contains(text, ":") && frameLine.MatchString(text):
-		text = "\t" + text
+	default:
+		line = frameText(text)
 	}
-	if r.strays++; strings.Contains(text, ".go:") {
+	switch {
+	case line == "" && text != "": // some CI systems double each line break
+		r.strays++
+	case line != "" && r.text.Len() < maxReport:
+		r.text.WriteString(line + "\n")
 		r.strays = 0
 	}
-	if r.text.Len() < maxReport && text != "" {
-		r.text.WriteString(text + "\n")
-	}
 	return true
+}
+
+func (r *report) endsAt(word, text string) bool {
+	switch {
+	case slices.Contains([]string{"FAIL", "ok", "===", "---", "✖", "exit"}, word), r.strays > maxStrays:
+		return true
+	case strings.HasSuffix(text, raceBanner), r.Kind == sched.Race && strings.HasSuffix(text, "====="):
+		return true
+	}
+	begun := r.text.Len()+len(r.stacks) > 0
+	return begun && (strings.Contains(text, "panic") || strings.Contains(text, "fatal")) && crashLine.MatchString(text)
 }
 
 func (r *report) beforeGoroutines(text string) {
@@ -101,13 +138,33 @@ func (r *report) beforeGoroutines(text string) {
 func (r *report) endGoroutine() {
 	text := r.text.String()
 	r.text.Reset()
+	_, frames, _ := strings.Cut(text, "\n")
 	switch {
-	case text == "" || len(r.stacks) >= maxSigns:
-	case r.Kind == sched.Panic && len(r.stacks) > 0:
-	case r.Kind == sched.Deadlock && (!strings.Contains(text, "\ntesting.tRunner(") || waitsForTests.MatchString(text)):
-	default:
-		r.stacks = append(r.stacks, runner.ReadGoroutine(text, noStd))
+	case frames == "":
+	case r.Kind == sched.Panic:
+		if len(r.stacks) == 0 {
+			r.stacks = append(r.stacks, belowPanic(runner.ReadGoroutine(text, noStd)))
+		}
+	case strings.Contains(text, "\ntesting.tRunner("):
+		if len(r.stacks) < maxSigns && !waitsForTests.MatchString(text) {
+			r.stacks = append(r.stacks, runner.ReadGoroutine(text, noStd))
+		}
+	case !r.seen[frames] && len(r.dump) < maxDump && len(frames) < maxReport/16:
+		if r.seen == nil {
+			r.seen = map[string]bool{}
+		}
+		r.seen[frames], r.dump = true, append(r.dump, runner.ReadGoroutine(text, noStd))
 	}
+}
+
+// belowPanic leaves out the deferred calls that have printed or repeated a panic.
+func belowPanic(stack []wire.Frame) []wire.Frame {
+	for i, f := range slices.Backward(stack) {
+		if f.Func == "panic" || f.Func == "runtime.gopanic" {
+			return stack[i+1:]
+		}
+	}
+	return stack
 }
 
 var waitsForTests = regexp.MustCompile(`^goroutine .*\n(?:runtime\..*\n\t.*\n)*testing\.`)
@@ -141,11 +198,16 @@ func (s *stream) endPanic(r *report) {
 		r.Stack = r.stacks[0]
 		inTest = slices.ContainsFunc(r.Stack, func(f wire.Frame) bool { return f.Func == "testing.tRunner" })
 	}
+	if strings.HasPrefix(r.Message, "fatal error: concurrent map") { // to the detector, that is one side of a race
+		r.Race = []runner.Access{{Kind: "use of a map", Stack: r.Stack}}
+	}
 	suspects := testsIn(r.Sign)
 	if m := lateCall.FindStringSubmatch(r.Message); m != nil {
 		suspects = []string{m[1]}
 	}
 	switch c := s.current; {
+	case r.loose && len(r.stacks) > 0:
+		s.suppose(cmp.Or(append(suspects, "")...), r.Sign)
 	case c != nil && c.over && (inTest || c.Test == "" && len(suspects) == 0):
 		c.addSign(r.Sign)
 	case len(r.stacks) == 0: // it may be any line that a test printed
@@ -158,6 +220,12 @@ func (s *stream) endPanic(r *report) {
 
 // endHang blames each test that was running, with the waits that may be its own.
 func (s *stream) endHang(r *report) {
+	if r.loose || len(r.stacks)+len(r.running)+len(s.running) == 0 && len(r.dump) > 0 { // a program's, and no test's
+		if r.Dump = append(r.dump, r.stacks...); len(r.Dump) > 0 {
+			s.suppose("", r.Sign)
+		}
+		return
+	}
 	var waits []Sign
 	var named []string
 	for _, stack := range r.stacks {

@@ -32,10 +32,12 @@ func (s *source) code(file string, line int) string {
 	return strings.TrimSpace(s.files[file][line-1])
 }
 
+const maxCallLines = 8
+
 func (s *source) callAt(file string, line int) call {
 	code := s.code(file, line)
-	if strings.HasSuffix(code, "(") {
-		code += s.code(file, line+1)
+	for next := line + 1; next < line+maxCallLines && (strings.HasSuffix(code, "(") || strings.HasSuffix(code, ",")); next++ {
+		code += s.code(file, next)
 	}
 	return readCall(code)
 }

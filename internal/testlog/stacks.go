@@ -39,13 +39,43 @@ func (m *Matcher) sameRace(logged, found []runner.Access) bool {
 	return same(found[0], found[1]) || same(found[1], found[0])
 }
 
+// sameHang reports whether a run's goroutines are stuck where those of a dump are. A dump also has
+// many that are only idle, so two lines must agree where both have two, and one must be a caller's.
+func (m *Matcher) sameHang(dump [][]wire.Frame, r *runner.Result) bool {
+	logged := slices.DeleteFunc(slices.Clone(dump), func(stack []wire.Frame) bool { return len(runner.Own(stack)) == 0 })
+	inLog, stuck, agreed, called := map[string]bool{}, map[string]bool{}, map[string]bool{}, false
+	for _, stack := range logged {
+		inLog[runner.Place(stack)] = true
+	}
+	for _, g := range r.Goroutines {
+		stack := r.Stacks[g.Stack]
+		own := runner.Own(stack)
+		if !g.Alive || len(own) == 0 {
+			continue
+		}
+		same := slices.ContainsFunc(logged, func(was []wire.Frame) bool { return m.sameStack(sched.Deadlock, was, stack) })
+		if same {
+			agreed[runner.Place(stack)], called = true, called || slices.ContainsFunc(stack, isCaller)
+		}
+		if same || !isCaller(own[0]) {
+			stuck[runner.Place(stack)] = true
+		}
+	}
+	return called && len(agreed) >= min(2, len(inLog), len(stuck))
+}
+
+// isCaller tells a frame of a test, or of one that racehunt has made up.
+func isCaller(f wire.Frame) bool {
+	return strings.HasSuffix(f.File, "_test.go") || strings.Contains(f.Func, "racehunt/calls.")
+}
+
 // samePlace compares the program's innermost frames of two stacks.
 func (c comparison) samePlace(p pair) bool {
 	was, is := runner.Own(p.logged), runner.Own(p.found)
 	switch {
 	case len(was) == 0: // the log does not say
 		return true
-	case len(is) == 0 || !sameFunction(was[0], is[0]) || abs(is[0].Line-was[0].Line) > maxDrift:
+	case len(is) == 0 || !SameFunction(was[0], is[0]) || abs(is[0].Line-was[0].Line) > maxDrift:
 		return false
 	}
 	return is[0].Line == was[0].Line || c.moved(was[0], is[0])
@@ -76,7 +106,7 @@ func (c comparison) moved(was, is wire.Frame) bool {
 func (c comparison) witnesses(was wire.Frame) (drifts []int) {
 	for _, p := range c.pairs {
 		logged, found := runner.Own(p.logged), runner.Own(p.found)
-		for i := 0; i < min(len(logged), len(found)) && sameFunction(logged[i], found[i]); i++ {
+		for i := 0; i < min(len(logged), len(found)) && SameFunction(logged[i], found[i]); i++ {
 			if baseOf(logged[i]) == baseOf(was) && logged[i].Line != was.Line {
 				drifts = append(drifts, found[i].Line-logged[i].Line)
 			}
@@ -103,7 +133,7 @@ func (c comparison) couldFailAlike(code, failed string) bool {
 
 var (
 	typeArguments = regexp.MustCompile(`\[.*\]`)
-	closureSuffix = regexp.MustCompile(`([.-](func|gowrap|deferwrap|range|fm|\d)\d*)*$`)
+	closureSuffix = regexp.MustCompile(`([.-](func|gowrap|deferwrap|range|fm|\d)\d*|·dwrap·\d+)*$`)
 )
 
 // functionOf returns the declared function that a frame is in. The names of closures differ between versions of Go.
@@ -112,6 +142,7 @@ func functionOf(f wire.Frame) string {
 	return function[strings.LastIndexByte(function, '.')+1:]
 }
 
-func sameFunction(a, b wire.Frame) bool {
+// SameFunction reports whether two frames, of any machines, are in the same declared function.
+func SameFunction(a, b wire.Frame) bool {
 	return baseOf(a) == baseOf(b) && functionOf(a) == functionOf(b)
 }

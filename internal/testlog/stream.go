@@ -36,6 +36,10 @@ type stream struct {
 
 	message *message // still being read
 	report  *report  // likewise
+
+	crash    string // the latest line that may be the message of one
+	crashAge int    // for how many more lines it may be
+	stray    run    // has the messages that no test's name came before
 }
 
 // A run is one run of a test.
@@ -188,7 +192,7 @@ func (s *stream) pass(text string) bool {
 	}
 	s.endMessage()
 	delete(s.running, firstWord(rest))
-	s.current, s.Passed = nil, true
+	s.current, s.Passed, s.stray = nil, true, run{}
 	return true
 }
 
@@ -207,15 +211,24 @@ func (s *stream) fail(name string, indent int) {
 	s.current, s.failed = r, append(s.failed, r)
 }
 
-var testify = regexp.MustCompile(`^(?:Error Trace|Error|Test|Messages):`)
+var (
+	testify     = regexp.MustCompile(`^(?:Error Trace|Error|Test|Messages):`)
+	strayLine   = regexp.MustCompile("Error Trace:.*|[^\\s`]+_test\\.go:\\d+:(?: [^`]*|$)")
+	testifyTest = regexp.MustCompile(`(?m)^Test:\s+(\S+)$`)
+)
 
 func (s *stream) beginMessage(text string, indent int) {
-	if s.current == nil || !strings.Contains(text, ".go:") {
+	if !strings.Contains(text, ".go:") {
 		return
+	}
+	if s.current == nil { // an excerpt may be just a test's line, even within a sentence
+		if text = strayLine.FindString(text); text == "" {
+			return
+		}
 	}
 	// A test's own lines follow those of its subtests, further left.
 	for _, r := range slices.Backward(s.failed) {
-		if s.current.indent > 0 && indent <= s.current.indent && r.indent < s.current.indent && runner.Within(s.current.Test, r.Test) {
+		if s.current != nil && s.current.indent > 0 && indent <= s.current.indent && r.indent < s.current.indent && runner.Within(s.current.Test, r.Test) {
 			s.current = r
 		}
 	}
@@ -235,8 +248,7 @@ func place(text string) (at wire.Frame, words string, ok bool) {
 	if err != nil || strings.ContainsAny(file, " \t") || words != "" && words[0] != ' ' {
 		return at, "", false
 	}
-	file = file[strings.LastIndexAny(file, `/\`)+1:] + ".go"
-	return wire.Frame{File: clip(file, maxName), Line: int(line)}, strings.TrimSpace(words), true
+	return wire.Frame{File: clip(file+".go", maxName), Line: int(line)}, strings.TrimSpace(words), true
 }
 
 // takes adds a line to m, if it belongs there. Pasting can have cost it its indentation.
@@ -266,19 +278,28 @@ func (m *message) takes(text string, indent int) bool {
 
 func (s *stream) endMessage() {
 	m := s.message
-	if s.message = nil; m == nil || s.current == nil {
+	if s.message = nil; m == nil {
 		return
 	}
-	if strings.HasPrefix(m.Message, "race detected during execution") {
+	switch {
+	case s.current == nil:
+		if named := testifyTest.FindStringSubmatch(m.Message); named != nil {
+			s.stray.Test = named[1]
+		}
+		if m.Message != "" {
+			s.stray.addSign(m.Sign)
+		}
+	case strings.HasPrefix(m.Message, runner.RaceEcho):
 		s.claimRaces(s.current)
-	} else {
+	default:
 		s.current.addSign(m.Sign)
 	}
 }
 
 func (r *run) addSign(sign Sign) {
 	r.Signs = slices.DeleteFunc(r.Signs, func(known Sign) bool {
-		return known.Kind == sign.Kind && slices.Equal(known.Stack, sign.Stack) && len(known.Race) == 0
+		return known.Kind == sign.Kind && slices.Equal(known.Stack, sign.Stack) && len(known.Race) == 0 &&
+			sameWords(known.Message, sign.Message)
 	})
 	if len(r.Signs) >= maxSigns {
 		r.Signs = slices.Delete(r.Signs, 0, 1)
@@ -310,6 +331,39 @@ func (s *stream) blame(test string, signs ...Sign) {
 	s.current = nil
 }
 
+// suppose adds a failure that stands only if go test reports none.
+func (s *stream) suppose(test string, signs ...Sign) {
+	s.blame(test, signs...)
+	s.failed[len(s.failed)-1].supposed = true
+}
+
+// claimUnended deals with what tests printed whose own verdict an excerpt lacks.
+func (s *stream) claimUnended() {
+	unended := slices.SortedFunc(maps.Values(s.running), func(a, b *run) int { return a.number - b.number })
+	unended = slices.DeleteFunc(unended, func(r *run) bool { return len(r.Signs) == 0 })
+	for _, r := range unended {
+		for _, parent := range s.failed {
+			if parent.Test != "" && runner.Within(r.Test, parent.Test) {
+				for _, sign := range r.Signs {
+					parent.addSign(sign)
+				}
+			}
+		}
+	}
+	// The lines that come before a bare FAIL line are those of -v, with the start cut off.
+	if len(s.failed) > 0 && len(s.failed[0].Signs) == 0 && s.failed[0].Test != "" {
+		s.failed[0].Signs = s.stray.Signs
+	}
+	if len(s.failed) > 0 || s.passed {
+		return
+	}
+	if len(unended) > 0 {
+		s.suppose(unended[len(unended)-1].Test, unended[len(unended)-1].Signs...)
+	} else if len(s.stray.Signs) > 0 {
+		s.suppose(s.stray.Test, s.stray.Signs...)
+	}
+}
+
 // endPackage hands on a package's failures, or drops them if it passed: they were only text.
 func (s *stream) endPackage(name string, failed bool) {
 	s.endReport()
@@ -318,6 +372,7 @@ func (s *stream) endPackage(name string, failed bool) {
 		for _, race := range s.races {
 			s.blame(cmp.Or(append(testsIn(race), "")...), race)
 		}
+		s.claimUnended()
 		if len(s.failed) == 0 && s.passed && name != "" {
 			s.blame("")
 		}

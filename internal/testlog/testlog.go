@@ -1,5 +1,6 @@
 // Package testlog reads the failures out of go test's output, in the forms in
 // which people have it: plain, -v, -json, gotestsum's, inside a CI log or an issue.
+// It reads a program's crash or dump of goroutines too, with no test around it.
 // A Matcher then tells whether a run here has had the very same failure.
 //
 // It reads a line at a time and keeps a bounded amount, whatever the log's size.
@@ -10,7 +11,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -41,6 +41,8 @@ type Failure struct {
 	// Signs are what the run printed. The log does not tell t.Log from t.Error,
 	// so any of them may be the failure. There are none if it printed nothing.
 	Signs []Sign
+
+	supposed bool // no line says that anything failed
 }
 
 // A Sign is one message, panic, race report or wait. Its paths are another machine's.
@@ -48,20 +50,23 @@ type Sign struct {
 	Kind    sched.Kind // Assert, Panic, Race or Deadlock
 	Message string
 	Stack   []wire.Frame    // a message's frames have no function
-	Race    []runner.Access // in place of a Stack
+	Race    []runner.Access // in place of a Stack; a crash in a map has both
+	Dump    [][]wire.Frame  // likewise: the different stacks of a program that hangs
 }
 
 // Stacks returns all that s has.
 func (s Sign) Stacks() [][]wire.Frame {
-	stacks := [][]wire.Frame{s.Stack}
+	stacks := append([][]wire.Frame{s.Stack}, s.Dump...)
 	for _, access := range s.Race {
 		stacks = append(stacks, access.Stack, access.Created)
 	}
 	return stacks
 }
 
-// key is equal for repeats of a sign.
-func (s Sign) key() string { return fmt.Sprint(s.Kind, s.Stacks()) }
+// Races reports whether a data race may be the failure.
+func (f *Failure) Races() bool {
+	return slices.ContainsFunc(f.Signs, func(s Sign) bool { return s.Kind == sched.Race || len(s.Race) > 0 })
+}
 
 // Limits on what is kept. A test suite that is worth reproducing stays far below them.
 const (
@@ -96,15 +101,25 @@ func Read(in io.Reader) (*Log, error) {
 	}
 }
 
-// An event is a line of go test -json.
-type event struct{ Action, Package, Test, Output string }
+// An event is a line of go test -json, or of a container's log.
+type event struct {
+	Action, Package, Test, Output string
+
+	Log string `json:"log"`
+}
 
 func (r *reader) line(raw []byte) {
 	line := undecorated(raw)
 	var e event
-	if trimmed := bytes.TrimSpace(line); bytes.HasPrefix(trimmed, []byte(`{"`)) && json.Unmarshal(trimmed, &e) == nil && e.Action != "" {
+	if trimmed := bytes.TrimSpace(line); bytes.HasPrefix(trimmed, []byte(`{"`)) {
+		_ = json.Unmarshal(trimmed, &e) // or else it is plain text
+	}
+	switch {
+	case e.Action != "":
 		r.event(e)
-	} else {
+	case e.Log != "":
+		r.stream("").output("", e.Log)
+	default:
 		r.stream("").line(string(line))
 	}
 }
@@ -152,7 +167,9 @@ func (r *reader) add(f *Failure) {
 	}
 }
 
-func sameSign(a, b Sign) bool { return a.key() == b.key() }
+func sameSign(a, b Sign) bool {
+	return a.Kind == b.Kind && slices.EqualFunc(a.Stacks(), b.Stacks(), slices.Equal) && (a.Kind != sched.Assert || sameWords(a.Message, b.Message))
+}
 
 func samePackage(a, b string) bool { return Names(a, b) || Names(b, a) }
 
@@ -178,6 +195,8 @@ func (r *reader) finish() *Log {
 // its subtests, and every test that is running fails when one has a race.
 func (f *Failure) explains(other *Failure) bool {
 	switch {
+	case other.supposed && !f.supposed && f.Test != "":
+		return true
 	case f == other || !samePackage(f.Package, other.Package):
 		return false
 	case other.only(isRaceNotice) && len(other.Signs) > 0 && slices.ContainsFunc(f.Signs, func(s Sign) bool { return len(s.Race) > 0 }):

@@ -100,6 +100,7 @@ var wrappings = map[string]func(string) string{
 	"autopkgtest": before("591s "),
 	"quoted":      before("> "),
 	"indented":    before("    "),
+	"a web page":  func(text string) string { return strings.ReplaceAll(text, " ", "\u00a0") },
 	"no tabs":     func(text string) string { return strings.ReplaceAll(text, "\t", "    ") },
 	"an issue": func(text string) string {
 		return "### What happened?\n\nok so this fails at times, see shop_test.go:3:\n\n```console\n$ go test ./...\n" + text + "```\n\n---\nThanks!"
@@ -124,11 +125,20 @@ func TestExcerpts(t *testing.T) {
 		"--- FAIL: TestA (0s)\n\tError Trace:\ta_test.go:5\n\tError:\tone\n\tError Trace:\ta_test.go:6\n\tError:\ttwo":                                                                {"TestA; assert Error:\tone @5; assert Error:\ttwo @6"},
 		"--- FAIL: TestA (0s)\npanic: boom [recovered]\n\tpanic: boom\n\ngoroutine 6 [running]:\nm.TestA(0x1)\n\t/m/a_test.go:4 +0x1\ntesting.tRunner(0x1)\n\t/go/testing.go:1 +0x1":  {"TestA; panic boom @4"},
 		"panic: Log in goroutine after TestA has completed: hi\n\ngoroutine 6 [running]:\nm.serve()\n\t/m/a_test.go:4 +0x1":                                                           {"TestA; panic Log in goroutine after TestA has completed: hi @4"},
-		"fatal error: concurrent map writes\n\ngoroutine 6 [running]:\nm.put()\n\t/m/a_test.go:4\n\ngoroutine 7 [select]:\nm.get()\n\t/m/a_test.go:9":                                 {"; panic fatal error: concurrent map writes @4"},
+		"fatal error: concurrent map writes\n\ngoroutine 6 [running]:\nm.put()\n\t/m/a_test.go:4\n\ngoroutine 7 [select]:\nm.get()\n\t/m/a_test.go:9":                                 {"; panic fatal error: concurrent map writes @4 @4"},
 		"panic: test timed out after 1s\n\trunning tests:\n\t\tTestA (1s)\n\t\tTestA/b (1s)":                                                                                          {"TestA/b; deadlock test timed out after 1s"},
 		"--- FAIL: TestA (0s)\n    testing.go:1712: race detected during execution of test":                                                                                           {"TestA; race"},
 		"PASS\ngoleak: Errors on successful test run\nFAIL\tm/cache\t0.4s":                                                                                                            {"cache."},
 
+		"Seen twice: `a_test.go:28: sold 2 tickets`, never here.":                              {"; assert sold 2 tickets @28"},
+		"Error Trace:\t/m/a_test.go:5\nError:\tone\nTest:\tTestA/b":                            {"TestA/b; assert Error:\tone\nTest:\tTestA/b @5"},
+		"    a_test.go:3: lost\n--- FAIL: TestA (0s)":                                          {"TestA; assert lost @3"},
+		"=== RUN   TestA\n    a_test.go:3: lost":                                               {"TestA; assert lost @3"},
+		"=== RUN   TestA/b\n    a_test.go:3: lost\n--- FAIL: TestA (0s)":                       {"TestA; assert lost @3"},
+		"--- FAIL: TestA (0s)\n a_test.go:1: gone\n a_test.go:1: open 1\n a_test.go:1: open 2": {"TestA; assert gone @1; assert open 2 @1"},
+		"goroutine 6 [select]:\nm.f()\n\t/m/a.go:4\n--- FAIL: TestA (0s)\n a_test.go:1: x":     {"TestA; assert x @1"},
+
+		"=== RUN   TestA\n    a_test.go:3: fine\n--- PASS: TestA (0s)": nil,
 		"":                            nil,
 		"panic: only words\nPASS\nok": nil,
 		"panic: caught\n\ngoroutine 6 [running]:\nm.f()\n\t/m/a_test.go:4\nPASS\nok  \tm\t0.1s": nil,

@@ -177,7 +177,7 @@ func (h *hunt) collect(w *way) {
 	c, isControlled := w.attempt.(controlled)
 	switch {
 	case h.match != nil:
-	case raced && !h.reports(sched.Race):
+	case raced && !h.Races():
 		// The log is of a run without the detector, which went on past this race.
 		quiet := *h.suite
 		quiet.Target = h.suite.Named("")

@@ -17,8 +17,8 @@ type Package struct {
 	Dir        string
 	Module     Module // empty for the standard library
 
-	TestGoFiles, XTestGoFiles []string
-	Error                     *struct{ Err string }
+	GoFiles, TestGoFiles, XTestGoFiles []string
+	Error                              *struct{ Err string }
 
 	overlay replacements
 }
@@ -48,7 +48,7 @@ func (t *Toolchain) List(ctx context.Context, opts Options, patterns ...string) 
 	if err != nil {
 		return nil, err
 	}
-	packages, err := list[Package](ctx, t, opts, patterns, "-e", "-json=ImportPath,Dir,Module,TestGoFiles,XTestGoFiles,Error")
+	packages, err := list[Package](ctx, t, opts, patterns, "-e", "-json=ImportPath,Dir,Module,GoFiles,TestGoFiles,XTestGoFiles,Error")
 	for i, p := range packages {
 		packages[i].overlay = replaced
 		if p.ImportPath == Loose { // go gives files no module, but their folder has one

@@ -1,0 +1,132 @@
+package testlog
+
+import (
+	"cmp"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/runner/build"
+	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/worker/wire"
+)
+
+// This file finds the user's code in stacks, which may be of a program that only imports it.
+
+// InTests reports whether the failure happened under go test, as against in a program.
+func (f *Failure) InTests() bool {
+	inTest := func(frame wire.Frame) bool { return strings.HasSuffix(frame.File, "_test.go") }
+	return f.Test != "" || f.Package != "" || slices.ContainsFunc(f.Frames(), inTest)
+}
+
+// In reports whether a logged frame is of a package's own code. A fork or a new major
+// version has another import path, and a command has none, so those go by their source.
+func In(frame wire.Frame, pkg build.Package) bool {
+	logged := packageOf(frame)
+	if logged == pkg.ImportPath {
+		return true
+	}
+	kin := strings.Contains(wire.TopLevel(logged), ".") && path.Base(unversioned(logged)) == path.Base(unversioned(pkg.ImportPath))
+	if !kin && logged != "main" || !slices.Contains(pkg.GoFiles, baseOf(frame)) {
+		return false
+	}
+	code, _ := pkg.ReadFile(filepath.Join(pkg.Dir, baseOf(frame))) // what cannot be read declares nothing
+	declared := regexp.MustCompile(`(?m)^func (\(.*\) )?` + regexp.QuoteMeta(functionOf(frame)) + `[(\[]`)
+	return declared.Match(code) && (kin || mainClause.Match(code))
+}
+
+var mainClause = regexp.MustCompile(`(?m)^package main\b`)
+
+// Packages returns those that the failure's stacks go through, the likeliest to be at fault first.
+func (f *Failure) Packages(all []build.Package) (on []build.Package) {
+	for _, stack := range f.stacks() {
+		for _, frame := range stack {
+			at := slices.IndexFunc(all, func(pkg build.Package) bool { return packageOf(frame) == pkg.ImportPath })
+			if at < 0 {
+				at = slices.IndexFunc(all, func(pkg build.Package) bool { return In(frame, pkg) })
+			}
+			if at >= 0 && !slices.ContainsFunc(on, func(pkg build.Package) bool { return pkg.ImportPath == all[at].ImportPath }) {
+				on = append(on, all[at])
+			}
+		}
+	}
+	return on
+}
+
+// stacks returns those in which the failure itself shows. Of a dump, the goroutines
+// that wait for a lock come first, since the others may just be idle.
+func (f *Failure) stacks() (stacks [][]wire.Frame) {
+	for _, sign := range f.Signs {
+		if sign.Kind == sched.Assert {
+			continue
+		}
+		for _, access := range sign.Race {
+			stacks = append(stacks, access.Stack)
+		}
+		dump := slices.Clone(sign.Dump)
+		slices.SortStableFunc(dump, func(a, b []wire.Frame) int { return cmp.Compare(idleness(a), idleness(b)) })
+		stacks = append(append(stacks, sign.Stack), dump...)
+	}
+	return stacks
+}
+
+func idleness(stack []wire.Frame) int {
+	if slices.ContainsFunc(stack, func(f wire.Frame) bool { return strings.Contains(f.Func, "Mutex).") }) {
+		return 0
+	}
+	return 1
+}
+
+// Scenes returns the user's frames in each stack in which the failure shows, after MarkStd.
+// No two begin at the same line. Where some goroutines of a dump wait for locks, it has only those.
+func (f *Failure) Scenes() (scenes [][]wire.Frame) {
+	locked := false
+	for _, stack := range f.stacks() {
+		own := runner.Own(stack)
+		if len(own) == 0 || locked && idleness(stack) > 0 && len(scenes) > 1 {
+			continue
+		}
+		locked = locked || idleness(stack) == 0
+		if !slices.ContainsFunc(scenes, func(known []wire.Frame) bool { return known[0] == own[0] }) {
+			scenes = append(scenes, own)
+		}
+	}
+	return scenes
+}
+
+// MarkStd marks the frames that are not the user's. Another machine's paths do not tell: the
+// module may have been in its cache. A stack with none of the module's has only Go's own marked.
+func (f *Failure) MarkStd(pkg build.Package) {
+	known := map[wire.Frame]bool{}
+	isOwn := func(frame wire.Frame) bool {
+		frame.Line, frame.Std = 0, false
+		own, ok := known[frame]
+		if !ok {
+			inModule := pkg.Module.Path != "" && runner.Within(packageOf(frame), pkg.Module.Path)
+			own = frame.Func == "" || strings.HasSuffix(frame.File, "_test.go") || inModule || In(frame, pkg)
+			known[frame] = own
+		}
+		return own
+	}
+	for _, sign := range f.Signs {
+		for _, stack := range sign.Stacks() {
+			some := len(sign.Dump) > 0 || slices.ContainsFunc(stack, isOwn)
+			for i, frame := range stack {
+				stack[i].Std = !isOwn(frame) && (some || !strings.Contains(wire.TopLevel(packageOf(frame)), "."))
+			}
+		}
+	}
+}
+
+var methodName = regexp.MustCompile(`^[^.]+\.(?:\(\*(\w+)\)|(\w+))\.([A-Z]\w*)`)
+
+// Method returns the exported method that a frame is in, and its type. Both are "" if there is none.
+func Method(frame wire.Frame) (typeName, method string) {
+	if m := methodName.FindStringSubmatch(path.Base(typeArguments.ReplaceAllString(frame.Func, ""))); m != nil {
+		return m[1] + m[2], m[3]
+	}
+	return "", ""
+}
