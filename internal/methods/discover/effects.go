@@ -180,7 +180,7 @@ func (p *source) isStd(path string) bool {
 
 // holdsSync reports whether a value of t has a lock, an atomic, a channel or the like
 // in it. Those inside a logger, a file or a timer do not count, and nor does a pool.
-func (p *source) holdsSync(t types.Type) bool {
+func (p *source) holdsSync(t types.Type, apartFrom ...*types.TypeName) bool {
 	seen := map[*types.TypeName]bool{}
 	var holds func(types.Type) bool
 	holds = func(t types.Type) bool {
@@ -190,7 +190,7 @@ func (p *source) holdsSync(t types.Type) bool {
 			switch path := pathOf(name); {
 			case path == "sync", path == "sync/atomic", path == "internal/sync":
 				return name.Name() != "Pool"
-			case p.isStd(path), seen[name]:
+			case p.isStd(path), seen[name], slices.Contains(apartFrom, name):
 				return false
 			}
 			seen[name] = true

@@ -50,7 +50,8 @@ func (p *source) types() (found []Type) {
 	}
 	for _, name := range slices.Clone(names) { // a session, say, comes only from a method of its server
 		for _, s := range p.offspring(forms[name]) {
-			if len(forms[s.concrete]) == 0 {
+			// An iterator, which only takes its container's lock, is for one goroutine.
+			if len(forms[s.concrete]) == 0 && p.holdsSync(s.concrete.Type(), name) {
 				add(s)
 			}
 		}
@@ -181,10 +182,10 @@ func (p *source) staticCallee(e ast.Expr) *types.Func {
 	return nil
 }
 
-// zeroValue is for a type with no constructor. The survey shows what works on it.
+// zeroValue is for a type with no constructor, unless callers are to get it from something else.
 func (p *source) zeroValue(name *types.TypeName) *subject {
 	named, ok := name.Type().(*types.Named)
-	if !ok || !name.Exported() {
+	if !ok || !name.Exported() || p.somethingReturns(name) && !strings.Contains(p.doc(name), "zero") {
 		return nil
 	}
 	code, typ := p.instance(name, named.TypeParams(), nil)

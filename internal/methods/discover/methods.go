@@ -128,7 +128,7 @@ func (p *source) method(m member, siblings []member) (method Method, missing typ
 		if variadic && (isOption(n.typ) || len(pool) == 0) {
 			pool = append([]string{""}, pool[:min(len(pool), maxOptions)]...)
 		}
-		if giver := p.giver(n.typ, siblings); giver != "" && !variadic {
+		if giver := p.giver(n, siblings); giver != "" && !variadic {
 			method.Givers[i] = giver
 		} else if len(pool) == 0 {
 			return method, n.typ
@@ -138,16 +138,16 @@ func (p *source) method(m member, siblings []member) (method Method, missing typ
 	return method, nil
 }
 
-// giver returns a method that hands out a t, such as a ticket or a connection, and needs none for that.
-func (p *source) giver(t types.Type, siblings []member) string {
-	if named := namedIn(t); named == nil || p.isStd(pathOf(named.Obj())) && !types.IsInterface(t) || len(p.wellKnown(t)) > 0 {
+// giver returns a method that hands out what is needed, such as a ticket, unless a caller can make that too.
+func (p *source) giver(n need, siblings []member) string {
+	t, named := n.typ, namedIn(n.typ)
+	if named == nil || p.isStd(pathOf(named.Obj())) && !types.IsInterface(t) || len(p.wellKnown(t))+len(p.made(n)) > 0 {
 		return ""
 	}
 	for _, m := range siblings {
 		results := m.Signature().Results()
 		if m.changes && results.Len() > 0 && types.Identical(results.At(0).Type(), t) {
-			takes := func(param *types.Var) bool { return types.Identical(param.Type(), t) }
-			if _, missing := p.method(m, nil); missing == nil && !slices.ContainsFunc(slices.Collect(m.Signature().Params().Variables()), takes) {
+			if _, missing := p.method(m, nil); missing == nil && !takes(m.Signature(), t) {
 				return m.Name()
 			}
 		}

@@ -204,6 +204,10 @@ func makes(fn *types.Func) bool {
 	return givesOne(fn.Signature()) && !unsafeName.MatchString(fn.Name()) && !sharedName.MatchString(fn.Name())
 }
 
+func takes(sig *types.Signature, t types.Type) bool {
+	return slices.ContainsFunc(slices.Collect(sig.Params().Variables()), func(v *types.Var) bool { return types.Identical(v.Type(), t) })
+}
+
 func givesOne(sig *types.Signature) bool {
 	results := sig.Results()
 	return results.Len() == 1 || results.Len() == 2 && isError(results.At(1).Type())
@@ -223,7 +227,7 @@ func (p *source) made(n need) (codes []string) {
 			continue
 		}
 		callee, sig := p.instantiate(fn, namedIn(n.typ).TypeArgs())
-		if sig == nil || !types.AssignableTo(sig.Results().At(0).Type(), n.typ) {
+		if sig == nil || !types.AssignableTo(sig.Results().At(0).Type(), n.typ) || takes(sig, n.typ) {
 			continue
 		}
 		calls := p.callsOf(callee, sig, n.part(nil, ""))
