@@ -7,8 +7,10 @@ import (
 	"io"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -17,7 +19,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/methods"
+	"github.com/racehunt/racehunt/internal/methods/calls"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/runner/build"
 	"github.com/racehunt/racehunt/internal/sched"
@@ -48,21 +52,34 @@ func explore(t *testing.T, target *runner.Target, runs int) *search.Search {
 }
 
 func exploreWith(t *testing.T, target *runner.Target, options search.Options, workers int) *search.Search {
+	options.Accepts = func(f *judge.Finding) bool { return promiseOf(f) != calls.Made }
 	s := &search.Search{Test: target.Test, Unit: search.Unit{Root: target.Name()}, Options: options}
 	defer s.Close()
 	require.NoError(t, s.Advance(t.Context(), search.Budget{Workers: workers, Alone: true}))
 	return s
 }
 
-func mustPass(t *testing.T, target *runner.Target) {
+func promiseOf(f *judge.Finding) calls.Promise {
+	promise, _ := methods.Promise(f.Fault.Rule)
+	return promise
+}
+
+// broken returns the findings that break a promise.
+func broken(s *search.Search) []*judge.Finding {
+	return slices.DeleteFunc(slices.Clone(s.Findings), func(f *judge.Finding) bool { return promiseOf(f) != calls.Made })
+}
+
+// mustPass returns the promises of what it found.
+func mustPass(t *testing.T, target *runner.Target) (promises []calls.Promise) {
 	asked, _ := strconv.Atoi(os.Getenv("METHODS_RUNS")) // unset is 0
 	runs := cmp.Or(asked, passingRuns)
 	s := explore(t, target, runs)
 	for _, f := range s.Findings {
-		t.Errorf("%s: %s", target.Name(), f.Fault.Message)
+		assert.NotEqual(t, calls.Made, promiseOf(f), "%s: %s", target.Name(), f.Fault.Message)
+		promises = append(promises, promiseOf(f))
 	}
-	assert.Empty(t, s.AllNotes(), target.Name())
 	assert.Equal(t, runs, s.Totals.Schedules, target.Name())
+	return promises
 }
 
 var want = regexp.MustCompile(`// want: (\w+)\ntype (\w+)`)
@@ -73,15 +90,31 @@ func TestPlantedFaultsAreFound(t *testing.T) {
 	require.NoError(t, err)
 	wanted := want.FindAllStringSubmatch(string(source), -1)
 	require.Len(t, suite.Tests, len(wanted))
+	plain := map[string][]byte{}
 	for _, match := range wanted {
 		s := explore(t, suite.Named("TestMethods_"+match[2]), findingRuns)
-		if assert.NotEmpty(t, s.Findings, match[2]) {
-			f := s.Findings[0]
+		if assert.NotEmpty(t, broken(s), match[2]) {
+			f := broken(s)[0]
 			assert.EqualValues(t, match[1], f.Fault.Kind, match[2])
 			assert.False(t, f.Flaky, match[2])
 			t.Logf("%s: schedule %d", match[2], f.Number)
+			for _, file := range f.First.Files {
+				if file.Name == calls.TestFile {
+					plain[match[2]+"_test.go"] = file.Data
+				}
+			}
 		}
 	}
+
+	// Each finding's plain test compiles, with its stubs.
+	require.Len(t, plain, len(wanted))
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(dir, os.DirFS(".")))
+	for name, code := range plain {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, "planted", name), code, 0o600))
+	}
+	out, err := exec.Command("go", "-C", dir, "vet", "./planted").CombinedOutput()
+	assert.NoError(t, err, string(out))
 }
 
 func TestOneFaultDoesNotHideAnother(t *testing.T) {
@@ -111,30 +144,22 @@ func TestFixedTwinsPass(t *testing.T) {
 	suite := suiteOf(t, "./fixed")
 	assert.Empty(t, suite.Notes, "every method is judged in full")
 	for _, target := range suite.Targets() {
-		mustPass(t, target)
+		assert.Empty(t, mustPass(t, target), target.Name())
 	}
 }
 
 func TestInnocentTypesPass(t *testing.T) {
 	suite := suiteOf(t, "./innocent")
-	assert.Equal(t, []string{
-		"Agenda: left out Do (writes with no lock what a chain of set-up calls does)",
-		"Agenda: not judged Every (no synchronisation: set-up, or a forgotten lock)",
-		"Gauge: left out Flush (calls Advance, whose doc comment limits concurrent use)",
-		"Gauge: left out Advance, Decay (may not be called at any time, by its doc comment)",
-		"Gauge: not judged Sample (no synchronisation: set-up, or a forgotten lock)",
-		"Lonely is left out: its doc comment limits concurrent use",
-		"Quota: not judged Configure, Use (no synchronisation: set-up, or a forgotten lock)",
-		"Server: only as the first call Start (makes channels or locks with nothing to guard it, as start-up does)",
-		"Sharded: not judged SetLabel (no synchronisation: set-up, or a forgotten lock)",
-		"Sharded: results not compared for Sum (more than one step by design)",
-		"Slot: results compared only at rest for Len (a count beside lock-free data)",
-		"Tracker: left out Wait (waits for a WaitGroup, so is to follow the other calls)",
-		"Tracker: results not compared for Run (more than one step by design)",
-	}, suite.Notes)
-	assert.Len(t, suite.Tests, 18)
+	assert.Empty(t, suite.Notes, "every method is called")
+	assert.NotContains(t, suite.Tests, "TestMethods_Line")
+	advice := map[string]calls.Promise{
+		"Agenda": calls.Unknown, "Server": calls.Unknown, "Quota": calls.Unknown, "Lonely": calls.Disclaimed,
+	}
 	for _, target := range suite.Targets() {
-		mustPass(t, target)
+		promises := mustPass(t, target)
+		if want, ok := advice[strings.TrimPrefix(target.Name(), "TestMethods_")]; ok {
+			assert.Contains(t, promises, want, target.Name())
+		}
 	}
 }
 
@@ -154,11 +179,12 @@ func TestInventedCallsDoNoHarm(t *testing.T) {
 
 	suite := suiteOf(t, "./harmful")
 	notes := strings.Join(suite.Notes, "\n")
-	for _, named := range []string{"FlushAll (", "Wipe (changes " + file, "Shell (starts a subprocess)", "Raw (reaches syscall.Unlink)",
+	for _, named := range []string{"FlushAll (", "Wipe (changes " + file, "Shell (starts a subprocess)", "Raw (makes a raw system call)",
+		"Shredder is left out: no method that changes it can be called",
 		"Eager is left out: harmful.NewEager() changes " + file} {
 		assert.Contains(t, notes, named)
 	}
-	assert.NotContains(t, notes, "left out Note", "a file in its own folder is no harm")
+	assert.NotContains(t, notes, "never called Note", "a file in its own folder is no harm")
 
 	client := suite.Named("TestMethods_Client")
 	s := explore(t, client, 12)

@@ -36,3 +36,13 @@ func NewEager() *Eager {
 }
 
 func (e *Eager) Count() int32 { return e.n.Add(1) }
+
+// Shredder could pass only because nothing that changes it is ever called.
+type Shredder struct{ n atomic.Int32 }
+
+func (s *Shredder) Count() int32 { return s.n.Load() }
+
+func (s *Shredder) Shred() {
+	os.Remove(file())
+	s.n.Add(1)
+}

@@ -89,3 +89,31 @@ func (q *Quota) Take() bool {
 }
 
 func (q *Quota) cost() int { return 1 + len(q.weights) }
+
+// Line has one owner, and only borrows its buffer from a pool.
+type Line struct {
+	text []byte
+	home *sync.Pool
+}
+
+func (l *Line) Add(word string) { l.text = append(l.text, word...) }
+func (l *Line) Free()           { l.home.Put(l.text) }
+
+// Kiln asks whether it is lit before it is set up, which does not make that safe.
+type Kiln struct {
+	mu   sync.Mutex
+	lit  bool
+	heat int
+}
+
+func (k *Kiln) Lit() bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.lit
+}
+
+func (k *Kiln) SetHeat(heat int) {
+	if !k.Lit() {
+		k.heat = heat
+	}
+}

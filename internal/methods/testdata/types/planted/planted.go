@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 type node struct {
@@ -426,3 +427,114 @@ func (x *Polite) Visit() {
 	}
 	x.inside.Add(-1)
 }
+
+// Tickets says that it is safe, in words that also serve to restrict a method.
+//
+// want: invariant
+type Tickets struct{ last atomic.Int64 }
+
+// Next returns a new number. It can be called from multiple goroutines.
+func (x *Tickets) Next() int64 {
+	n := x.last.Load() + 1
+	x.last.Store(n)
+	return n
+}
+
+// Timed lets two callers win, and measures how long that took.
+//
+// want: invariant
+type Timed struct{ taken atomic.Bool }
+
+func observe(time.Duration) {}
+
+func (x *Timed) Claim() bool {
+	start := time.Now()
+	defer func() { observe(time.Since(start)) }()
+	if x.taken.Load() {
+		return false
+	}
+	x.taken.Store(true)
+	return true
+}
+
+// Label is safe for concurrent use, or so it says: it has no lock at all.
+//
+// want: race
+type Label struct{ text string }
+
+func (x *Label) Set(text string) { x.text = text }
+
+// Lenient locks to write, and not to read.
+//
+// want: race
+type Lenient struct {
+	mu sync.Mutex
+	n  int
+}
+
+func (x *Lenient) lock() func() { x.mu.Lock(); return x.mu.Unlock }
+func (x *Lenient) Len() int     { return x.n }
+
+func (x *Lenient) Add() {
+	defer x.lock()()
+	x.n++
+}
+
+type Hasher interface{ Sum(key []byte) uint64 }
+
+type Settings struct {
+	Hasher Hasher
+	Parts  int
+}
+
+// Shards takes its read lock twice, and can be made only with a stub in its settings.
+//
+// want: deadlock
+type Shards struct {
+	mu       sync.RWMutex
+	settings Settings
+}
+
+func NewShards(settings Settings) *Shards {
+	if settings.Hasher == nil || settings.Parts == 0 {
+		panic("incomplete settings")
+	}
+	return &Shards{settings: settings}
+}
+
+func (x *Shards) Size() int { x.mu.RLock(); defer x.mu.RUnlock(); return x.settings.Parts }
+func (x *Shards) Grow()     { x.mu.Lock(); defer x.mu.Unlock(); x.settings.Parts++ }
+
+func (x *Shards) Owner(key []byte) uint64 {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	return x.settings.Hasher.Sum(key) % uint64(x.Size())
+}
+
+type Room struct{ name string }
+
+// Rooms makes two of what should be one, though they are equal.
+//
+// want: invariant
+type Rooms struct{ all sync.Map }
+
+func (x *Rooms) GetOrCreate(name string) *Room {
+	if room, ok := x.all.Load(name); ok {
+		return room.(*Room)
+	}
+	room := &Room{name}
+	x.all.Store(name, room)
+	return room
+}
+
+type Loan struct{ lender *Lender }
+
+// Lender loses count when two loans come back, which only it can have made.
+//
+// want: invariant
+type Lender struct{ out atomic.Int64 }
+
+func (x *Lender) Out() int64  { return x.out.Load() }
+func (x *Lender) Lend() *Loan { x.out.Add(1); return &Loan{x} }
+
+func (x *Lender) Return(loan *Loan) { loan.lender.out.Store(x.out.Load() - 1) }
