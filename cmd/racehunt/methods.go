@@ -13,7 +13,8 @@ const methodsUsage = `usage: racehunt methods [flags] [packages]
 
 Finds concurrency bugs with no test. For each type that is built for concurrent
 use, it invents calls on two or three goroutines, and reports a data race, or a
-panic, deadlock, leak or results that no serial order of the same calls has. A
+panic, deadlock, leak or results that no serial order of the same calls has. One
+that breaks no promise, as a race of a setter may not, is only listed. A
 package may be your own or a dependency. The calls cannot start a process, reach
 a real socket, or change a file outside a temporary folder. With no -runs or
 -time, a type gets up to 2,000 schedules for each method of its package's largest
@@ -30,7 +31,7 @@ Examples:
   racehunt methods ./...
   racehunt methods -type '^Pool$' -time 1m github.com/panjf2000/ants/v2
 
-Exit status: 0 nothing found, 1 a finding, 2 racehunt could not do the job.
+Exit status: 0 no promise is broken, 1 one is, 2 racehunt could not do the job.
 `
 
 func runMethods(ctx context.Context, args []string) int {
