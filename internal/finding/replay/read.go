@@ -11,8 +11,10 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -26,6 +28,9 @@ const (
 	maxBytes   = 64 << 20
 	maxChoices = 200_000
 	maxPattern = 64 << 10
+	maxRuns    = 10_000 // of a test in one replay, each of which takes memory until the end
+	maxTests   = 20_000 // in one list
+	maxDepth   = 1000   // of a subtest
 	maxCount   = 1_000_000
 	maxDrain   = 1_000_000
 	maxSpan    = 1 << 60 // nanoseconds that can be added to the clock safely
@@ -67,7 +72,7 @@ func Read(in io.Reader) (*File, error) {
 	}
 	// The version comes first, since a newer file may differ in every other way.
 	var head struct {
-		Format  any
+		Format  json.RawMessage
 		Version json.Number
 	}
 	switch err := json.NewDecoder(bytes.NewReader(data)).Decode(&head); {
@@ -75,11 +80,14 @@ func Read(in io.Reader) (*File, error) {
 		return nil, errors.New("the file is truncated: its JSON stops in the middle")
 	case err != nil && bytes.Contains(data, []byte(Format)):
 		return nil, fmt.Errorf("the replay file is damaged: %w", err)
-	case err != nil || head.Format != Format:
+	case err != nil || string(head.Format) != strconv.Quote(Format):
 		return nil, errors.New("not a racehunt replay file; a run writes those as findings/*/replay.json")
 	}
 	if version, _ := head.Version.Int64(); version > Version {
 		return nil, fmt.Errorf("the file has version %d, and this racehunt reads version %d: install a newer racehunt", version, Version)
+	}
+	if err := checkLengths(data); err != nil {
+		return nil, fmt.Errorf("the replay file is not valid: %w", err)
 	}
 	f, decoder := &File{}, json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
@@ -92,7 +100,25 @@ func Read(in io.Reader) (*File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the replay file is not valid: %s", strings.TrimPrefix(err.Error(), "json: "))
 	}
+	f.Count = min(f.Count, maxRuns/(1+strings.Count(f.CPU, ","))) // the earlier runs go as they did
 	return f, nil
+}
+
+// checkLengths refuses a list that is too long before it is decoded: two bytes of JSON can become a hundred.
+func checkLengths(data []byte) error {
+	tokens := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	for {
+		if _, err := tokens.ReadToken(); err != nil || tokens.StackDepth() == 0 {
+			return nil //nolint:nilerr // decoding says what is wrong with the syntax
+		}
+		kind, length := tokens.StackIndex(tokens.StackDepth())
+		if kind == '{' { // its names count too
+			length /= 2
+		}
+		if length > maxChoices {
+			return fmt.Errorf("it has more than %d %.40s", maxChoices, tokens.StackPointer().Parent().LastToken())
+		}
+	}
 }
 
 var (
@@ -133,6 +159,12 @@ func (f *File) checkSelection() error {
 	}
 	if f.Count < 0 || f.Count > maxCount || f.Parallel < 0 || !cpuList.MatchString(f.CPU) || !shuffle.MatchString(f.Shuffle) {
 		return errors.New("count, cpu, parallel and shuffle must be values that go test takes")
+	}
+	for _, tests := range [][]string{f.Only, f.Without, f.After} {
+		tooDeep := func(name string) bool { return len(name) > maxPattern || strings.Count(name, "/") > maxDepth }
+		if len(tests) > maxTests || slices.ContainsFunc(tests, tooDeep) {
+			return fmt.Errorf("only, without and after must each name at most %d tests, with names of a usual length", maxTests)
+		}
 	}
 	for _, pattern := range []string{f.Run, f.Skip} {
 		if len(pattern) > maxPattern || strings.ContainsRune(pattern, 0) {

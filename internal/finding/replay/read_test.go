@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -90,6 +91,8 @@ func TestRefusals(t *testing.T) {
 		with(`"calls": 1`, `"calls": 1, "x": 1`):            `no "x"`,
 		with(`"variant": "faulty"`, `"test": "TestX"`):      "must name",
 	}
+	cases[with(`"run": "TestGet/hot"`, `"only": ["T`+strings.Repeat(`", "T`, maxTests)+`"]`)] = "at most"
+	cases[with(`"run": "TestGet/hot"`, `"without": ["T`+strings.Repeat("/a", 2*maxDepth)+`"]`)] = "at most"
 	for _, pkg := range []string{"", "-toolexec=x", "../x", "./x", "/etc", "a/../b", "a/...", "a@v1", "a b", `C:\\x`, "a//b", "a/"} {
 		cases[with("example.com/m/cache", pkg)] = "no import path"
 	}
@@ -106,6 +109,22 @@ func (endless) Read(p []byte) (int, error) { return len(p), nil }
 func TestEndlessInputIsRefused(t *testing.T) {
 	_, err := Read(io.MultiReader(strings.NewReader(sample), endless{}))
 	assert.ErrorContains(t, err, "larger than")
+}
+
+func TestRunsAreBounded(t *testing.T) {
+	f, err := Read(strings.NewReader(strings.Replace(sample, `"run":`, `"count": 1000000, "cpu": "1,2", "run":`, 1)))
+	require.NoError(t, err)
+	assert.Equal(t, maxRuns/2, f.Schedule().Scope.Count)
+}
+
+func TestALongListIsRefusedBeforeItIsDecoded(t *testing.T) {
+	text := strings.Replace(sample, `"choices": [`, `"choices": [`+strings.Repeat("{},", 10*maxChoices), 1)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err := Read(strings.NewReader(text))
+	runtime.ReadMemStats(&after)
+	require.ErrorContains(t, err, "more than 200000 choices")
+	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(12*len(text)))
 }
 
 func TestWrittenSchedulesReadBack(t *testing.T) {
