@@ -5,7 +5,7 @@ import "slices"
 // hooks is every change that racehunt makes to Go's own source. Each edit goes
 // on an existing line, so line numbers in stack traces still hold. The code
 // that the edits call is in _std.
-var hooks = slices.Concat(guardHooks, engineHooks, worldHooks)
+var hooks = slices.Concat(guardHooks, engineHooks, worldHooks, waitHooks)
 
 var engineHooks = []Hook{
 	{
@@ -229,7 +229,7 @@ var engineHooks = []Hook{
 	{
 		Name: "gc", Why: "GC takes no steps, and finalizers have run when it returns", Proof: "TestGC",
 		Edits: []Edit{
-			{File: "runtime/mgc.go", In: "GC", First: `if rhDriver.oneP { defer rhCollected(RhDetach()) }`},
+			{File: "runtime/mgc.go", In: "GC", First: `if rhDriver.oneP { defer rhCollected(rhCollecting()) }`},
 		},
 	},
 	{

@@ -42,8 +42,12 @@ var worldHooks = []Hook{
 	},
 	{
 		Name: "syscallwakes", Why: "a system call wakes those who wait for its pipe", Proof: "TestBlockingPipe",
-		Edits: append(inSyscallStubs("Close", `defer rhChanged()`, "darwin_amd64", "darwin_arm64"),
-			Edit{File: "syscall/syscall_unix.go", In: "Read|Write", First: `defer rhChanged()`, Matches: 2}),
+		Edits: []Edit{
+			{File: "syscall/zsyscall_darwin_amd64.go", In: "Close", First: `defer rhChanged()`},
+			{File: "syscall/zsyscall_darwin_arm64.go", In: "Close", First: `defer rhChanged()`},
+			{File: "syscall/syscall_unix.go", In: "Read|Write", First: `defer rhChanged()`, Matches: 2},
+			{File: "syscall/syscall_linux.go", In: "Syscall6?", Find: `runtime_exitsyscall\(\)`, Put: `$0; rhReturned()`, Matches: 2},
+		},
 	},
 	{
 		Name: "fifo", Why: "opening a FIFO waits for its other end", Proof: "TestFIFO",
@@ -91,10 +95,8 @@ var worldHooks = []Hook{
 		},
 	},
 	{
-		Name: "socketcalls", Why: "system calls on a simulated socket are served in memory", Proof: "TestUDP",
+		Name: "socketcalls", Why: "messages and raw calls on a simulated socket are steps", Proof: "TestUDP",
 		Edits: []Edit{
-			{File: "syscall/syscall_linux.go", In: "Syscall", First: `if rhNamesSocket(trap, a1, a2, a3) { return rhSocketCall(trap, a1, a2, a3, 0, 0, 0) }`},
-			{File: "syscall/syscall_linux.go", In: "(Raw)?Syscall6", First: `if rhNamesSocket(trap, a1, a2, a3) { return rhSocketCall(trap, a1, a2, a3, a4, a5, a6) }`, Matches: 2},
 			{File: "internal/poll/fd_unix.go", In: `FD.Read(From|Msg)\w*`, First: `if fd.rhEnter(rhReads) { defer rhLeave() }`, Matches: 6},
 			{File: "internal/poll/fd_unix.go", In: `FD.Write(To|Msg)\w*`, First: `if fd.rhEnter(rhWrites) { defer rhLeave() }`, Matches: 6},
 			{File: "internal/poll/fd_unix.go", In: "FD.RawRead", First: `f, rhEntered := fd.rhEnterRaw(rhReads, f); if rhEntered { defer rhLeave() }`},
@@ -232,9 +234,9 @@ func openFileStep(file, methods, op string, matches int) Edit {
 }
 
 // inSyscallStubs edits a function that package syscall generates for each
-// platform: on Linux wherever there is a race detector, and on the others given.
-func inSyscallStubs(function, first string, others ...string) (edits []Edit) {
-	for _, platform := range append(others, "linux_amd64", "linux_arm64", "linux_loong64", "linux_ppc64le", "linux_riscv64", "linux_s390x") {
+// platform, on Linux wherever there is a race detector.
+func inSyscallStubs(function, first string) (edits []Edit) {
+	for _, platform := range []string{"linux_amd64", "linux_arm64", "linux_loong64", "linux_ppc64le", "linux_riscv64", "linux_s390x"} {
 		edits = append(edits, Edit{File: "syscall/zsyscall_" + platform + ".go", In: function, First: first})
 	}
 	return edits

@@ -92,7 +92,7 @@ func addEdited(files map[string][]byte, goroot string, minor int, hooks []Hook) 
 // addTree adds the source files under root, tests apart, at the directory to.
 func addTree(files map[string][]byte, tree fs.FS, root, to string) error {
 	return fs.WalkDir(tree, root, func(name string, _ fs.DirEntry, err error) error {
-		if err != nil || path.Ext(name) != ".go" && path.Ext(name) != ".s" || strings.HasSuffix(name, "_test.go") {
+		if err != nil || !slices.Contains([]string{".go", ".s", ".c"}, path.Ext(name)) || strings.HasSuffix(name, "_test.go") {
 			return err
 		}
 		text, err := fs.ReadFile(tree, name)

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/racehunt/racehunt"
 	"github.com/racehunt/racehunt/internal/sched"
@@ -79,6 +80,8 @@ func (r *Result) faultAtEnd() *wire.Fault {
 	switch {
 	case r.End == sched.Deadlocked, r.End == sched.Stuck && r.TestIdle:
 		return r.deadlock()
+	case r.End == sched.Stuck && r.TimedOut > 0:
+		return livelock(fmt.Sprint("the test was still sleeping and waking at its -timeout of ", time.Duration(r.TimedOut)))
 	case r.End == sched.Stuck:
 		return livelock("the test was still sleeping and waking after ten minutes of virtual time")
 	case r.End == sched.OutOfSteps:
@@ -111,7 +114,11 @@ func (r *Result) deadlock() *wire.Fault {
 			waits = append(waits, wait)
 		}
 	}
-	fault.Message = "the test waits for ever: " + strings.Join(waits, ", ")
+	until := "for ever"
+	if r.TimedOut > 0 {
+		until = fmt.Sprint("past its -timeout of ", time.Duration(r.TimedOut))
+	}
+	fault.Message = "the test waits " + until + ": " + strings.Join(waits, ", ")
 	return fault
 }
 

@@ -39,6 +39,7 @@ type Program struct {
 	Args       []string
 	Mode       wire.Mode
 	Date       Date
+	Model      Model
 	bootData   uint64          // as in wire.Boot
 	looseSeeds uint64          // so too
 	lists      bool            // and this
@@ -147,7 +148,7 @@ func (w *Worker) launch() (err error) {
 		defer theirs[i].Close()
 	}
 
-	w.cmd = exec.Command(w.program.Binary, w.program.Args...)
+	w.cmd = exec.Command(w.program.Binary, w.program.args()...)
 	w.cmd.Dir, w.cmd.Stdout, w.cmd.Stderr = w.program.Dir, output, output
 	if w.program.Invented {
 		w.cmd.Dir = temp
@@ -164,7 +165,8 @@ func (w *Worker) launch() (err error) {
 	if w.program.IgnoresRaces {
 		detector += " report_bugs=0"
 	}
-	boot := wire.Boot{Date: int64(w.program.Date), Data: w.program.bootData, Loose: w.program.looseSeeds, Lists: w.program.lists}
+	boot := wire.Boot{Date: int64(w.program.Date), Data: w.program.bootData, Loose: w.program.looseSeeds, Lists: w.program.lists,
+		Procs: w.program.Model.Procs, FirstModel: w.program.Model.First}
 	w.cmd.Env = append(w.cmd.Environ(), detector, wire.Env(w.program.Mode, fds[0], fds[1], fds[2], boot, w.program.ImportPath))
 	// Controlled workers draw the same random names. Native ones need paths short enough for a socket.
 	if w.program.Mode != wire.Native {

@@ -220,7 +220,7 @@ var ErrWarmUp = errors.New("the test does not get through its warm-up")
 func (r *Runner) prepare(ctx context.Context, request *wire.Request) error {
 	cold := request.Plan.Cold || request.Scope.Whole
 	program := r.programFor(request)
-	if cold || !reflect.DeepEqual(r.serves, request.Scope) || r.worker != nil && r.worker.program.Date != program.Date {
+	if cold || !reflect.DeepEqual(r.serves, request.Scope) || r.worker != nil && !r.worker.program.startsLike(program) {
 		r.Close()
 	}
 	if r.worker != nil {
@@ -252,10 +252,11 @@ func (r *Runner) prepare(ctx context.Context, request *wire.Request) error {
 	return r.rehearse(ctx, warmUp)
 }
 
-// programFor gives the program the date of a schedule that was saved on another day.
+// programFor gives the program the date and the model of a schedule that another run saved.
 func (r *Runner) programFor(request *wire.Request) Program {
 	program := r.Program
 	program.Date = cmp.Or(Date(request.Plan.Date), program.Date)
+	program.Model = program.Model.with(request.Plan.Limits)
 	return program
 }
 

@@ -110,6 +110,7 @@ func (b *Builder) program(ctx context.Context, pkg build.Package, binary string,
 	context.AfterFunc(ctx, func() { time.AfterFunc(lastTeardowns, func() { close(abandoned) }) })
 	p := Program{Binary: binary, Dir: pkg.Dir, ImportPath: pkg.ImportPath, ModuleDir: pkg.Module.Dir,
 		Mode: wire.Controlled, Date: b.Date, Scratch: b.scratch.Dir, Timeout: b.Timeout, Args: args, files: b.files, abandoned: abandoned}
+	p.Model.Procs = procs()
 	if b.Native {
 		p.Mode = wire.Native
 	} else if b.Debug {
@@ -163,6 +164,7 @@ func (b *Builder) Suite(ctx context.Context, toolchain *build.Toolchain, pkg bui
 		args = append(args, "-test.v=true")
 	}
 	program := b.program(ctx, pkg, binary, append(args, b.Args...)...)
+	program.Model.Timeout = b.Timeout
 	suite := &Suite{Target: &Target{Package: pkg, Test: Test{Program: program}, Flags: b.Flags}}
 	return suite, suite.greet(ctx)
 }

@@ -1,9 +1,9 @@
 package sched
 
-// The virtual clock stands still while goroutines work, with four exceptions:
-// a strategy may hold them up, for at most the slack in all; each reading adds
-// a little; so does work on files; and a program that never blocks is charged for
-// its steps, at about the rate of a real processor, so that it still sees its timers.
+// The virtual clock leaps to the next timer when all goroutines wait. While they
+// work, it moves by the least time that their steps and readings take (see work.go),
+// and by what a strategy holds them up, which is at most the slack in all. A program
+// that never blocks is charged more for its steps, so that it still sees its timers.
 const (
 	readingCost = 101 // ns; odd, since programs draw lots from the low digits
 	stepCost    = 100 // ns
@@ -41,6 +41,7 @@ const (
 	// go test's default timeout, and enough firings to tell a loop from a long sleep.
 	stuckAfter   = 10 * 60 * 1e9
 	stuckFirings = 20_000
+	fewFirings   = 10 // a test that times out after fewer was waiting, not looping
 
 	// Timers further off than this are how programs say "never".
 	never = 50 * 365 * 24 * 3600 * 1e9
@@ -53,12 +54,16 @@ type clock struct {
 	now, start int64
 	timers     timerHeap
 	shelved    []*Timer // resident timers, held back once the test has ended
+	work       work
+	timeout    int64 // go test's, or 0
+	deadline   int64 // when that runs out
 
 	busy     int64 // steps since all goroutines were last blocked
 	credit   int64 // time earned by those steps and not yet passed
 	paid     int64 // and passed without a timer firing
 	naps     int64
-	changes  int // to folders, since all goroutines were last blocked
+	shortest int64 // the least span of a timer; it grows with each short one that comes due amid work
+	changes  int   // to folders, since all goroutines were last blocked
 	firings  int
 	realTime int64 // since the schedule began
 	realBusy int64 // real time since all goroutines were last blocked
@@ -84,6 +89,7 @@ func (s *Scheduler) StartClockAt(now int64) { s.clock.start = now }
 func (s *Scheduler) Read() int64 {
 	c := &s.clock
 	s.payCredit()
+	c.payWork()
 	cost := int64(readingCost)
 	c.readings++
 	if c.busy++; c.busy > hurriedGrace {
@@ -122,7 +128,8 @@ func (t *Task) LookIsStep() bool {
 }
 
 // Look notes that the program reads the clock in t's latest step.
-func (s *Scheduler) Look(t *Task) {
+func (s *Scheduler) Look(t *Task, site uint32) {
+	s.computeUpTo(site)
 	if t.lookedIn != t.steps {
 		t.lookedIn = t.steps
 		s.mark(MarkNow, 0, Point{})
@@ -170,6 +177,7 @@ func (s *Scheduler) Phase(wall int64) int64 {
 // Work charges the clock for an operation that is about to happen.
 func (s *Scheduler) Work(op Op) {
 	c := &s.clock
+	s.charge(op)
 	if op.Smooth(false) {
 		return
 	}

@@ -24,6 +24,9 @@ const (
 	Eager                 // as soon as it is set, which leaves the waiter to the strategy like any other goroutine
 )
 
+// Processors is how many a controlled program is told about, so that it sizes its pools alike on every machine.
+const Processors = 4
+
 // ClockKey stands for the clock wherever a goroutine's key is expected.
 const ClockKey = 1
 
@@ -58,6 +61,11 @@ type Limits struct {
 	Date int64 `json:",omitempty"`
 	// FixedPhase keeps the data seed from shifting the wall clock within the second.
 	FixedPhase bool `json:",omitempty"`
+
+	// Like Date, these belong to the process, and are set only where they are not the run's own.
+	Timeout    int64 `json:",omitempty"` // go test's, in ns; negative for none
+	Procs      int   `json:",omitempty"` // what GOMAXPROCS reports at first
+	FirstModel bool  `json:",omitempty"` // steps take no time, and waits outside Go are real, as replay files before version 3 need
 }
 
 // A Plan describes one schedule.

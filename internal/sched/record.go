@@ -101,6 +101,7 @@ type Measures struct {
 	Polling     bool  // it ended in a long run of nothing but polls
 	TimerSet    bool  // and with a timer still to fire
 	TestIdle    bool  // no test's own goroutine took part in the latter half
+	TimedOut    int64 // go test's -timeout, if that is what it was Stuck at
 	Truncated   bool  // the records stop before the schedule did
 }
 

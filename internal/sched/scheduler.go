@@ -262,7 +262,7 @@ func (s *Scheduler) stop(end End) {
 	}
 	half := (s.Steps - s.progress.step) / 2
 	s.Polling, s.TimerSet = s.polling > half, len(s.clock.timers) > 0
-	s.TestIdle = s.testStep < s.Steps-half
+	s.TestIdle = s.testStep < s.Steps-half || s.TimedOut > 0 && s.clock.firings < fewFirings
 	if s.last.State == Running {
 		s.last.State = Frozen
 	}

@@ -39,6 +39,7 @@ type Task struct {
 	Entry  uintptr // the function it started in
 	Quiet  int32   // above 0 inside an operation that counts as one step
 	Tags   uint32  // how many keys with an address it has put into maps
+	InCall bool    // one of its system calls is being served
 	Socket any     // the simulated one that it used last
 
 	epoch    uint32

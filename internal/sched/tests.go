@@ -71,7 +71,7 @@ func (s *Scheduler) SetState(t *Test, state TestState) {
 	}
 	if s.drainFrom == 0 {
 		s.progress = progress{step: s.Steps, time: s.clock.now}
-		s.clock.firings, s.clock.naps, s.clock.changes = 0, 0, 0
+		s.clock.firings, s.clock.naps, s.clock.shortest, s.clock.changes = 0, 0, 0, 0
 	}
 }
 

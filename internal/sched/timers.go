@@ -13,6 +13,7 @@ type Timer struct {
 	tie      uint64
 	laps     uint64 // how often it has been armed since it was set
 	span     int64  // the duration it was last set for
+	worked   int64  // how much time steps had taken by then
 	slot     int    // position in the heap, plus 1
 	resident bool
 	inOnce   bool // as in Task
@@ -23,7 +24,8 @@ func (t *Timer) Pending() bool { return t.slot > 0 }
 
 // Set starts or restarts t, on behalf of the running goroutine.
 func (s *Scheduler) Set(t *Timer, when, period int64, at Point) {
-	if paid := s.payCredit(); when < never {
+	span := when - s.clock.now
+	if paid := s.payCredit() + s.clock.payWorkBefore(span); when < never {
 		when += paid
 	}
 	by := s.last
@@ -33,19 +35,28 @@ func (s *Scheduler) Set(t *Timer, when, period int64, at Point) {
 	t.test, t.laps = by.Test, 0
 	t.test.vary()
 	t.resident, t.inOnce = t.resident || by.resident, by.InOnce > 0
-	s.arm(t, when)
+	s.arm(t, s.clock.notTooSoon(when))
 }
 
 // Repeat sets a periodic timer for the first of its times that is still to come.
 func (s *Scheduler) Repeat(t *Timer) {
 	if t.Period < never {
-		s.arm(t, t.When+t.Period*(1+max(s.clock.now-t.When, 0)/t.Period))
+		s.arm(t, t.When+t.Period*(1+max(s.clock.now+s.clock.shortest-t.When, 0)/t.Period))
 	}
+}
+
+// notTooSoon lengthens a short timer, once so many have come due that the program never rests.
+func (c *clock) notTooSoon(when int64) int64 {
+	if when <= c.now {
+		return when
+	}
+	return max(when, c.now+c.shortest)
 }
 
 func (s *Scheduler) arm(t *Timer, when int64) {
 	s.Stop(t)
 	t.laps++
+	t.worked = s.clock.work.paid
 	t.When, t.tie = when, Mix(s.plan.Data^t.key, t.laps) // not by when, which the tests before it shift
 	s.clock.timers.add(t)
 	s.timing.armed(t)
@@ -77,6 +88,9 @@ func (s *Scheduler) Due() *Timer {
 	}
 	t := s.clock.timers[0]
 	s.clock.timers.remove(t)
+	if s.last != &s.Clock && 0 < t.span && t.span < longestNap && !s.plan.FirstModel {
+		s.clock.shortest = min(s.clock.shortest+napGrowth, longestNap)
+	}
 	if object := t.Origin.Object; s.last == &s.Clock && object != 0 && object != s.Clock.pending.Object {
 		s.Touch(object) // it shares the step of an earlier one
 	}
@@ -93,6 +107,12 @@ func (s *Scheduler) inReach(t *Timer) bool {
 	return t.When-s.clock.now <= s.plan.Slack-s.Stall
 }
 
+// SetTimeout starts go test's alarm, or with 0 stops it.
+func (s *Scheduler) SetTimeout(ns int64) {
+	c := &s.clock
+	c.timeout, c.deadline = ns, c.now+min(ns, never)
+}
+
 // idle decides whether the clock should move now that nothing can run.
 func (s *Scheduler) idle() End {
 	c := &s.clock
@@ -101,6 +121,9 @@ func (s *Scheduler) idle() End {
 	switch {
 	case s.drainFrom == 0 && none:
 		return Deadlocked
+	case s.drainFrom == 0 && c.timeout > 0 && c.timers[0].When > c.deadline && s.stage.keeper == nil:
+		s.TimedOut = c.timeout
+		return Stuck
 	case s.drainFrom == 0 && c.firings > stuckFirings && c.now-s.progress.time > stuckAfter:
 		return Stuck
 	case s.drainFrom > 0 && (none || c.firings > s.plan.Drain):
@@ -125,6 +148,7 @@ func (s *Scheduler) advance(interrupted *Task, early bool) {
 		c.naps++
 	}
 	c.now += wait
+	c.work.owed, c.work.overlap = 0, 0 // it was done meanwhile
 	c.woken, c.interrupted = nil, interrupted
 	s.Clock.pending = Point{Op: OpClock, Object: t.Origin.Object, Site: t.Origin.Site, Stack: t.Origin.Stack}
 	if early {
@@ -136,8 +160,9 @@ func (s *Scheduler) advance(interrupted *Task, early bool) {
 }
 
 // wakeLatency returns how late the first timer is, which stops short of making another one due.
+// A program that reads the clock a few steps after it has set the timer must see all of its span pass.
 func (c *clock) wakeLatency() int64 {
-	late := int64(wakeCost)
+	late := min(wakeCost+c.work.paid-c.timers[0].worked, slop)
 	for _, next := range c.timers[1:min(len(c.timers), 3)] { // the heap's second is one of these
 		late = min(late, (next.When-c.timers[0].When)/2)
 	}

@@ -25,7 +25,7 @@ import (
 // What a replay file says it is.
 const (
 	Format  = "racehunt replay"
-	Version = 2
+	Version = 3
 )
 
 // firstDate is the clock's in every file of version 1: noon on 2026-06-01.
@@ -100,6 +100,10 @@ type Limits struct {
 
 	Date       int64 `json:"date_unix,omitempty"`
 	FixedPhase bool  `json:"fixed_phase,omitempty"`
+
+	Timeout    int64 `json:"timeout_ns,omitempty"`
+	Procs      int   `json:"procs,omitempty"`
+	FirstModel bool  `json:"first_model,omitempty"`
 }
 
 // A Choice is a [sched.Choice] with names for keys.
@@ -137,9 +141,8 @@ func New(t *runner.Target, failed *runner.Result, message string, run *trace.Tra
 	f := &File{Format: Format, Version: Version, Scenario: t.Scenario, Variant: t.Variant,
 		Versions: versionsOf(t), IgnoreRaces: t.Test.IgnoresRaces,
 		Failure: Failure{fault.Kind, fault.Rule, fault.Identity(), withoutPaths(message), identity.Lines(t.Package, fault)},
-		Data:    s.Plan.Data, Cold: s.Plan.Cold, Limits: Limits(s.Plan.Limits),
+		Data:    s.Plan.Data, Cold: s.Plan.Cold, Limits: Limits(t.Test.Pin(s.Plan.Limits)),
 		Goroutines: map[string]string{}, Choices: []Choice{}, Steps: []Step{}}
-	f.Limits.Date = cmp.Or(f.Limits.Date, int64(t.Test.Date))
 	if t.Scenario == "" {
 		f.Package, f.Test, f.Run, f.Skip = t.Package.ImportPath, t.Name(), subtests(t.Flags.Run), subtests(t.Flags.Skip)
 		f.Methods = t.Test.Invented
@@ -219,6 +222,9 @@ func (f *File) Schedule() runner.Schedule {
 	s := runner.Schedule{Plan: sched.Plan{Limits: sched.Limits(f.Limits), Data: f.Data, Cold: f.Cold || f.Whole},
 		Scope: sched.Scope{Whole: f.Whole, Only: f.Only, Without: f.Without, After: f.After, Blame: f.Blame, Followed: f.Followed, Litters: f.Litters,
 			Count: f.Count, CPU: f.CPU, Parallel: f.Parallel, Shuffle: f.Shuffle}}
+	if f.Version < 3 {
+		s.Plan.FirstModel = true
+	}
 	if f.Version == 1 {
 		s.Plan.Date, s.Plan.FixedPhase = firstDate, true
 	}

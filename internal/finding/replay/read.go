@@ -188,7 +188,7 @@ func (f *File) checkSchedule() error {
 	if err := cmp.Or(within("slack_ns", l.Slack, 0, maxSpan), within("hurry_ns", l.Hurry, 0, maxSpan), within("spin_ns", l.Spin, 0, maxSpan),
 		within("max_steps", l.MaxSteps, 1, runner.MaxSteps), within("fair_from", l.FairFrom, 1, 100*runner.MaxSteps),
 		within("drain", int64(l.Drain), 0, maxDrain), within("the number of choices", int64(len(f.Choices)), 0, maxChoices),
-		within("the number of leaks", int64(len(f.Leaks)), 0, 100)); err != nil {
+		within("procs", int64(l.Procs), 0, runner.MaxProcs), within("the number of leaks", int64(len(f.Leaks)), 0, 100)); err != nil {
 		return err
 	}
 	if l.Date != 0 && !runner.Date(l.Date).Valid() {

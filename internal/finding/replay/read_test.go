@@ -74,7 +74,7 @@ func TestRefusals(t *testing.T) {
 		sample + sample:                "more after",
 		with(`"version": 1,`, "<<<<<"): "damaged",
 
-		with(`"version": 1`, `"version": 3, "novelty": {}`): "newer racehunt",
+		with(`"version": 1`, `"version": 4, "novelty": {}`): "newer racehunt",
 		with(`"version": 1`, `"version": 0`):                "no version 0",
 		with(`"run": "TestGet/hot"`, `"tags": "x"`):         `unknown field "tags"`,
 		with(`"run": "TestGet/hot"`, `"env": ["A=1"]`):      `unknown field "env"`,
@@ -132,6 +132,7 @@ func TestWrittenSchedulesReadBack(t *testing.T) {
 		key := rapid.Uint64Min(1)
 		s := runner.Schedule{Plan: runner.WarmUp(0)}
 		s.Plan.Data, s.Plan.Cold = rapid.Uint64().Draw(t, "data"), rapid.Bool().Draw(t, "cold")
+		s.Plan.Timeout, s.Plan.Procs = rapid.Int64Min(1).Draw(t, "timeout"), rapid.IntRange(1, 64).Draw(t, "procs")
 		for range rapid.IntRange(0, 5).Draw(t, "choices") {
 			s.Plan.Choices = append(s.Plan.Choices, sched.Choice{After: key.Draw(t, "after"), Step: rapid.Uint32().Draw(t, "step"),
 				Run: rapid.Uint64().Draw(t, "run"), Value: rapid.Int32Min(0).Draw(t, "value")})

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -30,7 +32,7 @@ func (t *Toolchain) compile(ctx context.Context, opts Options, pkg Package, dir 
 		return "", err
 	}
 	defer os.Remove(spec)
-	binary := t.binaryIn(dir)
+	binary := t.binaryIn(dir, pkg)
 	// The last flag counts. Steps and explanations go by the paths that -trimpath drops.
 	args := slices.Concat([]string{"test", "-c", "-o", binary}, t.workerFlags(opts),
 		[]string{"-overlay", spec, "-vet=off", "-trimpath=false", "-json=false"})
@@ -55,8 +57,12 @@ func (t *Toolchain) vet(ctx context.Context, opts Options, pkg Package) error {
 	return err
 }
 
-func (t *Toolchain) binaryIn(dir string) string {
-	return filepath.Join(dir, "worker.test"+t.goEnv.GOEXE)
+var majorVersion = regexp.MustCompile(`/v([2-9]|[1-9]\d+)$`)
+
+// binaryIn gives the worker the name that go test would, since tests print it in their usage lines.
+func (t *Toolchain) binaryIn(dir string, pkg Package) string {
+	name := path.Base(majorVersion.ReplaceAllString(pkg.ImportPath, ""))
+	return filepath.Join(dir, name+".test"+t.goEnv.GOEXE)
 }
 
 // GoTest runs plain go test, with nothing hooked, and returns what it prints.

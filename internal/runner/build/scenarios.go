@@ -61,7 +61,7 @@ func Scenarios(ctx context.Context, opts Options, building func(goVersion string
 		_, err := t.Compile(ctx, opts, pkg, dir)
 		return err
 	})
-	return pkg, t.binaryIn(entry), err
+	return pkg, t.binaryIn(entry, pkg), err
 }
 
 // scenarioSource returns the embedded module without the tests of its parts.

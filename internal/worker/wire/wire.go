@@ -30,12 +30,16 @@ type Boot struct {
 	Data  uint64 // as in sched.Plan
 	Loose uint64 // a bit for each of Hello.Seeds that comes from chance
 	Lists bool   // Hello is to name the tests, which takes long if they are many
+
+	Procs      int  // as in sched.Limits
+	FirstModel bool // so too
 }
 
 // Env returns the variable that makes a test binary a worker. The three pipes
 // carry requests, replies and a heartbeat; tested is the package's import path.
 func Env(mode Mode, requests, replies, beats uintptr, boot Boot, tested string) string {
-	return fmt.Sprintf("%s=%s,%d,%d,%d,%d,%d,%d,%t,%s", EnvName, mode, requests, replies, beats, uint64(boot.Date), boot.Data, boot.Loose, boot.Lists, tested)
+	return fmt.Sprintf("%s=%s,%d,%d,%d,%d,%d,%d,%d,%t,%t,%s", EnvName, mode, requests, replies, beats,
+		uint64(boot.Date), boot.Data, boot.Loose, boot.Procs, boot.FirstModel, boot.Lists, tested)
 }
 
 // EnvName is the name of that variable.

@@ -243,7 +243,7 @@ func TestValue(t *testing.T) {
 // want: pass
 func TestClock(t *testing.T) {
 	start := time.Now()
-	if time.Sleep(time.Hour); time.Since(start) < time.Hour || start.Year() < 2026 {
+	if time.Sleep(30 * time.Second); time.Since(start) < 30*time.Second || start.Year() < 2026 {
 		t.Error("the clock is wrong")
 	}
 }
@@ -258,8 +258,8 @@ func now() (sec int64, nsec int32, mono int64)
 func TestLinkedClock(t *testing.T) {
 	start := nanotime()
 	startSec, _, _ := now()
-	time.Sleep(time.Hour)
-	if sec, _, _ := now(); sec-startSec < 3600 || nanotime()-start < int64(time.Hour) {
+	time.Sleep(30 * time.Second)
+	if sec, _, _ := now(); sec-startSec < 30 || nanotime()-start < int64(30*time.Second) {
 		t.Error("the runtime's clocks have missed the sleep")
 	}
 }

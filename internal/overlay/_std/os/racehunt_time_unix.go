@@ -5,6 +5,7 @@ package os
 import (
 	"internal/filepathlite"
 	rhsched "internal/runtime/racehunt/sched"
+	"internal/runtime/racehunt/waits"
 	"runtime"
 	"syscall"
 	"time"
@@ -26,9 +27,7 @@ func rhFileID(name string, info *syscall.Stat_t) uint64 {
 // rhStamped gives fs its virtual time, if it has one.
 func (fs *fileStat) rhStamped(name string) {
 	if runtime.RhControlled() {
-		if wall := runtime.RhFileTime(rhFileID(name, &fs.sys)); wall != 0 {
-			fs.modTime = time.Unix(0, wall)
-		}
+		fs.modTime = time.Unix(waits.Restamp(&fs.sys, rhFileID(name, &fs.sys)))
 	}
 }
 

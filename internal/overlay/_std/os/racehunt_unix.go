@@ -4,9 +4,11 @@ package os
 
 import (
 	"internal/poll"
+	"internal/runtime/racehunt/waits"
 	"internal/stringslite"
 	"runtime"
 	"syscall"
+	"unsafe"
 )
 
 func (f *File) rhIsOutput() bool { return f.stdoutOrErr }
@@ -19,16 +21,35 @@ func (f *File) rhClassify(kind newFileKind) {
 	}
 	switch format := info.Mode & syscall.S_IFMT; {
 	case kind == kindPipe, format == syscall.S_IFIFO && kind == kindOpenFile && rhPrivate(rhAbs(f.name)):
-		f.pfd.RhOwnPipe()
-		// A reader that the warm-up leaves behind takes part in every schedule,
-		// and must not meet the end of its pipe in whichever follows a collection.
-		if runtime.RhNowEra().Lasting {
-			runtime.SetFinalizer(f.file, nil)
-		}
+		f.rhOwn(runtime.RhPipes())
 	case format == syscall.S_IFREG:
 		f.rh = rhFile{rhInode(&info), info.Size == 0}
 	case format != syscall.S_IFDIR:
+		f.rhClassifyStream()
+	}
+}
+
+func (f *File) rhClassifyStream() {
+	switch own, watchesFiles := waits.Own(f.pfd.Sysfd); {
+	case watchesFiles:
+		f.rhOwn(runtime.RhFiles())
+		// All of a user's programs together get about a hundred of these.
+		if !runtime.RhNowEra().Lasting {
+			runtime.RhBeforeNextSchedule(func() { _ = f.Close() }) // the test may have
+		}
+	case own:
+		f.rhOwn(runtime.RhPipes())
+	default:
 		f.pfd.RhForeign()
+	}
+}
+
+func (f *File) rhOwn(object unsafe.Pointer) {
+	f.pfd.RhOwnPipe(object)
+	// A reader that the warm-up leaves behind takes part in every schedule,
+	// and must not meet the end of its pipe in whichever follows a collection.
+	if runtime.RhNowEra().Lasting {
+		runtime.SetFinalizer(f.file, nil)
 	}
 }
 

@@ -204,7 +204,7 @@ func rhDispatch() {
 		return
 	}
 	// The clock must not outrun what such a thread is about to do.
-	if rh.calledC && rh.sched.Waits() && rhDriver.phase == rhInSchedule && rhForeignThreads() {
+	if rh.calledC && rh.sched.Waits() && rhDriver.phase == rhInSchedule && RhForeignThreads() {
 		rh.sched.Leave(rhsched.Escape{Remark: rhsched.Remark{Text: "waits while a thread of C code runs"}})
 	}
 	rhQueue(rhTakeBaton(rh.sched.Next()))

@@ -39,11 +39,13 @@ var rhDriver struct {
 	barrier byte   // orders one schedule before the next, for the race detector
 	procs   int    // what GOMAXPROCS reports
 	settled int    // and what it reported when TestMain had run
+
+	firstModel bool // as in sched.Limits
 }
 
 // rhCPUs is the number of processors that a controlled program is told about,
 // so that it sizes its pools alike on every machine.
-const rhCPUs = 4
+const rhCPUs = rhsched.Processors
 
 var rhUnhindered = rhsched.Plan{Cold: true, Limits: rhsched.Limits{FairFrom: 200_000, MaxSteps: 1 << 62}}
 
@@ -64,7 +66,7 @@ func rhConfigure(procs int32) int32 {
 	}
 	envs = kept
 	rhDriver.Mode, rest, _ = stringslite.Cut(rest, ",")
-	var numbers [6]uint64
+	var numbers [7]uint64
 	for i := range numbers {
 		var field string
 		field, rest, _ = stringslite.Cut(rest, ",")
@@ -72,6 +74,8 @@ func rhConfigure(procs int32) int32 {
 	}
 	rhDriver.Requests, rhDriver.Replies, rhDriver.Beats = uintptr(numbers[0]), uintptr(numbers[1]), uintptr(numbers[2])
 	rhCalendar.date, rhUnhindered.Data, rhSeeds.loose = int64(numbers[3]), numbers[4], numbers[5]
+	firstModel, rest, _ := stringslite.Cut(rest, ",")
+	rhDriver.firstModel = firstModel == "true"
 	lists, tested, _ := stringslite.Cut(rest, ",")
 	rhDriver.Lists, rhDriver.tested = lists == "true", tested
 	if rhDriver.Mode == "native" {
@@ -79,11 +83,15 @@ func rhConfigure(procs int32) int32 {
 	}
 	rhBlind = rhIsBlind(rhDriver.Mode)
 	rhDriver.oneP, rhDriver.procs, sched.customGOMAXPROCS = true, rhCPUs, true
+	rhSetProcs(int(numbers[6]))
 	return 1
 }
 
 // RhWorker returns this process's settings.
 func RhWorker() RhConfig { return rhDriver.RhConfig }
+
+// RhFirstModel is as in sched.Limits.
+func RhFirstModel() bool { return rhDriver.firstModel }
 
 // rhBoot runs on the main goroutine, before any package's init.
 func rhBoot() {
@@ -100,6 +108,7 @@ func rhBoot() {
 	rhPostponeCollection()
 	rhTimeCtx = racegostart(abi.FuncPCABIInternal(rhBoot) + sys.PCQuantum)
 	rhCalendar.booted = rhsched.Boot
+	rhNoteRealTime()
 	rhBegin(&rhUnhindered)
 	if rhDriver.Mode == "late" {
 		return
@@ -114,6 +123,8 @@ func rhBegin(plan *rhsched.Plan) {
 	mp := acquirem()
 	rh.plan, rh.readings, rh.calledC = plan, 0, false
 	rh.mapsOriented, rh.mapsBackwards = false, false
+	plan.FirstModel, rhUsedPools, rhCleaner.napped = rhDriver.firstModel, nil, 0
+	rhUnseen.Store(0)
 	rh.sched.Begin(plan)
 	rhCalendar.phase = 0 // for rhWall
 	rhCalendar.phase = rh.sched.Phase(rhWall(rh.sched.Now()))

@@ -3,7 +3,7 @@ package runtime
 import rhsched "internal/runtime/racehunt/sched"
 
 // The kernel stamps files with the real time. For those that the program has
-// changed, package os reports the virtual time of the change instead.
+// changed, package os and stat calls report the virtual time of the change instead.
 
 type rhStamp struct {
 	file uint64
@@ -39,7 +39,7 @@ func RhStampFile(file uint64) {
 	if *link == nil {
 		*link = &rhStamp{file: file}
 	}
-	(*link).wall, (*link).era = rhWall(rh.sched.Now()), RhNowEra()
+	(*link).wall, (*link).era = RhWallTime(), RhNowEra()
 }
 
 // RhUnstampFile makes the kernel's time for a file count again.
@@ -61,4 +61,30 @@ func RhFileTime(file uint64) int64 {
 		return s.wall
 	}
 	return 0
+}
+
+// rhRealBoot is the kernel's time when the worker started, less the lag of its stamps.
+var rhRealBoot int64
+
+func rhRealTime() int64 {
+	sec, nsec, _ := time_now()
+	return sec*1e9 + int64(nsec)
+}
+
+func rhNoteRealTime() {
+	const tick = 10e6
+	rhRealBoot = rhRealTime() - tick
+}
+
+// RhKernelStamp returns the virtual time for one of a file's real ones. If the kernel has
+// stamped that since the worker started, for a change that no hook saw, it is when it is first asked for.
+func RhKernelStamp(file uint64, stamp int64) int64 {
+	if !RhControlled() || rhDriver.firstModel || stamp < rhRealBoot || stamp > rhRealTime() {
+		return stamp
+	}
+	change := rhsched.Mix(file, uint64(stamp))
+	if RhFileTime(change) == 0 {
+		RhStampFile(change)
+	}
+	return RhFileTime(change)
 }

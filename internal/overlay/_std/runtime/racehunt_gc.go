@@ -31,6 +31,15 @@ func rhCollectIfDue() {
 	startingStackSize = max(startingStackSize, rhStackSize)
 }
 
+// rhCollecting begins a call of GC, and returns what rhCollected needs.
+func rhCollecting() rhTask {
+	t := RhDetach()
+	if t != nil && !rhDriver.firstModel {
+		rhAgePools()
+	}
+	return t
+}
+
 // rhCollected ends a call of GC. Finalizers and cleanups are not controlled, so
 // they run now, while the caller still holds the baton and nothing else moves.
 func rhCollected(t rhTask) {
@@ -45,12 +54,29 @@ func rhCollected(t rhTask) {
 // go on. The clock must not outrun it.
 var rhCleaner struct {
 	g       guintptr
-	awaited bool // nobody holds the baton until it rests
+	awaited bool  // nobody holds the baton until it rests
+	napping bool  // on the real clock, which is no rest
+	napped  int64 // in this schedule
+}
+
+// rhLongestNaps bounds the real time that a schedule waits for cleaners to sleep.
+const rhLongestNaps = 1e9
+
+func rhCleans(gp *g) bool {
+	return rhDriver.oneP && (gp.runningCleanups.Load() || gp == fing && fingStatus.Load()&fingRunningFinalizer != 0)
+}
+
+// rhNoteSleep is told of each uncontrolled goroutine that is about to sleep.
+func rhNoteSleep(ns int64) {
+	if gp := getg(); rhCleans(gp) && 0 < ns && ns <= rhLongestNaps-rhCleaner.napped {
+		rhCleaner.g.set(gp)
+		rhCleaner.napping, rhCleaner.napped = true, rhCleaner.napped+ns
+	}
 }
 
 // rhNoteCleaner is told of each uncontrolled goroutine that becomes runnable.
 func rhNoteCleaner(gp *g) {
-	if rhDriver.oneP && (gp.runningCleanups.Load() || gp == fing && fingStatus.Load()&fingRunningFinalizer != 0) {
+	if rhCleans(gp) {
 		rhCleaner.g.set(gp)
 	}
 }
@@ -62,7 +88,11 @@ func rhAwaitsCleaner() bool {
 
 // rhCleanerRests is told of each goroutine that parks, and reports whether the baton was waiting for that.
 func rhCleanerRests(gp *g) (awaited bool) {
-	if gp == rhCleaner.g.ptr() {
+	switch {
+	case gp != rhCleaner.g.ptr():
+	case rhCleaner.napping:
+		rhCleaner.napping = false
+	default:
 		awaited, rhCleaner.g, rhCleaner.awaited = rhCleaner.awaited, 0, false
 	}
 	return awaited

@@ -18,6 +18,9 @@ var rhIO struct {
 // RhPipes returns the object of every step on a pipe.
 func RhPipes() unsafe.Pointer { return unsafe.Pointer(&rhIO.pipes) }
 
+// RhFiles returns the object of every step on a file.
+func RhFiles() unsafe.Pointer { return unsafe.Pointer(&rhIO.files) }
+
 // RhEnterEnvironment is RhEnter for an operation on the process's variables.
 func RhEnterEnvironment(op rhsched.Op) { RhEnter(op, unsafe.Pointer(&rhIO.environment)) }
 
@@ -62,7 +65,7 @@ func RhEnterChange() {
 }
 
 func rhFileStep(op rhsched.Op) (stepped bool) {
-	if stepped = RhStep(op, unsafe.Pointer(&rhIO.files)); stepped {
+	if stepped = RhStep(op, RhFiles()); stepped {
 		rh.sched.Spend(rhsched.FileCost)
 	}
 	return stepped
@@ -75,9 +78,9 @@ func RhMidFile() {
 	RhQuiet(1)
 }
 
-// RhSyncs lets the time pass that a disk needs.
+// RhSyncs lets the time pass that a disk needs. Package os leaves that to a system call that is served.
 func RhSyncs() {
-	if rhCaller() != nil && !rhChecks.active {
+	if rhCaller() != nil && !rhChecks.active && rhServable() == nil {
 		rh.sched.Spend(rhsched.SyncCost)
 	}
 }

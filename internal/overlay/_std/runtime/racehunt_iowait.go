@@ -79,7 +79,7 @@ func (p *RhPoll) Close() {
 // SetDeadline takes the time that is left, or 0 for no deadline.
 func (p *RhPoll) SetDeadline(mode int, object unsafe.Pointer, left int64) {
 	s := p.side(mode)
-	switch when := rh.sched.Now() + left; {
+	switch when := rh.sched.Settled() + left; {
 	case left < 0:
 		s.deadline = -1
 		s.wake()
@@ -125,6 +125,18 @@ func (s *rhPollSide) wake() {
 // RhAwait blocks, as a system call would, until ready holds. That must have
 // just been false, and only controlled goroutines may be able to change it.
 func RhAwait(ready func() bool) { new(RhPoll).Wait('r', nil, ready) }
+
+// RhAwaitFor is RhAwait for at most a span of time, unless that is negative. It
+// returns what is left of the span, and ready may be nil.
+func RhAwaitFor(span int64, object unsafe.Pointer, ready func() bool) (left int64) {
+	p := new(RhPoll)
+	p.SetDeadline('r', object, max(span, 0))
+	p.Wait('r', object, ready)
+	if p.reader.deadline == 0 {
+		return span
+	}
+	return max(p.reader.deadline-rh.sched.Now(), 0)
+}
 
 // RhKernelChanged wakes those whom a system call of the caller's has let go on.
 // It forgets those of earlier schedules, whose pipes the collector may close at any time.

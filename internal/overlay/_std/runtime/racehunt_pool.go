@@ -19,6 +19,26 @@ type rhPooled struct {
 	item  any
 	by    rhTask
 	below *rhPooled
+	aged  bool // it has outlasted a collection
+}
+
+// rhUsedPools lists the pools that this schedule has put something in.
+var rhUsedPools *rhUsedPool
+
+type rhUsedPool struct {
+	*RhPool
+	next *rhUsedPool
+}
+
+// rhAgePools comes before a collection that the program asks for. As in Go, no item outlasts two.
+func rhAgePools() {
+	for p := rhUsedPools; p != nil; p = p.next {
+		link := &p.top
+		for ; *link != nil && !(*link).aged; link = &(*link).below {
+			(*link).aged = true
+		}
+		*link = nil
+	}
 }
 
 // rhPoolDepth is how many items Get looks at.
@@ -31,14 +51,14 @@ func (p *RhPool) Put(item any) {
 	}
 	RhStep(rhsched.OpPoolPut, unsafe.Pointer(p))
 	if p.epoch != rh.sched.Epoch() {
-		*p = RhPool{epoch: rh.sched.Epoch()}
+		*p, rhUsedPools = RhPool{epoch: rh.sched.Epoch()}, &rhUsedPool{p, rhUsedPools}
 	}
 	slot := p.spare
 	if slot == nil {
 		slot = new(rhPooled)
 	}
 	p.spare = slot.below
-	*slot = rhPooled{item, getg().rh, p.top}
+	*slot = rhPooled{item: item, by: getg().rh, below: p.top}
 	p.top = slot
 	racerelease(unsafe.Pointer(slot))
 }

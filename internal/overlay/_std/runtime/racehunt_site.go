@@ -20,6 +20,7 @@ const (
 	rhContext         // acts for its caller, and is a step whoever that is
 	rhLibrary         // its operations are no steps
 	rhRuntime         // like rhLibrary, even when it yields
+	rhBorder          // like rhRuntime; past it, frame pointers may lead into C
 )
 
 // rhRoles lists paths under GOROOT/src by prefix; the first match counts.
@@ -34,6 +35,7 @@ var rhRoles = [...]struct {
 	{"runtime/time.go", rhConduit},
 	{"runtime/panic.go", rhConduit},
 	{"runtime/asm_", rhConduit},
+	{"runtime/cgocall.go", rhBorder},
 	{"runtime/", rhRuntime},
 	{"sync/", rhConduit},
 	{"internal/sync/hashtriemap.go", rhConduit},
@@ -137,11 +139,25 @@ func rhSite(op rhsched.Op) (site uint32, visible bool) {
 			return rhOffset(pc), true
 		case role == rhContext:
 			visible = true
+		case role == rhBorder:
+			return rhSiteOfC(), visible
 		case role != rhConduit && !always:
 			return rhOffset(pc), visible || role == rhLibrary && op == rhsched.OpYield
 		}
 	}
 	return rhOffset(outermost), true
+}
+
+// rhSiteOfC finds who has called C, past the wrapper that cgo wrote.
+func rhSiteOfC() uint32 {
+	var pcs [16]uintptr
+	n := callers(1, pcs[:])
+	for i, pc := range pcs[:n-1] {
+		if rhFrameRole(pc, rhForSteps) == rhProgram {
+			return rhOffset(pcs[i+1])
+		}
+	}
+	return rhOffset(pcs[n-1])
 }
 
 func rhOffset(pc uintptr) uint32 { return uint32(pc - firstmoduledata.text) }

@@ -13,32 +13,6 @@ const (
 	RhSockets     = 1 << 19
 )
 
-// An RhCall is a system call that names a simulated socket.
-type RhCall struct {
-	Trap  uintptr
-	args  [6]uintptr
-	stack stack // the caller's, when the arguments were taken
-}
-
-// Int returns an argument.
-func (c *RhCall) Int(i int) int { return int(c.args[i]) }
-
-// Pointer returns an argument that is an address. The stack may have moved since.
-//
-//go:nosplit
-func (c *RhCall) Pointer(i int) unsafe.Pointer {
-	at := c.args[i]
-	if c.stack.lo <= at && at < c.stack.hi {
-		at += getg().stack.hi - c.stack.hi
-	}
-	return *(*unsafe.Pointer)(unsafe.Pointer(&at))
-}
-
-// Bytes returns the buffer that two arguments describe.
-func (c *RhCall) Bytes(address, length int) []byte {
-	return unsafe.Slice((*byte)(c.Pointer(address)), c.args[length])
-}
-
 // RhLendSocket lets the caller make system calls on a simulated socket.
 func RhLendSocket(socket any) {
 	if t := getg().rh; t != nil {
@@ -46,19 +20,12 @@ func RhLendSocket(socket any) {
 	}
 }
 
-// RhSocketCall performs a system call that names a simulated socket.
-//
-//go:nosplit
-func RhSocketCall(trap, a1, a2, a3, a4, a5, a6 uintptr) (result, errno uintptr) {
-	return rhServe(&RhCall{trap, [...]uintptr{a1, a2, a3, a4, a5, a6}, getg().stack})
-}
-
 type rhCallee interface {
 	Call(RhCall) (result, errno uintptr)
 }
 
 //go:noinline
-func rhServe(call *RhCall) (result, errno uintptr) {
+func rhServeSocket(call *RhCall) (result, errno uintptr) {
 	if t := getg().rh; t != nil {
 		if socket, ok := t.Socket.(rhCallee); ok {
 			return socket.Call(*call)

@@ -96,7 +96,7 @@ func rhLook(t rhTask) {
 		rh.readings = readings
 	}
 	mp := acquirem()
-	rh.sched.Look(t)
+	rh.sched.Look(t, site)
 	releasem(mp)
 }
 
@@ -104,6 +104,7 @@ func rhLook(t rhTask) {
 func rhSleep(ns int64) bool {
 	t := rhCaller()
 	if t == nil {
+		rhNoteSleep(ns)
 		return false
 	}
 	if ns <= 0 {
@@ -266,3 +267,9 @@ func rhMutexClock() int64 {
 	}
 	return rh.sched.Now()
 }
+
+// RhSetTimeout starts go test's alarm on the scheduler's clock, or with 0 stops it.
+func RhSetTimeout(ns int64) { rh.sched.SetTimeout(ns) }
+
+// RhWallTime returns the time in ns since 1970, and is no reading of the program's.
+func RhWallTime() int64 { return rhWall(rh.sched.Now()) }

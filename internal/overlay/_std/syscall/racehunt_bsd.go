@@ -2,7 +2,10 @@
 
 package syscall
 
-import "unsafe"
+import (
+	"runtime"
+	"unsafe"
+)
 
 const rhRoutingDomain = AF_ROUTE
 
@@ -10,3 +13,5 @@ func (query *rhPollFD) ask() Errno {
 	_, _, errno := RawSyscall(SYS_POLL, uintptr(unsafe.Pointer(query)), 1, 0)
 	return errno
 }
+
+func rhChanged() { runtime.RhKernelChanged() }

@@ -36,9 +36,30 @@ func rhNamesSocket(trap, a1, a2, a3 uintptr) bool {
 	return a1-runtime.RhFirstSocket < runtime.RhSockets || a2-runtime.RhFirstSocket < runtime.RhSockets
 }
 
+// rhServes reports whether a system call is to go to rhServe, and not to the kernel.
+//
 //go:nosplit
 //go:norace
-func rhSocketCall(trap, a1, a2, a3, a4, a5, a6 uintptr) (r1, r2 uintptr, err Errno) {
-	r1, errno := runtime.RhSocketCall(trap, a1, a2, a3, a4, a5, a6)
+func rhServes(trap, a1, a2, a3 uintptr) bool {
+	return rhNamesSocket(trap, a1, a2, a3) || runtime.RhServes(trap)
+}
+
+//go:nosplit
+//go:norace
+func rhServe(trap, a1, a2, a3, a4, a5, a6 uintptr) (r1, r2 uintptr, err Errno) {
+	r1, errno := runtime.RhServe(rhNamesSocket(trap, a1, a2, a3), trap, a1, a2, a3, a4, a5, a6)
 	return r1, 0, Errno(errno)
+}
+
+//go:nosplit
+//go:norace
+func rhReturned() { runtime.RhReturned() }
+
+// rhChanged has nothing to add to rhReturned.
+func rhChanged() {}
+
+// rhTimeOfDay keeps amd64 from asking the vDSO.
+func rhTimeOfDay(now *Timeval) Errno {
+	_, _, errno := RawSyscall(SYS_GETTIMEOFDAY, uintptr(unsafe.Pointer(now)), 0, 0)
+	return errno
 }

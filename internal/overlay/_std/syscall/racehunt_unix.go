@@ -10,8 +10,6 @@ import (
 // RhIOSync returns what orders every write before later reads, for the race detector.
 func RhIOSync() unsafe.Pointer { return unsafe.Pointer(&ioSync) }
 
-func rhChanged() { runtime.RhKernelChanged() }
-
 func rhSignal(sig Signal) {
 	if sig != 0 { // which only asks whether a process lives
 		runtime.RhOutside("sends a signal")

@@ -164,14 +164,15 @@ func (m *M) rhNarrow() (restore func()) {
 func (m *M) rhRun() (ran, ok, skipped bool) {
 	rhScope.runner, rhScope.open, ok = runtime.RhGoroutineID(), rhScope.open[:0], true
 	clear(rhScope.runs)
+	deadline, _ := rhStartAlarm()
 	add := func(someRan, allOK bool) { ran, ok = ran || someRan, ok && allOK }
 	if root := rhScope.root; root != nil && root.rhReusable() {
-		add(root.rhRunAgain(m.tests))
+		add(root.rhRunAgain(m.tests, deadline))
 	} else if len(m.tests) > 0 {
-		add(runTests(m.deps.ModulePath(), m.deps.ImportPath(), m.deps.MatchString, m.tests, time.Time{}))
+		add(runTests(m.deps.ModulePath(), m.deps.ImportPath(), m.deps.MatchString, m.tests, deadline))
 	}
 	if len(m.fuzzTargets) > 0 {
-		add(runFuzzTests(m.deps, m.fuzzTargets, time.Time{}))
+		add(runFuzzTests(m.deps, m.fuzzTargets, deadline))
 	}
 	if len(m.examples) > 0 {
 		add(runExamples(m.deps.MatchString, m.examples))
@@ -185,8 +186,8 @@ func (t *T) rhReusable() bool {
 	return !t.failed && len(t.sub) == 0 && t.chatty == nil && rhScope.Count <= 1 && rhScope.CPU == ""
 }
 
-func (t *T) rhRunAgain(tests []InternalTest) (ran, ok bool) {
-	t.rhReopen()
+func (t *T) rhRunAgain(tests []InternalTest, deadline time.Time) (ran, ok bool) {
+	t.rhReopen(deadline)
 	clear(t.tstate.match.subNames)
 	for _, test := range tests {
 		t.Run(test.Name, test.F)
@@ -200,7 +201,9 @@ func (t *T) rhRunAgain(tests []InternalTest) (ran, ok bool) {
 }
 
 //go:norace
-func (t *T) rhReopen() { t.done, t.ran, t.finished = false, false, false }
+func (t *T) rhReopen(deadline time.Time) {
+	t.done, t.ran, t.finished, t.tstate.deadline = false, false, false, deadline
+}
 
 //go:norace
 func (t *T) rhClose() { t.done = t.rhEnds() }
@@ -217,6 +220,23 @@ func rhAbandon() {
 		default:
 		}
 	}
+}
+
+// rhStartAlarm leaves -timeout to the scheduler, if the caller is controlled. A timer would hide every deadlock.
+func rhStartAlarm() (deadline time.Time, controlled bool) {
+	if !runtime.RhControlled() || *timeout <= 0 {
+		return time.Time{}, runtime.RhControlled()
+	}
+	runtime.RhSetTimeout(int64(*timeout))
+	return time.Now().Add(*timeout), true
+}
+
+// rhStopAlarm reports whether the alarm was the scheduler's.
+func (m *M) rhStopAlarm() bool {
+	if runtime.RhControlled() {
+		runtime.RhSetTimeout(0)
+	}
+	return m.timer == nil
 }
 
 // rhShuffleSeed lets the schedule's seed decide what -shuffle=on does.

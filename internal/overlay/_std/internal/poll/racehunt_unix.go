@@ -15,9 +15,9 @@ func (fd *FD) RhSimulate(s RhSocket, sotype int) {
 	fd.pd.rh = rhDesc{socket: s, poll: s.Poll(), object: s.Object()}
 }
 
-// RhOwnPipe says that a new fd is a pipe that only this process uses.
-func (fd *FD) RhOwnPipe() {
-	fd.pd.rh = rhDesc{pipe: true, sysfd: fd.Sysfd, poll: new(runtime.RhPoll), object: runtime.RhPipes()}
+// RhOwnPipe says that a new fd is a pipe or the like, which only this process uses. Its steps name object.
+func (fd *FD) RhOwnPipe(object unsafe.Pointer) {
+	fd.pd.rh = rhDesc{pipe: true, sysfd: fd.Sysfd, poll: new(runtime.RhPoll), object: object}
 }
 
 // RhForeign says that a new fd may block until something outside acts.

@@ -1,13 +1,18 @@
 package planted
 
 import (
+	"flag"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
+	"weak"
 )
 
 // want: assert
@@ -109,3 +114,98 @@ func TestDeadlockBesideTicker(t *testing.T) {
 	defer time.NewTicker(time.Nanosecond).Stop()
 	<-make(chan int)
 }
+
+// want: pass
+func TestRoundTripTakesTime(t *testing.T) {
+	server := httptest.NewServer(http.NotFoundHandler())
+	defer server.Close()
+	start := time.Now()
+	get(server.Client(), server.URL)
+	wantEqual(t, time.Since(start) > 5*time.Microsecond, true)
+}
+
+// want: pass
+func TestComputingTakesTime(t *testing.T) {
+	start := time.Now()
+	sum := fmt.Sprint(make([]int, 1000))
+	t.Log(int64(len(sum))/time.Since(start).Microseconds(), "MB/s")
+}
+
+// The reading comes some steps after the timer is set, but no wait ends on the dot.
+//
+// want: pass
+// runs: 1
+func TestTimerSetBeforeTheStart(t *testing.T) {
+	if os.Getenv("WORLD_NATIVE") != "" {
+		return // a loaded machine may stall in between
+	}
+	const span = 10 * time.Millisecond
+	timer := time.NewTimer(span)
+	for range 10 {
+		twice(func() {})
+	}
+	start := time.Now()
+	<-timer.C
+	wantEqual(t, time.Since(start) >= span, true)
+}
+
+// want: pass
+// runs: 2
+func TestMostTinyTicksAreDropped(t *testing.T) {
+	ticker, end := time.NewTicker(100*time.Nanosecond), time.Now().Add(100*time.Millisecond)
+	defer ticker.Stop()
+	ticks := 0
+	for ; time.Now().Before(end); ticks++ {
+		<-ticker.C
+	}
+	if ticks > 10_000 && os.Getenv("WORLD_NATIVE") == "" {
+		t.Error(ticks, "ticks")
+	}
+}
+
+// want: pass
+func TestDeadlineIsGoTests(t *testing.T) {
+	timeout := flag.Lookup("test.timeout").Value.(flag.Getter).Get().(time.Duration)
+	deadline, ok := t.Deadline()
+	if left := time.Until(deadline); !ok || left > timeout || left < timeout/2 {
+		t.Error(left, "is left of", timeout)
+	}
+}
+
+// want: deadlock
+func TestRescuedAfterTheTimeout(t *testing.T) {
+	select {
+	case <-make(chan bool):
+	case <-time.After(time.Hour):
+	}
+}
+
+var buffers sync.Pool
+
+// want: pass
+// runs: 3
+func TestTwoCollectionsEmptyAPool(t *testing.T) {
+	buffer := new([64]byte)
+	seen := weak.Make(buffer)
+	buffers.Put(buffer)
+	runtime.GC()
+	runtime.GC()
+	wantEqual(t, seen.Value(), nil)
+}
+
+// want: pass
+// runs: 3
+func TestCleanupSleeps(t *testing.T) {
+	flushed := make(chan bool)
+	runtime.AddCleanup(new([64]byte), func(int) { time.Sleep(time.Millisecond); close(flushed) }, 0)
+	runtime.GC()
+	select {
+	case <-flushed:
+	case <-time.After(5 * time.Second):
+		t.Error("never flushed")
+	}
+}
+
+// want: pass
+// runs: 1
+func TestOwnName(t *testing.T) { wantEqual(t, filepath.Base(os.Args[0]), "planted.test") }

@@ -48,13 +48,11 @@ func TestSocketFile(t *testing.T) {
 	file.Close()
 }
 
-// The other end of a bare descriptor could be anywhere.
-//
-// want: uncontrolled outside the process
-func TestForeignDescriptor(t *testing.T) {
+// want: pass
+func TestBarePipe(t *testing.T) {
 	var fds [2]int
 	check(t, syscall.Pipe(fds[:]))
-	r := os.NewFile(uintptr(fds[0]), "inherited")
+	r := os.NewFile(uintptr(fds[0]), "bare")
 	defer r.Close()
 	time.AfterFunc(time.Millisecond, func() { syscall.Close(fds[1]) })
 	wantAll(t, r, "")

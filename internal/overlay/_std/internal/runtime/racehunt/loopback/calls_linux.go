@@ -9,8 +9,23 @@ import (
 // System calls that name a simulated socket arrive here, whether from package
 // poll, from the program, or through golang.org/x/sys/unix.
 
-// Package syscall lacks this on some processors.
-const soReusePort = 15
+const (
+	soReusePort          = 15 // which package syscall lacks on some processors
+	soForceReceiveBuffer = syscall.SO_RCVBUFFORCE
+)
+
+// sysSendBatch returns the number of sendmmsg, which package syscall lacks on amd64.
+func sysSendBatch() uintptr {
+	switch runtime.GOARCH {
+	case "amd64":
+		return 307
+	case "ppc64le":
+		return 349
+	case "s390x":
+		return 358
+	}
+	return 269
+}
 
 // errUnsimulated stands for a call that only a real socket can answer.
 const errUnsimulated = syscall.ENOSYS
@@ -48,14 +63,15 @@ func (s *Socket) perform(c *runtime.RhCall) (int, error) {
 		n, _, err := s.recvfrom(c.Bytes(1, 2), c.Int(3), c.Pointer(4), (*uint32)(c.Pointer(5)))
 		return n, err
 	case syscall.SYS_SENDTO:
-		return s.sendto(c.Bytes(1, 2), c.Int(3), c.Bytes(4, 5))
+		return s.sendto(c.Bytes(1, 2), c.Int(3), c.Bytes(4, 5), extras{})
 	case syscall.SYS_RECVMSG:
 		return s.recvmsg((*syscall.Msghdr)(c.Pointer(1)), c.Int(2))
-	case syscall.SYS_RECVMMSG: // it may always return just one
-		first := (*batched)(c.Pointer(1))
-		n, err := s.recvmsg(&first.header, c.Int(3)&^syscall.MSG_WAITFORONE)
-		first.length = uint32(n)
-		return 1, err
+	case syscall.SYS_RECVMMSG, sysSendBatch():
+		batch := unsafe.Slice((*batched)(c.Pointer(1)), c.Int(2))
+		if runtime.RhFirstModel() {
+			batch = batch[:min(len(batch), 1)]
+		}
+		return s.inBatch(batch, c.Int(3), c.Trap != syscall.SYS_RECVMMSG)
 	case syscall.SYS_SENDMSG:
 		return s.sendmsg((*syscall.Msghdr)(c.Pointer(1)), c.Int(2))
 	case syscall.SYS_SHUTDOWN:
@@ -131,6 +147,9 @@ func (s *Socket) pollOnce(queries []pollQuery, timeout *syscall.Timespec) (int, 
 const idleFlags = syscall.MSG_DONTWAIT | syscall.MSG_WAITALL | syscall.MSG_NOSIGNAL | syscall.MSG_CMSG_CLOEXEC
 
 func (s *Socket) recvfrom(p []byte, flags int, from unsafe.Pointer, size *uint32) (int, *message, error) {
+	if flags&syscall.MSG_ERRQUEUE != 0 && s.unreported == nil {
+		return 0, nil, syscall.EAGAIN
+	}
 	if flags&^(idleFlags|syscall.MSG_PEEK) != 0 {
 		return 0, nil, errUnsimulated
 	}
@@ -166,7 +185,7 @@ func (s *Socket) recvmsg(h *syscall.Msghdr, flags int) (int, error) {
 		h.Flags |= syscall.MSG_TRUNC
 	}
 	if s.isUDP() {
-		h.SetControllen(s.putPacketInfo(control, m.to))
+		s.describe(m, control, h)
 	}
 	return n, nil
 }
@@ -188,51 +207,50 @@ func gather(parts []syscall.Iovec) []byte {
 	return whole
 }
 
-// putPacketInfo says where a datagram was sent, if s has asked to be told.
-func (s *Socket) putPacketInfo(control []byte, to address) (used int) {
-	const loopbackInterface = 1
-	put := func(level, kind int32, data []byte) {
-		if used+syscall.CmsgSpace(len(data)) <= len(control) {
-			header := syscall.Cmsghdr{Level: level, Type: kind, Len: uint64(syscall.CmsgLen(len(data)))}
-			copy(control[used:], bytesOf(&header))
-			copy(control[used+syscall.CmsgLen(0):], data)
-			used += syscall.CmsgSpace(len(data))
-		}
-	}
-	if s.isOn(syscall.IPPROTO_IPV6, syscall.IPV6_RECVPKTINFO) {
-		put(syscall.IPPROTO_IPV6, syscall.IPV6_PKTINFO, bytesOf(&syscall.Inet6Pktinfo{Addr: to.Addr().As16(), Ifindex: loopbackInterface}))
-	}
-	if ip := to.Addr(); ip.Is4() && s.isOn(syscall.IPPROTO_IP, syscall.IP_PKTINFO) {
-		put(syscall.IPPROTO_IP, syscall.IP_PKTINFO, bytesOf(&syscall.Inet4Pktinfo{Ifindex: loopbackInterface, Spec_dst: ip.As4(), Addr: ip.As4()}))
-	}
-	return used
-}
-
-func (s *Socket) sendto(p []byte, flags int, to []byte) (int, error) {
+func (s *Socket) sendto(p []byte, flags int, to []byte, with extras) (int, error) {
 	if flags&^idleFlags != 0 {
 		return 0, errUnsimulated
 	}
-	if len(to) == 0 || s.sotype != syscall.SOCK_DGRAM {
+	addressed := len(to) > 0 && s.sotype == syscall.SOCK_DGRAM
+	if !addressed && (!s.isUDP() || !s.remote.IsValid() || s.writeShut) {
 		return s.Write(p)
+	}
+	if !addressed {
+		return s.sendTo(p, s.remote, with)
 	}
 	a, err := s.addressOf(s.parseAddress(to), "sends to ")
 	if err != nil {
 		return 0, err
 	}
-	return s.sendTo(p, a)
+	return s.sendTo(p, a, with)
 }
 
 func (s *Socket) sendmsg(h *syscall.Msghdr, flags int) (int, error) {
-	// What IP is told about one packet does not show on loopback. Descriptors and segmenting would.
-	for control := unsafe.Slice(h.Control, h.Controllen); len(control) > 0; {
-		var header syscall.Cmsghdr
-		copy(bytesOf(&header), control)
-		if header.Level != syscall.IPPROTO_IP && header.Level != syscall.IPPROTO_IPV6 || header.Len < syscall.SizeofCmsghdr {
-			return 0, errUnsimulated
-		}
-		control = control[min(len(control), syscall.CmsgSpace(int(header.Len)-syscall.SizeofCmsghdr)):]
+	with, err := readExtras(unsafe.Slice(h.Control, h.Controllen))
+	if err != nil {
+		return 0, err
 	}
-	return s.sendto(gather(unsafe.Slice(h.Iov, h.Iovlen)), flags, unsafe.Slice(h.Name, h.Namelen))
+	return s.sendto(gather(unsafe.Slice(h.Iov, h.Iovlen)), flags, unsafe.Slice(h.Name, h.Namelen), with)
+}
+
+// inBatch sends or receives one message after another. An error after the first waits for the next call.
+func (s *Socket) inBatch(batch []batched, flags int, sends bool) (done int, err error) {
+	for ; done < len(batch) && (done == 0 || s.unreported == nil && !s.ended()); done++ {
+		var n int
+		if sends {
+			n, err = s.sendmsg(&batch[done].header, flags)
+		} else {
+			n, err = s.recvmsg(&batch[done].header, flags&^syscall.MSG_WAITFORONE)
+		}
+		if err != nil {
+			break
+		}
+		batch[done].length = uint32(n)
+	}
+	if done > 0 && err != errUnsimulated {
+		return done, nil
+	}
+	return 0, err
 }
 
 // Where the fields lie in struct sockaddr_in, sockaddr_in6 and sockaddr_un.

@@ -4,4 +4,9 @@ package loopback
 
 import "syscall"
 
-const soReusePort = syscall.SO_REUSEPORT
+const (
+	soReusePort          = syscall.SO_REUSEPORT
+	soForceReceiveBuffer = -1
+)
+
+func (*Socket) fill(*message, extras) {}

@@ -13,6 +13,10 @@ const (
 	maxUDP6 = 65527
 	// overhead is about what the kernel charges a buffer for each message.
 	overhead = 768
+
+	// udpSegment has the kernel cut a send into datagrams of one size, up to maxSegments of them.
+	udpSegment  = 103
+	maxSegments = 128
 )
 
 // A message is a datagram, or a packet on a Unix connection.
@@ -20,6 +24,27 @@ type message struct {
 	data     []byte
 	from, to address
 	next     *message
+
+	class, hops uint8 // from its IP header; the class holds the ECN bits
+	sent        int64 // on the wall clock
+}
+
+// extras are what one send says in place of the socket's options.
+type extras struct {
+	segment given
+	v4, v6  struct{ class, hops given }
+}
+
+type given struct {
+	value int
+	is    bool
+}
+
+func (g given) or(otherwise int) int {
+	if g.is {
+		return g.value
+	}
+	return otherwise
 }
 
 // A mailbox is the messages that have been sent to a socket and not yet read.
@@ -49,7 +74,7 @@ func (s *Socket) wakeSenders() {
 	}
 }
 
-func (s *Socket) putMessage(p []byte, from, to address) {
+func (s *Socket) putMessage(p []byte, from, to address) *message {
 	m := &message{data: clone(p), from: from, to: to}
 	if s.first == nil {
 		s.first = m
@@ -59,15 +84,20 @@ func (s *Socket) putMessage(p []byte, from, to address) {
 	s.last, s.charged = m, s.charged+len(p)+overhead
 	runtime.RhTouch(s.object)
 	s.poll.Wake('r')
+	return m
 }
 
 // sendTo sends a datagram. UDP loses one that finds no socket, or no room.
-func (s *Socket) sendTo(p []byte, to address) (int, error) {
+func (s *Socket) sendTo(p []byte, to address, with extras) (int, error) {
 	to = to.towards(to)
+	size := with.segment.or(s.option(syscall.IPPROTO_UDP, udpSegment))
+	if size == 0 {
+		size = len(p)
+	}
 	switch {
 	case s.unreported != nil:
 		return 0, s.report()
-	case s.isUDP() && to.Port() == 0:
+	case s.isUDP() && (to.Port() == 0 || len(p) > size*maxSegments):
 		return 0, syscall.EINVAL
 	case s.isUDP() && (len(p) > maxUDP6 || len(p) > maxUDP4 && to.Addr().Is4()):
 		return 0, syscall.EMSGSIZE
@@ -83,8 +113,13 @@ func (s *Socket) sendTo(p []byte, to address) (int, error) {
 	case err != nil && s.remote == to: // only a socket that has dialled hears of it
 		s.unreported = err
 		s.poll.Wake('r')
-	case err == nil && other.charged <= other.receiveBuffer:
-		other.putMessage(p, s.local.towards(to), to)
+	case err == nil:
+		for rest := p; other.charged <= other.receiveBuffer; rest = rest[size:] {
+			s.fill(other.putMessage(rest[:min(size, len(rest))], s.local.towards(to), to), with)
+			if len(rest) <= size {
+				break
+			}
+		}
 	}
 	return len(p), nil
 }

@@ -9,11 +9,14 @@ import (
 // question goes to a real socket that has the same ones set, and is never bound.
 
 func (s *Socket) setsockopt(level, name int, value []byte) error {
+	if lacks(level, name) && numberIn(value) != 0 {
+		return errUnsimulated
+	}
 	err := s.askKernel(func(fd uintptr) syscall.Errno { return (&option{level: level, name: name, value: value}).apply(fd) })
 	if err == nil {
 		s.keepOption(level, name, value)
 		if level == syscall.IPPROTO_IPV6 && name == syscall.IPV6_V6ONLY {
-			s.dualStack = !s.isOn(level, name)
+			s.dualStack = numberIn(value) == 0
 		}
 	}
 	return err
@@ -85,15 +88,4 @@ func (o *option) apply(fd uintptr) syscall.Errno {
 	_, _, errno := syscall.RawSyscall6(syscall.SYS_SETSOCKOPT, fd, uintptr(o.level), uintptr(o.name),
 		uintptr(unsafe.Pointer(unsafe.SliceData(o.value))), uintptr(len(o.value)), 0)
 	return errno
-}
-
-func (s *Socket) isOn(level, name int) bool {
-	for o := s.options; o != nil; o = o.earlier {
-		if o.level == level && o.name == name {
-			var number int32
-			copy(bytesOf(&number), o.value)
-			return number != 0
-		}
-	}
-	return false
 }

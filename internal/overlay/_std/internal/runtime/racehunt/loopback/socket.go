@@ -139,7 +139,7 @@ func (s *Socket) Write(p []byte) (int, error) {
 	case s.writeShut || s.broken:
 		return 0, syscall.EPIPE
 	case s.isUDP() && s.remote.IsValid():
-		return s.sendTo(p, s.remote)
+		return s.sendTo(p, s.remote, extras{})
 	case s.isUDP():
 		return 0, syscall.EDESTADDRREQ
 	case s.peer == nil:
@@ -201,11 +201,38 @@ func (s *Socket) keepOption(level, name int, value []byte) {
 		s.sendBuffer = size
 	case syscall.SO_RCVBUF:
 		s.receiveBuffer = size
+	case soForceReceiveBuffer:
+		s.receiveBuffer = 2 * max(int(numbers[0]), minBuffer)
 	case syscall.SO_REUSEADDR:
 		s.reuseAddr = numbers[0] != 0
 	case soReusePort:
 		s.reusePort = numbers[0] != 0
 	}
+}
+
+// option returns the number that an option was set to, or 0.
+func (s *Socket) option(level, name int) int {
+	for o := s.options; o != nil; o = o.earlier {
+		if o.level == level && o.name == name {
+			return numberIn(o.value)
+		}
+	}
+	return 0
+}
+
+// numberIn reads a byte, a short or an int.
+func numberIn(value []byte) int {
+	var short uint16
+	var long int32
+	switch len(value) {
+	case 1:
+		return int(value[0])
+	case 2:
+		copy(bytesOf(&short), value)
+		return int(short)
+	}
+	copy(bytesOf(&long), value)
+	return int(long)
 }
 
 func (o *option) without(level, name int) *option {

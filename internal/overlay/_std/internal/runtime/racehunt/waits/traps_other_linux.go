@@ -1,0 +1,14 @@
+//go:build !amd64
+
+package waits
+
+// Numbers that no call has.
+const (
+	sysPoll = 500 + iota
+	sysSelect
+	sysTime
+	sysStat
+	sysLstat
+	sysStatAt
+	sysEpollWait
+)
