@@ -1,11 +1,14 @@
-.PHONY: test-page screenshot test-replays test-proofs test-published fuzz-replay bench-explain
+.PHONY: test-page test-page-firefox screenshot test-replays test-proofs test-published fuzz-replay bench-explain
 
 test-page: ## Test report.html in headless Chromium; SHOTS=DIR keeps the screenshots
 	go -C internal/runfolder/report/page/browser test -count=1 -timeout 20m . -args -shots '$(if $(SHOTS),$(abspath $(SHOTS)))'
 
+test-page-firefox: ## Hold report.html against the terminal in headless Firefox
+	go -C internal/runfolder/report/page/browser test -count=1 -timeout 20m -run Agrees . -args -firefox
+
 screenshot: ## Take docs/report.png again
 	tmp=$$(mktemp -d) && trap 'rm -rf "$$tmp"' EXIT && \
-	go -C internal/runfolder/report/page/browser test -count=1 -run Scenario . -args -shots "$$tmp" && cp "$$tmp/scenario.png" docs/report.png
+	go -C internal/runfolder/report/page/browser test -count=1 -run 'TestScenario$$' . -args -shots "$$tmp" && cp "$$tmp/scenario.png" docs/report.png
 
 test-replays: ## Replay every faulty scenario's and corpus test's finding in 100 new processes
 	go test -tags replays -count 1 -timeout 1h -v -run '^TestReplays' ./internal/finding

@@ -9,9 +9,13 @@
  * @typedef {{name: string, folded?: boolean, origin?: number}} Goroutine
  * @typedef {{goroutines: Goroutine[], steps: Step[], stacks: Frame[][], omitted?: number,
  *   race?: {kind: string, g: number, stack: number}[]}} Trace
+ * @typedef {{step: number, g: number, text: string, at?: Frame, stack: number}} Mark
  * @typedef {{failing: Trace, passing?: Trace, switch?: number, decisive?: string, window?: number[], key?: number[],
- *   failed?: number, earlier?: number,
+ *   failed?: number, earlier?: number, marks?: Mark[], held?: Mark, lead?: string,
  *   notes?: string[], failure: string, failed_at: number, sources: Record<string, Record<number, string>>}} TraceFile
+ *
+ * A row shows step n, or a line that the terminal marks at that step.
+ * @typedef {{n: number, mark?: Mark, kind?: 'switch'|'fails'}} Row
  */
 
 const ROW = 24;
@@ -67,20 +71,32 @@ const HUES = [215, 160, 280, 30, 190, 320, 95, 250];
 const colourOf = (lane) => `light-dark(hsl(${HUES[lane % HUES.length]} 75% 32%), hsl(${HUES[lane % HUES.length]} 75% 72%))`;
 
 /**
- * Names the goroutines that get a lane of their own: those in the cause, then the busiest.
+ * Gives a trace from before there were marks those that its other keys imply.
  * @param {TraceFile} file
+ */
+function addMarks(file) {
+  const { steps, stacks, race } = file.failing;
+  /** @param {number} step @param {string} text @param {number} [stack] @returns {Mark} */
+  const mark = (step, text, stack = steps[step - 1].stack ?? 0) => ({ step, g: steps[step - 1].g, text, at: topOf(stacks[stack]), stack });
+  if (file.switch && steps[file.switch - 1]) file.held = mark(file.switch, 'decisive switch');
+  file.marks = [];
+  if (file.earlier && race) file.marks.push(mark(file.earlier, `earlier ${race[1].kind}`, race[1].stack));
+  if (file.failed) file.marks.push(mark(file.failed, 'fails', race?.[0].stack ?? (stacks[file.failed_at].length ? file.failed_at : undefined)));
+}
+
+/**
+ * Names the goroutines that get a lane of their own: those in the cause, then the busiest.
+ * @param {Pane[]} panes
  * @returns {string[]}
  */
-function laneNames(file) {
+function laneNames(panes) {
   /** @type {Map<string, number>} */
   const weights = new Map();
-  const key = new Set([...(file.key ?? []), file.switch, file.failed, file.earlier]);
-  for (const trace of file.passing ? [file.failing, file.passing] : [file.failing]) {
-    trace.steps.forEach((step, i) => {
-      const { name, folded } = trace.goroutines[step.g];
-      const named = step.fails || key.has(i + 1);
-      if (!folded || step.fails) weights.set(name, (weights.get(name) ?? 0) + (named ? 1e9 : 1));
-    });
+  for (const pane of panes) {
+    for (const row of pane.rows) {
+      const name = pane.nameOf(row);
+      weights.set(name, (weights.get(name) ?? 0) + (row.kind || pane.key.has(row.n) ? 1e9 : 1));
+    }
   }
   const chosen = new Set([...weights].sort((a, b) => b[1] - a[1]).slice(0, MAX_LANES).map(([name]) => name));
   const names = [...weights.keys()].filter((name) => chosen.has(name));
@@ -92,20 +108,25 @@ class Pane {
   /**
    * @param {TraceFile} file
    * @param {Trace} trace
-   * @param {string[]} lanes
-   * @param {(pane: Pane, n: number) => void} onSelect
+   * @param {(pane: Pane, row: number) => void} onSelect
    */
-  constructor(file, trace, lanes, onSelect) {
+  constructor(file, trace, onSelect) {
     this.file = file;
     this.trace = trace;
-    this.lanes = lanes;
     this.onSelect = onSelect;
     this.failing = trace === file.failing;
-    this.selected = 0;
-    /** @type {number[]} the step that each row shows */
+    this.key = new Set(this.failing ? file.key : []);
+    /** @type {string[]} */
+    this.lanes = [];
+    this.selected = -1;
+    /** @type {Row[]} */
     this.rows = [];
+    const marks = Map.groupBy((this.failing && file.marks) || [], (mark) => mark.step);
     trace.steps.forEach((step, i) => {
-      if (!trace.goroutines[step.g].folded || step.fails || this.mark(i + 1)) this.rows.push(i + 1);
+      const n = i + 1;
+      if (n === file.switch) this.rows.push({ n, kind: 'switch', mark: this.failing ? file.held : undefined });
+      if (!trace.goroutines[step.g].folded || this.key.has(n)) this.rows.push({ n });
+      for (const mark of marks.get(n) ?? []) this.rows.push({ n, kind: 'fails', mark });
     });
     this.names = el('div.lane-names');
     this.track = el('div.track');
@@ -119,33 +140,35 @@ class Pane {
     new ResizeObserver(() => this.draw()).observe(this.scroller);
     this.track.addEventListener('click', (event) => {
       const row = Math.floor((event.clientY - this.track.getBoundingClientRect().top) / ROW);
-      if (row in this.rows) onSelect(this, this.rows[row]);
+      if (row in this.rows) onSelect(this, row);
     });
   }
 
-  /** @param {number} n @returns {string} what step n has to do with the failure, if anything */
-  mark(n) {
-    const { race, steps } = this.trace;
-    if (!this.failing) return '';
-    if (race?.length === 2 && n === this.file.earlier) return `✗ earlier ${race[1].kind}`;
-    if (steps[n - 1].fails) return race?.length ? `✗ ${race[0].kind}: data race` : '✗ fails';
-    return n === this.file.failed ? '✗ waits for ever' : '';
+  /** @param {Row} row @returns {string} the name of its goroutine */
+  nameOf({ n, mark }) {
+    return this.trace.goroutines[mark ? mark.g : this.trace.steps[n - 1].g]?.name ?? 'another goroutine';
   }
 
   /** @param {number} n @returns {number} the row of step n, or of the first after it that has one */
   rowOf(n) {
-    const row = this.rows.findIndex((step) => step >= n);
+    const row = this.rows.findIndex((other) => other.n >= n && other.kind !== 'switch');
     return row < 0 ? this.rows.length - 1 : row;
   }
 
-  /** Selects step n and brings it into sight. @param {number} n */
-  reveal(n) {
-    const row = this.rowOf(n);
+  /** Selects a row, and scrolls the pane to it. @param {number} row */
+  reveal(row) {
+    if (!(row in this.rows)) return;
     this.draw(); // the names' height is known from then on
     const { scrollTop } = this.scroller;
     const clientHeight = this.scroller.clientHeight - this.names.offsetHeight;
     if (row * ROW < scrollTop || (row + 2) * ROW > scrollTop + clientHeight) this.scroller.scrollTop = row * ROW - clientHeight / 2;
-    if (row >= 0) this.onSelect(this, this.rows[row]);
+    this.onSelect(this, row);
+  }
+
+  /** Is reveal, and scrolls the window too. @param {number} row */
+  goTo(row) {
+    this.reveal(row);
+    this.track.querySelector('.selected')?.scrollIntoView({ block: 'nearest' });
   }
 
   draw() {
@@ -169,45 +192,59 @@ class Pane {
       name.style.left = `${Math.max(Math.min(name.offsetLeft, clientWidth - name.offsetWidth - 4), 0)}px`;
     }
     const first = Math.max(Math.floor(scrollTop / ROW) - 5, 0);
-    const rows = this.rows.slice(first, first + Math.ceil(clientHeight / ROW) + 10).map((n, i) => {
-      const name = this.trace.goroutines[this.trace.steps[n - 1].g].name;
+    const rows = this.rows.slice(first, first + Math.ceil(clientHeight / ROW) + 10).map((row, i) => {
+      const name = this.nameOf(row);
       const lane = this.lanes.indexOf(name);
-      const label = inLane(this.label(n, lane < 0 ? name : ''), lane < 0 ? this.lanes.length - 1 : lane);
-      const row = el(`div.step.${this.classes(n)}`, el('span.number', String(n)), label);
-      row.style.top = `${(first + i) * ROW}px`;
-      row.dataset.step = String(n);
-      return row;
+      const label = inLane(this.label(row, lane < 0 ? name : ''), lane < 0 ? this.lanes.length - 1 : lane);
+      const element = el(`div.step.${this.classes(row, first + i)}`, el('span.number', row.kind ? '' : String(row.n)), label);
+      element.style.top = `${(first + i) * ROW}px`;
+      element.dataset.step = String(row.n);
+      return element;
     });
     this.track.replaceChildren(...this.lanes.map((_, lane) => inLane(el('div.lane'), lane, 3)), ...rows);
   }
 
-  /** @param {number} n */
-  classes(n) {
+  /** @param {Row} row @param {number} index */
+  classes({ n, kind }, index) {
     const [from, to] = this.file.window ?? [0, -1];
-    return Object.entries({
-      window: this.failing && n >= from && n <= to,
-      key: this.failing && this.file.key?.includes(n),
-      switch: n === this.file.switch,
-      fails: this.mark(n),
-      selected: n === this.selected,
-    }).filter(([, on]) => on).map(([name]) => name).join('.');
+    const window = this.failing && !kind && n >= from && n <= to;
+    return [kind, window && 'window', !kind && this.key.has(n) && 'key', index === this.selected && 'selected'].filter(Boolean).join('.');
   }
 
-  /** @param {number} n @param {string} who set if the lane does not say */
-  label(n, who) {
+  /** @param {Frame|undefined} frame @param {boolean} withCode */
+  line(frame, withCode = true) {
+    const code = frame && withCode && this.file.sources[frame.file]?.[frame.line]?.trim();
+    return [frame && el('span.soft.place', placeOf(frame)), code && el('span.soft', code)];
+  }
+
+  /** @param {Row} row @param {string} who set if the lane does not say */
+  label({ n, mark, kind }, who) {
+    if (kind) {
+      const text = mark ? `${kind === 'fails' ? '✗ ' : ''}${mark.text}` : 'switch undone';
+      return el('span.label', who && el('span', who), el('span.flag', text), ...this.line(mark?.at));
+    }
     const step = this.trace.steps[n - 1];
     // A goroutine's first step has the stack of the go statement, which is its parent's.
     const top = step.op === 'start' ? undefined : topOf(this.trace.stacks[step.stack ?? 0]);
-    const code = top && !step.events && this.file.sources[top.file]?.[top.line]?.trim();
     return el('span.label',
       el('span.op', [who, step.op, step.outcome ?? step.object].filter(Boolean).join(' ')),
-      n === this.file.switch && el('span.flag', this.failing ? 'decisive switch' : 'switch undone'),
-      this.mark(n) && el('span.flag', this.mark(n)),
       ...(step.events ?? []).slice(0, 8).map((e) => el('span.event', e.text)),
       step.early && el('span.note', 'early'),
       step.blocks && el('span.note', 'blocks'),
-      top && el('span.soft', placeOf(top)),
-      code && el('span.soft', code));
+      ...this.line(top, !step.events));
+  }
+
+  /** @param {Row} row @returns {HTMLElement[]} all that is known of it */
+  details(row) {
+    const { file, trace } = this;
+    if (row.mark) {
+      const what = row.kind === 'switch' ? `${row.mark.text}: ${file.decisive}` : `${this.nameOf(row)}, ${row.mark.text}`;
+      return [el('strong', `Step ${number(row.n)}: ${what}`), stackView(file, trace.stacks[row.mark.stack], row.mark.at)];
+    }
+    const step = trace.steps[row.n - 1];
+    return [el('strong', `Step ${number(row.n)}: ${this.nameOf(row)}, ${step.op} ${step.object ?? ''}`),
+      stackView(file, trace.stacks[step.stack ?? 0]),
+      ...(step.events ?? []).slice(0, 20).map((e) => el('details', el('summary', `then it ${e.text}`), stackView(file, trace.stacks[e.stack])))];
   }
 }
 
@@ -215,8 +252,9 @@ class Pane {
  * Shows a stack, with Go's own frames folded, beside the source of the chosen frame.
  * @param {TraceFile} file
  * @param {Frame[]} stack
+ * @param {Frame} [first] the frame to begin with, if it is not the top one
  */
-function stackView(file, stack) {
+function stackView(file, stack, first) {
   const [frames, source] = [el('div.frames'), el('div.source')];
   /** @param {Frame|undefined} chosen @param {boolean} unfolded */
   const draw = (chosen, unfolded) => {
@@ -231,30 +269,8 @@ function stackView(file, stack) {
     source.replaceChildren(el('div.soft', chosen ? chosen.file : 'No line of the program is on this stack.'),
       ...lines.map(([n, text]) => el(Number(n) === chosen?.line ? 'div.here' : 'div', el('span.soft', `${n.padStart(4)}  `), text)));
   };
-  draw(topOf(stack), false);
+  draw(stack.find((f) => f.file === first?.file && f.line === first.line) ?? topOf(stack), false);
   return el('div.columns', frames, source);
-}
-
-/**
- * @param {TraceFile} file
- * @param {Trace} trace
- * @param {number} n
- * @returns {HTMLElement[]} all that is known of step n
- */
-function stepView(file, trace, n) {
-  const step = trace.steps[n - 1];
-  const parts = [el('strong', `Step ${number(n)}: ${trace.goroutines[step.g].name}, ${step.op} ${step.object ?? ''}`), stackView(file, trace.stacks[step.stack ?? 0])];
-  /** @param {string} title @param {number} stack */
-  const add = (title, stack) => parts.push(el('details', el('summary', title), stackView(file, trace.stacks[stack])));
-  for (const e of (step.events ?? []).slice(0, 20)) add(`then it ${e.text}`, e.stack);
-  const races = trace.race && (step.fails || n === file.earlier);
-  if (races) {
-    trace.race.forEach((a, i) => add(`data race: ${i ? 'earlier ' : ''}${a.kind} by ${trace.goroutines[a.g]?.name ?? 'another goroutine'}`, a.stack));
-  } else if (step.fails && trace === file.failing) {
-    add('then it failed', file.failed_at);
-  }
-  if (step.fails || races) parts.filter((part) => part instanceof HTMLDetailsElement).slice(trace.race ? -2 : -1).forEach((part) => { part.open = true; });
-  return parts;
 }
 
 /** @type {Pane|undefined} the one with the selected step */
@@ -265,7 +281,7 @@ function moveSelection(event) {
   const move = { ArrowUp: -1, ArrowDown: 1 }[event.key];
   if (!move || !active?.element.offsetParent || event.target instanceof HTMLInputElement) return;
   event.preventDefault();
-  active.reveal(active.rows[active.rowOf(active.selected) + move] ?? active.selected);
+  active.goTo(active.selected + move);
 }
 
 /**
@@ -274,24 +290,28 @@ function moveSelection(event) {
  * @param {TraceFile} file
  */
 function showSchedules(parent, file) {
-  const [lanes, detail] = [laneNames(file), el('div.detail')];
+  if (!file.lead) addMarks(file);
+  const detail = el('div.detail');
   /** @type {Pane[]} */
-  const panes = (file.passing ? [file.failing, file.passing] : [file.failing]).map((trace) => new Pane(file, trace, lanes, (pane, n) => {
+  const panes = (file.passing ? [file.failing, file.passing] : [file.failing]).map((trace) => new Pane(file, trace, (pane, row) => {
     active = pane;
     for (const other of panes) {
-      other.selected = other === pane ? n : 0;
+      other.selected = other === pane ? row : -1;
       other.draw();
     }
-    detail.replaceChildren(...stepView(file, trace, n));
+    detail.replaceChildren(...pane.details(pane.rows[row]));
   }));
+  const lanes = laneNames(panes);
+  for (const pane of panes) pane.lanes = lanes;
   const [failing, passing] = panes;
-  const failure = file.failed || file.failing.steps.findIndex((step) => step.fails) + 1 || file.failing.steps.length;
+  const failure = file.marks?.length ? failing.rows.findLastIndex((row) => row.kind === 'fails') : failing.rows.length - 1;
+  const held = failing.rows.findIndex((row) => row.kind === 'switch');
   const field = /** @type {HTMLInputElement} */ (el('input'));
   Object.assign(field, { type: 'number', min: 1, max: file.failing.steps.length });
-  field.addEventListener('change', () => failing.reveal(field.valueAsNumber || 1));
+  field.addEventListener('change', () => failing.goTo(failing.rowOf(field.valueAsNumber || 1)));
   const tools = el('div.tools',
-    !!file.switch && button('Go to the decisive switch', () => failing.reveal(file.switch ?? 1)),
-    button('Go to the failure', () => failing.reveal(failure), 'to-failure'),
+    held >= 0 && button(`Go to the ${file.held?.text}`, () => failing.goTo(held), 'to-switch'),
+    button('Go to the failure', () => failing.goTo(failure), 'to-failure'),
     el('label', 'Step ', field, el('span.soft', ` of ${number(file.failing.steps.length)}`)));
   if (passing) {
     passing.element.hidden = true;
@@ -300,10 +320,10 @@ function showSchedules(parent, file) {
       passing.element.hidden = !passing.element.hidden;
       passing.draw();
       passing.scroller.scrollTop = failing.scroller.scrollTop;
-      if (passing.element.hidden && active === passing) failing.reveal(passing.selected);
+      if (passing.element.hidden && active === passing) failing.reveal(failing.rowOf(passing.rows[passing.selected].n));
     }, 'compare'));
     failing.scroller.addEventListener('scroll', () => { passing.scroller.scrollTop = failing.scroller.scrollTop; });
   }
   parent.append(tools, el('div.schedules', el('div.panes', ...panes.map((pane) => pane.element)), detail));
-  failing.reveal(file.key?.[0] ?? failure);
+  failing.reveal(file.key?.length ? failing.rowOf(file.key[0]) : failure);
 }

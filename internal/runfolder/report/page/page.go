@@ -9,10 +9,10 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"html/template"
-	"os"
 	"path"
-	"path/filepath"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/racehunt/racehunt/internal/runfolder"
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
@@ -31,40 +31,71 @@ var (
 	lanesScript string
 	//go:embed overview.js
 	overviewScript string
+	//go:embed finding.js
+	findingScript string
 	//go:embed page.js
 	pageScript string
 
 	page = template.Must(template.New(File).Parse(layout))
 )
 
-// An extra is what the page shows of a finding beyond its summary.
-type extra struct {
-	Trace        []byte    `json:"trace,omitempty"` // gzipped, since steps are much alike
-	Conversation []message `json:"conversation,omitempty"`
-	Missing      []string  `json:"missing,omitempty"` // files that could not be read
-	Replay       string    `json:"replay,omitempty"`  // the command, with pathMark for the file
+// Terminal is what the terminal says of a run. The page repeats it, and works none of it out again.
+type Terminal struct {
+	Headline string
+	Closing  string                     // its last lines
+	Depth    func(summary.Test) string  // how far a test was checked
+	Fails    func(summary.Finding) bool // whether a finding is among those that the headline counts
 }
+
+// A run is what the page shows of one beyond its summary.
+type run struct {
+	Headline string   `json:"headline"`
+	Closing  string   `json:"closing"`
+	Depths   []string `json:"depths"` // of the summary's tests
+	Fails    []bool   `json:"fails"`  // of its findings
+}
+
+// An extra is what the page shows of a failure beyond its summary. Files that are much alike within are gzipped.
+type extra struct {
+	Trace        []byte       `json:"trace,omitempty"`
+	Replay       []byte       `json:"replay,omitempty"`
+	Command      string       `json:"command,omitempty"` // that replays it, with pathMark for the file
+	Conversation []message    `json:"conversation,omitempty"`
+	Attachments  []attachment `json:"attachments,omitempty"`
+	Missing      []string     `json:"missing,omitempty"` // files that could not be read
+}
+
+// An attachment is a file of text, or its start.
+type attachment struct {
+	Name string `json:"name"`
+	Text string `json:"text"`
+	Cut  bool   `json:"cut,omitempty"`
+}
+
+// maxAttachment is the most of such a file that the page holds.
+const maxAttachment = 256 << 10
 
 // pathMark stands for the replay file's path, which only the browser knows: the folder may have moved.
 const pathMark = "%FILE%"
 
 // Write makes the page from the summary and the other files in the folder.
-func Write(folder *runfolder.Folder, s *summary.Summary) error {
-	// A merged summary is other people's, so its paths must stay in the folder.
-	root, err := os.OpenRoot(folder.Dir)
-	if err != nil {
-		return err
+func Write(folder *runfolder.Folder, s *summary.Summary, terminal Terminal) error {
+	r := run{Headline: terminal.Headline, Closing: terminal.Closing}
+	for _, t := range s.Tests {
+		r.Depths = append(r.Depths, terminal.Depth(t))
 	}
-	defer root.Close()
-	extras := make([]extra, len(s.Findings))
-	for i, f := range s.Findings {
-		extras[i] = read(root, f)
+	for _, f := range s.Findings {
+		r.Fails = append(r.Fails, terminal.Fails(f) || slices.ContainsFunc(f.Also, terminal.Fails))
+	}
+	var extras []extra
+	for _, f := range s.Failures() {
+		extras = append(extras, read(folder, f))
 	}
 	// A browser hashes the script after it has made all line breaks alike.
-	script := strings.ReplaceAll(lanesScript+overviewScript+pageScript, "\r\n", "\n")
+	script := strings.ReplaceAll(lanesScript+overviewScript+findingScript+pageScript, "\r\n", "\n")
 	hash := sha256.Sum256([]byte(script))
 	var out bytes.Buffer
-	err = page.Execute(&out, map[string]any{"Summary": s, "Extras": extras, "Style": template.CSS(style),
+	err := page.Execute(&out, map[string]any{"Summary": s, "Run": r, "Extras": extras, "Style": template.CSS(style),
 		"Script": template.JS(script), "Hash": base64.StdEncoding.EncodeToString(hash[:])})
 	if err != nil {
 		return err
@@ -72,24 +103,31 @@ func Write(folder *runfolder.Folder, s *summary.Summary) error {
 	return folder.Write(File, out.Bytes())
 }
 
-func read(root *os.Root, f summary.Finding) (e extra) {
-	load := func(name string) []byte {
-		data, err := root.ReadFile(filepath.FromSlash(name))
-		if err != nil || !json.Valid(data) {
+// read gathers a failure's files. A merged summary is other people's, but no path leads out of a Folder.
+func read(folder *runfolder.Folder, f summary.Finding) (e extra) {
+	load := func(name string, valid func([]byte) bool) []byte {
+		if name == "" {
+			return nil
+		}
+		data, err := folder.Read(name)
+		if err != nil || valid != nil && !valid(data) {
 			e.Missing = append(e.Missing, name)
 			return nil
 		}
 		return data
 	}
+	e.Trace, e.Replay = packed(load(f.Trace, json.Valid)), packed(load(f.Replay, json.Valid))
 	if f.Replay != "" {
-		e.Replay = f.ReplayCommand(pathMark)
+		e.Command = f.ReplayCommand(pathMark)
 	}
-	if f.Trace != "" {
-		e.Trace = packed(load(f.Trace))
-	}
-	for _, name := range f.Files {
+	for _, name := range append(slices.Clone(f.Files), f.Patch) {
+		data := load(name, nil)
 		if path.Base(name) == "request.json" {
-			e.Conversation = conversation(load(name))
+			e.Conversation = conversation(data)
+		}
+		if len(data) > 0 && utf8.Valid(data) {
+			start := data[:min(len(data), maxAttachment)]
+			e.Attachments = append(e.Attachments, attachment{path.Base(name), string(start), len(start) < len(data)})
 		}
 	}
 	return e

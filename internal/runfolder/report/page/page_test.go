@@ -16,7 +16,8 @@ import (
 // What the page does in a browser is tested in ./browser.
 
 func written(t *testing.T, folder *runfolder.Folder, f summary.Finding) string {
-	require.NoError(t, Write(folder, &summary.Summary{Verdict: summary.Fail, Findings: []summary.Finding{f}}))
+	require.NoError(t, Write(folder, &summary.Summary{Verdict: summary.Fail, Findings: []summary.Finding{f}},
+		Terminal{Fails: func(summary.Finding) bool { return true }}))
 	page, err := os.ReadFile(folder.Path(File))
 	require.NoError(t, err)
 	return string(page)

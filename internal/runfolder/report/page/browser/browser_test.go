@@ -6,10 +6,13 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -26,24 +29,49 @@ import (
 
 var shots = flag.String("shots", "", "a folder to keep screenshots in")
 
-// hunt runs racehunt in dir, and returns its page, moved away from the run's other files.
-func hunt(t *testing.T, dir string, status int, args ...string) string {
-	_, out := huntInPlace(t, dir, status, args...)
+// bin is the folder of the racehunt that is tested.
+var bin string
+
+func TestMain(m *testing.M) {
+	var err error
+	if bin, err = os.MkdirTemp("", "racehunt-page"); err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(bin)
+	if output, err := exec.Command("go", "-C", "../../../../..", "build", "-o", bin, "./cmd/racehunt").CombinedOutput(); err != nil {
+		panic(string(output))
+	}
+	m.Run()
+}
+
+// A result is what a run printed, and its folder.
+type result struct{ terminal, out string }
+
+func (r result) page() string { return filepath.Join(r.out, "report.html") }
+
+// alone returns the run's page, moved away from its other files.
+func (r result) alone(t *testing.T) string {
 	page := filepath.Join(t.TempDir(), "report.html")
-	require.NoError(t, os.Rename(filepath.Join(out, "report.html"), page))
+	require.NoError(t, os.Rename(r.page(), page))
 	return page
 }
 
-// huntInPlace returns the folder of the binary, and that of the run.
-func huntInPlace(t *testing.T, dir string, status int, args ...string) (bin, out string) {
-	bin, out = t.TempDir(), filepath.Join(t.TempDir(), "it's a run")
-	output, err := exec.Command("go", "-C", "../../../../..", "build", "-o", bin, "./cmd/racehunt").CombinedOutput()
-	require.NoError(t, err, "%s", output)
+// hunt runs racehunt in dir.
+func hunt(t *testing.T, dir string, status int, args ...string) result {
+	out := filepath.Join(t.TempDir(), "it's a run")
 	cmd := exec.Command(filepath.Join(bin, "racehunt"), append(args, "-seed", "1", "-out", out)...)
 	cmd.Dir = dir
-	output, _ = cmd.CombinedOutput()
+	output, _ := cmd.Output() // the status says how it went
 	require.Equal(t, status, cmd.ProcessState.ExitCode(), "%s", output)
-	return bin, out
+	return result{string(output), out}
+}
+
+// addressOf returns the URL of a page, which may be one already.
+func addressOf(page string) string {
+	if strings.HasPrefix(page, "http:") {
+		return page
+	}
+	return (&url.URL{Scheme: "file", Path: filepath.ToSlash(page)}).String()
 }
 
 type tab struct {
@@ -60,7 +88,7 @@ func open(t *testing.T, page string) tab {
 	ctx, cancel = chromedp.NewContext(ctx)
 	t.Cleanup(cancel)
 
-	address := (&url.URL{Scheme: "file", Path: filepath.ToSlash(page)}).String()
+	address := addressOf(page)
 	var mu sync.Mutex
 	var troubles []string
 	require.NoError(t, chromedp.Listen(ctx, func(event any) {
@@ -127,7 +155,7 @@ func (b tab) shoot(name string) {
 }
 
 func TestScenario(t *testing.T) {
-	b := open(t, hunt(t, ".", 1, "-scenario", "subagent", "-variant", "faulty", "-iters", "20000", "-keep-going"))
+	b := open(t, hunt(t, ".", 1, "-scenario", "subagent", "-variant", "faulty", "-iters", "20000", "-keep-going").alone(t))
 	assert.Equal(t, 4, b.count(".plot"))
 	assert.Contains(t, b.text(".plot"), "read")
 	assert.Regexp(t, `Over [\d,]+ conversations at full size, before any finding was shrunk`, b.text(".transients"))
@@ -162,15 +190,15 @@ func TestScenario(t *testing.T) {
 }
 
 func TestCleanRun(t *testing.T) {
-	b := open(t, hunt(t, ".", 0, "-scenario", "subagent", "-iters", "20000"))
-	assert.Equal(t, "pass", b.text("header .badge"))
+	b := open(t, hunt(t, ".", 0, "-scenario", "subagent", "-iters", "20000").alone(t))
+	assert.Contains(t, b.text("header .badge.pass"), "pass, 0 findings")
 	assert.Zero(t, b.count(".finding"))
 	assert.Equal(t, 4, b.count(".plot"))
 	b.shoot("clean")
 }
 
 func TestLongRunAndHostileText(t *testing.T) {
-	page := hunt(t, "testdata/long", 1, "test", "-runs", "300", "-prove", "0")
+	page := hunt(t, "testdata/long", 1, "test", "-runs", "300", "-prove", "0").alone(t)
 	info, err := os.Stat(page)
 	require.NoError(t, err)
 	assert.Less(t, info.Size(), int64(200_000), "two runs of 100,000 steps")
@@ -183,6 +211,7 @@ func TestLongRunAndHostileText(t *testing.T) {
 	t.Logf("loaded in %.0f ms", b.number(`performance.getEntriesByType("navigation")[0].domContentLoadedEventEnd`))
 
 	assert.Contains(t, b.text(".failure"), `<!--</script><img src=x onerror="document.title='taken'"> \u202eevil`)
+	b.click(".to-switch")
 	assert.Contains(t, b.text(".detail .here"), "</script><img")
 	assert.Zero(t, b.count("img"))
 	assert.Equal(t, "racehunt: fail", b.text("title"))
@@ -195,7 +224,7 @@ func TestLongRunAndHostileText(t *testing.T) {
 
 	b.finding("TestRace")
 	assert.Equal(t, 2, b.count(".failing .step.fails"), "both accesses")
-	assert.Contains(t, b.text(".detail"), "data race: earlier write by TestRace")
+	assert.Regexp(t, `earlier write\w+_test.go:\d+`, b.text(".failing .step.fails"))
 	b.shoot("race")
 }
 
@@ -209,20 +238,34 @@ const hiddenNames = `[...document.querySelectorAll(".lane-names span")].filter((
 
 func TestFindingsOfAPackage(t *testing.T) {
 	const module = "testdata/mends"
-	bin, out := huntInPlace(t, module, 1, "test", "-runs", "100", "-tags", "wanted")
-	b := open(t, filepath.Join(out, "report.html"))
+	run := hunt(t, module, 1, "test", "-runs", "100", "-tags", "wanted")
+	b := open(t, run.page())
 
 	assert.Zero(t, b.count(".finding"), "it opens on the overview")
-	assert.Equal(t, 2, b.count(".entry a"))
+	assert.Equal(t, 2, b.count(".entry"))
+	assert.Contains(t, b.text(".findings"), "the seat is taken twice")
 	assert.Contains(t, b.text(".findings"), "both loaded s.taken in Seat.Take")
 	assert.Contains(t, b.text(".findings"), "confirmed under go test")
-	assert.Regexp(t, `Of 4 tests: 2 failed, 1 ran once, 1 searched`, b.text(".tally"))
+	assert.Contains(t, b.text(".closing"), "of 5 tests, 3 failed")
+	assert.Contains(t, b.text("table"), "skip: TestRanOnce/elsewhere")
 	b.shoot("overview")
 
 	b.finding("TestDeadlock")
 	b.click(".to-failure")
 	assert.Contains(t, b.text(".step.selected"), "waits for ever")
 	assert.Contains(t, b.text(".detail .here"), "<-make(chan bool)")
+
+	// Next stays where it is, and keeps the focus.
+	const nextLeft = `document.querySelector(".next").offsetLeft`
+	left := b.number(nextLeft)
+	b.click(".next")
+	b.do(chromedp.WaitVisible(chromedp.CSS(`.finding[data-id="2"]`)), chromedp.KeyEvent(kb.Enter), chromedp.WaitVisible(chromedp.CSS(`.finding[data-id="2.2"]`)))
+	assert.Equal(t, left, b.number(nextLeft))
+	assert.Contains(t, b.text(".replay"), "TestSixLanesAgain", "a failure with another's cause has its own replay")
+
+	b.do(chromedp.EmulateViewport(700, 500))
+	b.click(".to-failure")
+	assert.LessOrEqual(t, b.number(`document.querySelector(".step.selected").getBoundingClientRect().bottom`), 500.0)
 
 	b.do(chromedp.EmulateViewport(1366, 650))
 	b.finding("TestSixLanes")
@@ -240,10 +283,36 @@ func TestFindingsOfAPackage(t *testing.T) {
 		b.shoot(fmt.Sprint("lanes", width))
 	}
 
+	b.replays(module)
+
+	server := httptest.NewServer(http.FileServer(http.Dir(filepath.Dir(run.alone(t)))))
+	defer server.Close()
+	b = open(t, server.URL+"/report.html")
+	b.finding("TestSixLanes")
+	b.replays(module)
+}
+
+// replays runs the first command that can be copied from the page.
+func (b tab) replays(module string) {
 	b.click(".copy")
-	assert.Eventually(t, func() bool { return b.text(".copy") == "Copied" }, time.Minute, 100*time.Millisecond)
+	assert.Eventually(b, func() bool { return b.text(".copy") == "Copied" }, time.Minute, 100*time.Millisecond)
 	replay := exec.Command("sh", "-c", get(b, chromedp.Evaluate[string](`getSelection().toString()`)))
-	replay.Dir, replay.Env = module, append(os.Environ(), "PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"))
+	replay.Dir, replay.Env = module, append(os.Environ(), "TMPDIR="+b.TempDir(), "PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"))
 	output, _ := replay.CombinedOutput() // the output says how it went
-	assert.Contains(t, string(output), "the failure came back")
+	assert.Contains(b, string(output), "the failure came back")
+}
+
+func TestMethodsOnAPageThatIsSentAlone(t *testing.T) {
+	b := open(t, hunt(t, "testdata/library", 1, "methods", "-runs", "100").alone(t))
+	b.finding("TestMethods_Seat")
+	assert.Contains(t, b.text(".calls"), "Take() = true")
+	assert.Contains(t, b.text(".finding"), "func Test")
+	b.shoot("methods")
+}
+
+func TestAcceptedFindingsAreNoPlainPass(t *testing.T) {
+	args := []string{"test", "-runs", "100", "-tags", "wanted", "-run", "TestSixLanes$", "-baseline", filepath.Join(t.TempDir(), "baseline")}
+	hunt(t, "testdata/mends", 0, append(args, "-update-baseline")...)
+	b := open(t, hunt(t, "testdata/mends", 0, args...).alone(t))
+	assert.Contains(t, b.text(".accepted"), "TestSixLanes")
 }

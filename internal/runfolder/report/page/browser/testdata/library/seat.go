@@ -3,7 +3,7 @@ package library
 
 import "sync/atomic"
 
-// A Seat is for one.
+// A Seat is for one. It is safe for concurrent use.
 type Seat struct{ taken atomic.Bool }
 
 // Take reports whether the caller got the seat.

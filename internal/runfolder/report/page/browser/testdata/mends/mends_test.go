@@ -35,7 +35,11 @@ func TestSixLanes(t *testing.T) {
 	}
 }
 
-func TestRanOnce(t *testing.T) {}
+func TestSixLanesAgain(t *testing.T) { TestSixLanes(t) }
+
+func TestRanOnce(t *testing.T) {
+	t.Run("elsewhere", func(t *testing.T) { t.Skip() })
+}
 
 func TestSearched(t *testing.T) {
 	done := make(chan bool)
