@@ -41,7 +41,7 @@ func runReplay(ctx context.Context, args []string) int {
 	flags.Func("timeout", "", duration(&cfg.Flags.Timeout, 0))
 	flags.Func("step", "", count(&cfg.Step, 1<<40))
 	flags.StringVar(&cfg.Out, "out", "", "")
-	flags.Func("prove", "", proofs(&cfg.Prove))
+	flags.Func("prove", "", proofs(&cfg.Prove, &cfg.Flags.RealProofs))
 	asJSON := flags.Bool("json", false, "")
 	files, err := newGoFlags(flags, &cfg.Flags).parse(ctx, args)
 	if len(files) > 1 && slices.ContainsFunc(files[1:], isGoFile) {

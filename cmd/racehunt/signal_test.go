@@ -44,7 +44,7 @@ func (r soakRun) failing(out string) (tests []string) {
 
 // newPhasedRun is of testdata/phases. The function that it returns holds the tests in one phase, or in none.
 func newPhasedRun(t *testing.T, args ...string) (r soakRun, holdIn func(phase string)) {
-	r = newSoakRun(t, append([]string{"test", "-prove", "0", "-runs", "30", "-workers", "1", "-resume"}, args...))
+	r = newSoakRun(t, append([]string{"test", "-prove", "0", "-seed", "1", "-runs", "30", "-workers", "1", "-resume"}, args...))
 	source, err := os.ReadFile("testdata/phases/phases_test.go")
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(filepath.Join(r.dir, "small_test.go"), source, 0o666))
@@ -55,6 +55,15 @@ func newPhasedRun(t *testing.T, args ...string) (r soakRun, holdIn func(phase st
 		require.NoError(t, os.Mkdir(gates, 0o777))
 		require.NoError(t, os.WriteFile(filepath.Join(gates, phase), nil, 0o666))
 	}
+}
+
+// isHeld looks at what the workers print, since they can change no file.
+func (r soakRun) isHeld() bool {
+	outputs, _ := filepath.Glob(filepath.Join(r.dir, "tmp", "*", "*", "output"))
+	return slices.ContainsFunc(outputs, func(name string) bool {
+		printed, _ := os.ReadFile(name) // the worker may have ended
+		return bytes.Contains(printed, []byte("is held"))
+	})
 }
 
 func TestSignalLosesNoFailure(t *testing.T) {
@@ -70,7 +79,7 @@ func TestSignalLosesNoFailure(t *testing.T) {
 	} {
 		holdIn(step.phase)
 		cmd, output, ended := r.start("out", r.with(), false)
-		for _, err := os.Stat(os.Getenv("GATES") + "/held"); err != nil; _, err = os.Stat(os.Getenv("GATES") + "/held") {
+		for !r.isHeld() {
 			select {
 			case <-ended:
 				t.Fatalf("the run never came to %s:\n%s", step.phase, output)

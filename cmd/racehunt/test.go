@@ -117,11 +117,12 @@ func (f *searchFlags) addTestFlags() *goFlags {
 
 func (f *searchFlags) addProveFlag(usual int) {
 	f.Prove = usual
-	f.Func("prove", "", proofs(&f.Prove))
+	f.Func("prove", "", proofs(&f.Prove, &f.Flags.RealProofs))
 }
 
-func proofs(n *int) func(string) error {
+func proofs(n *int, given *bool) func(string) error {
 	return func(text string) error {
+		*given = true
 		parsed, err := strconv.ParseUint(text, 10, 31)
 		if *n = int(parsed); text == "all" {
 			*n = campaign.ProveAll

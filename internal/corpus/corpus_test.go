@@ -214,11 +214,3 @@ func TestANewProcessTakesTheStepsOfAWarmOne(t *testing.T) {
 	assert.Greater(t, s.Totals.Steps, int64(runner.FairFrom))
 	assert.False(t, s.FirstUse)
 }
-
-func TestTestMainTearsDown(t *testing.T) {
-	mark := filepath.Join(t.TempDir(), "torn-down")
-	t.Setenv("BOOT_TEARDOWN", mark)
-	_, err := compile(t, filepath.Join("testdata", "boot"))
-	require.NoError(t, err)
-	assert.FileExists(t, mark)
-}

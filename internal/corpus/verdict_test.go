@@ -148,13 +148,3 @@ func TestRealServerIsCalledAsOftenAsUnderGoTest(t *testing.T) {
 	assert.Equal(t, summary.Pass, s.Verdict, printed)
 	assert.Contains(t, printed, "of 3 tests, 1 ran once, 2 ran only natively")
 }
-
-func TestFailureOfOnlyTheFirstRunIsAFinding(t *testing.T) {
-	t.Setenv("VERDICT_CACHE", t.TempDir())
-	for test, finding := range map[string]string{"TestUncachedFails": "TestUncachedFails assert", "TestUncachedUpsetsMain": "TestMain assert"} {
-		s, printed := hunt(t, "testdata/verdict", func(cfg *campaign.Config) { cfg.Flags.Run = test })
-		assert.Equal(t, []string{finding}, told(s), printed)
-		assert.Contains(t, printed, "did not fail again in a new process")
-		assert.Equal(t, 1, s.ExitStatus())
-	}
-}

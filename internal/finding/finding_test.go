@@ -265,9 +265,11 @@ func TestKinds(t *testing.T) {
 	})
 
 	t.Run("flaky", func(t *testing.T) {
-		test := *tests["TestFlaky"]
-		test.Test.Args = append(test.Test.Args[:len(test.Test.Args):len(test.Test.Args)], "-mark="+filepath.Join(t.TempDir(), "mark"))
-		e, _ := explained(t, &test, stumble(t, &test))
+		test, mark := *tests["TestFlaky"], filepath.Join(t.TempDir(), "mark")
+		test.Test.Args = append(test.Test.Args[:len(test.Test.Args):len(test.Test.Args)], "-mark="+mark)
+		f := stumble(t, &test)
+		require.NoError(t, os.WriteFile(mark, nil, 0o600))
+		e, _ := explained(t, &test, f)
 		assert.False(t, e.Summary.Replayable)
 		assert.Regexp(t, `first differ at step \d+: in the failing one TestFlaky stored to n`, e.Text)
 		assert.Contains(t, e.Text, "Likely source")

@@ -18,7 +18,6 @@ import (
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/text"
-	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
 // Prove tries e's case under plain go test, and returns the lines that say what
@@ -55,7 +54,7 @@ func (s *story) proofCase() *proof.Case {
 	if invented || s.target.Scenario != "" || s.kind() == sched.Leak || s.caveat != "" {
 		return nil
 	}
-	c := &proof.Case{Schedule: s.result.Schedule, Symptom: s.symptom(), Stall: time.Duration(s.result.Stall), Solo: s.result.Solo, Obstacle: s.obstacle()}
+	c := &proof.Case{Schedule: s.result.Schedule, Symptom: s.symptom(), Stall: time.Duration(s.result.Stall)}
 	c.Run, c.Skip = s.patterns()
 	c.Bubble = slices.ContainsFunc(slices.Concat(s.run.Stacks...), func(f trace.Frame) bool { return strings.Contains(f.Func, "/synctest.") })
 	if !c.Symptom.Hangs {
@@ -72,7 +71,7 @@ func (s *story) proofCase() *proof.Case {
 		pauses = slices.DeleteFunc(pauses, func(p shrink.Pause) bool { return p.Optional && !p.Decides })
 	}
 	if len(pauses) > mostPauses {
-		c.Obstacle = cmp.Or(c.Obstacle, proof.TooManyPauses(len(pauses)).Error())
+		c.Obstacle = proof.TooManyPauses(len(pauses)).Error()
 		return c
 	}
 	for _, p := range pauses {
@@ -89,20 +88,6 @@ func (s *story) proofCase() *proof.Case {
 		c.Pauses = []proof.Pause{{Spots: s.beforeLaterAccess(), From: s.run.Failed, To: s.run.Failed}}
 	}
 	return c
-}
-
-// obstacle says why the test must not run natively. It may only if it is known
-// to stay within its process, from its first line to its last.
-func (s *story) obstacle() string {
-	switch ended := s.contrast.Passing != nil || s.kind() == sched.Race && s.result.End == sched.Finished; {
-	case s.target.Test.Invented:
-		return "invented calls never run on Go's own scheduler, where nothing guards them"
-	case s.target.Test.Mode == wire.Late || s.contrast.Escapes || s.result.Escape.Text != "" || s.result.Schedule.Plan.Subprocesses:
-		return "the test reaches outside its process, so it was not run"
-	case !ended:
-		return "no passing schedule is known, so nor is all that the test would do"
-	}
-	return ""
 }
 
 // visitsOnce reports whether the run is at a step's select only once. A sleep there in a loop would add up to a stall.

@@ -1,39 +1,38 @@
 package overlay
 
-// guardHooks are the rows of the table that keep invented calls harmless. All
-// that leaves control is stopped too, without a row here. Their proofs are in
-// testdata/guard.
+// guardHooks are the rows of the table that keep a worker from leaving a trace. Where it has a private
+// view, racehunt sees its system calls; see package view. Their proofs are in testdata/guard.
 var guardHooks = []Hook{
 	{
-		Name: "guardfiles", Why: "an invented call changes files only in its temporary folder", Proof: "TestGuardFiles",
+		Name: "guardcalls", Why: "a call that the view has stopped ends the schedule there, unless it is a real teardown's", Proof: "TestStoppedInC",
 		Edits: []Edit{
-			{File: "os/file.go", In: "OpenFile", First: `rhGuardOpen(name, flag)`},
-			{File: "os/file.go", In: "Mkdir|Chmod", First: `rhGuard(name)`, Matches: 2},
-			{File: "os/file.go", In: "Rename", First: `rhGuard(oldpath, newpath)`},
-			{File: "os/file.go", In: "File.Chmod", First: `f.rhGuard()`},
-			{File: "os/file.go", In: "Chdir", First: `rhHarm("changes the working folder")`},
-			{File: "os/file.go", In: "NewFile", First: `rhHarm("opens a file by its descriptor")`},
-			{File: "os/file_posix.go", In: "Chown|Lchown|Chtimes", First: `rhGuard(name)`, Matches: 3},
-			{File: "os/file_posix.go", In: "File.Chown", First: `f.rhGuard()`},
-			{File: "os/file_posix.go", In: "File.Chdir", First: `rhHarm("changes the working folder")`},
-			{File: "os/file_unix.go", In: "Remove|Truncate", First: `rhGuard(name)`, Matches: 2},
-			{File: "os/file_unix.go", In: "Link", First: `rhGuard(oldname, newname)`},
-			{File: "os/file_unix.go", In: "Symlink", First: `rhHarm("makes a symbolic link")`},
-			{File: "os/path.go", In: "RemoveAll", First: `rhGuard(path)`},
-			{File: "os/root.go", In: "Root.OpenFile", First: `rhGuardOpen(joinPath(r.Name(), name), flag)`},
-			{File: "os/root.go", In: "Root.(Chmod|Chown|Lchown|Chtimes|Mkdir|MkdirAll|Remove|RemoveAll)", First: `rhGuard(joinPath(r.Name(), name))`, Matches: 8},
-			{File: "os/root.go", In: "Root.(Rename|Link)", First: `rhGuard(joinPath(r.Name(), oldname), joinPath(r.Name(), newname))`, Matches: 2},
-			{File: "os/root.go", In: "Root.Symlink", First: `rhHarm("makes a symbolic link")`},
+			{File: "runtime/cgocall.go", In: "cgocall", Find: `^\treturn errno$`, Put: `RhHeedGuard();$0`},
+			{File: "syscall/syscall_linux.go", In: "Syscall|Syscall6", Find: `^\treturn$`, Put: `rhHeedGuard();$0`, Matches: 2},
+			{File: "testing/testing.go", In: "M.Run", First: `defer runtime.RhTestsOver()`},
 		},
 	},
 	{
-		Name: "guardsystem", Why: "nor does it reach the system by C, a system call, a socket or a process", Proof: "TestGuardSystem",
+		Name: "guardfiles", Why: "with no view, or in an invented call, only the temporary folder changes", Proof: "TestInventedFiles",
+		Edits: []Edit{ // the steps on paths see to the rest
+			{File: "os/file.go", In: "File.Chmod", First: `f.rhGuard()`},
+			{File: "os/file_posix.go", In: "File.Chown", First: `f.rhGuard()`},
+			{File: "os/file_unix.go", In: "Link", First: `rhGuard(oldname)`},
+			{File: "os/file_windows.go", In: "Link", First: `rhGuard(oldname)`},
+			{File: "os/file_unix.go", In: "Symlink", First: `rhGuardLink(oldname, newname)`},
+			{File: "os/file_windows.go", In: "Symlink", First: `rhGuardLink(oldname, newname)`},
+			{File: "os/root.go", In: "Root.(Rename|Link)", First: `rhGuard(joinPath(r.Name(), oldname))`, Matches: 2},
+			{File: "os/root.go", In: "Root.Symlink", First: `rhGuardLink(oldname, joinPath(r.Name(), newname))`},
+		},
+	},
+	{
+		Name: "invented", Why: "made-up arguments do not reach C, the kernel or the worker's own state", Proof: "TestInventedSystem",
 		Edits: []Edit{
-			{File: "runtime/cgocall.go", In: "cgocall", First: `rhGuardC()`},
-			{File: "syscall/syscall_linux.go", In: "Syscall|Syscall6|RawSyscall6", First: `rhGuardSyscall()`, Matches: 3},
+			{File: "os/file.go", In: "Chdir", First: `rhHarm("changes the working folder")`},
+			{File: "os/file_posix.go", In: "File.Chdir", First: `rhHarm("changes the working folder")`},
+			{File: "os/file.go", In: "NewFile", First: `rhHarm("opens a file by its descriptor")`},
+			{File: "runtime/cgocall.go", In: "cgocall", First: `rhInventedC()`},
+			{File: "syscall/syscall_linux.go", In: "Syscall|Syscall6|RawSyscall6", First: `rhInventedSyscall()`, Matches: 3},
 			{File: "syscall/syscall_linux.go", In: "AllThreadsSyscall6?", First: `rhHarm("makes a raw system call")`, Matches: 2},
-			{File: "syscall/syscall_unix.go", In: "Socket|Connect", First: `rhHarm("opens a real socket")`, Matches: 2},
-			{File: "syscall/exec_unix.go", In: "forkExec", First: `rhHarm("starts a subprocess")`},
 		},
 	},
 }

@@ -134,7 +134,6 @@ func checkWish(t *testing.T, tt *runner.Target, w wish) {
 		}
 		assert.Empty(t, s.Outsiders)
 		assert.False(t, s.Isolated || s.Totals.Skipped > 0, s.Notes)
-		assert.Equal(t, tt.Name() == "TestFixedPath", s.Solo, "whether it needs the machine to itself")
 	case "outcomes":
 		checkOutcomes(t, tt, w)
 	default:
@@ -167,7 +166,7 @@ func checkFinding(t *testing.T, tt *runner.Target, w wish) {
 	f := s.Findings[0]
 	if w.want == "hint" {
 		hints := fmt.Sprint(f.First.Hints)
-		assert.Contains(t, hints, "reads a process id")
+		assert.Contains(t, hints, "reads a process id", f.Fault.Message)
 		assert.Contains(t, hints, "reads a file that it did not write")
 	} else {
 		assert.EqualValues(t, w.want, f.Fault.Kind, f.Fault.Message)

@@ -68,6 +68,7 @@ func (t Test) Natively(ctx context.Context, n Native) (*NativeRun, error) {
 	}
 	p, timeout := t.Program, cmp.Or(n.Timeout, t.Timeout)
 	p.Mode, p.linger, n.Whole = wire.Native, n.Linger, true
+	p.unguarded = p.files == nil && !p.NoView && t.Mode != wire.Native // with no plain run, this is the only real one
 	if timeout > 0 {
 		p.Args, p.Timeout = append([]string{"-test.timeout=" + timeout.String()}, p.Args...), timeout+timeoutMargin
 	}
@@ -83,7 +84,11 @@ func (t Test) Natively(ctx context.Context, n Native) (*NativeRun, error) {
 		output = end.Output
 	}
 	run := readNative(p.withSoughtRace(output, std), std)
+	if ended {
+		run.Stopped, _ = end.GaveUp()
+	}
 	switch {
+	case run.Stopped != "":
 	case errors.Is(err, context.DeadlineExceeded):
 		run.Cut = true
 	case errors.Is(err, context.Canceled):

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,8 @@ const (
 
 	// teardownTime is how long TestMain may take to clean up.
 	teardownTime = 5 * time.Second
+	// realTeardownTime is for one that has really set something up.
+	realTeardownTime = 2 * time.Minute
 	// lastTeardowns is how long they all have together, once the run is interrupted.
 	lastTeardowns = 500 * time.Millisecond
 )
@@ -49,6 +52,10 @@ type Program struct {
 	files      *view.Snapshot  // what its files start from; nil for those that are there
 	abandoned  <-chan struct{} // closed when no teardown is waited for any more
 
+	// NoView does without a private view, as on a system that can give none.
+	NoView    bool
+	unguarded bool
+
 	// IgnoresRaces silences the detector, so that a race cannot hide the failure that follows it.
 	IgnoresRaces bool
 	// SeeksRace, if set, tells a race that counts as a run's fault even if others come before it.
@@ -57,7 +64,7 @@ type Program struct {
 	Completes func(*Result)
 
 	// Invented says that racehunt made up the tests' calls. They run in the worker's
-	// temporary folder, and never on Go's own scheduler, where nothing would guard them.
+	// temporary folder, and never on Go's own scheduler.
 	Invented bool
 }
 
@@ -73,9 +80,10 @@ func (c *Crash) Error() string { return "the worker ended unexpectedly: " + c.Ca
 // Clean reports whether the worker exited with status 0.
 func (c *Crash) Clean() bool { return c.Cause == cleanExit }
 
-// GaveUp returns why init or TestMain could not be controlled, if that is what happened.
+// GaveUp returns why init or TestMain could not be controlled, or what the guard ended the worker for, if that is what happened.
 func (c *Crash) GaveUp() (why string, ok bool) {
 	_, why, ok = strings.Cut(c.Output, "\n"+wire.GaveUp)
+	why, _, _ = strings.Cut(why, "\n")
 	return strings.TrimSpace(why), ok
 }
 
@@ -95,6 +103,8 @@ type Worker struct {
 	program  Program
 	cmd      *exec.Cmd
 	dir      string
+	view     *view.View // nil if it has none
+	real     bool       // it is doing something outside that it must be left to finish
 	conn     *wire.Conn
 	pipes    [3]*os.File // our ends of requests, replies and beats
 	beats    chan struct{}
@@ -107,7 +117,7 @@ func Start(ctx context.Context, p Program) (*Worker, error) {
 	if p.Invented && p.Mode != wire.Controlled && p.Mode != wire.Debug {
 		return nil, errors.New("invented calls run only under control, and this package's init leaves it")
 	}
-	w := &Worker{program: p, Stacks: [][]wire.Frame{nil}, beats: make(chan struct{}, 1), exited: make(chan struct{})}
+	w := &Worker{program: p, real: p.Mode == wire.Late, Stacks: [][]wire.Frame{nil}, beats: make(chan struct{}, 1), exited: make(chan struct{})}
 	if err := w.launch(); err != nil {
 		w.release()
 		return nil, fmt.Errorf("starting a worker: %w", err)
@@ -116,6 +126,7 @@ func Start(ctx context.Context, p Program) (*Worker, error) {
 		w.Close()
 		return nil, err
 	}
+	w.KeepFiles()
 	return w, nil
 }
 
@@ -168,11 +179,7 @@ func (w *Worker) launch() (err error) {
 	boot := wire.Boot{Date: int64(w.program.Date), Data: w.program.bootData, Loose: w.program.looseSeeds, Lists: w.program.lists,
 		Procs: w.program.Model.Procs, FirstModel: w.program.Model.First}
 	w.cmd.Env = append(w.cmd.Environ(), detector, wire.Env(w.program.Mode, fds[0], fds[1], fds[2], boot, w.program.ImportPath))
-	// Controlled workers draw the same random names. Native ones need paths short enough for a socket.
-	if w.program.Mode != wire.Native {
-		w.cmd.Env = append(w.cmd.Env, "TMPDIR="+temp, "TMP="+temp, "GOTMPDIR="+temp)
-	}
-	if err := w.cmd.Start(); err != nil {
+	if err := w.startGuarded(temp); err != nil {
 		return err
 	}
 	w.conn, w.Memory = wire.NewConn(w.pipes[1], w.pipes[0]), host.NewMeter(w.PID())
@@ -200,6 +207,7 @@ func (w *Worker) listen() {
 // Do sends one request. After an error the worker is gone, but must still be closed.
 func (w *Worker) Do(ctx context.Context, request *wire.Request) (*wire.Reply, error) {
 	reply := &wire.Reply{}
+	w.allow(request.Plan.Subprocesses)
 	err := w.await(ctx, func() error {
 		if err := w.conn.Send(request); err != nil {
 			return err
@@ -207,7 +215,7 @@ func (w *Worker) Do(ctx context.Context, request *wire.Request) (*wire.Reply, er
 		return w.conn.Receive(reply)
 	})
 	w.Stacks = append(w.Stacks, reply.Stacks...)
-	return reply, err
+	return w.heedGuard(request, reply, err)
 }
 
 // await runs exchange while watching the worker.
@@ -224,6 +232,10 @@ func (w *Worker) await(ctx context.Context, exchange func() error) error {
 	defer checks.Stop()
 	exited := w.exited
 	var gone <-chan time.Time
+	cut := ctx.Done()
+	if w.real {
+		cut = w.program.abandoned
+	}
 	for silent, waited := 0, time.Duration(0); ; {
 		select {
 		case err := <-done:
@@ -241,8 +253,8 @@ func (w *Worker) await(ctx context.Context, exchange func() error) error {
 			exited, gone = nil, time.After(checkEvery)
 		case <-gone:
 			return stop(w.crash())
-		case <-ctx.Done():
-			return stop(ctx.Err())
+		case <-cut:
+			return stop(cmp.Or(ctx.Err(), context.Canceled))
 		case <-w.beats:
 			silent = 0
 		case <-checks.C:
@@ -265,7 +277,11 @@ func (w *Worker) crash() *Crash {
 	if w.exitWith != nil {
 		cause = w.exitWith.Error()
 	}
-	return &Crash{Cause: cause, Output: w.Output(0), Std: w.Std}
+	output := w.Output(0)
+	if w.view != nil && w.view.Stopped() != "" && !strings.Contains(output, "\n"+wire.GaveUp) {
+		output += "\n" + wire.GaveUp + w.view.Stopped() + "\n"
+	}
+	return &Crash{Cause: cause, Output: output, Std: w.Std}
 }
 
 // PID returns the worker's process id.
@@ -280,10 +296,14 @@ func (w *Worker) Close() {
 }
 
 func (w *Worker) waitOrKill() {
+	limit := teardownTime
+	if w.program.Mode == wire.Late {
+		limit = realTeardownTime
+	}
 	select {
 	case <-w.exited:
 	case <-w.program.abandoned:
-	case <-time.After(teardownTime):
+	case <-time.After(limit):
 	}
 	w.kill()
 }
@@ -301,7 +321,10 @@ func (w *Worker) closePipes() {
 
 func (w *Worker) release() {
 	w.closePipes()
+	if w.view != nil {
+		w.view.Close()
+	}
 	if w.dir != "" {
-		_ = os.RemoveAll(w.dir) // the scratch folder's removal tries again
+		_ = host.RemoveAll(w.dir) // the scratch folder's removal tries again
 	}
 }

@@ -241,6 +241,7 @@ func (r *Runner) prepare(ctx context.Context, request *wire.Request) error {
 		if err := r.rehearse(ctx, prelude); err != nil {
 			return err
 		}
+		r.worker.KeepFiles()
 	}
 	if cold || r.Mode == wire.Native {
 		return nil

@@ -73,7 +73,9 @@ type Flags struct {
 	Timeout        time.Duration
 	Args           []string
 	Native         bool
-	Date           Date // not go test's; zero for today
+	// RealProofs lets a proof run unguarded, if it cannot run in a private view.
+	RealProofs bool `json:"-"`
+	Date       Date // not go test's; zero for today
 
 	Count, Parallel int
 	CPU, Shuffle    string

@@ -19,7 +19,6 @@ type Host struct {
 	Tests    []string
 	HasMain  bool
 	Strays   int
-	Solo     bool
 	Seeds    []int64
 	Requests io.Reader
 	Replies  io.Writer
@@ -32,6 +31,8 @@ type Host struct {
 	// NewCode appends the code first reached since the last call. Only a blind worker has it.
 	NewCode func([]uint32) []uint32
 
+	// Rewind undoes what the latest schedule did to the files.
+	Rewind func()
 	// Select says which tests RunTests runs.
 	Select   func(sched.Scope)
 	RunTests func() (ran, ok, skipped bool)
@@ -76,7 +77,7 @@ func Serve(host Host) (goOn bool) {
 	}
 	w := &worker{Host: host, symbols: newSymbols(host.Text, host.Std), conn: wire.NewConn(host.Requests, host.Replies)}
 	serving = w
-	err := w.conn.Send(&wire.Hello{Tests: host.Tests, HasMain: host.HasMain, Std: host.Std, Strays: host.Strays, Solo: host.Solo, Seeds: host.Seeds})
+	err := w.conn.Send(&wire.Hello{Tests: host.Tests, HasMain: host.HasMain, Std: host.Std, Strays: host.Strays, Seeds: host.Seeds})
 	for err == nil {
 		request := &wire.Request{}
 		if w.conn.Receive(request) != nil {
@@ -162,6 +163,7 @@ func (w *worker) prepare(request *wire.Request, n int) sched.Plan {
 
 // run runs one schedule. The scheduler is nil in a native worker.
 func (w *worker) run(plan *sched.Plan) (run wire.Run, s *sched.Scheduler) {
+	w.Rewind()
 	racesBefore := w.Races()
 	var ran, ok, skipped bool
 	tests := func() { ran, ok, skipped = w.RunTests() }

@@ -29,7 +29,6 @@ type Case struct {
 
 	Elapsed, Stall time.Duration
 	Lucky          bool // it needs the program's randomness to fall in some way, and the test can be run again in its process
-	Solo           bool // two runs at once would disturb each other
 	Bubble         bool // it uses testing/synctest, where time.Sleep takes no time
 }
 

@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -29,6 +30,8 @@ type bench struct {
 	blank     patch         // what every patch starts from
 	longest   time.Duration // of the runs with no patch, once that is known
 	repeated  bool          // each run goes on until the test fails, luckyCount times at most
+	real      bool          // the runs have no private view
+	stopped   string        // what a run in the view was kept from
 }
 
 // build compiles the tests as go test -race would under a patch, which stays in an overlay.
@@ -93,17 +96,21 @@ func (b *bench) timeout() time.Duration {
 	return 2*b.Elapsed + runMargin
 }
 
-// run runs the binary once, and reports whether it failed with the symptom, and whether at all.
-func (b *bench) run(ctx context.Context, binary string, p *patch) (same, failed bool) {
+// run runs the binary once, and reports whether it failed with the symptom, and whether at all,
+// or else what the private view has kept it from.
+func (b *bench) run(ctx context.Context, binary string, p *patch) (same, failed bool, stopped string) {
 	args := []string{"-test.paniconexit0", "-test.timeout=" + b.timeout().String()}
 	for _, f := range b.testFlags() {
 		args = append(args, "-test."+f.Name+"="+f.Value)
+	}
+	if b.real {
+		ctx = withoutDeadline(ctx)
 	}
 	ctx, cancel := context.WithTimeout(ctx, b.timeout()+runMargin)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, binary, slices.Concat(args, b.target.Flags.Args)...)
 	cmd.Dir, cmd.WaitDelay = b.target.Package.Dir, time.Second/2
-	cmd.Env = append(cmd.Environ(), probe.PlainEnv+"=1", "TMPDIR="+b.dir, "TMP="+b.dir)
+	cmd.Env = append(cmd.Environ(), probe.PlainEnv+"=1")
 	if !b.Symptom.Late { // then nothing happens in the second for which a passing run lives on
 		cmd.Env = append(cmd.Env, "GORACE="+os.Getenv("GORACE")+" atexit_sleep_ms=0")
 	}
@@ -111,8 +118,8 @@ func (b *bench) run(ctx context.Context, binary string, p *patch) (same, failed 
 	cmd.Cancel = func() error { host.KillTree(cmd.Process); return nil }
 	output := &head{}
 	cmd.Stdout, cmd.Stderr = output, output
-	failed = cmd.Run() != nil
-	return failed && b.Symptom.in(string(*output), p), failed
+	stopped, err := b.runGuarded(cmd)
+	return err != nil && b.Symptom.in(string(*output), p), err != nil, stopped
 }
 
 // A head keeps the start of what is written to it.
@@ -152,25 +159,32 @@ func (b *bench) measure(ctx context.Context, p *patch) (tally, error) {
 	var mu sync.Mutex
 	var t tally
 	var group errgroup.Group
-	if group.SetLimit(1); !b.Solo && (b.Elapsed > sleepy || b.Symptom.Hangs || b.Symptom.Late) {
+	if group.SetLimit(1); !b.real && (b.Elapsed > sleepy || b.Symptom.Hangs || b.Symptom.Late) {
 		group.SetLimit(atOnce)
 	}
 	for range runs {
 		group.Go(func() error {
 			mu.Lock()
-			hopeless := (len(p.files) > 0 || b.repeated) && t.missed > runs-enough
+			hopeless := (len(p.files) > 0 || b.repeated) && t.missed > runs-enough || b.needsReal()
 			mu.Unlock()
 			if ctx.Err() != nil || hopeless {
 				return ctx.Err()
 			}
 			start := time.Now()
-			same, failed := b.run(ctx, binary, p)
+			same, failed, stopped := b.run(ctx, binary, p)
 			mu.Lock()
 			defer mu.Unlock()
+			b.stopped = cmp.Or(b.stopped, stopped)
 			t.add(same, failed, time.Since(start))
 			return ctx.Err()
 		})
 	}
-	err = group.Wait()
-	return t, err
+	switch err = group.Wait(); {
+	case err != nil || !b.needsReal():
+		return t, err
+	case !b.target.Flags.RealProofs:
+		return tally{}, errors.New(b.stopped)
+	}
+	b.real = true
+	return b.measure(ctx, p)
 }

@@ -78,6 +78,8 @@ func prove(ctx context.Context, t *runner.Target, c *Case) (best Result, err err
 	defer func() {
 		if best.Confirmed && !b.isUsersCommand() {
 			best.Sentence += " The command: " + b.command()
+		} else if b.needsReal() && !best.Confirmed {
+			best, err = b.untried(ctx), nil
 		}
 	}()
 	plain, err := b.measure(ctx, &patch{})

@@ -33,7 +33,7 @@ func out(arg, size int) []buffer { return []buffer{{arg: arg, size: size, out: t
 func (f fileCall) has(c *call, flag int) bool { return f.flags > 0 && c.int(f.flags)&flag != 0 }
 
 func (f fileCall) resolve(c *call) (place, error) {
-	return c.resolve(f.name, !f.noFollow && !f.has(c, unix.AT_SYMLINK_NOFOLLOW))
+	return c.exists(f.name, followIf(!f.noFollow && !f.has(c, unix.AT_SYMLINK_NOFOLLOW)))
 }
 
 // nameless reports whether the call is about its descriptor itself.
@@ -70,30 +70,24 @@ func (f fileCall) changes(c *call) (int, error) {
 		return changesOpenFile(c)
 	}
 	p, err := f.resolve(c)
-	switch {
-	case err != nil:
+	if err != nil {
 		return 0, err
-	case p.kind == 0:
-		return 0, unix.ENOENT
 	}
 	return f.repeatOnCopy(c, p, "")
 }
 
 // removes is the rule for a call that takes a name out of its folder.
 func (f fileCall) removes(c *call) (int, error) {
-	p, err := c.resolve(f.name, false)
-	switch {
-	case err != nil:
+	p, err := c.exists(f.name, lookAlways)
+	if err != nil {
 		return 0, err
-	case p.kind == 0:
-		return 0, unix.ENOENT
 	}
 	return f.repeatOnCopy(c, p, filepath.Dir(p.path))
 }
 
 // makes is the rule for a call that adds a name. Any mode is the argument after that.
 func (f fileCall) makes(c *call) (int, error) {
-	p, err := c.resolve(f.name, false)
+	p, err := c.resolve(f.name, lookAlways)
 	mode, hasMode := uint32(c.args[f.path+1]), len(f.buffers) == 0
 	switch kind := mode & unix.S_IFMT; {
 	case err != nil:
@@ -153,19 +147,18 @@ func (f fileCall) repeat(c *call, real string) (n int, err error) {
 // joins is the rule for rename and link. A link's flags are in the last argument.
 func joins(from, to name, renames bool) rule {
 	return func(c *call) (int, error) {
-		source, err := c.resolve(from, !renames && from.dir >= 0 && c.int(4)&unix.AT_SYMLINK_FOLLOW != 0)
+		source, err := c.resolve(from, lookAlways)
+		needed := filepath.Dir(source.path)
+		if !renames {
+			source, err = c.exists(from, followIf(from.dir >= 0 && c.int(4)&unix.AT_SYMLINK_FOLLOW != 0))
+			needed = ""
+		}
 		if err != nil {
 			return 0, err
 		}
-		target, err := c.resolve(to, false)
-		needed := ""
-		switch {
-		case err != nil:
+		target, err := c.resolve(to, lookAlways)
+		if err != nil {
 			return 0, err
-		case source.kind == 0:
-			return 0, unix.ENOENT
-		case renames:
-			needed = filepath.Dir(source.path)
 		}
 		old, err := c.writable(source, needed)
 		if err != nil {
@@ -185,12 +178,10 @@ func joins(from, to name, renames bool) rule {
 
 func readsLink(n name) rule {
 	return func(c *call) (int, error) {
-		p, err := c.resolve(n, false)
+		p, err := c.exists(n, look)
 		switch {
 		case err != nil:
 			return 0, err
-		case p.kind == 0:
-			return 0, unix.ENOENT
 		case p.kind != unix.S_IFLNK || c.int(n.path+2) <= 0:
 			return 0, unix.EINVAL
 		}
@@ -259,12 +250,9 @@ func lists(c *call) (int, error) {
 // watches sets an inotify watch on a private copy, where it sees the process's changes and nobody else's.
 func watches(c *call) (int, error) {
 	mask := uint32(c.args[2])
-	p, err := c.resolve(second, mask&unix.IN_DONT_FOLLOW == 0)
-	switch {
-	case err != nil:
+	p, err := c.exists(second, followIf(mask&unix.IN_DONT_FOLLOW == 0))
+	if err != nil {
 		return 0, err
-	case p.kind == 0:
-		return 0, unix.ENOENT
 	}
 	real, err := c.writable(p, "")
 	if err != nil {
@@ -281,12 +269,12 @@ func watches(c *call) (int, error) {
 }
 
 func changesFolder(c *call) (int, error) {
-	p, err := c.resolve(first, true)
+	p, err := c.resolve(first, follow)
 	return 0, c.enter(p, err)
 }
 
 func changesFolderByDescriptor(c *call) (int, error) {
-	p, err := c.resolveText(c.int(0), ".", true)
+	p, err := c.resolveText(c.int(0), ".", follow)
 	return 0, c.enter(p, err)
 }
 
@@ -307,7 +295,7 @@ func (c *call) enter(p place, err error) error {
 }
 
 func tellsFolder(c *call) (int, error) {
-	p, err := c.resolveText(unix.AT_FDCWD, ".", true)
+	p, err := c.resolveText(unix.AT_FDCWD, ".", follow)
 	switch {
 	case err != nil:
 		return 0, unix.ENOENT

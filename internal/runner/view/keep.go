@@ -3,6 +3,7 @@
 package view
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 
@@ -11,7 +12,7 @@ import (
 
 // kept is what each schedule starts from, beside the tree's own part.
 type kept struct {
-	cwd  string
+	cwd  string           // empty if the first message had yet to be heard
 	open map[int]string   // the descriptors, and where they lead
 	logs map[string]int64 // the sizes of the files that are open for appending
 }
@@ -43,7 +44,7 @@ func (v *View) Keep() {
 }
 
 func (v *View) rewind() error {
-	v.cwd = map[int]string{v.pid: v.kept.cwd}
+	v.cwd = map[int]string{v.pid: cmp.Or(v.kept.cwd, v.start)}
 	v.stopped, v.told = "", false
 	if err := v.files.rewind(); err != nil {
 		return err

@@ -93,7 +93,7 @@ func binds(c *call) (int, error) {
 }
 
 func (c *call) bindPath(a address) error {
-	p, err := c.resolveText(unix.AT_FDCWD, a.path(), false)
+	p, err := c.resolveText(unix.AT_FDCWD, a.path(), lookAlways)
 	switch {
 	case err != nil:
 		return err
@@ -189,7 +189,7 @@ func connects(c *call) (int, error) {
 	if a.path() == "" {
 		return 0, c.reach(a, "dials")
 	}
-	p, err := c.resolveText(unix.AT_FDCWD, a.path(), true)
+	p, err := c.resolveText(unix.AT_FDCWD, a.path(), follow)
 	switch {
 	case err != nil:
 		return 0, err

@@ -22,13 +22,21 @@ func opens(n name) rule {
 func (c *call) open(n name, flags int, mode uint32) (int, error) {
 	const exclusive = unix.O_CREAT | unix.O_EXCL
 	c.opened = true
-	p, err := c.resolve(n, flags&unix.O_NOFOLLOW == 0 && flags&exclusive != exclusive)
+	last := followIf(flags&unix.O_NOFOLLOW == 0)
+	if flags&unix.O_CREAT != 0 {
+		if last = create; flags&(unix.O_EXCL|unix.O_NOFOLLOW) != 0 {
+			last = lookAlways
+		}
+	}
+	p, err := c.resolve(n, last)
 	if err != nil {
 		return 0, err
 	}
 	writes := flags&(unix.O_ACCMODE|unix.O_TRUNC) != 0 && flags&unix.O_PATH == 0
 	var real string
 	switch {
+	case p.ending == "/" && flags&unix.O_CREAT != 0:
+		err = unix.EISDIR
 	case p.kind == 0 && flags&unix.O_CREAT != 0:
 		real, err = c.writable(p, filepath.Dir(p.path))
 	case p.kind != 0 && flags&exclusive == exclusive:

@@ -29,7 +29,24 @@ type place struct {
 	direct bool
 }
 
-func (c *call) resolve(n name, follow bool) (place, error) {
+// A link says what to do with one that ends a path.
+type link int
+
+const (
+	follow     link = iota
+	look            // at the link itself, unless a slash comes after it
+	lookAlways      // for a call that is about the name
+	create          // what it leads to, unless a slash comes after it
+)
+
+func followIf(condition bool) link {
+	if condition {
+		return follow
+	}
+	return look
+}
+
+func (c *call) resolve(n name, last link) (place, error) {
 	text, err := c.memory().text(c.args[n.path])
 	if err != nil {
 		return place{}, err
@@ -38,10 +55,10 @@ func (c *call) resolve(n name, follow bool) (place, error) {
 	if n.dir >= 0 {
 		dir = c.int(n.dir)
 	}
-	return c.resolveText(dir, text, follow)
+	return c.resolveText(dir, text, last)
 }
 
-func (c *call) resolveText(dir int, text string, follow bool) (place, error) {
+func (c *call) resolveText(dir int, text string, last link) (place, error) {
 	from, real := "", ""
 	switch {
 	case text == "":
@@ -58,13 +75,26 @@ func (c *call) resolveText(dir int, text string, follow bool) (place, error) {
 			return place{}, unix.ENOTDIR
 		}
 	}
-	p, err := c.walk(from+"/"+text, follow || strings.HasSuffix(text, "/"))
+	slash := strings.HasSuffix(text, "/")
+	p, err := c.walk(from+"/"+text, last == follow || last == look && slash || last == create && !slash)
 	p.direct = p.direct && from == real
-	switch last := filepath.Base(text); {
-	case last == "." || last == "..":
+	switch base := filepath.Base(text); {
+	case base == "." || base == "..":
 		p.ending = "/."
-	case strings.HasSuffix(text, "/"):
+	case slash:
 		p.ending = "/"
+	}
+	return p, err
+}
+
+// exists is resolve for a file that must be there.
+func (c *call) exists(n name, last link) (place, error) {
+	p, err := c.resolve(n, last)
+	switch {
+	case err == nil && p.kind == 0:
+		err = unix.ENOENT
+	case err == nil && p.ending != "" && p.kind != unix.S_IFDIR && last != lookAlways:
+		err = unix.ENOTDIR
 	}
 	return p, err
 }
@@ -82,7 +112,7 @@ func (c *call) workingFolder(process int) string {
 }
 
 // walk follows a path as the kernel would.
-func (c *call) walk(rest string, follow bool) (place, error) {
+func (c *call) walk(rest string, followLast bool) (place, error) {
 	const maxLinks = 40
 	p := place{path: "/", kind: unix.S_IFDIR, direct: true}
 	for links := 0; ; {
@@ -102,7 +132,7 @@ func (c *call) walk(rest string, follow bool) (place, error) {
 			return p, err
 		}
 		p.direct = p.direct && f.real == next
-		if f.kind != unix.S_IFLNK || last && !follow {
+		if f.kind != unix.S_IFLNK || last && !followLast {
 			p.path, p.kind = next, f.kind
 			continue
 		}
@@ -112,7 +142,7 @@ func (c *call) walk(rest string, follow bool) (place, error) {
 			return p, err
 		case links > maxLinks:
 			return p, unix.ELOOP
-		case ofKernel(next) && strings.Contains(next, "/fd/") && !hasName(target), ofKernel(next) && strings.Contains(target, ":["):
+		case ofKernel(next) && (strings.HasSuffix(target, " (deleted)") || strings.Contains(target, ":")) && !within(next, "/sys"):
 			p.path, p.kind = next, f.kind // only the kernel can follow this one
 			continue
 		case strings.HasPrefix(target, "/"):

@@ -116,12 +116,10 @@ func executes(c *call) (int, error) {
 	if !c.subprocesses || c.process() == c.pid {
 		return 0, refuse("starts a subprocess")
 	}
-	p, err := c.resolve(first, true)
+	p, err := c.exists(first, follow)
 	switch {
 	case err != nil:
 		return 0, err
-	case p.kind == 0:
-		return 0, unix.ENOENT
 	case !p.direct:
 		return 0, refuse("runs %s, which the kernel would not find outside the private view", p.path)
 	}

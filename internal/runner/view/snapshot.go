@@ -3,6 +3,7 @@
 package view
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -69,7 +70,18 @@ func Preserve(scratch string, folders []string) (*Snapshot, error) {
 		files = append(files, found...)
 	}
 	s.hold(files)
+	for _, table := range []string{"tcp", "tcp6", "udp", "udp6", "unix"} {
+		_ = copyContent("/proc/net/"+table, filepath.Join(dir, table)) // there may be no IPv6
+	}
 	return s, nil
+}
+
+// SocketTables returns a folder with /proc/net's lists of sockets as they were, or "" for a nil snapshot.
+func (s *Snapshot) SocketTables() string {
+	if s == nil {
+		return ""
+	}
+	return s.dir
 }
 
 // realPaths leaves out what is not there.
@@ -237,7 +249,7 @@ func (s *Snapshot) original(real string) string {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.standsFor[real]
+	return cmp.Or(s.standsFor[real], real)
 }
 
 // names returns those that may be in a folder. Only find tells for sure.

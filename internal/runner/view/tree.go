@@ -28,7 +28,7 @@ type tree struct {
 	backups   string
 	own       map[string]bool
 	listed    map[string]bool // folders under top that have a blank for each name that is not own
-	unsure    string          // a path that has been used, and of which base is unsure
+	unsure    map[string]bool // paths that have been used, and of which base is unsure
 	undo      []backup        // nil until keep
 	backedUp  map[string]bool
 	carryOver map[string]bool // folders that rewind leaves alone
@@ -43,7 +43,8 @@ type backup struct {
 
 func newTree(base *Snapshot, dir string) *tree {
 	return &tree{base: base, top: filepath.Join(dir, "files"), backups: filepath.Join(dir, "backups"),
-		own: map[string]bool{}, listed: map[string]bool{}, backedUp: map[string]bool{}, carryOver: map[string]bool{}}
+		own: map[string]bool{}, listed: map[string]bool{}, unsure: map[string]bool{},
+		backedUp: map[string]bool{}, carryOver: map[string]bool{}}
 }
 
 func (t *tree) owns(path string) bool { return inOrBelow(t.own, path) }
@@ -55,7 +56,7 @@ func (t *tree) find(path string) (file, error) {
 	}
 	f, err := t.base.find(path)
 	if f.unsure {
-		t.unsure = path
+		t.unsure[path] = true
 	}
 	return f, err
 }
@@ -112,6 +113,7 @@ func (t *tree) copyUp(path string, room *allowance) (copied bool, err error) {
 		_ = os.Remove(t.top + path) // its blank, if it has one
 	}
 	if f.kind == 0 {
+		delete(t.unsure, path) // it is the test that makes it
 		return false, nil
 	}
 	source, err := t.base.source(path)

@@ -16,6 +16,9 @@ type Snapshot struct{}
 // Preserve has nothing to do here.
 func Preserve(string, []string) (*Snapshot, error) { return nil, nil }
 
+// SocketTables returns no folder.
+func (*Snapshot) SocketTables() string { return "" }
+
 // A View cannot be had here.
 type View struct{}
 

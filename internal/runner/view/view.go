@@ -6,8 +6,10 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"unsafe"
@@ -180,10 +182,10 @@ func (v *View) Stopped() string {
 func (v *View) Unsure() string {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.files.unsure == "" {
+	if len(v.files.unsure) == 0 {
 		return ""
 	}
-	return "fails after using " + v.files.unsure + ", which has changed since the run began"
+	return "fails after using " + slices.Sorted(maps.Keys(v.files.unsure))[0] + ", which has changed since the run began"
 }
 
 // A refusal is the error for a call that must not be made.

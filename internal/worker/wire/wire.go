@@ -45,7 +45,14 @@ func Env(mode Mode, requests, replies, beats uintptr, boot Boot, tested string) 
 // EnvName is the name of that variable.
 const EnvName = "RACEHUNT_WORKER"
 
-// GaveUp starts the last line of a worker whose init or TestMain cannot be controlled.
+// GuardEnv returns the variable that tells a worker of the socket to its private view.
+// With launch, it only enters that, and then becomes the program that its arguments name.
+// Any tables are a folder to read in place of /proc/net.
+func GuardEnv(socket int, launch bool, tables string) string {
+	return fmt.Sprintf("RACEHUNT_GUARD=%d,%t,%s", socket, launch, tables)
+}
+
+// GaveUp starts the last line of a worker whose init or TestMain cannot be controlled, or that the guard has ended.
 const GaveUp = "racehunt-gave-up: "
 
 // Hello is a worker's first message.

@@ -15,12 +15,10 @@ func exists(name string) bool {
 	return err == nil
 }
 
-func create(name string) { _ = os.WriteFile(filepath.Join(os.Getenv("GATES"), name), nil, 0o666) }
-
 // hold computes for ever, since a sleep would take no real time.
 func hold(phase string) {
 	if exists(phase) {
-		create("held")
+		println("is held")
 		for {
 		}
 	}
@@ -35,18 +33,19 @@ func TestAlways(t *testing.T) { t.Error("it always fails") }
 
 func TestSlow(t *testing.T) { hold("census") }
 
+var runs int
+
 func TestRare(t *testing.T) {
-	create("begun") // so that the search knows from the start that this test writes to a shared path
-	if exists("failed") {
-		hold("judging")
-	}
+	runs++
 	var n atomic.Int32
 	var wg sync.WaitGroup
 	for range 2 {
 		wg.Go(func() { n.Store(n.Load() + 1) })
 	}
 	if wg.Wait(); n.Load() != 2 {
-		create("failed")
+		if runs <= 2 { // the search has needed more
+			hold("judging")
+		}
 		t.Error("an update was lost")
 	}
 }

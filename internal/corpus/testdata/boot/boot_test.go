@@ -43,9 +43,6 @@ func TestMain(m *testing.M) {
 	status := m.Run()
 	close(shutdown)
 	<-stopped
-	if mark := os.Getenv("BOOT_TEARDOWN"); mark != "" {
-		os.WriteFile(mark, nil, 0o666)
-	}
 	os.Exit(status)
 }
 

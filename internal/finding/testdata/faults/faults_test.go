@@ -211,16 +211,16 @@ func TestCrash(t *testing.T) {
 	wg.Wait()
 }
 
-var mark = flag.String("mark", "", "a folder for TestFlaky to make")
+var mark = flag.String("mark", "", "a file that makes TestFlaky pass")
 
-// It leaves a mark when it fails, and then never fails again.
+// It never fails again once the mark is there.
 func TestFlaky(t *testing.T) { failOnce(t) }
 
 func failOnce(t *testing.T) {
 	var n atomic.Int32
 	var wg sync.WaitGroup
 	wg.Go(func() { n.Add(1) })
-	if n.Load() == 1 && os.Mkdir(*mark, 0o700) == nil {
+	if _, err := os.ReadFile(*mark); n.Load() == 1 && err != nil {
 		n.Store(0)
 		t.Error("only once")
 	}

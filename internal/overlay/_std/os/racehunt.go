@@ -3,7 +3,6 @@ package os
 import (
 	"internal/filepathlite"
 	rhsched "internal/runtime/racehunt/sched"
-	"internal/stringslite"
 	"io"
 	"runtime"
 	"syscall"
@@ -14,9 +13,6 @@ const (
 	rhReads  = rhsched.OpFileRead
 	rhWrites = rhsched.OpFileWrite
 )
-
-// rhTemp is this worker's own folder, read before a test can change TMPDIR.
-var rhTemp = filepathlite.Clean(TempDir()) + string(PathSeparator)
 
 // rhFile is the type of the field added to file.
 type rhFile struct {
@@ -36,16 +32,15 @@ func rhLook() { runtime.RhEnterFile(rhReads) }
 
 // rhChange takes the step of an operation that creates, changes or removes the named files.
 func rhChange(names ...string) {
+	for _, name := range names {
+		rhGuard(name)
+	}
 	runtime.RhEnterChange()
 	if runtime.RhWorker().Mode == "native" { // not RhControlled: control may begin after TestMain
 		return
 	}
 	for _, name := range names {
-		path := rhAbs(name)
-		if !rhPrivate(path) {
-			runtime.RhSharesFiles()
-		}
-		rhNoteWritten(path)
+		rhNoteWritten(rhAbs(name))
 	}
 }
 
@@ -87,21 +82,18 @@ func (f *File) rhWriteTo(w io.Writer) (n int64, handled bool, err error) {
 func rhSignal(sig Signal) {
 	if sig != syscall.Signal(0) { // which only asks whether a process lives
 		rhOutside("sends a signal")
+		if runtime.RhGuardsAlone() {
+			runtime.RhForbid("sends a signal")
+		}
 	}
 }
 
 func rhAbs(name string) string {
 	if name != DevNull && !filepathlite.IsAbs(name) {
-		dir, _ := syscall.Getwd() // without it, the file counts as shared
+		dir, _ := syscall.Getwd() // without it, the file is not private
 		name = joinPath(dir, name)
 	}
 	return filepathlite.Clean(name)
-}
-
-// rhPrivate reports whether no other worker can be disturbed through path.
-func rhPrivate(path string) bool {
-	return stringslite.HasPrefix(path+string(PathSeparator), rhTemp) ||
-		path == DevNull || path == "/dev/stdout" || path == "/dev/stderr"
 }
 
 // rhWritten holds, by a hash of its path, the epoch in which a file was last

@@ -20,7 +20,7 @@ func (f *File) rhClassify(kind newFileKind) {
 		return
 	}
 	switch format := info.Mode & syscall.S_IFMT; {
-	case kind == kindPipe, format == syscall.S_IFIFO && kind == kindOpenFile && rhPrivate(rhAbs(f.name)):
+	case kind == kindPipe, format == syscall.S_IFIFO && kind == kindOpenFile && rhPrivate(f.name):
 		f.rhOwn(runtime.RhPipes())
 	case format == syscall.S_IFREG:
 		f.rh = rhFile{rhInode(&info), info.Size == 0}
@@ -59,7 +59,7 @@ func rhOpen(name string, flag int, perm uint32) (fd int, sys poll.SysFile, err e
 	if !runtime.RhControlled() || syscall.Stat(name, &info) != nil || info.Mode&syscall.S_IFMT != syscall.S_IFIFO {
 		return open(name, flag, perm)
 	}
-	if !rhPrivate(rhAbs(name)) {
+	if !rhPrivate(name) {
 		rhOutside("opens a named pipe outside its temporary folder")
 	}
 	runtime.RhTouch(runtime.RhPipes())
@@ -92,16 +92,15 @@ func rhHasHadWriter(fifo int) bool {
 
 // RhCreates takes the step of making a file by other means than this package.
 func RhCreates(name string) {
-	rhGuard(name)
 	rhChange(name)
 	rhMakes(name)
 	rhLeave()
 }
 
 // RhFitsSocket reports whether a name is short enough for a Unix socket.
-// The worker's own temporary folder counts as /tmp.
+// The temporary folder of a worker with no view counts as /tmp.
 func RhFitsSocket(name string) bool {
-	if rest, ok := stringslite.CutPrefix(name, rhTemp); ok {
+	if rest, ok := stringslite.CutPrefix(name, rhTemp); ok && !runtime.RhViewed() {
 		name = "/tmp/" + rest
 	}
 	return len(name) < len(syscall.RawSockaddrUnix{}.Path)

@@ -58,13 +58,7 @@ func rhConfigure(procs int32) int32 {
 		return procs
 	}
 	// A test that runs its own binary again must not start a second worker.
-	kept := envs[:0]
-	for _, env := range envs {
-		if !stringslite.HasPrefix(env, rhEnvName+"=") {
-			kept = append(kept, env)
-		}
-	}
-	envs = kept
+	rhUnsetenv(rhEnvName)
 	rhDriver.Mode, rest, _ = stringslite.Cut(rest, ",")
 	var numbers [7]uint64
 	for i := range numbers {
@@ -95,6 +89,7 @@ func RhFirstModel() bool { return rhDriver.firstModel }
 
 // rhBoot runs on the main goroutine, before any package's init.
 func rhBoot() {
+	rhBootGuard()
 	if rhDriver.Mode == "" {
 		return
 	}
@@ -132,11 +127,11 @@ func rhBegin(plan *rhsched.Plan) {
 }
 
 // RhDrive makes the main goroutine the driver. It returns how many goroutines
-// were started before control began, and so would run outside it, and whether
-// init or TestMain may have used something that all workers share.
-func RhDrive() (strays int, solo bool) {
+// were started before control began, and so would run outside it.
+func RhDrive() (strays int) {
+	rhSetupOver()
 	if !rhDriver.oneP {
-		return 0, false
+		return 0
 	}
 	if getg().rh == nil {
 		strays = int(gcount(false)) - 1
@@ -154,7 +149,7 @@ func RhDrive() (strays int, solo bool) {
 		rh.sched.StartClockAt(rhCalendar.booted)
 	}
 	releasem(mp)
-	return strays, rh.sched.Solo || rhDriver.task == nil
+	return strays
 }
 
 // RhRun runs one schedule, with root as its first goroutine. The scheduler that
@@ -193,6 +188,7 @@ func rhOutcome() *rhsched.Scheduler {
 		raceacquireg(rhGoroutine(t), barrier)
 	}
 	raceacquire(barrier)
+	rhGuardsOutcome(&rh.sched)
 	return &rh.sched
 }
 
@@ -212,6 +208,7 @@ func RhRunOn(plan *rhsched.Plan, report func(*rhsched.Scheduler), abandon func()
 func rhDriveOn(report func(*rhsched.Scheduler), abandon func()) {
 	gopark(func(gp *g, _ unsafe.Pointer) bool { rhDriver.g = gp; return true }, nil, waitReasonChanReceive, traceBlockGeneric, 1)
 	report(rhOutcome())
+	rhTearDown()
 	if !rhDriver.exited {
 		rhBegin(&rhUnhindered)
 		rhStart(rhTearingDown, abandon)

@@ -53,6 +53,7 @@ func RhPanicked(value any) {
 }
 
 func rhFail(f rhsched.Failure) {
+	rhHeedGuardLate()
 	if rhNoteCrash(f) || rhInScheduleCaller() == nil || !rh.sched.Counts(f.Kind, f.Test) {
 		return
 	}
@@ -136,7 +137,7 @@ func rhRaced() {
 }
 
 // RhOutside is called before something that cannot be controlled; why completes
-// "the test ...". It ends the schedule, so that the test can run natively.
+// "the test ...". It ends the schedule.
 func RhOutside(why string) { rhEscape(why, rhsched.Local) }
 
 // RhRemote is RhOutside for the way to another host or a real server.
@@ -145,7 +146,7 @@ func RhRemote(why string) { rhEscape(why, rhsched.Remote) }
 // RhSubprocess is RhOutside for a subprocess. It reports whether the caller is
 // controlled, and may go on all the same.
 func RhSubprocess(why string) (allowed bool) {
-	if rhInScheduleCaller() != nil && rh.plan.Subprocesses {
+	if rhInScheduleCaller() != nil && rh.plan.Subprocesses && !RhInvented() {
 		return true
 	}
 	rhEscape(why, rhsched.Subprocess)
@@ -161,7 +162,7 @@ func rhEscape(why string, way rhsched.Way) {
 		return
 	}
 	if rhDriver.phase == rhTearingDown {
-		RhDetach() // nothing is left to repeat, so let it clean up as it likes
+		RhDetach() // no schedule is left to end, and the guard still holds
 		return
 	}
 	if rhDriver.phase != rhInSchedule {
@@ -171,7 +172,7 @@ func rhEscape(why string, way rhsched.Way) {
 	mp := acquirem()
 	rh.sched.Leave(rhsched.Escape{Remark: rhsched.Remark{Text: why, Stack: stack}, Way: way})
 	releasem(mp)
-	Goexit() // so that deferred calls remove what would be in the native run's way
+	Goexit() // so that deferred calls release what others wait for
 }
 
 // rhStray stops a goroutine that reached a step without the baton.
@@ -197,12 +198,5 @@ func RhHint(text string) {
 		mp := acquirem()
 		rh.sched.Hint(text, stack)
 		releasem(mp)
-	}
-}
-
-// RhSolo notes that the test uses something that other workers could disturb.
-func RhSolo() {
-	if RhControlled() {
-		rh.sched.UsesShared()
 	}
 }

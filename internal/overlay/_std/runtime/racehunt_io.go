@@ -11,7 +11,6 @@ var rhIO struct {
 	// so any two operations on files, or on pipes, may affect each other.
 	files, pipes, environment byte
 
-	shared      bool // some file outside the worker's own folder has been changed
 	chores, due *rhChore
 }
 
@@ -50,9 +49,6 @@ func RhEnterFile(op rhsched.Op) (stepped bool) {
 	if t := rhCaller(); t != nil && t.Quiet == 0 && !rhChecks.active && !rhKeepingBooks() {
 		stepped = rhFileStep(op)
 	}
-	if rhIO.shared {
-		RhSolo()
-	}
 	RhQuiet(1)
 	return stepped
 }
@@ -83,13 +79,6 @@ func RhSyncs() {
 	if rhCaller() != nil && !rhChecks.active && rhServable() == nil {
 		rh.sched.Spend(rhsched.SyncCost)
 	}
-}
-
-// RhSharesFiles notes a change to a file that other workers can reach. That is
-// remembered, since TestMain may open what the tests go on to use.
-func RhSharesFiles() {
-	rhIO.shared = true
-	RhSolo()
 }
 
 // rhBookkeepers use files for the standard library's own ends: filling a cache

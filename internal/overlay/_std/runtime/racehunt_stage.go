@@ -8,12 +8,12 @@ import (
 
 // These methods implement probe.Stage, which describes them.
 
-var rhGuard struct {
+var rhStage struct {
 	armed    bool // some test has invented calls
-	confined bool // the guard holds for every goroutine
+	confined bool // every goroutine counts as one of those
 }
 
-func (RhProbe) Confine() { rhGuard.armed, rhGuard.confined = true, true }
+func (RhProbe) Confine() { rhStage.armed, rhStage.confined = true, true }
 
 func (RhProbe) Stage(pace, steps int) bool {
 	t := rhInScheduleCaller()
@@ -21,7 +21,7 @@ func (RhProbe) Stage(pace, steps int) bool {
 		return false
 	}
 	mp := acquirem()
-	rhGuard.armed = true
+	rhStage.armed = true
 	rh.sched.Stage(t, rhsched.Pace(pace), int64(steps))
 	releasem(mp)
 	return true
@@ -68,13 +68,13 @@ func rhNoteCrash(f rhsched.Failure) bool {
 	return true
 }
 
-// RhGuarded reports whether the caller must do no harm.
-func RhGuarded() bool { return rhGuard.armed && (rhGuard.confined || rhOnStage()) }
+// RhInvented reports whether the caller works for an invented call.
+func RhInvented() bool { return rhStage.armed && (rhStage.confined || rhOnStage()) }
 
-// RhHarm is called before something that a guarded goroutine must not do; why
+// RhHarm is called before something that such a goroutine must not do; why
 // completes "it ...". That goroutine ends there, without its deferred calls.
 func RhHarm(why string) {
-	if !RhGuarded() {
+	if !RhInvented() {
 		return
 	}
 	switch {
@@ -88,24 +88,24 @@ func RhHarm(why string) {
 	rhAbort()
 }
 
-// rhGuardC runs before each call of C.
+// rhInventedC runs before each call of C.
 //
 //go:nosplit
-func rhGuardC() {
-	if rhGuard.armed {
+func rhInventedC() {
+	if rhStage.armed {
 		RhHarm("calls C")
 	}
 }
 
-// RhGuardSyscall runs before each system call, and stops those that the standard
+// RhInventedSyscall runs before each system call, and stops those that the standard
 // library has not made itself. Unless it does, the stack must stay where it is:
 // the call's arguments may point into it.
 //
 //go:nosplit
 //go:noinline
-func RhGuardSyscall() {
+func RhInventedSyscall() {
 	gp := getg()
-	if !rhGuard.armed || gp.syscallsp != 0 || !rhGuard.confined && !gp.rh.Invented() {
+	if !rhStage.armed || gp.syscallsp != 0 || !rhStage.confined && !gp.rh.Invented() {
 		return
 	}
 	fp, raw := getfp(), false

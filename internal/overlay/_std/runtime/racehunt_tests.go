@@ -54,13 +54,16 @@ func RhJournal(line string) {
 // rhListening marks the loopback addresses that a native worker has listened on, by a hash.
 var rhListening [1 << 16]bool
 
-// RhListens and RhDials let a native worker tell its own servers from real ones.
+// RhListens and RhDials let a worker with no view tell its own servers from real ones.
 func RhListens(address uint16) { rhListening[address] = true }
 
 // RhDials is described with RhListens.
 func RhDials(address uint16, loopback bool) {
-	if rhDriver.Mode == "native" && (!loopback || !rhListening[address]) {
+	if rhDriver.Mode == "native" && !rhGuard.on && (!loopback || !rhListening[address]) {
 		RhJournal("remote")
+	}
+	if RhGuardsAlone() && (!loopback || !rhListening[address]) {
+		RhForbid("dials an address where a real server may listen")
 	}
 }
 

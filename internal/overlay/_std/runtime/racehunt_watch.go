@@ -59,6 +59,7 @@ func rhInterrupt(end rhsched.End, why string) {
 	if rhDriver.phase != rhInSchedule {
 		rhGiveUp(why)
 	}
+	rhHeedGuardLate()
 	pcs, _ := RhInspect(rh.running)
 	rhChecks.leave()
 	stack := rh.sched.AddStack(pcs)

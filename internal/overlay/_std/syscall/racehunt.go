@@ -5,9 +5,14 @@ import (
 	"runtime"
 )
 
-func rhSubprocess() { runtime.RhSubprocess("starts a subprocess") }
+func rhSubprocess() {
+	const why = "starts a subprocess"
+	if !runtime.RhSubprocess(why) {
+		runtime.RhForbid(why)
+	}
+}
 
-func rhExec() { runtime.RhOutside("replaces its process") }
+func rhExec() { runtime.RhForbid("replaces its process") }
 
 func rhReadsEnv()  { runtime.RhEnterEnvironment(rhsched.OpEnvRead) }
 func rhWritesEnv() { runtime.RhEnterEnvironment(rhsched.OpEnvWrite) }

@@ -6,4 +6,8 @@ func rhHarm(why string) { runtime.RhHarm(why) }
 
 //go:nosplit
 //go:norace
-func rhGuardSyscall() { runtime.RhGuardSyscall() }
+func rhInventedSyscall() { runtime.RhInventedSyscall() }
+
+//go:nosplit
+//go:norace
+func rhHeedGuard() { runtime.RhHeedGuard() }

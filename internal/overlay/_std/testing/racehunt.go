@@ -46,7 +46,7 @@ func (m *M) rhServe() bool {
 		return false
 	}
 	if m.numRun > 1 {
-		return !rhScope.Whole
+		return !rhScope.Whole || runtime.RhWorker().Mode == "late" // which is no longer guarded
 	}
 	var caller [1]uintptr
 	runtime.Callers(3, caller[:])

@@ -14,12 +14,12 @@ func init() { testing.RacehuntServe = rhServe }
 // rhServe connects package worker, which is plain Go, to the hooked runtime.
 func rhServe(suite testing.RacehuntSuite) (goOn bool) {
 	config := runtime.RhWorker()
-	strays, solo := runtime.RhDrive()
+	strays := runtime.RhDrive()
 	host := worker.Host{
 		Tests:    suite.Tests,
 		HasMain:  suite.HasMain,
 		Strays:   strays,
-		Solo:     solo,
+		Rewind:   runtime.RhRewindFiles,
 		Seeds:    runtime.RhSeeds(),
 		Requests: os.NewFile(config.Requests, "requests"),
 		Replies:  os.NewFile(config.Replies, "replies"),

@@ -5,6 +5,8 @@ package loopback
 import (
 	"net/netip"
 	"runtime"
+	"strconv"
+	"strings"
 	"syscall"
 	"unsafe"
 )
@@ -95,22 +97,37 @@ func (a address) towards(to address) address {
 // isPath reports whether a is a Unix socket's, and not in the abstract namespace.
 func (a address) isPath() bool { return a.name != "" && a.name[0] != '@' && a.name[0] != 0 }
 
-// reallyBound reports whether a socket of the real kernel's may be at a. It finds
-// out by binding, which a server there does not notice.
+// reallyBound reports whether a socket of the real kernel's may be at a. It only reads the kernel's
+// list, since a probe could take the port from the plain run.
 func (s *Socket) reallyBound(a address) bool {
-	defer runtime.RhAttach(runtime.RhDetach())
-	family := s.family
-	if a.Addr().Is4() {
-		family = syscall.AF_INET
+	if runtime.GOOS != "linux" { // there is no list, and a test may be polling for its own server
+		return runtime.RhNowEra().Setup
 	}
-	fd, err := syscall.Socket(family, s.sotype, 0)
+	defer runtime.RhAttach(runtime.RhDetach())
+	// This is how a line has a port that waits for anybody.
+	port := ":" + strings.ToUpper(strconv.FormatUint(1<<16|uint64(a.Port()), 16)[1:]) + " 00000000"
+	switch {
+	case s.isUnix():
+		return listed("unix", " @"+a.name[1:]+"\n")
+	case s.isUDP():
+		return listed("udp", port) || listed("udp6", port)
+	}
+	return listed("tcp", port) || listed("tcp6", port)
+}
+
+// listed reports whether one of Linux's tables of sockets has some text.
+func listed(table, text string) bool {
+	fd, err := syscall.Open(runtime.RhSocketTables()+"/"+table, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {
-		return err != syscall.EAFNOSUPPORT
+		return false
 	}
 	defer syscall.Close(fd) //nolint:errcheck // nothing was written
-	// This keeps other workers' probes, and connections that have ended, from counting.
-	_ = syscall.SetsockoptInt(fd, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1)
-	err = syscall.Bind(fd, a.sockaddr(family))
-	// If the port is privileged, a stream can still be doubted; see reach.
-	return err == syscall.EADDRINUSE || err == syscall.EACCES && s.sotype == syscall.SOCK_DGRAM
+	var all []byte
+	for page := make([]byte, 4096); ; {
+		n, _ := syscall.Read(fd, page)
+		if n <= 0 {
+			return strings.Contains(string(all), text)
+		}
+		all = append(all, page[:n]...)
+	}
 }

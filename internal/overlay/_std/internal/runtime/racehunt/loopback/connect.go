@@ -127,7 +127,7 @@ func (s *Socket) reach(to address, verb string) (found *Socket, err error) {
 	}
 	if (s.isUnix() || to.Port() != 0) && !p.known() {
 		why := verb + to.String() + ", where a real server may listen"
-		if to.isPath() || runtime.RhGuarded() || s.reallyBound(to) { // an invented call may not even look
+		if to.isPath() || runtime.RhInvented() || s.reallyBound(to) {
 			runtime.RhRemote(why)
 		} else if s.sotype != syscall.SOCK_DGRAM {
 			runtime.RhDoubt(unsafe.Pointer(p), why) // unless its own server is yet to come

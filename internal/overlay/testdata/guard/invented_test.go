@@ -35,9 +35,9 @@ func onStage(t *testing.T, f func()) (stopped string) {
 	return stopped
 }
 
-// outside returns a folder beside the worker's temporary one, and a file in it.
+// outside returns a folder outside the temporary one, and a file in it.
 func outside(t *testing.T) (dir, file string) {
-	dir = filepath.Join(filepath.Dir(os.TempDir()), "outside")
+	dir, _ = filepath.Abs("outside")
 	file = filepath.Join(dir, "file")
 	os.Mkdir(dir, 0o700)
 	if err := os.WriteFile(file, []byte("dear"), 0o600); err != nil {
@@ -65,7 +65,7 @@ func mustStop(t *testing.T, dir string, harms []func()) {
 }
 
 // runs: 2
-func TestGuardFiles(t *testing.T) {
+func TestInventedFiles(t *testing.T) {
 	dir, file := outside(t)
 	fresh, inside := filepath.Join(dir, "new"), filepath.Join(t.TempDir(), "inside")
 	root := func() *os.Root { r, _ := os.OpenRoot(dir); return r }
@@ -81,7 +81,7 @@ func TestGuardFiles(t *testing.T) {
 	}
 	mustStop(t, dir, []func(){
 		func() { os.WriteFile(file, nil, 0) },
-		func() { os.Create(os.TempDir() + "/../outside/new") },
+		func() { os.Create(os.TempDir() + "/../new") },
 		func() { os.CreateTemp(dir, "") },
 		func() { os.MkdirAll(fresh+"/a", 0o700) },
 		func() { os.Remove(file) },
@@ -103,7 +103,7 @@ func TestGuardFiles(t *testing.T) {
 }
 
 // runs: 2
-func TestGuardSystem(t *testing.T) {
+func TestInventedSystem(t *testing.T) {
 	dir, file := outside(t)
 	fresh := filepath.Join(dir, "new")
 	self, _ := os.FindProcess(os.Getpid())
