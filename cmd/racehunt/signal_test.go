@@ -44,7 +44,7 @@ func (r soakRun) failing(out string) (tests []string) {
 
 // newPhasedRun is of testdata/phases. The function that it returns holds the tests in one phase, or in none.
 func newPhasedRun(t *testing.T, args ...string) (r soakRun, holdIn func(phase string)) {
-	r = newSoakRun(t, append([]string{"test", "-prove", "0", "-seed", "1", "-runs", "30", "-workers", "1", "-resume"}, args...))
+	r = newSoakRun(t, append([]string{"test", "-prove", "0", "-runs", "30", "-workers", "1", "-resume"}, args...))
 	source, err := os.ReadFile("testdata/phases/phases_test.go")
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(filepath.Join(r.dir, "small_test.go"), source, 0o666))
@@ -57,12 +57,12 @@ func newPhasedRun(t *testing.T, args ...string) (r soakRun, holdIn func(phase st
 	}
 }
 
-// isHeld looks at what the workers print, since they can change no file.
-func (r soakRun) isHeld() bool {
+// workerSays looks at what the workers print, since they can change no file.
+func (r soakRun) workerSays(text string) bool {
 	outputs, _ := filepath.Glob(filepath.Join(r.dir, "tmp", "*", "*", "output"))
 	return slices.ContainsFunc(outputs, func(name string) bool {
 		printed, _ := os.ReadFile(name) // the worker may have ended
-		return bytes.Contains(printed, []byte("is held"))
+		return bytes.Contains(printed, []byte(text))
 	})
 }
 
@@ -74,12 +74,12 @@ func TestSignalLosesNoFailure(t *testing.T) {
 	}{
 		{"census", []string{"TestAlways"}},
 		{"teardown", []string{"TestAlways"}},
-		{"judging", []string{"TestAlways", "TestRare"}},
-		{"native", []string{"TestAlways", "TestOutside", "TestRare"}},
+		{"native", []string{"TestAlways", "TestOutside"}},
+		{"judging", []string{"TestAlways", "TestOutside", "TestRare"}},
 	} {
 		holdIn(step.phase)
 		cmd, output, ended := r.start("out", r.with(), false)
-		for !r.isHeld() {
+		for !r.workerSays("is held") {
 			select {
 			case <-ended:
 				t.Fatalf("the run never came to %s:\n%s", step.phase, output)
