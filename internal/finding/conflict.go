@@ -13,7 +13,7 @@ import (
 
 // conflict reports whether the order of two steps of one run can matter by itself.
 func conflict(a, b *trace.Step) bool {
-	return a.Op == sched.OpNow && b.Op == sched.OpNow || a.Shares(b) && (!a.Op.Reads() || !b.Op.Reads())
+	return a.Shares(b) && (!a.Op.Reads() || !b.Op.Reads())
 }
 
 // rival returns the step that took from the victim the object which it had yet to use.
@@ -126,7 +126,7 @@ func (s *story) sequelOf(pivot *trace.Step) string {
 		same := func(other *trace.Step) bool {
 			return s.passing.Top(other) == s.run.Top(step) && other.Outcome == step.Outcome
 		}
-		if !s.run.Direct(step) || slices.ContainsFunc(soon, same) {
+		if !s.run.Direct(step) || slices.ContainsFunc(soon, same) || slices.Contains(s.run.Stacks[step.Stack], s.failedAt()) {
 			break
 		}
 		s.key = append(s.key, step.N)

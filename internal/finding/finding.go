@@ -37,6 +37,13 @@ func (s *story) limit(usual time.Duration) time.Duration {
 	return usual
 }
 
+// experimentLimit returns the cap for s's experiments. A slow test gets enough to bisect, up to six times as long.
+func (s *story) experimentLimit() time.Duration {
+	const runs = 40
+	usual := s.limit(experimentTime)
+	return min(max(usual, runs*s.runTime.Round(time.Second/4)), 6*usual)
+}
+
 // An Explained finding is ready to be shown.
 type Explained struct {
 	Summary summary.Finding
@@ -135,6 +142,7 @@ func (s *story) shrunk(ctx context.Context) *story {
 	for _, candidate := range append(slices.Compact([]*runner.Result{smallest, sturdy, first}), first, &cold) {
 		schedule := candidate.Schedule
 		schedule.Plan.Journal = first.Crashed
+		started := time.Now()
 		result, err := lab.Fresh(ctx, schedule, runner.Stacks)
 		if err != nil && (ctx.Err() != nil || candidate == first) {
 			s.notes = append(s.notes, "It was not shrunk, nor its cause sought: "+cmp.Or(interruption(ctx), err.Error())+".")
@@ -143,6 +151,7 @@ func (s *story) shrunk(ctx context.Context) *story {
 		if err == nil && result.Fault.Same(first.Fault) {
 			lab.Close()
 			s = newStory(t, result)
+			s.runTime = time.Since(started)
 			s.experiment(ctx)
 			if late {
 				s.notes = append(s.notes, fmt.Sprintf("Shrinking stopped after %v, so a smaller schedule may fail too.", s.limit(shrinkTime)))

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/text"
@@ -27,6 +28,7 @@ type story struct {
 	run    *trace.Trace
 	codes  map[trace.Frame]string // lines of source, as they are quoted
 
+	runTime  time.Duration // of one run in a new process, if that is known
 	contrast shrink.Contrast
 	passing  *trace.Trace // nil if no passing run is known
 
@@ -69,7 +71,7 @@ func (s *story) experiment(ctx context.Context) {
 	if s.result.Crashed || s.result.End == sched.Spun && s.result.Schedule.Plan.Spin == 0 {
 		return
 	}
-	limited, cancel := context.WithTimeout(ctx, s.limit(experimentTime))
+	limited, cancel := context.WithTimeout(ctx, s.experimentLimit())
 	defer cancel()
 	s.contrast = shrink.Decisive(limited, s.target.Test, s.result)
 	if s.contrast.Passing != nil {
@@ -79,7 +81,7 @@ func (s *story) experiment(ctx context.Context) {
 	}
 	whyCut := "the budget for experiments ran out"
 	if limited.Err() != nil {
-		whyCut = cmp.Or(interruption(ctx), fmt.Sprint("the experiments met their cap of ", s.limit(experimentTime)))
+		whyCut = cmp.Or(interruption(ctx), fmt.Sprint("the experiments met their cap of ", s.experimentLimit()))
 	}
 	if note := s.verdictOnOrder(whyCut); note != "" {
 		s.notes = append(s.notes, note)

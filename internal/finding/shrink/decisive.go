@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
@@ -51,8 +52,11 @@ func Decisive(ctx context.Context, test runner.Test, failed *runner.Result) Cont
 		budget /= 4
 	}
 	q.allow(budget / 2)
+	if deadline, ok := ctx.Deadline(); ok { // a slow test must have time left for the suspects
+		q.until = time.Now().Add(time.Until(deadline) / 4)
+	}
 	q.fewest, _ = q.fewestHolds(q.course)
-	q.runs = 0
+	q.runs, q.until = 0, time.Time{}
 	q.allow(budget)
 	var found *cause
 	if c.Orders = q.ordersThatFail(); c.Orders > 0 { // the order is the least likely suspect

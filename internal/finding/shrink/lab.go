@@ -44,7 +44,8 @@ type lab struct {
 
 	runs        int
 	work, limit int64
-	least       int64 // the allowance that lets a long test have enough runs to bisect
+	least       int64     // the allowance that lets a long test have enough runs to bisect
+	until       time.Time // if set, the allowance also ends then
 	broken      bool
 	isolated    bool // each run needs a process of its own
 	escaped     bool // some schedule met what cannot be controlled
@@ -67,7 +68,9 @@ func newLab(ctx context.Context, test runner.Test, failed *runner.Result) *lab {
 // allow sets how much more work the experiments that follow may do.
 func (l *lab) allow(work int64) { l.limit = l.work + max(work, l.least) }
 
-func (l *lab) spent() bool { return l.broken || l.work >= l.limit || l.ctx.Err() != nil }
+func (l *lab) spent() bool {
+	return l.broken || l.work >= l.limit || l.ctx.Err() != nil || !l.until.IsZero() && time.Now().After(l.until)
+}
 
 // run returns nil if s could not be run. That only ends the experiments: what
 // is known already still stands.
