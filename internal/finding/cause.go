@@ -67,7 +67,7 @@ func (s *story) compareOrders(first, needed *trace.Step) {
 	s.pair = [2]trace.Frame{s.run.Top(pivot), s.passing.Top(needed)}
 	defer func() { s.sequel = s.sequelOf(pivot) }()
 	if undone != nil && s.withinCall(done, undone, undoneIn) {
-		s.cause += fmt.Sprintf(" while %s was in `%s`%s, before that call got to %s", name, s.code(s.run.Top(done)), inParens(s.run.Top(done)), partner.Doer())
+		s.cause += fmt.Sprintf(" while %s was in `%s`%s, before that call %s", name, s.code(s.run.Top(done)), inParens(s.run.Top(done)), restOfCall(partner))
 		s.key = append(s.key, done.N)
 		return
 	}
@@ -139,11 +139,7 @@ func windowIn(opens, closes trace.Stack) (at trace.Frame) {
 func (s *story) describeSwitch(went, instead *trace.Step) {
 	victim, name := s.run.Find(s.passing.Goroutines[instead.Goroutine].Key), s.passing.Who(instead)
 	s.place = cmp.Or(s.passing.Top(instead), s.run.Top(went))
-	stack := s.passing.Stacks[instead.Stack]
-	if stack.Top().File == "" {
-		stack = s.run.Stacks[went.Stack]
-	}
-	s.held = s.mark(went, stack, s.place, "decisive switch")
+	s.held = s.mark(went, s.passing.Stacks[instead.Stack], s.passing.Top(instead), "decisive switch")
 	s.held.Goroutine = victim
 	switch {
 	case went.Op == sched.OpClock:
@@ -151,7 +147,7 @@ func (s *story) describeSwitch(went, instead *trace.Step) {
 	case victim == trace.Clock:
 		s.decisive = fmt.Sprintf("%s goes on; if %s fires first, the test passes", s.run.Who(went), s.timer(s.passing, instead))
 	case went.Preempts && s.run.Step(went.N-1).Goroutine == victim:
-		s.decisive = fmt.Sprintf("%s is preempted%s; if it goes on instead, the test passes", name, prefixed(" at ", s.place.Place()))
+		s.decisive = fmt.Sprintf("%s is preempted%s; if it goes on instead, the test passes", name, prefixed(" at ", s.held.At.Place()))
 	case instead.Preempts:
 		s.place = cmp.Or(s.run.Top(went), s.place)
 		s.decisive = fmt.Sprintf("%s goes on; if %s runs first, the test passes", s.run.Who(went), name)

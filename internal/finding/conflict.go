@@ -93,7 +93,15 @@ func (s *story) releases(step, pivot *trace.Step) bool {
 // withinCall reports whether the victim's window opens and closes inside one call of a library.
 func (s *story) withinCall(done, undone *trace.Step, run *trace.Trace) bool {
 	return done != nil && !s.run.Direct(done) && !run.Direct(undone) && s.run.Top(done) == run.Top(undone) &&
-		s.run.Stacks[done.Stack].Doer() != run.Stacks[undone.Stack].Doer()
+		!slices.Equal(s.run.Stacks[done.Stack], run.Stacks[undone.Stack])
+}
+
+// restOfCall says what a library's call had yet to do, given the stack with which it does that.
+func restOfCall(stack trace.Stack) string {
+	if doer := stack.Doer(); doer != "" {
+		return "got to " + doer
+	}
+	return "had taken effect"
 }
 
 // sequelReach is how many steps after the pivot the runs are compared for.

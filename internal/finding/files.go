@@ -67,7 +67,9 @@ func (s *story) write(folder *runfolder.Folder, scheduled, save bool, replayed s
 		f.File, f.Line = at.File, at.Line
 	}
 	if folder == nil {
-		s.closing = append(s.closing, "Replay: "+replayCommand(s.target, replayed))
+		if replayed != "" {
+			s.closing = append(s.closing, "Replay: "+replayCommand(s.target, replayed))
+		}
 		return &Explained{f, s.text(), s.proofCase()}, nil
 	}
 

@@ -55,7 +55,7 @@ type Explained struct {
 // allFiles is about how many times longer a finding's files take to write than its replay alone.
 const allFiles = 4
 
-// Explain shrinks and explains f, and writes its files into the folder. With
+// Explain shrinks and explains f, and writes its files into the folder, if there is one. With
 // save, the replay also goes into the package's testdata. Once ctx has ended it
 // runs nothing more, and writes what it has.
 func Explain(ctx context.Context, t *runner.Target, f *judge.Finding, folder *runfolder.Folder, save bool) (*Explained, error) {
@@ -66,7 +66,7 @@ func Explain(ctx context.Context, t *runner.Target, f *judge.Finding, folder *ru
 	}
 	s := newStory(t, first)
 	started := time.Now()
-	if f.Unreplayable == "" && ctx.Err() == nil { // whatever happens from here on, the failure can be had again
+	if folder != nil && f.Unreplayable == "" && ctx.Err() == nil { // whatever happens from here on, the failure can be had again
 		name := findingDir(t, first.Fault) + replayFile
 		if err := folder.Write(name, replay.New(t, first, s.message(), s.run).Bytes()); err != nil {
 			return nil, err

@@ -192,6 +192,9 @@ func TestKinds(t *testing.T) {
 		{"TestMapOrder", "assert", 0,
 			"It depends on the order of a map in `for name := range map[string]bool{\"a\": true, \"b\": true}` (@): with other luck there, the same schedule passes; TestMapOrder failed a check (@)",
 			[]string{"got ba"}},
+		{"TestNewSecond", "assert", 0,
+			"It fails if a new second begins while the test runs: if none does, the same schedule passes; TestNewSecond failed a check (@)",
+			[]string{"two buckets"}},
 		{"TestRaisedAgain", "panic", 0,
 			"goroutine from @ panicked (@), and the panic was raised again at @",
 			[]string{"nil map\n @ seen[\"x\"] = true"}},
@@ -231,6 +234,23 @@ func TestKinds(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, []string{"TestSiblings/sound"}, file.Without)
 		assert.Equal(t, []string{"^TestSiblings$/^hasty$", ""}, []string{e.Case.Run, e.Case.Skip})
+	})
+
+	t.Run("one cause at two lines", func(t *testing.T) {
+		t.Parallel()
+		out, _ := explained(t, tests["TestPipeOut"], find(t, tests["TestPipeOut"], 1))
+		errs, _ := explained(t, tests["TestPipeErrs"], find(t, tests["TestPipeErrs"], 1))
+		assert.Contains(t, placeless(out.Summary.Cause), "after pipe.run closed p.stopped (@) and before it closed p.out (@)")
+		assert.NotEmpty(t, out.Summary.CauseID)
+		assert.Equal(t, out.Summary.CauseID, errs.Summary.CauseID)
+	})
+
+	t.Run("no folder", func(t *testing.T) {
+		t.Parallel()
+		e, err := finding.Explain(t.Context(), tests["TestAssert"], find(t, tests["TestAssert"], 1), nil, false)
+		require.NoError(t, err)
+		assert.Contains(t, e.Text, "decisive switch")
+		assert.NotContains(t, e.Text, "racehunt replay")
 	})
 
 	t.Run("livelock", func(t *testing.T) {

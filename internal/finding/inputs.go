@@ -85,9 +85,14 @@ func (s *story) inputsNote() string {
 	return "It also needs that " + text.List(inputs, 4) + "."
 }
 
-// luck returns the sentence for a failure that the random numbers of one line decide.
+// luck returns the sentence for a failure that the random numbers of one line decide, or the time of day.
 func (s *story) luck() string {
-	if s.contrast.Draw == 0 || s.shuffleSeed() != "" {
+	switch {
+	case s.shuffleSeed() != "":
+		return ""
+	case s.contrast.Phase:
+		return "It fails if a new second begins while the test runs: if none does, the same schedule passes."
+	case s.contrast.Draw == 0:
 		return ""
 	}
 	stack := s.source.Stack(s.result.Stacks[s.contrast.Draw])

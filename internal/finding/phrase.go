@@ -109,10 +109,13 @@ func (s *story) barePhrase(run *trace.Trace, step *trace.Step, partner trace.Sta
 	p := phrase{at: run.Top(step), step: step.N}
 	// That a lock was taken says little; what it was taken for says more.
 	if step.Locks() && !step.Blocks && !s.waiting() && len(s.hung) == 0 && (step.Op == sched.OpLock || step.Op == sched.OpRLock) {
-		for _, from := range []trace.Stack{partner.Program(), nil} {
-			if caller, callee, ok := callOf(run.Stacks[step.Stack].Program(), from); ok && !alreadyIn(run, step, caller, callee) {
-				return phrase{text: "called " + trace.ShortFunc(callee.Func), at: caller, step: step.N}
-			}
+		frames := run.Stacks[step.Stack].Program()
+		caller, callee, ok := callOf(frames, partner.Program())
+		if ok && alreadyIn(run, step, caller, callee) {
+			caller, callee, ok = callOf(frames, nil)
+		}
+		if ok && !alreadyIn(run, step, caller, callee) {
+			return phrase{text: "called " + trace.ShortFunc(callee.Func), at: caller, step: step.N}
 		}
 		if guarded, ok := s.source.Guarded(p.at); ok {
 			return s.ran(guarded, step.N)

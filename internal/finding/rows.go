@@ -204,7 +204,7 @@ func (s *story) row(step *trace.Step, weight int) (row, bool) {
 			return r, false
 		}
 	case !s.run.Direct(step): // how a library does it is its own affair, unless that is the cause
-		if doer := s.run.Stacks[step.Stack].Doer(); weight == essential && !strings.HasSuffix(doer, trace.ShortFunc(at.Func)) {
+		if doer := s.run.Stacks[step.Stack].Doer(); weight == essential && doer != "" {
 			remark(step.OpName + " in " + doer)
 		}
 	case step.Unlocks() && before != nil && before.Goroutine == step.Goroutine && before.Locks() && before.Object == step.Object:

@@ -91,7 +91,8 @@ func (s *story) experiment(ctx context.Context) {
 // verdictOnOrder says what the experiments showed, where the cause does not.
 func (s *story) verdictOnOrder(whyCut string) string {
 	tried := text.Counted(s.contrast.Tried, "other schedule")
-	evident := s.kind() == sched.Race || s.kind() == sched.Deadlock && len(s.waits) > 0 || len(s.hung) > 0 // the opening has the cause
+	// Of these, the opening has the cause.
+	evident := s.kind() == sched.Race || s.kind() == sched.Deadlock && len(s.waits) > 0 || len(s.hung) > 0 || s.lateSentence() != ""
 	switch {
 	case s.contrast.Orders > 0 && s.contrast.Needed == 0 && (s.contrast.Pivot > 0 || s.contrast.Chance):
 		return "The order of goroutines is not to blame: " + text.Counted(s.contrast.Orders, "very different order") + " all fail."

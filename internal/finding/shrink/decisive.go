@@ -35,6 +35,8 @@ type Contrast struct {
 	Orders int
 	// Draw is the stack at which the random numbers that decide are drawn, or 0.
 	Draw uint32
+	// Phase is set if it is the moment at which a new second begins that decides.
+	Phase bool
 
 	Chance   bool // the failure also needs the program's own randomness to fall as it did
 	Cut      bool // the budget ended before all had been tried
@@ -85,6 +87,7 @@ func Decisive(ctx context.Context, test runner.Test, failed *runner.Result) Cont
 	}
 	if c.Chance {
 		c.Draw = q.decidingDraw()
+		c.Phase = c.Draw == 0 && q.phaseDecides()
 	}
 	if q.passing != nil {
 		q.runner.Close() // goroutines that earlier runs left behind would pass for this one's

@@ -130,3 +130,10 @@ func (q *inquiry) decidingDraw() uint32 {
 	}
 	return 0
 }
+
+// phaseDecides reports whether the run passes if it starts with a whole second ahead of it.
+func (q *inquiry) phaseDecides() bool {
+	s := q.ordered(q.all())
+	s.Plan.FixedPhase = true
+	return passes(q.run(s, runner.Verdict))
+}

@@ -36,9 +36,13 @@ func (f Frame) Call() string {
 
 var underneath = regexp.MustCompile(`^(runtime|sync|sync/atomic|time|net|os|context|io|bufio|internal/[\w/]+)\.|\.(?i:r?(un)?lock)$`)
 
-// Doer returns the innermost function that is more than plumbing, even if it is Go's own.
+// Doer returns the innermost function of a library, even of Go's own, that is more than plumbing, or "".
 func (s Stack) Doer() string {
+	top := s.Top()
 	for _, f := range s {
+		if f == top {
+			break
+		}
 		if !underneath.MatchString(f.Func) {
 			return qualified(f.Func)
 		}

@@ -128,7 +128,7 @@ func (s *Source) Guarded(f Frame) (Frame, bool) {
 		for next := f; next.Line < f.Line+8; {
 			next.Line++
 			if text := s.Line(next); !noContents.MatchString(text) {
-				return next, !strings.Contains(text, "Unlock()") && text != "}"
+				return next, !strings.Contains(text, "Unlock()") && text != "}" && s.Line(Frame{File: f.File, Line: next.Line - 1}) != "var ("
 			}
 		}
 	}

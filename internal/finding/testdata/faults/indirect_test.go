@@ -181,3 +181,24 @@ func TestCancelledWaiter(t *testing.T) {
 		t.Error("one who had left was called")
 	}
 }
+
+// stoppedPipe returns before the pipe's goroutine has closed its channels.
+func stoppedPipe() *pipe {
+	p := &pipe{make(chan int), make(chan int), make(chan int), make(chan int)}
+	go p.run()
+	close(p.stop)
+	<-p.stopped
+	return p
+}
+
+func wantClosed(t *testing.T, c chan int) {
+	t.Helper()
+	select {
+	case <-c:
+	default:
+		t.Fatal("still open")
+	}
+}
+
+func TestPipeOut(t *testing.T)  { wantClosed(t, stoppedPipe().out) }
+func TestPipeErrs(t *testing.T) { wantClosed(t, stoppedPipe().errs) }

@@ -96,3 +96,10 @@ func TestColours(t *testing.T) {
 	fmt.Println("\x1b[38;5;9m\x1b[1m[FAILED]\x1b[0m cart \x1b[38;5;243madds up\x1b[0m")
 	t.Fail()
 }
+
+func TestNewSecond(t *testing.T) {
+	bucket := time.Now().Unix()
+	if time.Sleep(time.Millisecond); time.Now().Unix() != bucket {
+		t.Error("two buckets")
+	}
+}
