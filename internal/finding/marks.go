@@ -13,7 +13,11 @@ func (s *story) marks() (marks []*trace.Mark) {
 	switch {
 	case len(s.waits) > 0 && s.waits[0].step != nil:
 		root := s.waits[0]
-		return append(marks, s.mark(root.step, s.run.Stacks[root.step.Stack], root.at, "waits for ever"))
+		note := "waits for ever"
+		if s.result.TimedOut > 0 {
+			note = "waits past -timeout"
+		}
+		return append(marks, s.mark(root.step, s.run.Stacks[root.step.Stack], root.at, note))
 	case failed == nil:
 		return nil
 	case len(s.run.Race) == 2:

@@ -21,9 +21,9 @@ var waitHooks = []Hook{
 		Name: "libc", Why: "C's waits and clocks are served too", Proof: "TestSleepInC",
 		Edits: []Edit{
 			{File: "runtime/cgocall.go", In: "cgocall", Find: `errno := asmcgocall\(fn, arg\)`, Put: `rhEntersC(); $0; rhLeavesC()`},
-			{File: "runtime/cgocall.go", In: "cgocall", Find: `KeepAlive\(mp\)`, Put: `RhReturned(); $0`},
+			{File: "runtime/cgocall.go", In: "cgocall", Find: `KeepAlive\(mp\)`, Put: `RhReturned(rhAnyCalls); $0`},
 			{File: "runtime/cgocall.go", In: "cgocallbackg", First: `rhLeavesC()`, Last: `rhEntersC();`},
-			{File: "runtime/cgocall.go", In: "cgocallbackg1", Find: `^\tcb\(frame\)`, Put: `RhReturned();$0`},
+			{File: "runtime/cgocall.go", In: "cgocallbackg1", Find: `^\tcb\(frame\)`, Put: `RhReturned(rhAnyCalls);$0`},
 		},
 	},
 	{

@@ -46,7 +46,7 @@ var worldHooks = []Hook{
 			{File: "syscall/zsyscall_darwin_amd64.go", In: "Close", First: `defer rhChanged()`},
 			{File: "syscall/zsyscall_darwin_arm64.go", In: "Close", First: `defer rhChanged()`},
 			{File: "syscall/syscall_unix.go", In: "Read|Write", First: `defer rhChanged()`, Matches: 2},
-			{File: "syscall/syscall_linux.go", In: "Syscall6?", Find: `runtime_exitsyscall\(\)`, Put: `$0; rhReturned()`, Matches: 2},
+			{File: "syscall/syscall_linux.go", In: "Syscall6?", Find: `runtime_exitsyscall\(\)`, Put: `$0; rhReturned(trap)`, Matches: 2},
 		},
 	},
 	{

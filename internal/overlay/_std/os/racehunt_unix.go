@@ -33,10 +33,6 @@ func (f *File) rhClassifyStream() {
 	switch own, watchesFiles := waits.Own(f.pfd.Sysfd); {
 	case watchesFiles:
 		f.rhOwn(runtime.RhFiles())
-		// All of a user's programs together get about a hundred of these.
-		if !runtime.RhNowEra().Lasting {
-			runtime.RhBeforeNextSchedule(func() { _ = f.Close() }) // the test may have
-		}
 	case own:
 		f.rhOwn(runtime.RhPipes())
 	default:

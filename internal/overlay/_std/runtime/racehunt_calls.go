@@ -52,6 +52,7 @@ const (
 	RhServed       RhTrap = 1 << iota
 	RhServedIfBare        // unless it is part of some larger step, such as a call of package os
 	RhSleeps              // a thread that sleeps in it waits for time or for another thread
+	RhUnlocks             // it may let a file's lock go
 )
 
 // Two calls that only C makes, and the error that has it ask the kernel after all.
@@ -65,6 +66,8 @@ const (
 var RhKernel struct {
 	Traps [RhAwaitChange]RhTrap
 	Serve func(RhCall) (result, errno uintptr)
+
+	Unlocks uint64 // grows when a lock may have been let go while somebody waited
 }
 
 //go:nosplit
@@ -148,16 +151,22 @@ func rhLeavesC() {
 	}
 }
 
+// rhAnyCalls stands for whatever calls C or a finalizer has made.
+const rhAnyCalls = ^uintptr(0)
+
 // RhReturned runs after each system call and each stretch of C code, which may have ended another's wait.
 //
 //go:nosplit
-func RhReturned() {
+func RhReturned(trap uintptr) {
 	if GOOS == "linux" && getg().rh != nil && (rhWatched != nil || rhUnseen.Load() >= rhUnseenSamples) {
-		rhReturned()
+		rhReturned(trap)
 	}
 }
 
-func rhReturned() {
+func rhReturned(trap uintptr) {
+	if !rhChecks.active && (trap >= uintptr(len(RhKernel.Traps)) || RhKernel.Traps[trap]&RhUnlocks != 0) {
+		RhKernel.Unlocks++
+	}
 	if rhUnseen.Load() >= rhUnseenSamples && rhInScheduleCaller() != nil && !rhChecks.active {
 		rhUnseen.Store(0)
 		RhOutside("waits in a system call or in C code, in a way that is not simulated")

@@ -48,6 +48,7 @@ func rhCollected(t rhTask) {
 		Gosched()
 	}
 	RhAttach(t)
+	RhReturned(rhAnyCalls) // one may have closed a file
 }
 
 // rhCleaner is a goroutine that was blocked in a finalizer or cleanup, and can

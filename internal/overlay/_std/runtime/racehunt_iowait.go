@@ -25,7 +25,7 @@ type rhPollSide struct {
 	next    *rhPollSide
 }
 
-// rhWatched lists the sides that wait for the kernel.
+// rhWatched lists the sides that wait for the kernel, in the order in which they came.
 var rhWatched *rhPollSide
 
 func (p *RhPoll) side(mode int) *rhPollSide {
@@ -53,7 +53,11 @@ func (p *RhPoll) Wait(mode int, object unsafe.Pointer, ready func() bool) {
 		return
 	}
 	if s.ready = ready; ready != nil && !s.watched {
-		s.watched, s.next, rhWatched = true, rhWatched, s
+		link := &rhWatched
+		for *link != nil {
+			link = &(*link).next
+		}
+		s.watched, *link = true, s
 	}
 	s.setAlarm(object)
 	gopark(func(gp *g, s unsafe.Pointer) bool {

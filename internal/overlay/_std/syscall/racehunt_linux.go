@@ -53,7 +53,7 @@ func rhServe(trap, a1, a2, a3, a4, a5, a6 uintptr) (r1, r2 uintptr, err Errno) {
 
 //go:nosplit
 //go:norace
-func rhReturned() { runtime.RhReturned() }
+func rhReturned(trap uintptr) { runtime.RhReturned(trap) }
 
 // rhChanged has nothing to add to rhReturned.
 func rhChanged() {}

@@ -146,7 +146,29 @@ REPLACE(int, select, int n, fd_set *r, fd_set *w, fd_set *e, struct timeval *spa
 	return ready;
 }
 
+REPLACE(int, epoll_wait, int epoll, void *events, int room, int millis) {
+	return await(CALL(SYS_epoll_pwait, epoll, (long)events, room, millis, 0, SIGNAL_SET_SIZE));
+}
+
 // Files.
+
+// Only here is libc's struct stat known to be the kernel's.
+#ifdef __x86_64__
+#define REPLACE_STATS(suffix) \
+	REPLACE(int, stat##suffix, const char *path, void *info) { \
+		return perform(CALL(SYS_newfstatat, AT_FDCWD, (long)path, (long)info)); \
+	} \
+	REPLACE(int, lstat##suffix, const char *path, void *info) { \
+		return perform(CALL(SYS_newfstatat, AT_FDCWD, (long)path, (long)info, AT_SYMLINK_NOFOLLOW)); \
+	} \
+	REPLACE(int, fstat##suffix, int fd, void *info) { return perform(CALL(SYS_fstat, fd, (long)info)); } \
+	REPLACE(int, fstatat##suffix, int folder, const char *path, void *info, int flags) { \
+		return perform(CALL(SYS_newfstatat, folder, (long)path, (long)info, flags)); \
+	}
+
+REPLACE_STATS()
+REPLACE_STATS(64)
+#endif
 
 REPLACE(int, fsync, int fd) { return perform(CALL(SYS_fsync, fd)); }
 REPLACE(int, fdatasync, int fd) { return perform(CALL(SYS_fdatasync, fd)); }

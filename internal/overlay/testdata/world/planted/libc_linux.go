@@ -7,6 +7,7 @@ package planted
 #include <semaphore.h>
 #include <sys/file.h>
 #include <sys/select.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -45,6 +46,11 @@ static int readable(int fd, int millis, int by_select) {
 	return by_select ? select(fd + 1, &set, 0, 0, &span) : poll(&query, 1, millis);
 }
 
+static time_t modified(int fd) {
+	struct stat info;
+	return fstat(fd, &info) == 0 ? info.st_mtime : 0;
+}
+
 static void wait_in_vain(void) {
 	sem_t never;
 	struct timespec deadline;
@@ -70,6 +76,8 @@ func countSlowlyInC() int      { return int(C.count_slowly()) }
 func waitInVainInC()           { C.wait_in_vain() }
 func nowInC() time.Time        { return time.Unix(int64(C.time(nil)), 0) }
 func sleepInC(d time.Duration) { C.usleep(C.useconds_t(d.Microseconds())) }
+
+func modifiedInC(fd int) time.Time { return time.Unix(int64(C.modified(C.int(fd))), 0) }
 
 func flockInC(fd, how int) error {
 	if failed, err := C.flock(C.int(fd), C.int(how)); failed != 0 {

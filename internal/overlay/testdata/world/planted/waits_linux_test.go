@@ -99,6 +99,14 @@ func TestPollAndSelect(t *testing.T) {
 			n, _ := unix.Select(r+1, &set, nil, nil, &unix.Timeval{Usec: d.Microseconds()})
 			return n == 1 && set.IsSet(r)
 		},
+		func(d time.Duration) bool {
+			epoll, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+			check(t, err)
+			defer unix.Close(epoll)
+			check(t, unix.EpollCtl(epoll, unix.EPOLL_CTL_ADD, r, &unix.EpollEvent{Events: unix.EPOLLIN}))
+			n, _ := unix.EpollWait(epoll, make([]unix.EpollEvent, 1), int(d.Milliseconds()))
+			return n == 1
+		},
 	} {
 		wantEqual(t, readable(time.Millisecond), false)
 		go unix.Write(w, []byte("x"))
@@ -144,6 +152,25 @@ func TestFlockWaits(t *testing.T) {
 	})
 }
 
+// want: pass
+// runs: 1
+func TestFlockStarvesNobody(t *testing.T) {
+	dir := t.TempDir()
+	var served atomic.Bool
+	hold := func(d time.Duration) {
+		fd := openLock(t, dir)
+		defer syscall.Close(fd)
+		check(t, syscall.Flock(fd, syscall.LOCK_EX))
+		time.Sleep(d)
+	}
+	hog := func() {
+		for !served.Load() {
+			hold(time.Millisecond)
+		}
+	}
+	together(hog, func() { hold(0); served.Store(true) }, hog)
+}
+
 // Goroutines share the locks of their process.
 //
 // want: assert
@@ -187,18 +214,16 @@ func TestWatcherReadsClosedFile(t *testing.T) { readWhenTold(t, unix.IN_CLOSE_WR
 // want: assert
 func TestWatcherReadsNewFile(t *testing.T) { readWhenTold(t, unix.IN_CREATE) }
 
-var openWatchers []*os.File
-
 // A user gets 128 watchers.
 //
 // want: pass
 // runs: 40
 func TestWatchersLeftOpen(t *testing.T) {
 	for range 4 {
-		fd, err := unix.InotifyInit1(unix.IN_CLOEXEC)
+		_, err := unix.InotifyInit1(unix.IN_CLOEXEC)
 		check(t, err)
-		openWatchers = append(openWatchers, os.NewFile(uintptr(fd), "watcher"))
 	}
+	twice(func() {})
 }
 
 // want: pass
@@ -216,8 +241,10 @@ func TestKernelClocksAgree(t *testing.T) {
 	check(t, unix.ClockGettime(unix.CLOCK_REALTIME, &wall))
 	check(t, unix.Mkfifo(name+".fifo", 0o600))
 	check(t, unix.Stat(name+".fifo", &raw))
+	fd := openLock(t, filepath.Dir(name))
+	defer syscall.Close(fd)
 	for source, now := range map[string]time.Time{
-		"C": nowInC(), "gettimeofday": time.Unix(day.Unix()), "clock_gettime": time.Unix(wall.Unix()),
+		"C": nowInC(), "C's stat": modifiedInC(fd), "gettimeofday": time.Unix(day.Unix()), "clock_gettime": time.Unix(wall.Unix()),
 		"os.Stat": time.Unix(info.Sys().(*syscall.Stat_t).Ctim.Unix()), "stat": time.Unix(raw.Mtim.Unix()),
 	} {
 		if off := time.Since(now); off.Abs() > 10*time.Second {

@@ -17,15 +17,16 @@ func init() {
 		}
 	}
 	mark(runtime.RhServed|runtime.RhSleeps, syscall.SYS_NANOSLEEP, syscall.SYS_CLOCK_NANOSLEEP,
-		syscall.SYS_PPOLL, syscall.SYS_PSELECT6, sysPoll, sysSelect)
+		syscall.SYS_PPOLL, syscall.SYS_PSELECT6, syscall.SYS_EPOLL_PWAIT, sysPoll, sysSelect, sysEpollWait)
 	mark(runtime.RhServed, syscall.SYS_CLOCK_GETTIME, syscall.SYS_GETTIMEOFDAY, sysTime, syscall.SYS_SCHED_YIELD,
 		syscall.SYS_FLOCK, syscall.SYS_FCNTL, syscall.SYS_FSYNC, syscall.SYS_FDATASYNC,
-		syscall.SYS_INOTIFY_ADD_WATCH, syscall.SYS_INOTIFY_RM_WATCH)
+		sysInotify, syscall.SYS_INOTIFY_INIT1, syscall.SYS_INOTIFY_ADD_WATCH, syscall.SYS_INOTIFY_RM_WATCH)
 	mark(runtime.RhServedIfBare, syscall.SYS_READ, syscall.SYS_FSTAT, sysStatAt, sysStat, sysLstat)
-	mark(runtime.RhSleeps, syscall.SYS_FUTEX, syscall.SYS_RESTART_SYSCALL, syscall.SYS_EPOLL_PWAIT, sysEpollWait, sysEpollPwait2,
+	mark(runtime.RhSleeps, syscall.SYS_FUTEX, syscall.SYS_RESTART_SYSCALL, sysEpollPwait2,
 		syscall.SYS_READ, syscall.SYS_READV, syscall.SYS_WRITE, syscall.SYS_WRITEV, syscall.SYS_RECVFROM, syscall.SYS_RECVMSG,
 		syscall.SYS_ACCEPT, syscall.SYS_ACCEPT4, syscall.SYS_RT_SIGTIMEDWAIT, syscall.SYS_RT_SIGSUSPEND,
 		syscall.SYS_SEMOP, syscall.SYS_SEMTIMEDOP, syscall.SYS_MSGRCV, syscall.SYS_MQ_TIMEDRECEIVE)
+	mark(runtime.RhUnlocks, syscall.SYS_FLOCK, syscall.SYS_FCNTL, syscall.SYS_CLOSE, syscall.SYS_DUP3, syscall.SYS_MUNMAP)
 	runtime.RhKernel.Serve = serve
 }
 
@@ -55,6 +56,10 @@ func (c *call) perform() (uintptr, syscall.Errno) {
 		return c.poll()
 	case syscall.SYS_PSELECT6, sysSelect:
 		return c.selectAmong()
+	case syscall.SYS_EPOLL_PWAIT, sysEpollWait:
+		return c.epoll()
+	case sysInotify, syscall.SYS_INOTIFY_INIT1:
+		return c.newWatcher()
 	case syscall.SYS_READ:
 		return c.read()
 	case syscall.SYS_FLOCK:

@@ -21,7 +21,7 @@ func stepOnFiles() {
 func (c *call) flock() (uintptr, syscall.Errno) {
 	fd, how := c.Word(0), c.Word(1)
 	stepOnFiles()
-	return c.lock(how&syscall.LOCK_NB == 0, func() syscall.Errno {
+	return c.lock(how&syscall.LOCK_NB == 0, uint64(how), func() syscall.Errno {
 		_, _, errno := syscall.Syscall(syscall.SYS_FLOCK, fd, how|syscall.LOCK_NB, 0)
 		return errno
 	})
@@ -43,14 +43,19 @@ func (c *call) fcntl() (uintptr, syscall.Errno) {
 	}
 	stretch := *(*syscall.Flock_t)(c.Pointer(2))
 	stepOnFiles()
-	return c.lock(waits, func() syscall.Errno {
+	return c.lock(waits, sched.Mix(uint64(fd), uint64(uintptr(unsafe.Pointer(&stretch)))), func() syscall.Errno {
 		_, _, errno := syscall.Syscall(syscall.SYS_FCNTL, fd, command, uintptr(unsafe.Pointer(&stretch)))
 		return errno
 	})
 }
 
+// refusal is the latest one that a waiter got. It holds for the like until
+// something is unlocked, which spares a long queue from trying.
+var refusal uint64
+
 // lock takes a lock with try, which does not wait. Whoever lets it go takes it for a waiter.
-func (c *call) lock(waits bool, try func() syscall.Errno) (uintptr, syscall.Errno) {
+// Waiters for one file who have the same wish fare alike.
+func (c *call) lock(waits bool, wish uint64, try func() syscall.Errno) (uintptr, syscall.Errno) {
 	errno := try()
 	var info syscall.Stat_t
 	if syscall.Fstat(c.Int(0), &info) != nil {
@@ -67,7 +72,11 @@ func (c *call) lock(waits bool, try func() syscall.Errno) (uintptr, syscall.Errn
 		return c.really()
 	default:
 		runtime.RhAwait(func() bool {
-			errno = try()
+			if now := sched.Mix(locked^wish, runtime.RhKernel.Unlocks); now != refusal {
+				if errno = try(); errno == syscall.EAGAIN {
+					refusal = now
+				}
+			}
 			return errno != syscall.EAGAIN
 		})
 	}

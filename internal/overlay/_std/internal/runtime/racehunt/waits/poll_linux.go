@@ -2,7 +2,6 @@ package waits
 
 import (
 	"internal/runtime/racehunt/sched"
-	"internal/strconv"
 	"runtime"
 	"syscall"
 	"unsafe"
@@ -20,29 +19,6 @@ var events = [...]int16{syscall.EPOLLIN, syscall.EPOLLOUT, syscall.EPOLLPRI}
 // maxDescriptors is more than the kernel takes.
 const maxDescriptors = 1 << 20
 
-// Own reports whether only this process can make a descriptor ready, and whether changes to files do.
-// A worker inherits no pipe or socket that a test can know of.
-func Own(fd int) (own, watchesFiles bool) {
-	const pipes, sockets, nameless = 0x50495045, 0x534f434b, 0x09041934
-	var system syscall.Statfs_t
-	if syscall.Fstatfs(fd, &system) != nil {
-		return false, false
-	}
-	switch system.Type {
-	case pipes:
-		return true, false
-	case sockets:
-		peer, err := syscall.GetsockoptUcred(fd, syscall.SOL_SOCKET, syscall.SO_PEERCRED)
-		return err == nil && int(peer.Pid) == syscall.Getpid(), false
-	case nameless:
-		var name [32]byte
-		n, _ := syscall.Readlink("/proc/self/fd/"+strconv.Itoa(fd), name[:])
-		kind := unsafe.String(&name[0], max(n, 0))
-		return kind == "anon_inode:inotify" || kind == "anon_inode:[eventfd]", kind == "anon_inode:inotify"
-	}
-	return false, false
-}
-
 // anyReady also reports true if the kernel has an error to give.
 func anyReady(queries []query) bool {
 	for {
@@ -56,19 +32,17 @@ func anyReady(queries []query) bool {
 }
 
 // awaitAny waits until a descriptor is ready, and returns how much of the span is left.
-func awaitAny(queries []query, span int64) (left int64) {
+func awaitAny(queries []query, span int64, owns func([]query) bool) (left int64) {
 	op := sched.OpNetRead
 	if span == 0 {
 		op = sched.OpFileRead // which polls
 	}
 	runtime.RhStepAnyway(op, runtime.RhPipes())
 	ready := func() bool { return anyReady(queries) }
-	for checked := false; span != 0 && !ready(); checked = true {
-		for i := 0; i < len(queries) && !checked; i++ {
-			if own, _ := Own(int(queries[i].fd)); !own && queries[i].fd >= 0 {
-				runtime.RhOutside("waits for input or output that is outside the process")
-				return span
-			}
+	for span != 0 && !ready() {
+		if !owns(queries) {
+			runtime.RhOutside("waits for input or output that is outside the process")
+			break
 		}
 		span = runtime.RhAwaitFor(span, runtime.RhPipes(), ready)
 	}
@@ -83,6 +57,8 @@ func (c *call) spanAt(arg int, unit int64) (span int64, ok bool) {
 	return forEver, true
 }
 
+func (c *call) millis(arg int) (span int64) { return max(int64(int32(c.Int(arg)))*1e6, forEver) }
+
 func (c *call) putSpan(arg int, unit, left int64) {
 	if t := (*syscall.Timespec)(c.Pointer(arg)); t != nil {
 		t.Sec, t.Nsec = left/1e9, left%1e9/unit
@@ -90,7 +66,7 @@ func (c *call) putSpan(arg int, unit, left int64) {
 }
 
 func (c *call) poll() (uintptr, syscall.Errno) {
-	span, ok := max(int64(int32(c.Int(2)))*1e6, forEver), true
+	span, ok := c.millis(2), true
 	if c.Trap == syscall.SYS_PPOLL {
 		span, ok = c.spanAt(2, 1)
 	}
@@ -102,7 +78,7 @@ func (c *call) poll() (uintptr, syscall.Errno) {
 	for i := range queries {
 		queries[i] = given[i]
 	}
-	left := awaitAny(queries, span)
+	left := awaitAny(queries, span, ownsQueried)
 	if !runtime.RhControlled() {
 		return c.really()
 	}
@@ -136,7 +112,7 @@ func (c *call) selectAmong() (uintptr, syscall.Errno) {
 			used++
 		}
 	}
-	left := awaitAny(queries[:used], span)
+	left := awaitAny(queries[:used], span, ownsQueried)
 	if !runtime.RhControlled() {
 		return c.really()
 	}
@@ -146,12 +122,22 @@ func (c *call) selectAmong() (uintptr, syscall.Errno) {
 	return n, errno
 }
 
+// epoll waits for the epoll's own descriptor, which is readable while it has events.
+func (c *call) epoll() (uintptr, syscall.Errno) {
+	awaitAny([]query{{fd: int32(c.Int(0)), events: syscall.EPOLLIN}}, c.millis(3), ownsMembers)
+	if !runtime.RhControlled() {
+		return c.really()
+	}
+	n, _, errno := syscall.RawSyscall6(syscall.SYS_EPOLL_PWAIT, c.Word(0), c.Word(1), c.Word(2), 0, 0, 0)
+	return n, errno
+}
+
 // read is no step unless it has to wait.
 func (c *call) read() (uintptr, syscall.Errno) {
 	if fd := c.Int(0); c.Int(2) > 0 && !syscall.RhReady(fd, 'r') {
 		flags, _, errno := syscall.RawSyscall(syscall.SYS_FCNTL, uintptr(fd), syscall.F_GETFL, 0)
 		if errno == 0 && flags&syscall.O_NONBLOCK == 0 && flags&syscall.O_ACCMODE != syscall.O_WRONLY {
-			awaitAny([]query{{fd: int32(fd), events: syscall.EPOLLIN}}, forEver)
+			awaitAny([]query{{fd: int32(fd), events: syscall.EPOLLIN}}, forEver, ownsQueried)
 		}
 	}
 	return c.really()

@@ -9,6 +9,7 @@ const (
 	sysTime
 	sysStat
 	sysLstat
-	sysStatAt
 	sysEpollWait
+	sysInotify
+	sysStatAt
 )
