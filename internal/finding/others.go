@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/racehunt/racehunt/internal/finding/trace"
 	"github.com/racehunt/racehunt/internal/runner/build"
@@ -73,7 +72,10 @@ func (s *story) meeting(victim string) (sentence string, complete bool) {
 	if left := s.leftBy(victim); left != "" {
 		sentence = victim + " leaves " + left + " running into " + text.List(later, 4)
 	}
-	return prefixed("After ", text.List(earlier, 4)+strings.Repeat(", ", min(len(earlier), 1))) + sentence, false
+	if len(earlier) > 0 {
+		sentence = "After " + text.List(earlier, 4) + ", " + sentence
+	}
+	return sentence, false
 }
 
 // leftBy names a goroutine of a test, other than its own, that the failure depends on.

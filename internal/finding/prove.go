@@ -64,7 +64,7 @@ func (s *story) proofCase() *proof.Case {
 	if s.contrast.Passing != nil {
 		c.Elapsed = max(c.Elapsed, time.Duration(s.contrast.Passing.Elapsed))
 		warm := s.contrast.Passing.Schedule // a run that passes after a warm-up shows that the test can be repeated
-		c.Lucky = s.contrast.Chance && !warm.Plan.Cold && !warm.Scope.Whole
+		c.Lucky = (s.contrast.Chance || s.needsChoice()) && !warm.Plan.Cold && !warm.Scope.Whole
 	}
 	pauses := s.pauses()
 	if len(pauses) > mostPauses {
@@ -88,6 +88,13 @@ func (s *story) proofCase() *proof.Case {
 		c.Pauses = []proof.Pause{{Spots: s.beforeLaterAccess(), From: s.run.Failed, To: s.run.Failed}}
 	}
 	return c
+}
+
+// needsChoice reports whether the failure needs a value of harness.Choose, which is random under go test.
+func (s *story) needsChoice() bool {
+	return slices.ContainsFunc(append([]int{s.contrast.Pivot}, s.contrast.Inputs...), func(n int) bool {
+		return s.run.Step(n) != nil && s.run.Step(n).Op == sched.OpChoose
+	})
 }
 
 // visitsOnce reports whether the run is at a step's select only once. A sleep there in a loop would add up to a stall.

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -140,4 +141,17 @@ func TestABubbleSleepsInRealTime(t *testing.T) {
 	p.bubble = true
 	require.True(t, p.pause(Pause{Spots: []Spot{{Line: at, Side: Before}}}, 1500*time.Millisecond, time.Minute, false))
 	assert.Contains(t, compiled(t, p), "stdsyscall.Timeval{Sec: 1, Usec: 500000}) f()")
+}
+
+func TestACachedModuleIsPatchedInACopy(t *testing.T) {
+	cached := filepath.Join(t.TempDir(), "m@v1.0.0")
+	require.NoError(t, os.CopyFS(cached, fstest.MapFS{"go.mod": {Data: []byte("module m\n")}, "p.go": {Data: []byte("package p\nfunc f() {\nf()\n}\n")}}))
+	b := &bench{target: &runner.Target{}, Case: &Case{}, dir: t.TempDir()}
+	b.target.Package.Dir, b.target.Package.Module.Dir = cached, cached
+	require.NoError(t, b.locate(t.Context()))
+	at := Line{Path: filepath.ToSlash(cached) + "/p.go", N: 3}
+	p := b.patch([]Pause{{Spots: []Spot{{Line: at, Side: Before}}}}, 0, time.Millisecond, true)
+	assert.Contains(t, compiled(t, p), "SLEEP f()")
+	assert.NotContains(t, p.root, "@v")
+	assert.Contains(t, string(p.diff()), "--- a/p.go\n")
 }
