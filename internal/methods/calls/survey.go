@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"reflect"
 	"runtime"
 	"slices"
 	"testing"
 
 	"github.com/racehunt/racehunt/internal/probe"
+	"github.com/racehunt/racehunt/internal/text"
 )
 
 // SurveyParam has a generated test attach a Plan, and check nothing. Its bits are the makers to try.
@@ -79,23 +82,26 @@ func (m Method) without(out func(name string) bool) Method {
 	return m
 }
 
-// survey keeps the makers under which the fewest methods panic: the others lack something.
-func (ty *Type) survey(makers int) Plan {
-	plan := Plan{Without: map[string]string{}}
+// makerWidth leaves room in a note for what was wrong with a maker.
+const makerWidth = 80
+
+// survey keeps the makers under which the fewest methods panic or are stopped: the others lack something.
+func (ty *Type) survey(makers int) (plan Plan) {
 	var fewest []*Method
 	for i, maker := range ty.Makers {
 		if makers&(1<<i) == 0 {
 			continue
 		}
 		if trouble := ty.tryMaker(maker); trouble != "" {
-			plan.Trouble = cmp.Or(plan.Trouble, maker.Code+" "+trouble)
+			plan.Trouble = cmp.Or(plan.Trouble, text.Clip(maker.Code, makerWidth)+" "+trouble)
 			continue
 		}
-		panicking := ty.tryMethods(maker, plan.Without)
+		stopped := map[string]string{}
+		panicking := ty.tryMethods(maker, stopped)
 		switch {
-		case len(plan.Makers) == 0 || len(panicking) < len(fewest):
-			plan.Makers, fewest = []int{i}, panicking
-		case len(panicking) == len(fewest) && len(plan.Makers) < maxMakers:
+		case len(plan.Makers) == 0 || len(panicking)+len(stopped) < len(fewest)+len(plan.Without):
+			plan.Makers, plan.Without, fewest = []int{i}, stopped, panicking
+		case len(panicking) == len(fewest) && len(plan.Makers) < maxMakers && sameKeys(stopped, plan.Without):
 			plan.Makers = append(plan.Makers, i)
 		}
 	}
@@ -103,6 +109,9 @@ func (ty *Type) survey(makers int) Plan {
 		if !ty.worksAfterAnother(ty.Makers[plan.Makers[0]], m, plan.Without) {
 			plan.Without[m.Name] = "panics with every argument that was tried"
 		}
+	}
+	if len(plan.Makers) == 0 {
+		return plan
 	}
 	out := func(name string) bool { return plan.Without[name] != "" }
 	for _, m := range ty.Methods {
@@ -114,6 +123,10 @@ func (ty *Type) survey(makers int) Plan {
 		plan.Clashes = ty.findClashes(plan, fewest)
 	}
 	return plan
+}
+
+func sameKeys(a, b map[string]string) bool {
+	return maps.EqualFunc(a, b, func(string, string) bool { return true })
 }
 
 func (ty *Type) findClashes(plan Plan, panicking []*Method) (clashes [][2]string) {
@@ -140,7 +153,8 @@ const maxValueSize = 32 << 20
 func (ty *Type) tryMaker(maker Value) (trouble string) {
 	var start, end runtime.MemStats
 	runtime.ReadMemStats(&start)
-	trouble = ty.try(maker).trouble()
+	first := ty.try(maker)
+	trouble = first.trouble()
 	runtime.ReadMemStats(&end)
 	switch {
 	case trouble != "":
@@ -148,7 +162,11 @@ func (ty *Type) tryMaker(maker Value) (trouble string) {
 	case end.TotalAlloc-start.TotalAlloc > maxValueSize:
 		return fmt.Sprintf("takes over %d MB", maxValueSize>>20)
 	}
-	return ty.try(maker).trouble() // one that registers its value may work only once
+	second := ty.try(maker) // one that registers its value may work only once
+	if second.ready() && first.x.Kind() == reflect.Pointer && first.x.Equal(second.x) {
+		return "gives the same value each time"
+	}
+	return second.trouble()
 }
 
 // clashesWith pairs first with each of the methods that panics after it, with the

@@ -57,7 +57,7 @@ type Method struct {
 // A source is a package with what has been learnt of it.
 type source struct {
 	*packages.Package
-	errors  *types.Package
+	std     map[string]*types.Package // those that values come from, which it need not import
 	imports *imports
 	checked map[string]types.Type
 
@@ -77,13 +77,13 @@ type source struct {
 func Load(ctx context.Context, flags []string, path, importer string, sought ...string) (*Package, error) {
 	config := packages.Config{Context: ctx, BuildFlags: flags,
 		Mode: packages.NeedName | packages.NeedTypes | packages.NeedSyntax | packages.NeedTypesInfo | packages.NeedImports}
-	loaded, err := packages.Load(&config, path, "errors")
+	loaded, err := packages.Load(&config, path, "errors", "sync")
 	if err != nil {
 		return nil, err
 	}
 	p := &source{imports: newImports(visibleFrom(importer)), checked: map[string]types.Type{}, docs: map[token.Pos]string{},
 		bodies: map[*types.Func]*ast.BlockStmt{}, byName: map[string][]*types.Func{}, atomics: fields{},
-		stubNames: map[string]string{}, stubCode: map[string]string{}, sought: sought}
+		std: map[string]*types.Package{}, stubNames: map[string]string{}, stubCode: map[string]string{}, sought: sought}
 	for _, pkg := range loaded {
 		if len(pkg.Errors) > 0 {
 			return nil, firstError(config, path, pkg.Errors[0])
@@ -91,9 +91,7 @@ func Load(ctx context.Context, flags []string, path, importer string, sought ...
 		if pkg.PkgPath == path {
 			p.Package = pkg
 		}
-		if pkg.PkgPath == "errors" {
-			p.errors = pkg.Types
-		}
+		p.std[pkg.PkgPath] = pkg.Types
 	}
 	if p.Package == nil {
 		return nil, fmt.Errorf("the go command does not know %s", path)

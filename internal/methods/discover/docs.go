@@ -17,7 +17,7 @@ var (
 		`(must|should|(can|may) only) (only )?be (called|invoked|used) (only |at most |exactly )?(once|before|prior|after|from)|` +
 		`\bcall (it |this )?(only )?before|\bassum(es|ed|ing) [^.]*\b(called|invoked|held|locked)\b`)
 	allows = regexp.MustCompile(`(?i)(go-?routine|thread|concurren\w+)[- ]?safe|` +
-		`(safe (for|to)|(can|may) (safely )?be (safely )?(called|used|invoked)) [^.]*(concurren|goroutines|parallel|simultaneous)`)
+		`(safe (for|to (be )?(call|use|access|invoke|share)\w*)|(can|may) (safely )?be (safely )?(called|used|invoked)) [^.]*(concurren|goroutines|parallel|simultaneous)`)
 	demands     = regexp.MustCompile(`(?i)\b(must|should|needs? to|has to) be [^.]*`) // of a callback, say
 	approximate = regexp.MustCompile(`(?i)approximat|estimat|consistent snapshot|best[- ]effort|spurious|` +
 		`(may|might) (not )?(reflect|be stale|be inaccurate)|(eventually|weakly) consistent|not (an )?atomic|non-atomic`)

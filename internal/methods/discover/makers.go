@@ -24,6 +24,7 @@ type subject struct {
 func (p *source) types() (found []Type) {
 	forms := map[*types.TypeName][]*subject{}
 	var names []*types.TypeName
+	var fallbacks []*subject // for types that have no better constructor
 	add := func(s *subject) {
 		if s == nil {
 			return
@@ -42,10 +43,23 @@ func (p *source) types() (found []Type) {
 				names = append(names, o)
 			}
 		case *types.Func:
-			if makes(o) && promiseIn(p.doc(o)) != calls.Disclaimed {
-				callee, sig := p.instantiate(o, nil)
-				add(p.constructor(o, callee, sig))
+			if !makes(o) {
+				continue
 			}
+			callee, sig := p.instantiate(o, nil)
+			if s := p.constructor(o, callee, sig); promiseIn(p.doc(o)) == calls.Disclaimed {
+				fallbacks = append(fallbacks, s)
+			} else {
+				add(s)
+			}
+		}
+	}
+	for _, name := range names {
+		fallbacks = append(fallbacks, p.zeroValue(name))
+	}
+	for _, s := range fallbacks {
+		if s != nil && len(forms[s.concrete]) == 0 {
+			add(s)
 		}
 	}
 	for _, name := range slices.Clone(names) { // a session, say, comes only from a method of its server
@@ -58,15 +72,11 @@ func (p *source) types() (found []Type) {
 	}
 	slices.SortStableFunc(names, func(a, b *types.TypeName) int { return strings.Compare(a.Name(), b.Name()) })
 	for _, name := range slices.CompactFunc(names, func(a, b *types.TypeName) bool { return a.Name() == b.Name() }) {
-		s := p.zeroValue(name)
-		if len(forms[name]) > 0 {
-			s = slices.MaxFunc(forms[name], func(a, b *subject) int { return len(a.makers) - len(b.makers) })
-		}
-		if s == nil {
+		if len(forms[name]) == 0 {
 			found = append(found, Type{Name: name.Name(), LeftOut: "no way to make one was found"})
-		} else {
-			found = append(found, p.describe(s))
+			continue
 		}
+		found = append(found, p.describe(slices.MaxFunc(forms[name], func(a, b *subject) int { return len(a.makers) - len(b.makers) })))
 	}
 	return found
 }

@@ -87,6 +87,9 @@ func (p *source) candidates(n need) []string {
 		if t.Empty() {
 			return []string{"1", "2"}
 		}
+		if lock, _, _ := types.LookupFieldOrMethod(t, false, nil, "Lock"); lock != nil { // no stub would shut anyone out
+			return []string{"new(" + p.imports.name(p.std["sync"]) + ".RWMutex)"}
+		}
 		if codes := p.implementations(n); len(codes) > 0 || isOption(n.typ) {
 			return codes
 		}
@@ -107,8 +110,8 @@ func (p *source) wellKnown(t types.Type) []string {
 		return []string{"nil", p.failure()}
 	case "context.Context":
 		return []string{in("Background()")}
-	case "sync.Locker":
-		return []string{"new(" + in("Mutex") + ")"}
+	case "net/http.Request": // with no host, so that it leads nowhere
+		return []string{p.orPanic(in(`NewRequest("GET", "/a", nil)`), t)}
 	case "time.Duration":
 		return []string{in("Second")}
 	case "time.Time":
@@ -126,7 +129,7 @@ func (p *source) wellKnown(t types.Type) []string {
 	return nil
 }
 
-func (p *source) failure() string { return p.imports.name(p.errors) + `.New("failed")` }
+func (p *source) failure() string { return p.imports.name(p.std["errors"]) + `.New("failed")` }
 
 func basics(t *types.Basic, n need) []string {
 	switch info := t.Info(); {
@@ -199,9 +202,9 @@ var unsafeName = regexp.MustCompile(`(?i)unsafe|unsync|nolock|without(lock|mutex
 // sharedName matches the functions that hand out a value which others have too.
 var sharedName = regexp.MustCompile(`^(Get|Default$|Global|Shared|Current|Instance)|Registered|From(Context|Ctx)`)
 
-// makes reports whether fn gives a new value, with an error or without.
+// makes reports whether fn gives a value, with an error or without.
 func makes(fn *types.Func) bool {
-	return givesOne(fn.Signature()) && !unsafeName.MatchString(fn.Name()) && !sharedName.MatchString(fn.Name())
+	return givesOne(fn.Signature()) && !unsafeName.MatchString(fn.Name())
 }
 
 func takes(sig *types.Signature, t types.Type) bool {
@@ -223,7 +226,7 @@ func (p *source) orPanic(call string, t types.Type) string {
 func (p *source) made(n need) (codes []string) {
 	for _, object := range p.neighbours(n.typ) {
 		fn, ok := object.(*types.Func)
-		if !ok || !makes(fn) {
+		if !ok || !makes(fn) || sharedName.MatchString(fn.Name()) {
 			continue
 		}
 		callee, sig := p.instantiate(fn, namedIn(n.typ).TypeArgs())

@@ -291,3 +291,28 @@ func (s *Stock) TryTake() bool {
 	}
 	return false
 }
+
+type Locker interface {
+	Lock()
+	Unlock()
+}
+
+// Guarded relies on the lock that it is given, and one of its constructors gives a shared value.
+type Guarded struct {
+	lock Locker
+	n    int
+	uses atomic.Int64
+}
+
+var standard = NewGuarded(new(sync.Mutex))
+
+func NewGuarded(lock Locker) *Guarded { return &Guarded{lock: lock} }
+func Standard() *Guarded              { return standard }
+
+func (g *Guarded) Swap(n int) (old int) {
+	g.uses.Add(1)
+	g.lock.Lock()
+	defer g.lock.Unlock()
+	old, g.n = g.n, n
+	return old
+}
