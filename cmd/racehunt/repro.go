@@ -10,9 +10,10 @@ import (
 
 const reproUsage = `usage: racehunt repro [flags] LOG [packages] [the tests' own flags]
 
-Reads the failures in a log of go test, and searches until each happens again
-with a replay and its cause. The log may be plain, -v or -json output, gotestsum's,
-a whole CI log or an issue's text; - is standard input. Run it in the module.
+Reads the failures in a log, and searches until each happens again with a replay
+and its cause. The log may be go test's, a whole CI log or an issue's text, or a
+program's panic, race report or dump of goroutines; - is standard input. Run it
+in the module.
 
   -time D         for all the searches (default: a minute for each failure,
                   and at most five)
@@ -28,8 +29,8 @@ Examples:
   gh run view --log-failed | racehunt repro -
   racehunt repro -time 10m -tags integration issue.md ./store
 
-Exit status: 1 a reported failure happened again, 0 none did, 2 the log holds
-none or does not fit the code, or racehunt could not do the job.
+Exit status: 1 a reported failure happened again, 0 none did although its code was
+searched, 2 the log holds none, or racehunt could not search the code that it names.
 `
 
 func runRepro(ctx context.Context, args []string) int {

@@ -14,14 +14,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/racehunt/racehunt/internal/methods/calls"
 	"github.com/racehunt/racehunt/internal/methods/discover"
-	"github.com/racehunt/racehunt/internal/probe"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/runner/build"
-	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/text"
 )
 
@@ -33,21 +30,12 @@ type Options struct {
 	aim Aim
 }
 
-// An Aim is a type, and those of its methods under which a program has failed.
-type Aim struct {
-	Type    string
-	Methods []string
-}
-
-// Aimed returns the options for a search that calls one of those methods in each use.
-// Every fault counts then, even a panic that needs no overlap.
-func Aimed(aim Aim) Options { return Options{Type: "^" + regexp.QuoteMeta(aim.Type) + "$", aim: aim} }
-
 // A Suite is the generated tests of one package.
 type Suite struct {
 	*runner.Suite          // nil if there are none
 	Notes         []string // on what is left out, and why
 	Methods       int      // how many the largest type has
+	Reached       []string // of an aimed suite: the functions that its first calls were seen to run, as testlog names them
 }
 
 // Build makes the tests for pkg, which the toolchain has listed in the current folder.
@@ -58,17 +46,16 @@ func Build(ctx context.Context, b *runner.Builder, toolchain *build.Toolchain, p
 	if err := errors.Join(err1, err2, err3); err != nil {
 		return nil, err
 	}
-	importer := ""
-	if pkg.Module.Main { // beside the package, where its internal ones can be imported
-		dir, importer = pkg.Dir, pkg.ImportPath
+	if pkg.Module.Main {
+		dir = pkg.Dir
 	}
-	found, err := discover.Load(ctx, b.ListFlags(), pkg.ImportPath, importer, o.aim.Type)
+	found, err := load(ctx, b, pkg, o.aim.Type)
 	if err != nil {
 		return nil, err
 	}
 	types := slices.DeleteFunc(found.Types, func(t discover.Type) bool { return !wanted.MatchString(t.Name) })
 	callable := slices.DeleteFunc(slices.Clone(types), func(t discover.Type) bool { return len(t.Methods) == 0 })
-	suite, plans, guarded := &Suite{}, map[string]calls.Plan{}, guards{}
+	suite, plans, seen := &Suite{}, map[string]calls.Plan{}, &surveyor{guards: guards{}, reached: map[string]bool{}}
 	if len(callable) > 0 {
 		if suite.Suite, err = compile(ctx, b, toolchain, pkg, found, callable, o.aim.Methods, dir); err != nil {
 			return nil, err
@@ -77,7 +64,7 @@ func Build(ctx context.Context, b *runner.Builder, toolchain *build.Toolchain, p
 	for _, t := range types {
 		if len(t.Methods) > 0 {
 			name := testName(t.Name, o.aim.Methods)
-			plan, err := guarded.survey(ctx, suite.Named(name).Test, len(t.Makers))
+			plan, err := seen.survey(ctx, suite.Named(name).Test, len(t.Makers))
 			if err != nil {
 				return nil, err
 			}
@@ -91,9 +78,15 @@ func Build(ctx context.Context, b *runner.Builder, toolchain *build.Toolchain, p
 		suite.Suite = nil
 		return suite, nil
 	}
-	suite.Test.Completes = guarded.rank
+	suite.Test.Completes = seen.guards.rank
 	if o.aim.Methods != nil {
 		suite.Test.Completes = placeHang
+		suite.Reached = slices.Collect(maps.Keys(seen.reached))
+		for _, m := range types[0].Methods {
+			if types[0].Without[m.Name] == "" {
+				suite.Reached = append(suite.Reached, slices.DeleteFunc(m.Reaches, func(f string) bool { return !strings.HasSuffix(f, ":"+m.Name) })...)
+			}
+		}
 	}
 	encoded, err := json.Marshal(plans)
 	suite.Tests = slices.Sorted(maps.Keys(plans))
@@ -101,12 +94,21 @@ func Build(ctx context.Context, b *runner.Builder, toolchain *build.Toolchain, p
 	return suite, err
 }
 
+// load reads pkg for tests that lie beside it if it is the user's, where its internal packages can be imported.
+func load(ctx context.Context, b *runner.Builder, pkg build.Package, sought ...string) (*discover.Package, error) {
+	importer := ""
+	if pkg.Module.Main {
+		importer = pkg.ImportPath
+	}
+	return discover.Load(ctx, b.ListFlags(), pkg.ImportPath, importer, sought...)
+}
+
 // Target makes just one of those tests again, for a replay.
 func Target(ctx context.Context, b *runner.Builder, toolchain *build.Toolchain, pkg build.Package, test string) (*runner.Target, error) {
 	name, aimed, isAimed := strings.Cut(strings.TrimPrefix(test, testPrefix), aimMark)
 	options := Options{Type: "^" + regexp.QuoteMeta(name) + "$"}
 	if isAimed {
-		options.aim = Aim{name, strings.Split(aimed, aimMark)}
+		options = Aim{name, strings.Split(aimed, aimMark)}.Options()
 	}
 	suite, err := Build(ctx, b, toolchain, pkg, options)
 	switch {
@@ -133,58 +135,6 @@ func compile(ctx context.Context, b *runner.Builder, toolchain *build.Toolchain,
 	main := filepath.Join(dir, "racehunt_methods_test.go")
 	files[main] = generate(found, types, aim, show[strings.Index(show, "// show describes"):])
 	return b.Invented(ctx, toolchain, pkg, main, files)
-}
-
-// surveyTime is far more than one call of each method takes, even on a busy machine.
-const surveyTime = 30 * time.Second
-
-// survey tries a type's constructors and methods, one at a time. If that does not get
-// through, it tries each constructor apart, and goes on with those that do.
-func (g guards) survey(ctx context.Context, test runner.Test, makers int) (calls.Plan, error) {
-	plan, through, err := g.surveyWith(ctx, test, 1<<makers-1)
-	if through || err != nil || makers == 1 {
-		return plan, err
-	}
-	usable := 0
-	for i := range makers {
-		_, through, err := g.surveyWith(ctx, test, 1<<i)
-		if err != nil {
-			return plan, err
-		}
-		if through {
-			usable |= 1 << i
-		}
-	}
-	if usable != 0 {
-		plan, _, err = g.surveyWith(ctx, test, usable)
-	}
-	return plan, err
-}
-
-// surveyWith tries the constructors whose bits are set. Unless it gets through, the plan only says why not.
-func (g guards) surveyWith(ctx context.Context, test runner.Test, makers int) (plan calls.Plan, through bool, err error) {
-	test.Timeout = surveyTime
-	lab := &runner.Runner{Test: test}
-	defer lab.Close()
-	schedule := runner.Schedule{Plan: runner.WarmUp(0), Params: []sched.Number{{Name: calls.SurveyParam, Value: makers}}}
-	schedule.Plan.Spin = int64(probe.Spin)
-	result, err := lab.Fresh(ctx, schedule, runner.Stacks)
-	_, stopped := errors.AsType[*runner.Stopped](err)
-	switch {
-	case stopped, errors.Is(err, runner.ErrTimeout), err == nil && result.End == sched.Spun:
-		plan.Trouble = "calls of it take too much time or memory"
-	case err != nil:
-		return plan, false, err
-	case len(result.Files) > 0:
-		g.learn(result)
-		through, err = true, json.Unmarshal(result.Files[0].Data, &plan)
-		return plan, through, err
-	case result.Fault != nil:
-		plan.Trouble = "even one at a time, calls of it end in this: " + result.Fault.Message
-	default:
-		plan.Trouble = "it " + cmp.Or(result.Escape.Text, "does not get through calls that come one at a time")
-	}
-	return plan, false, nil
 }
 
 // follow adds to t the methods that the plan leaves out, and to the plan those that

@@ -58,23 +58,6 @@ func takePromise(r *runner.Result) (promise calls.Promise) {
 	return promise
 }
 
-// placeHang is for an aimed search, to which two hangs at different lines are not one.
-func placeHang(r *runner.Result) {
-	takePromise(r)
-	if r.Fault == nil || r.Fault.Kind != sched.Deadlock {
-		return
-	}
-	r.Fault.Where = nil
-	for _, g := range r.Goroutines {
-		stack := r.Stacks[g.Stack]
-		if own := runner.Own(stack); g.Alive && len(own) > 0 && slices.ContainsFunc(stack, isInventedCall) {
-			r.Fault.Where = append(r.Fault.Where, own[0])
-		}
-	}
-	slices.SortFunc(r.Fault.Where, func(a, b wire.Frame) int { return a.Line - b.Line })
-	r.Fault.Where = slices.Compact(r.Fault.Where)
-}
-
 func isInventedCall(f wire.Frame) bool { return strings.HasSuffix(f.Func, "calls.(*trial).perform") }
 
 // covers reports whether one side of a race shows that its state is meant to be shared.

@@ -18,7 +18,7 @@ import (
 // This file finds the tests that can have printed a message, where the log names none.
 
 // calls returns the lines of a package's tests that are likeliest to have printed the failure's messages.
-func (f *Failure) calls(pkg build.Package) (calls []wire.Frame) {
+func (f *Failure) calls(pkg build.Package) (calls []wire.Frame, worded bool) {
 	source := newSource(pkg)
 	for _, sign := range f.Signs {
 		if sign.Kind != sched.Assert || len(sign.Stack) == 0 {
@@ -29,14 +29,21 @@ func (f *Failure) calls(pkg build.Package) (calls []wire.Frame) {
 			continue
 		}
 		at.File = filepath.Join(pkg.Dir, baseOf(at))
-		if at.Line = source.printer(at, sign.Message); at.Line > 0 {
-			calls = append(calls, at)
+		if line := source.printer(at, sign.Message); line > 0 {
+			at.Line, worded = line, true
 		}
+		calls = append(calls, at)
 	}
-	return calls
+	return calls, worded
 }
 
-// printer returns the line nearest to a frame's that can print a message, or 0.
+// printedIn reports whether a package's tests have the very words of a message, near its line.
+func (f *Failure) printedIn(pkg build.Package) bool {
+	_, worded := f.calls(pkg)
+	return worded
+}
+
+// printer returns the line nearest to a frame's whose own words are those of a message, or 0.
 func (s *source) printer(at wire.Frame, message string) int {
 	for drift := range maxDrift {
 		for _, line := range []int{at.Line + drift, at.Line - drift} {
@@ -45,10 +52,7 @@ func (s *source) printer(at wire.Frame, message string) int {
 			}
 		}
 	}
-	if s.code(at.File, at.Line) == "" {
-		return 0
-	}
-	return at.Line
+	return 0
 }
 
 var testName = regexp.MustCompile(`^Test($|[^a-z])`)
@@ -91,7 +95,8 @@ func (f *Failure) Tests(pkg build.Package) (tests []string) {
 			}
 		}
 	}
-	for _, at := range f.calls(pkg) {
+	calls, _ := f.calls(pkg)
+	for _, at := range calls {
 		for _, fn := range functions {
 			start, end := files.Position(fn.Pos()), files.Position(fn.End())
 			if start.Filename == baseOf(at) && start.Line <= at.Line && at.Line <= end.Line {

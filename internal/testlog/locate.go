@@ -72,15 +72,16 @@ func fitOf(f *Failure, pkg build.Package) (fit int) {
 		kin && slices.ContainsFunc(frames, inTests),
 		kin && slices.ContainsFunc(frames, inPackage),
 	}
-	if !slices.Contains(evidence, true) {
+	printed := f.printedIn(pkg)
+	if !printed && !slices.Contains(evidence, true) {
 		return 0
 	}
-	// What follows only tells packages apart that have files of the same name.
+	// The folders only tell packages apart that have files of the same name.
 	for depth := maxFolders; depth > 0; depth-- {
 		inFolder := func(frame wire.Frame) bool { return inTests(frame) && sharedFolders(frame, pkg) >= depth }
 		evidence = append(evidence, slices.ContainsFunc(frames, inFolder))
 	}
-	for _, holds := range append(evidence, len(f.calls(pkg)) > 0) {
+	for _, holds := range append(evidence, printed) {
 		if fit *= 2; holds {
 			fit++
 		}

@@ -118,7 +118,7 @@ const nearby = 30
 func (m *Matcher) Suspects(stack []wire.Frame) bool {
 	return slices.ContainsFunc(m.Frames(), func(logged wire.Frame) bool {
 		return !logged.Std && slices.ContainsFunc(stack, func(at wire.Frame) bool {
-			return SameFunction(logged, at) || logged.Func == "" && baseOf(logged) == baseOf(at) && at.Line <= logged.Line && at.Line > logged.Line-nearby
+			return sameFunction(logged, at) || logged.Func == "" && baseOf(logged) == baseOf(at) && at.Line <= logged.Line && at.Line > logged.Line-nearby
 		})
 	})
 }

@@ -121,12 +121,34 @@ func (f *Failure) MarkStd(pkg build.Package) {
 	}
 }
 
-var methodName = regexp.MustCompile(`^[^.]+\.(?:\(\*(\w+)\)|(\w+))\.([A-Z]\w*)`)
+var receiverName = regexp.MustCompile(`^[^.]+\.(?:\(\*(\w+)\)|(\w+))\.\w+$`)
 
-// Method returns the exported method that a frame is in, and its type. Both are "" if there is none.
-func Method(frame wire.Frame) (typeName, method string) {
-	if m := methodName.FindStringSubmatch(path.Base(typeArguments.ReplaceAllString(frame.Func, ""))); m != nil {
-		return m[1] + m[2], m[3]
+// Receiver returns the type whose method a frame is in, or "".
+func Receiver(frame wire.Frame) string {
+	function := closureSuffix.ReplaceAllString(typeArguments.ReplaceAllString(frame.Func, ""), "")
+	if m := receiverName.FindStringSubmatch(path.Base(function)); m != nil {
+		return m[1] + m[2]
 	}
-	return "", ""
+	return ""
+}
+
+// Function returns "file.go:name" for the declared function that a frame is in. That is the same on any machine.
+func Function(frame wire.Frame) string { return baseOf(frame) + ":" + functionOf(frame) }
+
+// WithoutTests returns the failure as a program would have had it, for a log of tests that are not here.
+func (f *Failure) WithoutTests() *Failure {
+	program := &Failure{}
+	outside := func(stack []wire.Frame) []wire.Frame {
+		return slices.DeleteFunc(slices.Clone(stack), func(frame wire.Frame) bool { return strings.HasSuffix(frame.File, "_test.go") })
+	}
+	for _, sign := range f.Signs {
+		sign.Stack, sign.Race = outside(sign.Stack), slices.Clone(sign.Race)
+		for i, access := range sign.Race {
+			sign.Race[i] = runner.Access{Kind: access.Kind, Stack: outside(access.Stack)}
+		}
+		if sign.Kind == sched.Panic || len(sign.Race) > 0 {
+			program.Signs = append(program.Signs, sign)
+		}
+	}
+	return program
 }

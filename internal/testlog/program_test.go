@@ -112,15 +112,13 @@ func TestAProgramsReportsAreRead(t *testing.T) {
 	}
 }
 
-func TestMethod(t *testing.T) {
+func TestReceiver(t *testing.T) {
 	for function, want := range map[string]string{
-		"a.org/b%2ev2.(*Ring[a.org/c.T]).Add.func1": "Ring Add",
-		"a.org/b.ring.Size":                         "ring Size",
-		"a.org/b.(*Ring).grow":                      " ",
-		"a.org/b.New.func1":                         " ",
+		"a.org/b%2ev2.(*Ring[a.org/c.T]).Add.func1": "Ring",
+		"a.org/b.ring.size":                         "ring",
+		"a.org/b.New.func1":                         "",
 	} {
-		typeName, method := Method(wire.Frame{Func: function})
-		assert.Equal(t, want, typeName+" "+method)
+		assert.Equal(t, want, Receiver(wire.Frame{Func: function}))
 	}
 }
 

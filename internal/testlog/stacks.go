@@ -75,7 +75,7 @@ func (c comparison) samePlace(p pair) bool {
 	switch {
 	case len(was) == 0: // the log does not say
 		return true
-	case len(is) == 0 || !SameFunction(was[0], is[0]) || abs(is[0].Line-was[0].Line) > maxDrift:
+	case len(is) == 0 || !sameFunction(was[0], is[0]) || abs(is[0].Line-was[0].Line) > maxDrift:
 		return false
 	}
 	return is[0].Line == was[0].Line || c.moved(was[0], is[0])
@@ -106,7 +106,7 @@ func (c comparison) moved(was, is wire.Frame) bool {
 func (c comparison) witnesses(was wire.Frame) (drifts []int) {
 	for _, p := range c.pairs {
 		logged, found := runner.Own(p.logged), runner.Own(p.found)
-		for i := 0; i < min(len(logged), len(found)) && SameFunction(logged[i], found[i]); i++ {
+		for i := 0; i < min(len(logged), len(found)) && sameFunction(logged[i], found[i]); i++ {
 			if baseOf(logged[i]) == baseOf(was) && logged[i].Line != was.Line {
 				drifts = append(drifts, found[i].Line-logged[i].Line)
 			}
@@ -142,7 +142,6 @@ func functionOf(f wire.Frame) string {
 	return function[strings.LastIndexByte(function, '.')+1:]
 }
 
-// SameFunction reports whether two frames, of any machines, are in the same declared function.
-func SameFunction(a, b wire.Frame) bool {
+func sameFunction(a, b wire.Frame) bool {
 	return baseOf(a) == baseOf(b) && functionOf(a) == functionOf(b)
 }

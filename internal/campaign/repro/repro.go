@@ -17,7 +17,6 @@ import (
 
 	"github.com/racehunt/racehunt/internal/campaign"
 	"github.com/racehunt/racehunt/internal/runfolder"
-	"github.com/racehunt/racehunt/internal/runfolder/report"
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/runner/build"
@@ -54,6 +53,8 @@ func (r *Result) ExitStatus() int {
 type located struct {
 	*testlog.Failure
 	pkg build.Package
+	// on are all the packages in its stacks, if it is a program's.
+	on []build.Package
 }
 
 type run struct {
@@ -109,7 +110,7 @@ func (r *run) read(ctx context.Context, in io.Reader) (reports []located, err er
 	case log.Passed:
 		return nil, errors.New("the log holds no failure: its tests passed")
 	default:
-		return nil, errors.New("the log holds no failure that go test reports: no --- FAIL line, panic, data race or timeout")
+		return nil, errors.New("the log holds no failure: no --- FAIL line, message of a test, panic, data race or dump of goroutines")
 	}
 	if r.toolchain, err = build.Find(ctx, r.Dir); err != nil {
 		return nil, err
@@ -120,13 +121,12 @@ func (r *run) read(ctx context.Context, in io.Reader) (reports []located, err er
 	}
 	var understood, misfits []string
 	for _, f := range log.Failures {
-		pkg, err := f.Locate(packages)
+		found, err := locate(f, packages)
 		if err != nil {
 			misfits = append(misfits, fmt.Sprintf("%s: %v", cmp.Or(f.Test, "a failure"), err))
 			continue
 		}
-		f.MarkStd(pkg)
-		reports, understood = append(reports, located{f, pkg}), append(understood, located{f, pkg}.String())
+		reports, understood = append(reports, found), append(understood, found.String())
 	}
 	if len(reports) == 0 {
 		return nil, fmt.Errorf("the log does not fit this code. %s", strings.Join(misfits[:min(len(misfits), 3)], "; "))
@@ -144,6 +144,32 @@ func (r *run) read(ctx context.Context, in io.Reader) (reports []located, err er
 	return reports, nil
 }
 
+// maxPackages is how many of those in a program's stacks are searched.
+const maxPackages = 3
+
+// locate finds a failure's code. If its test is not here, as an importer's is not, its stacks may still be.
+func locate(f *testlog.Failure, packages []build.Package) (located, error) {
+	pkg, err := f.Locate(packages)
+	if err != nil {
+		f = f.WithoutTests()
+	}
+	found := located{Failure: f, pkg: pkg}
+	if !f.InTests() {
+		on := f.Packages(packages)
+		if len(on) == 0 {
+			return found, cmp.Or(err, errors.New("none of its stacks is in this code"))
+		}
+		found.pkg, found.on = on[0], on[:min(len(on), maxPackages)]
+	}
+	f.MarkStd(found.pkg)
+	if f.Test == "" {
+		if tests := f.Tests(pkg); len(tests) == 1 {
+			f.Test = tests[0]
+		}
+	}
+	return found, nil
+}
+
 // packages returns those that the user has named, or else all of the module or workspace.
 func (r *run) packages(ctx context.Context) ([]build.Package, error) {
 	patterns := r.Packages
@@ -155,6 +181,9 @@ func (r *run) packages(ctx context.Context) ([]build.Package, error) {
 
 func (f located) String() string {
 	words := cmp.Or(f.Test, "some test") + " in " + f.pkg.ImportPath
+	if f.on != nil {
+		words = "a program that uses " + f.pkg.ImportPath
+	}
 	if f.Shuffle != "" {
 		words += ", with -shuffle " + f.Shuffle
 	}
@@ -180,14 +209,23 @@ func (r *run) suite(ctx context.Context, f located) (suite *runner.Suite, err er
 
 // seek searches for one failure, with its share of the time that so many have left.
 func (r *run) seek(ctx context.Context, f located, remaining int) error {
+	share := r.left / time.Duration(remaining)
+	s := &seeker{run: r, located: f, left: share}
+	defer func() { r.left = max(r.left-share+s.left, turnTime*time.Duration(remaining)) }()
+	if f.on != nil {
+		return s.inProgram(ctx)
+	}
 	suite, err := r.suite(ctx, f)
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		r.unchecked(ctx, f, err.Error())
 		return nil
 	}
-	h := newHunt(f.Failure, suite, r.Search, r.Workers)
-	h.run(ctx, r.left/time.Duration(remaining), report.NewProgress(r.Stderr))
-	took := time.Since(h.start)
-	r.left, r.hunts = max(r.left-took, turnTime*time.Duration(remaining)), append(r.hunts, h)
-	return r.tell(ctx, f, h, took)
+	tests := []string{f.Test}
+	if f.Test == "" { // a helper's line leads to several
+		if callers := f.Tests(f.pkg); len(callers) > 0 {
+			tests = callers
+		}
+	}
+	s.inTests(ctx, suite, tests, s.left)
+	return s.tell(ctx)
 }

@@ -120,7 +120,7 @@ func TestAnotherFaultIsNoReproduction(t *testing.T) {
 func TestLogsThatDoNotFit(t *testing.T) {
 	t.Parallel()
 	for log, want := range map[string]string{
-		"":                             "holds no failure that go test reports",
+		"":                             "holds no failure",
 		"ok  \texample.com/shop\t0.1s": "its tests passed",
 		"FAIL\tm/a [build failed]":     "m/a did not build",
 

@@ -94,6 +94,10 @@ func twice(scope sched.Scope) sched.Scope {
 // begin adds the ways that need nothing known of the other tests.
 func (h *hunt) begin() {
 	top, others := wire.TopLevel(h.Test), wider
+	if h.suite.Test.Invented {
+		h.add("of invented calls", atOnce, likely, controlled{h.alone(top)})
+		return
+	}
 	if top == "" || h.Shuffle != "" {
 		others = atOnce
 	}

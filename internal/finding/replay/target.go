@@ -45,7 +45,11 @@ func (f *File) Target(ctx context.Context, b *runner.Builder, dir, pkg string) (
 		return nil, errors.New(packages[0].Error.Err)
 	}
 	if f.Methods {
-		return methods.Target(ctx, b, toolchain, packages[0], f.Test)
+		t, err := methods.Target(ctx, b, toolchain, packages[0], f.Test)
+		if err == nil {
+			t.Test.IgnoresRaces = f.IgnoreRaces
+		}
+		return t, err
 	}
 	if packages[0].HasTests() {
 		b.Run, b.Skip = f.Run, f.Skip

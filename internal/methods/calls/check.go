@@ -58,11 +58,12 @@ func (ty *Type) Check(t *testing.T) {
 		t.Fatal("the constructor ", seen.trouble())
 	}
 	var f *fault
-	if seen.finished() && !stage.Failed() {
+	switch {
+	case !seen.finished() || stage.Failed():
+	case ty.Aim != nil:
+		f = seen.judgeAimed()
+	default:
 		f = seen.judge()
-		if f == nil && ty.Aim != nil && seen.crashed && seen.oneByOne() {
-			f = &fault{kind: crash, alone: true}
-		}
 	}
 	if stage.Failed() {
 		f = &fault{kind: race}
@@ -237,17 +238,6 @@ func (t *trial) interrupted() (names []string) {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
-}
-
-// oneByOne reports whether each call had returned before the next began.
-func (t *trial) oneByOne() bool {
-	begun := t.begun()
-	for n := 1; n < len(begun); n++ {
-		if !t.precedes(begun[n-1], begun[n]) {
-			return false
-		}
-	}
-	return true
 }
 
 // agrees reports whether these calls gave the same results in a serial trial. If even

@@ -44,7 +44,8 @@ type trial struct {
 	idle, left      int // how many of them lived before the concurrent calls, and at the end
 	waited          bool
 	crashed, spun   bool
-	raced           bool   // during the concurrent calls
+	raced           bool // during the concurrent calls
+	panicSite       atomic.Pointer[string]
 	stopped         string // what the guard kept from happening
 }
 
@@ -75,6 +76,7 @@ func (t *trial) done(i int) bool { return t.results[i].done.Load() }
 func (t *trial) perform(indexes ...int) {
 	for _, i := range indexes {
 		r, call := &t.results[i], t.calls[i].on(t)
+		defer t.notePanic(i)
 		t.tick(&r.began)
 		out := call()
 		t.tick(&r.ended)

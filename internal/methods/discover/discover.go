@@ -51,6 +51,7 @@ type Method struct {
 	Params   [][]string
 	Variadic bool
 	Givers   map[int]string // by parameter, a method whose first result it may take too
+	Reaches  []string       // the package's functions that it may run, each as "file.go:name"
 	calls.Rank
 }
 

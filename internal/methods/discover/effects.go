@@ -27,6 +27,7 @@ type effects struct {
 	solitary  bool // before it synchronises, it calls what is documented as unsafe
 
 	touches, writes fields
+	reaches         map[*types.Func]bool
 }
 
 // A reader goes through a method in the order of the source, and into what that calls.
@@ -35,11 +36,10 @@ type reader struct {
 	effects
 	own   []*types.Var // the receiver's fields
 	loops int
-	seen  map[*types.Func]bool
 }
 
 func (p *source) read(method *types.Func) effects {
-	r := &reader{source: p, effects: effects{touches: fields{}, writes: fields{}}, seen: map[*types.Func]bool{}}
+	r := &reader{source: p, effects: effects{touches: fields{}, writes: fields{}, reaches: map[*types.Func]bool{}}}
 	if named := namedIn(method.Signature().Recv().Type()); named != nil {
 		if s, ok := named.Origin().Underlying().(*types.Struct); ok {
 			r.own = slices.Collect(s.Fields())
@@ -50,8 +50,8 @@ func (p *source) read(method *types.Func) effects {
 }
 
 func (r *reader) enter(fn *types.Func) {
-	if body := r.bodies[fn]; body != nil && !r.seen[fn] {
-		r.seen[fn] = true
+	if body := r.bodies[fn]; body != nil && !r.reaches[fn] {
+		r.reaches[fn] = true
 		ast.Inspect(body, r.visit)
 	}
 }

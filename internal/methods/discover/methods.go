@@ -3,6 +3,7 @@ package discover
 import (
 	"go/types"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -47,6 +48,9 @@ func (p *source) describe(s *subject) Type {
 			continue
 		}
 		method.Rank = m.rank(doc)
+		for fn := range m.reaches {
+			method.Reaches = append(method.Reaches, filepath.Base(p.Fset.Position(fn.Pos()).Filename)+":"+fn.Name())
+		}
 		t.Methods, called = append(t.Methods, method), append(called, m)
 	}
 	t.Files = p.Imports["os"] != nil || p.Imports["io/ioutil"] != nil

@@ -1,0 +1,224 @@
+package repro
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/racehunt/racehunt/internal/methods"
+	"github.com/racehunt/racehunt/internal/methods/calls"
+	"github.com/racehunt/racehunt/internal/runfolder/report"
+	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/runner/build"
+	"github.com/racehunt/racehunt/internal/search"
+	"github.com/racehunt/racehunt/internal/testlog"
+	"github.com/racehunt/racehunt/internal/text"
+)
+
+// A seeker tries one test after another, until one has the failure. Builds do not count towards its time.
+type seeker struct {
+	*run
+	located
+	left  time.Duration
+	tried []trial
+	notes []string // on what could not be tried
+}
+
+// A trial is a hunt that has ended.
+type trial struct {
+	*hunt
+	took time.Duration
+}
+
+func (s *seeker) found() bool { return len(s.tried) > 0 && s.tried[len(s.tried)-1].match != nil }
+
+func (s *seeker) over(ctx context.Context) bool { return s.found() || ctx.Err() != nil }
+
+// inTests shares some time among tests.
+func (s *seeker) inTests(ctx context.Context, suite *runner.Suite, tests []string, allowed time.Duration) {
+	end := s.left - allowed
+	for i, test := range tests {
+		if !s.over(ctx) {
+			s.hunts = append(s.hunts, s.try(ctx, suite, test, s.Search, (s.left-end)/time.Duration(len(tests)-i)))
+		}
+	}
+}
+
+func (s *seeker) try(ctx context.Context, suite *runner.Suite, test string, o search.Options, allowed time.Duration) *hunt {
+	f := *s.Failure
+	f.Test = test
+	h, start := newHunt(&f, suite, o, s.Workers), time.Now()
+	h.run(ctx, max(allowed, turnTime), report.NewProgress(s.Stderr))
+	took := time.Since(start)
+	s.left, s.tried = s.left-took, append(s.tried, trial{h, took})
+	return h
+}
+
+// An aim is a type of one of the packages.
+type aim struct {
+	methods.Aim
+	pkg build.Package
+}
+
+// maxAims is how many types are tried.
+const maxAims = 3
+
+// inProgram seeks a failure that no test had: in the tests that reach its lines, and then in invented calls.
+func (s *seeker) inProgram(ctx context.Context) error {
+	scenes := scenesOf(s.Failure, s.on)
+	var aims []aim
+	for _, pkg := range s.on {
+		found, err := methods.Toward(ctx, s.builder, pkg, s.Scenes())
+		s.note(err)
+		for _, a := range found {
+			aims = append(aims, aim{a, pkg})
+		}
+	}
+	aims = aims[:min(len(aims), maxAims)]
+	// A test that has the failure at all tends to show it at once, and so do invented calls.
+	var reaching []reach
+	for _, pkg := range s.on {
+		if pkg.HasTests() && !s.over(ctx) {
+			found, err := s.reaching(ctx, pkg, scenes, s.left/time.Duration(4*len(s.on)))
+			s.note(err)
+			reaching = append(reaching, found)
+			s.inTests(ctx, found.suite, found.tests, min(s.left/4, turnTime*time.Duration(len(found.tests))))
+		}
+	}
+	brief := len(s.tried)
+	for i, a := range aims {
+		if !s.over(ctx) {
+			s.note(s.inCalls(ctx, a, scenes, s.left/time.Duration(min(len(aims)-i, 2)+min(brief, 1))))
+		}
+	}
+	if !s.over(ctx) {
+		s.tried = s.tried[brief:] // they are tried again
+	}
+	for i, found := range reaching {
+		s.inTests(ctx, found.suite, found.tests, s.left/time.Duration(len(reaching)-i))
+	}
+	if err := s.tell(ctx); err != nil || s.over(ctx) {
+		return err
+	}
+	s.tellUnreached(ctx, scenes, aims)
+	return nil
+}
+
+func (s *seeker) note(err error) {
+	if err != nil {
+		s.notes = append(s.notes, err.Error())
+	}
+}
+
+// A reach is those tests of a package that run a failure's lines.
+type reach struct {
+	suite *runner.Suite
+	tests []string
+}
+
+func (s *seeker) reaching(ctx context.Context, pkg build.Package, scenes []*scene, allowed time.Duration) (reach, error) {
+	suite, err := s.suite(ctx, located{Failure: s.Failure, pkg: pkg})
+	if err != nil {
+		return reach{}, err
+	}
+	coverage, err := s.newCoverage(ctx, suite, scenes)
+	if err != nil {
+		return reach{}, err
+	}
+	defer coverage.Close()
+	start := time.Now()
+	tests, untried := coverage.reaching(ctx, allowed)
+	s.left -= time.Since(start)
+	if untried > 0 && len(tests) < maxReaching {
+		err = fmt.Errorf("there was no time to see whether %s of %s reach the lines", text.Counted(untried, "more test"), pkg.ImportPath)
+	}
+	return reach{suite, tests}, err
+}
+
+func (s *seeker) inCalls(ctx context.Context, a aim, scenes []*scene, allowed time.Duration) error {
+	if runtime.GOOS != "linux" || s.Flags.Native {
+		return errors.New("no calls were invented: that takes Linux, and racehunt's own scheduler")
+	}
+	suite, err := methods.Build(ctx, s.builder, s.toolchain, a.pkg, a.Options())
+	if err != nil {
+		return err
+	}
+	if suite.Suite == nil {
+		return errors.New(strings.Join(suite.Notes, "; "))
+	}
+	for _, scene := range scenes {
+		scene.reached = scene.reached || slices.Contains(suite.Reached, testlog.Function(scene.stack[0]))
+	}
+	// The search folds faults that share a line, so the others are ranked below the one that is sought.
+	matcher, completes := testlog.NewMatcher(s.Failure, a.pkg), suite.Test.Completes
+	suite.Test.Completes = func(r *runner.Result) {
+		if completes(r); r.Fault != nil && !matcher.Matches(r) {
+			r.Fault.Rule = string(calls.Unknown)
+		}
+	}
+	options := s.Search
+	options.Slack, options.KeepGoing = 0, true
+	s.try(ctx, suite.Suite, suite.Tests[0], options, allowed)
+	return nil
+}
+
+// tell prints the hunt that has found the failure, or else all of them.
+func (s *seeker) tell(ctx context.Context) error {
+	tried := s.tried
+	if s.found() {
+		tried = tried[len(tried)-1:]
+	}
+	for _, t := range tried {
+		if err := s.run.tell(ctx, located{Failure: t.Failure, pkg: t.suite.Package}, t.hunt, t.took); err != nil {
+			return err
+		}
+	}
+	if len(tried) == 0 && ctx.Err() != nil {
+		s.unchecked(ctx, s.located, "")
+	}
+	return nil
+}
+
+// tellUnreached says which lines no run has reached, and how the user can go on.
+func (s *seeker) tellUnreached(ctx context.Context, scenes []*scene, aims []aim) {
+	var unreached []string
+	for _, scene := range scenes {
+		if !scene.reached || len(s.tried) == 0 {
+			unreached = append(unreached, runner.Place(scene.stack))
+		}
+	}
+	if len(unreached) > 0 {
+		place := located{Failure: &testlog.Failure{Test: unreached[0]}, pkg: s.pkg}
+		s.unchecked(ctx, place, "not reproduced: no run reached "+text.List(unreached, len(unreached)))
+	}
+	for _, note := range s.notes {
+		fmt.Fprint(s.Stdout, text.Indent(text.Text("note: "+note), "    "))
+	}
+	subject := ""
+	for _, frame := range slices.Backward(s.Frames()) {
+		if testlog.In(frame, s.pkg) {
+			subject = cmp.Or(subject, testlog.Receiver(frame))
+		}
+	}
+	if len(aims) > 0 {
+		subject = aims[0].Type
+	}
+	if subject != "" {
+		fmt.Fprintf(s.Stdout, starter, strings.ToUpper(subject[:1])+subject[1:], subject)
+	}
+}
+
+const starter = `racehunt: to go on, make the value as your program does, and give this test to racehunt test:
+
+    func Test%[1]sMethods(t *testing.T) {
+    	harness.Methods(t, func() *%[2]s {
+    		return new(%[2]s) // as your program has it
+    	}, harness.Args( /* values for the parameters that are no numbers or strings */ ))
+    }
+
+`
