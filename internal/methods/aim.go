@@ -9,7 +9,6 @@ import (
 	"github.com/racehunt/racehunt/internal/methods/discover"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/runner/build"
-	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/testlog"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
@@ -92,19 +91,3 @@ func leadingTo(t discover.Type, stack []wire.Frame) (names []string, onStack boo
 	return others, false
 }
 
-// placeHang is for an aimed search, to which two hangs at different lines are not one.
-func placeHang(r *runner.Result) {
-	takePromise(r)
-	if r.Fault == nil || r.Fault.Kind != sched.Deadlock {
-		return
-	}
-	r.Fault.Where = nil
-	for _, g := range r.Goroutines {
-		stack := r.Stacks[g.Stack]
-		if own := runner.Own(stack); g.Alive && len(own) > 0 && slices.ContainsFunc(stack, isInventedCall) {
-			r.Fault.Where = append(r.Fault.Where, own[0])
-		}
-	}
-	slices.SortFunc(r.Fault.Where, func(a, b wire.Frame) int { return a.Line - b.Line })
-	r.Fault.Where = slices.Compact(r.Fault.Where)
-}

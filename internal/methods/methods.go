@@ -80,7 +80,7 @@ func Build(ctx context.Context, b *runner.Builder, toolchain *build.Toolchain, p
 	}
 	suite.Test.Completes = seen.guards.rank
 	if o.aim.Methods != nil {
-		suite.Test.Completes = placeHang
+		suite.Test.Completes = func(r *runner.Result) { takePromise(r) } // the log decides what counts
 		suite.Reached = slices.Collect(maps.Keys(seen.reached))
 		for _, m := range types[0].Methods {
 			if types[0].Without[m.Name] == "" {

@@ -66,7 +66,7 @@ func (m *Matcher) sameHang(dump [][]wire.Frame, r *runner.Result) bool {
 
 // isCaller tells a frame of a test, or of one that racehunt has made up.
 func isCaller(f wire.Frame) bool {
-	return strings.HasSuffix(f.File, "_test.go") || strings.Contains(f.Func, "racehunt/calls.")
+	return strings.HasSuffix(f.File, "_test.go") || f.Func == "reflect.Value.Call"
 }
 
 // samePlace compares the program's innermost frames of two stacks.

@@ -15,6 +15,7 @@ import (
 	"github.com/racehunt/racehunt/internal/runfolder/report"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/runner/build"
+	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/search"
 	"github.com/racehunt/racehunt/internal/testlog"
 	"github.com/racehunt/racehunt/internal/text"
@@ -71,6 +72,10 @@ const maxAims = 3
 // inProgram seeks a failure that no test had: in the tests that reach its lines, and then in invented calls.
 func (s *seeker) inProgram(ctx context.Context) error {
 	scenes := scenesOf(s.Failure, s.on)
+	if len(scenes) == 0 {
+		s.unchecked(ctx, s.located, "none of its stacks has a line of this code")
+		return nil
+	}
 	var aims []aim
 	for _, pkg := range s.on {
 		found, err := methods.Toward(ctx, s.builder, pkg, s.Scenes())
@@ -101,6 +106,9 @@ func (s *seeker) inProgram(ctx context.Context) error {
 	}
 	for i, found := range reaching {
 		s.inTests(ctx, found.suite, found.tests, s.left/time.Duration(len(reaching)-i))
+	}
+	if !s.found() && slices.ContainsFunc(scenes, func(at *scene) bool { return !at.reached }) {
+		s.tried = nil // that they passed means nothing
 	}
 	if err := s.tell(ctx); err != nil || s.over(ctx) {
 		return err
@@ -154,10 +162,10 @@ func (s *seeker) inCalls(ctx context.Context, a aim, scenes []*scene, allowed ti
 	for _, scene := range scenes {
 		scene.reached = scene.reached || slices.Contains(suite.Reached, testlog.Function(scene.stack[0]))
 	}
-	// The search folds faults that share a line, so the others are ranked below the one that is sought.
+	// The search folds races that share a line, so the others are ranked below the one that is sought.
 	matcher, completes := testlog.NewMatcher(s.Failure, a.pkg), suite.Test.Completes
 	suite.Test.Completes = func(r *runner.Result) {
-		if completes(r); r.Fault != nil && !matcher.Matches(r) {
+		if completes(r); r.Fault != nil && r.Fault.Kind == sched.Race && !matcher.Matches(r) {
 			r.Fault.Rule = string(calls.Unknown)
 		}
 	}
@@ -188,13 +196,17 @@ func (s *seeker) tell(ctx context.Context) error {
 func (s *seeker) tellUnreached(ctx context.Context, scenes []*scene, aims []aim) {
 	var unreached []string
 	for _, scene := range scenes {
-		if !scene.reached || len(s.tried) == 0 {
+		if !scene.reached {
 			unreached = append(unreached, runner.Place(scene.stack))
 		}
 	}
-	if len(unreached) > 0 {
-		place := located{Failure: &testlog.Failure{Test: unreached[0]}, pkg: s.pkg}
-		s.unchecked(ctx, place, "not reproduced: no run reached "+text.List(unreached, len(unreached)))
+	if len(s.tried) == 0 {
+		why := "not reproduced: nothing that reaches its lines could be searched"
+		if len(unreached) > 0 {
+			why = "not reproduced: no run reached " + text.List(unreached, len(unreached))
+		}
+		name := testlog.Function(scenes[0].stack[0])
+		s.unchecked(ctx, located{Failure: &testlog.Failure{Test: name}, pkg: s.pkg}, why)
 	}
 	for _, note := range s.notes {
 		fmt.Fprint(s.Stdout, text.Indent(text.Text("note: "+note), "    "))

@@ -3,6 +3,7 @@ package calls
 import (
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/racehunt/racehunt/internal/probe"
@@ -12,6 +13,7 @@ import (
 func (t *trial) judgeAimed() *fault {
 	switch {
 	case t.crashed:
+		stage.Stage(probe.Plain, callSteps) // which closes the part that Convict tells of
 		f := &fault{kind: crash, alone: t.oneByOne()}
 		if site := t.panicSite.Load(); site != nil { // the same calls may panic elsewhere too, so they are not kept apart
 			f.avoid = *site
@@ -21,7 +23,16 @@ func (t *trial) judgeAimed() *fault {
 		}
 		return f
 	case len(t.blocked()) > 0:
-		return t.judge()
+		f := t.judge()
+		if f != nil { // two hangs of different methods are not one
+			var names []string
+			for _, i := range t.blocked() {
+				names = append(names, t.calls[i].Name)
+			}
+			slices.Sort(names)
+			f.rule = strings.Join(slices.Compact(names), " ")
+		}
+		return f
 	}
 	return nil
 }

@@ -125,6 +125,8 @@ func (t *Type) draw() *use {
 		switch {
 		case opens && slot.lane == 0 && (pair || t.Aim != nil):
 			methods = lead
+		case slot.lane == goroutines-1 && t.Aim != nil && !pair: // a program has many callers of one method
+			methods, slot.filled = lead, odds/2
 		case i == 0, opens && slot.lane == 1 && pair:
 			methods = all
 		case pair && slot.lane != before && slot.lane != after:
