@@ -171,6 +171,7 @@ func (g *generator) Read(p []byte) (int, error) {
 		g.pending.WriteString(line)
 		if g.left -= len(line); g.n%10_000 == 0 {
 			var stats runtime.MemStats
+			runtime.GC() // on a busy machine garbage piles up
 			runtime.ReadMemStats(&stats)
 			g.mostHeap = max(g.mostHeap, stats.HeapAlloc)
 		}
