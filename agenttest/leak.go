@@ -25,10 +25,14 @@ func (p *play) withoutLeaks(story func()) {
 		story()
 		return
 	}
+	grace := pause
+	if probe.InWorker {
+		grace = p.patience / 4 // time is virtual, and so cheaper than playing again
+	}
 	for range 2 {
 		before := p.countGoroutines()
 		story()
-		if p.isStopped() || settles(pause, func() bool { return p.countGoroutines() <= before }) {
+		if p.isStopped() || settles(grace, func() bool { return p.countGoroutines() <= before }) {
 			return
 		}
 	}

@@ -81,9 +81,9 @@ var allSituations = slices.Concat(
 	userActs(cancels, atStart, inReply, afterReply, inTool, afterTool, afterTools, atEnd),
 	userActs(resumes, afterReply, inTool, afterTools),
 	userActs(steers, inReply, inTool, afterTools, atEnd),
+	userActs(meanwhile, atStart, afterReply, inTool, afterTools, atEnd),
 	[]situation{
 		{"timeout", plan{user: timesOut, at: inTool}, []moment{inReply, afterReply, afterTool, afterTools}},
-		{"meanwhile", plan{user: meanwhile, at: atStart, racing: true}, []moment{afterReply, inTool, afterTool, afterTools, atEnd}},
 		{name: "tool-fails", plan: plan{tool: fails}},
 		{name: "tool-empty", plan: plan{tool: empty}},
 		{name: "tool-hangs", plan: plan{tool: hangs, user: cancels, at: stuck}},
@@ -97,7 +97,8 @@ func userActs(user action, moments ...moment) []situation {
 	var all []situation
 	for _, at := range moments {
 		// A wait just before the tools end is afterTool over again. What is new there is the race.
-		all = append(all, situation{name: string(user) + "-" + string(at), plan: plan{user: user, at: at, racing: at == afterTools}})
+		racing := at == afterTools || user == meanwhile
+		all = append(all, situation{name: string(user) + "-" + string(at), plan: plan{user: user, at: at, racing: racing}})
 	}
 	return all
 }
@@ -172,12 +173,14 @@ func (p *play) vary(s situation) plan {
 		}
 		plan.at = moments[p.choose(words...)]
 	}
-	if s.user != "" && s.user != timesOut && s.at != stuck {
-		words := []string{"the agent waits for the user", "the user races with the agent"}
+	if s.user != "" && s.user != timesOut && s.user != meanwhile && s.at != stuck {
+		// A race has far more ways to go, so it gets more of the search.
+		const waits, races = "the agent waits for the user", "the user races with the agent"
+		words := []string{waits, races, races, races}
 		if s.racing {
 			slices.Reverse(words)
 		}
-		plan.racing = s.racing != (p.choose(words...) == 1)
+		plan.racing = words[p.choose(words...)] == races
 	}
 	if s.reply != "" {
 		plan.replyFirst = p.choose("the awkward reply comes second", "the awkward reply comes first") == 1

@@ -171,17 +171,17 @@ func (p *play) behave(ctx context.Context, c *call, how behaviour) error {
 	return nil
 }
 
-// endRun records that a run returns its result. Unless it has lingered, it
-// reports false and records nothing if the user has broken in.
+// endRun records that a run returns its result, or reports false if it is to linger
+// first. In a race it never does: every goroutine would get to finish in the pause.
 func (p *play) endRun(c *call, r *run, lingered bool) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	t := c.turn
-	if t.interrupted() && !lingered {
+	if t.interrupted() && !lingered && !t.racing {
 		return false
 	}
 	r.ended, r.lingered = true, lingered
-	if waitedFor := t.running && r.requests == t.conversation.requests; waitedFor {
+	if waitedFor := t.running && !t.resumed && r.requests == t.conversation.requests; waitedFor {
 		r.finished = time.Now()
 	}
 	if c.behaviour == empty {

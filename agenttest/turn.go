@@ -24,6 +24,7 @@ type turn struct {
 	paused  bool            // the latest reply was pause_turn
 	closed  bool            // the model has answered
 	running bool            // Send or Resume has not returned
+	resumed bool
 	stalled []io.Closer
 
 	interruptAt time.Time // when the user breaks in; zero if not, or not yet
@@ -156,7 +157,7 @@ func (p *play) resume(t *turn) error {
 	defer cancel()
 	stopped := false
 	p.locked(func() {
-		stopped, t.running = p.stopped, true
+		stopped, t.running, t.resumed = p.stopped, true, true
 		p.trouble("the turn was resumed")
 	})
 	if stopped {
@@ -193,8 +194,8 @@ func (p *play) reach(t *turn, at moment) {
 	close(t.reached)
 	switch {
 	case t.racing, at == stuck:
-	case t.user == steers, t.user == meanwhile:
-		closesWithin(t.acted, 2*pause) // these may themselves wait for the turn
+	case t.user == steers:
+		closesWithin(t.acted, 2*pause) // it may itself wait for the turn
 	default:
 		<-t.acted
 	}
