@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/racehunt/racehunt/fakeapi"
+	"github.com/racehunt/racehunt/harness"
 )
 
 // script lists the model's replies before its answer.
@@ -49,6 +51,7 @@ func (p *play) respond(r *fakeapi.Request) fakeapi.Reply {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.requests++
+	harness.Event("sent request %d", r.Number)
 	p.offered = p.offered || len(tools) > 0
 	c := p.judgeRequest(r, text)
 
@@ -66,13 +69,15 @@ func (p *play) respond(r *fakeapi.Request) fakeapi.Reply {
 	return reply
 }
 
+var prefixedWork = regexp.MustCompile(`(?i)(^|[_./:-])work$`)
+
 // workIn returns the name under which the tool is offered, or "". Some agents add a prefix.
 func (p *play) workIn(tools []string) string {
 	if p.callAnyway && !p.offered || slices.Contains(tools, "work") {
 		return "work"
 	}
 	for _, name := range tools {
-		if prefix, ok := strings.CutSuffix(strings.ToLower(name), "work"); ok && strings.TrimRight(prefix, "_-./:") != prefix || ok && prefix == "" {
+		if prefixedWork.MatchString(name) {
 			return name
 		}
 	}

@@ -159,8 +159,8 @@ func (p *play) twoUsers(ann *conversation, both plan, all []situation) func() {
 	return func() {
 		p.locked(func() { p.trouble("two users shared the agent") })
 		var users sync.WaitGroup
-		users.Go(func() { p.converse(ann, []plan{both}) })
-		users.Go(func() { p.converse(bob, []plan{bobs}) })
+		users.Go(func() { harness.Name("ann"); p.converse(ann, []plan{both}) })
+		users.Go(func() { harness.Name("bob"); p.converse(bob, []plan{bobs}) })
 		users.Wait()
 	}
 }
@@ -192,9 +192,7 @@ func (p *play) locked(f func()) {
 
 // note records what has just happened. The caller holds the lock.
 func (p *play) note(format string, args ...any) {
-	line := fmt.Sprintf(format, args...)
-	harness.Event("saw that %s", line)
-	p.log = append(p.log, line)
+	p.log = append(p.log, fmt.Sprintf(format, args...))
 }
 
 // trouble is note for what the agent has to cope with.

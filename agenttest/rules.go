@@ -74,6 +74,7 @@ func (p *play) halt(rule Rule, name, fault string) bool {
 func (p *play) rejected(r fakeapi.Rejection, body []byte) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	harness.Event("sent request %d, which was rejected", r.Request)
 	p.note("request %d got %d: %s", r.Request, r.Status, r.Message)
 	switch r.Code {
 	case fakeapi.CodeNotServed: // such as a list of models, which the agent may do without

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/racehunt/racehunt/harness"
 )
 
 // call is one that the model has made to the tool.
@@ -126,6 +128,7 @@ func (p *play) startRun(ctx context.Context, key string) (*call, *run, behaviour
 		return nil, nil, ""
 	}
 	c := p.calls[at]
+	harness.Event("began %s", c)
 	if r := c.run; r != nil && (c.taken() || c.seen || !r.ended && r.ctx.Err() == nil && !c.turn.interrupted()) {
 		p.breach(RanTwice, "%s ran twice", c)
 	}
@@ -180,6 +183,7 @@ func (p *play) endRun(c *call, r *run, lingered bool) bool {
 	if t.interrupted() && !lingered && !t.racing {
 		return false
 	}
+	harness.Event("finished %s", c)
 	r.ended, r.lingered = true, lingered
 	if waitedFor := t.running && !t.resumed && r.requests == t.conversation.requests; waitedFor {
 		r.finished = time.Now()

@@ -231,6 +231,7 @@ func (p *play) act(t *turn, ctx, beside context.Context, cancel func()) {
 	case steers:
 		var m *message
 		if p.breakIn(t, "sent another message", func() { m = c.newMessage(); m.steered = true }) {
+			harness.Event("sent another message")
 			c.Steer(m.text)
 		}
 	case timesOut:
