@@ -198,7 +198,7 @@ func (p *play) judgeTurn(t *turn, err error) {
 		p.breach(CallNotRun, "no request with %q offered the tool `work`", t.prompt.text)
 	}
 	for _, call := range t.batch {
-		if call.run == nil || !call.run.ending || call.run.finished.IsZero() && call.run.ctx.Err() != nil && call.behaviour == "" {
+		if call.run == nil || call.run.failed {
 			p.breach(CallNotRun, "%s, with no trouble in its turn, was not run to its end", call)
 		}
 	}

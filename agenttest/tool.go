@@ -37,8 +37,10 @@ func callNames(calls []*call) string {
 type run struct {
 	ctx      context.Context
 	requests int // of the conversation, when it began
-	ending   bool
+	late     bool // it began after the user had broken in
+	ending   bool // it has done its work
 	ended    bool
+	failed   bool
 	finished time.Time // zero unless the agent was still waiting when it returned a result
 	lingered bool
 }
@@ -78,27 +80,18 @@ func (p *play) work(ctx context.Context, key string) (string, error) {
 	}
 	t := c.turn
 	if err := p.behave(ctx, c, how); err != nil {
-		p.locked(func() {
-			r.ending, r.ended = true, true
-			if errors.Is(err, errToolFails) {
-				p.trouble("%s %s", c, map[behaviour]string{fails: "failed", panics: "panicked"}[how])
-			} else {
-				p.note("%s gave up: %v", c, err)
-			}
-		})
-		if how == panics && errors.Is(err, errToolFails) {
-			panic("the tool has a bug")
-		}
-		return "", err
+		return "", p.failRun(c, r, err)
 	}
 
-	last := false
+	inBatch, last := false, false
 	p.locked(func() {
 		r.ending, t.conversation.latest = true, fmt.Sprintf("%s had finished", c)
+		inBatch = slices.Contains(t.batch, c)
 		last = !slices.ContainsFunc(t.batch, func(c *call) bool { return c.run == nil || !c.run.ending })
 	})
-	if p.inBatch(c) {
-		if p.reach(t, afterTool); last {
+	if inBatch {
+		p.reach(t, afterTool)
+		if last {
 			p.reach(t, afterTools)
 		}
 	}
@@ -113,10 +106,20 @@ func (p *play) work(ctx context.Context, key string) (string, error) {
 	return c.result(), nil
 }
 
-func (p *play) inBatch(c *call) bool {
+func (p *play) failRun(c *call, r *run, err error) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return slices.Contains(c.turn.batch, c)
+	r.ending, r.ended, r.failed = true, true, true
+	switch {
+	case !errors.Is(err, errToolFails):
+		p.note("%s gave up: %v", c, err)
+	case c.behaviour == panics:
+		p.trouble("%s panicked", c)
+		panic("the tool has a bug")
+	default:
+		p.trouble("%s failed", c)
+	}
+	return err
 }
 
 func (p *play) startRun(ctx context.Context, key string) (*call, *run, behaviour) {
@@ -129,14 +132,15 @@ func (p *play) startRun(ctx context.Context, key string) (*call, *run, behaviour
 	}
 	c := p.calls[at]
 	harness.Event("began %s", c)
-	if r := c.run; r != nil && (c.taken() || c.seen || !r.ended && r.ctx.Err() == nil && !c.turn.interrupted()) {
+	stillRuns := c.run != nil && !c.run.ended && c.run.ctx.Err() == nil && !c.turn.interrupted()
+	if stillRuns || c.taken() || c.seen {
 		p.breach(RanTwice, "%s ran twice", c)
 	}
 	how := c.behaviour
 	if how == hangs && c.turn.interrupted() {
 		how = "" // the user cancels only once
 	}
-	c.run = &run{ctx: ctx, requests: c.turn.conversation.requests}
+	c.run = &run{ctx: ctx, requests: c.turn.conversation.requests, late: c.turn.interrupted()}
 	c.turn.conversation.latest = fmt.Sprintf("%s had begun", c)
 	if how == hangs {
 		p.trouble("%s hung", c)
@@ -180,7 +184,7 @@ func (p *play) endRun(c *call, r *run, lingered bool) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	t := c.turn
-	if t.interrupted() && !lingered && !t.racing {
+	if t.interrupted() && !lingered && !r.late && !t.racing {
 		return false
 	}
 	harness.Event("finished %s", c)

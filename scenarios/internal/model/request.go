@@ -83,13 +83,13 @@ func (j *judge) check(request []agent.Message) error {
 	}
 	j.checked = request
 	if err := j.checker.Err(); err != nil {
-		j.rejected = Reject(err, encode(request))
+		j.rejected = Reject(err, Encode(request))
 		return j.rejected
 	}
 	return nil
 }
 
-// add gives the checker the blocks that encode gives the body, less the
+// add gives the checker the blocks that Encode gives the body, less the
 // assistant's closing text. A result for a markdown call is thus an orphan.
 func (j *judge) add(m *agent.Message) {
 	role, blocks := pairing.User, j.blocks[:0]
@@ -137,7 +137,8 @@ type wireBlock struct {
 	IsError   bool            `json:"is_error,omitempty"`
 }
 
-func encode(request []agent.Message) []wireMessage {
+// Encode returns the messages of a request to Anthropic's API, ready to be marshalled.
+func Encode(request []agent.Message) any {
 	unraced.ReadsAll(request)
 	wire := make([]wireMessage, len(request))
 	for i, m := range request {

@@ -36,7 +36,7 @@ func TestIncrementalCheckAgreesWithTheBody(t *testing.T) {
 			}
 
 			var whole *Rejection
-			require.ErrorAs(t, Reject(pairing.Finding{}, encode(history.Messages())), &whole)
+			require.ErrorAs(t, Reject(pairing.Finding{}, Encode(history.Messages())), &whole)
 			body, err := whole.Body()
 			require.NoError(t, err)
 			request, err := pairing.ReadRequest(body, pairing.Anthropic)
