@@ -5,6 +5,7 @@ package sched
 // A GuardNotice lies in the worker's memory, where racehunt writes to it.
 type GuardNotice struct {
 	Changed bool   // the worker must ask for GuardRewind before its next schedule
+	FIFOs   bool   // the worker has made one
 	Length  uint32 // of Why; 0 unless a system call has been stopped
 	Why     [512]byte
 }

@@ -115,15 +115,15 @@ func (c *call) give(fd, replaced, flags int) (int, error) {
 	return c.ioctl(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&a))
 }
 
-// borrow returns a copy of one of the caller's descriptors, for a purpose that completes "the test ...".
-func (c *call) borrow(fd int, purpose string) (int, error) {
+// borrow returns a copy of one of the caller's sockets.
+func (c *call) borrow(fd int) (int, error) {
 	process, err := unix.PidfdOpen(c.process(), 0)
 	if err == nil {
 		fd, err = unix.PidfdGetfd(process, fd, 0)
 		_ = unix.Close(process)
 	}
 	if err != nil && err != unix.EBADF {
-		return 0, refuse("%s, which takes pidfd_getfd: %v", purpose, err)
+		return 0, refuse("uses a real Unix socket, which takes pidfd_getfd: %v", err)
 	}
 	return fd, err
 }

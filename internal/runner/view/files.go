@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -96,6 +95,8 @@ func (f fileCall) makes(c *call) (int, error) {
 		return 0, unix.EEXIST
 	case hasMode && (kind == unix.S_IFCHR || kind == unix.S_IFBLK):
 		return 0, refuse("makes a device")
+	case hasMode && kind == unix.S_IFIFO:
+		c.madeFIFO()
 	}
 	if _, err = f.repeatOnCopy(c, p, filepath.Dir(p.path)); err == nil && hasMode {
 		c.applyUmask(c.files.top+p.path, mode)
@@ -245,27 +246,6 @@ func lists(c *call) (int, error) {
 		err = c.reopen(c.int(0), listing)
 	}
 	return 0, cmp.Or(err, errHarmless)
-}
-
-// watches sets an inotify watch on a private copy, where it sees the process's changes and nobody else's.
-func watches(c *call) (int, error) {
-	mask := uint32(c.args[2])
-	p, err := c.exists(second, followIf(mask&unix.IN_DONT_FOLLOW == 0))
-	if err != nil {
-		return 0, err
-	}
-	real, err := c.writable(p, "")
-	if err != nil {
-		return 0, err
-	}
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	fd, err := c.borrow(c.int(0), "watches a file")
-	if err != nil {
-		return 0, err
-	}
-	defer unix.Close(fd) //nolint:errcheck // it is a copy
-	return unix.InotifyAddWatch(fd, real, mask)
 }
 
 func changesFolder(c *call) (int, error) {

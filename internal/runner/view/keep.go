@@ -5,7 +5,6 @@ package view
 import (
 	"cmp"
 	"os"
-	"path/filepath"
 
 	"golang.org/x/sys/unix"
 )
@@ -37,8 +36,7 @@ func (v *View) Keep() {
 			v.kept.logs[real] = info.Size()
 			v.changed()
 		case flags&unix.O_ACCMODE != unix.O_RDONLY:
-			// Think of a database. It remembers what it has written, and would take older files for corrupt.
-			v.files.carryOver[filepath.Dir(v.files.seenAs(real))] = true
+			v.files.carry(v.files.seenAs(real))
 		}
 	}
 }

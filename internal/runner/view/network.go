@@ -119,7 +119,7 @@ func (c *call) onSocketFile(real string, do func(int, unix.Sockaddr) error) erro
 		return err
 	}
 	defer unix.Close(dir) //nolint:errcheck // it is only a name
-	socket, err := c.borrow(c.int(0), "uses a real Unix socket")
+	socket, err := c.borrow(c.int(0))
 	if err != nil {
 		return err
 	}

@@ -59,6 +59,7 @@ func allRules() map[uint32]rule {
 		unix.SYS_FLOCK:        locks,
 		unix.SYS_GETDENTS64:   lists,
 
+		unix.SYS_INOTIFY_INIT1:     func(c *call) (int, error) { return c.makesWatcher(c.int(0)) },
 		unix.SYS_INOTIFY_ADD_WATCH: watches,
 		unix.SYS_CHDIR:             changesFolder,
 		unix.SYS_FCHDIR:            changesFolderByDescriptor,

@@ -29,9 +29,10 @@ type tree struct {
 	own       map[string]bool
 	listed    map[string]bool // folders under top that have a blank for each name that is not own
 	unsure    map[string]bool // paths that have been used, and of which base is unsure
+	folders   map[string]bool // that base has been seen to have
 	undo      []backup        // nil until keep
 	backedUp  map[string]bool
-	carryOver map[string]bool // folders that rewind leaves alone
+	carryOver []string // how the paths begin that rewind leaves alone
 }
 
 // A backup is what was at a path under top before a schedule changed it.
@@ -44,7 +45,7 @@ type backup struct {
 func newTree(base *Snapshot, dir string) *tree {
 	return &tree{base: base, top: filepath.Join(dir, "files"), backups: filepath.Join(dir, "backups"),
 		own: map[string]bool{}, listed: map[string]bool{}, unsure: map[string]bool{},
-		backedUp: map[string]bool{}, carryOver: map[string]bool{}}
+		folders: map[string]bool{}, backedUp: map[string]bool{}}
 }
 
 func (t *tree) owns(path string) bool { return inOrBelow(t.own, path) }
@@ -54,9 +55,15 @@ func (t *tree) find(path string) (file, error) {
 	if t.owns(path) {
 		return onDisk(t.top + path)
 	}
+	if t.folders[path] {
+		return file{real: path, kind: unix.S_IFDIR}, nil
+	}
 	f, err := t.base.find(path)
 	if f.unsure {
 		t.unsure[path] = true
+	}
+	if f.kind == unix.S_IFDIR && !ofKernel(path) {
+		t.folders[path] = true
 	}
 	return f, err
 }
@@ -178,8 +185,18 @@ func (t *tree) keep() {
 	clear(t.backedUp)
 }
 
+// carry exempts a file from rewind. Think of an open database, which remembers what it has written, and would
+// take older files for corrupt. Its other files have names that begin alike, or share a folder that was made for them.
+func (t *tree) carry(path string) {
+	if dir := filepath.Dir(path); t.owns(dir) {
+		path = dir + "/"
+	}
+	t.carryOver = append(t.carryOver, path)
+}
+
 func (t *tree) backUp(path string) error {
-	if t.undo == nil || inOrBelow(t.backedUp, path) || inOrBelow(t.carryOver, path) {
+	carried := slices.ContainsFunc(t.carryOver, func(start string) bool { return strings.HasPrefix(path, start) })
+	if t.undo == nil || carried || inOrBelow(t.backedUp, path) {
 		return nil
 	}
 	b := backup{path: path, wasOwn: t.own[path]}

@@ -49,14 +49,15 @@ type View struct {
 	subprocesses bool
 	stopped      string
 
-	files   *tree
-	start   string         // the working folder that the kernel knows of
-	cwd     map[int]string // by process
-	umask   int            // -1 while it is racehunt's
-	opened  bool           // some file
-	kept    kept
-	waiting map[string]bool // FIFOs that are being opened
-	sockets sockets
+	files    *tree
+	start    string         // the working folder that the kernel knows of
+	cwd      map[int]string // by process
+	umask    int            // -1 while it is racehunt's
+	opened   bool           // some file
+	kept     kept
+	waiting  map[string]bool    // FIFOs that are being opened
+	watchers map[descriptor]int // our copy of each inotify descriptor
+	sockets  sockets
 }
 
 // New returns a view for a process that is yet to start. It must be closed.
@@ -76,7 +77,7 @@ func New(o Options) (*View, error) {
 	}
 	return &View{options: o, ours: os.NewFile(uintptr(ends[0]), "guard"), theirs: os.NewFile(uintptr(ends[1]), "guard"), listener: -1,
 		files: newTree(o.Snapshot, filepath.Join(parent, filepath.Base(o.Dir))), cwd: map[int]string{}, umask: -1,
-		waiting: map[string]bool{}, sockets: newSockets()}, nil
+		waiting: map[string]bool{}, watchers: map[descriptor]int{}, sockets: newSockets()}, nil
 }
 
 // Socket returns what the process must inherit. The hooked runtime reads its filter from there.
@@ -203,19 +204,25 @@ func (v *View) stop(why string) {
 	v.changed()
 	var notice sched.GuardNotice
 	length := uint32(copy(notice.Why[:], why))
-	err := errors.Join(
-		memory(v.pid).write(v.notice+uint64(unsafe.Offsetof(notice.Why)), notice.Why[:]),
-		memory(v.pid).write(v.notice+uint64(unsafe.Offsetof(notice.Length)), binary.NativeEndian.AppendUint32(nil, length)))
-	if err != nil || v.options.Native {
+	told := v.tell(unsafe.Offsetof(notice.Why), notice.Why[:]...) &&
+		v.tell(unsafe.Offsetof(notice.Length), binary.NativeEndian.AppendUint32(nil, length)...)
+	if !told || v.options.Native {
 		_ = unix.Kill(v.pid, unix.SIGKILL) // it may have ended
 	}
 }
 
 // changed has the process ask for a rewind before its next schedule.
 func (v *View) changed() {
-	if !v.told && v.notice != 0 {
-		v.told = memory(v.pid).write(v.notice+uint64(unsafe.Offsetof(sched.GuardNotice{}.Changed)), []byte{1}) == nil
+	if !v.told {
+		v.told = v.tell(unsafe.Offsetof(sched.GuardNotice{}.Changed), 1)
 	}
+}
+
+func (v *View) madeFIFO() { v.tell(unsafe.Offsetof(sched.GuardNotice{}.FIFOs), 1) }
+
+// tell writes a field of the process's notice, if it has one.
+func (v *View) tell(field uintptr, data ...byte) bool {
+	return v.notice != 0 && memory(v.pid).write(v.notice+uint64(field), data) == nil
 }
 
 // Close is for when the process has ended. Any that it has left behind can use no file from then on.
@@ -223,6 +230,7 @@ func (v *View) Close() {
 	_ = unix.Shutdown(int(v.ours.Fd()), unix.SHUT_RDWR) // which ends serve
 	v.serving.Wait()
 	v.endWaits()
+	v.dropWatchers(true)
 	if v.listener >= 0 {
 		_ = unix.Close(v.listener)
 	}

@@ -52,7 +52,7 @@ func (f *File) rhOwn(object unsafe.Pointer) {
 // rhOpen is open, except that it waits for a FIFO's other end without holding the baton.
 func rhOpen(name string, flag int, perm uint32) (fd int, sys poll.SysFile, err error) {
 	var info syscall.Stat_t
-	if !runtime.RhControlled() || syscall.Stat(name, &info) != nil || info.Mode&syscall.S_IFMT != syscall.S_IFIFO {
+	if !runtime.RhControlled() || !runtime.RhMayOpenFIFO() || syscall.Stat(name, &info) != nil || info.Mode&syscall.S_IFMT != syscall.S_IFIFO {
 		return open(name, flag, perm)
 	}
 	if !rhPrivate(name) {

@@ -66,6 +66,9 @@ func rhSetupOver() {
 // RhViewed reports whether the worker's files are private.
 func RhViewed() bool { return rhGuard.on && rhGuard.socket != 0 }
 
+// RhMayOpenFIFO reports whether it is worth a system call to find out. A view stops those that the worker has not made.
+func RhMayOpenFIFO() bool { return !RhViewed() || rhGuard.notice.FIFOs }
+
 // RhSocketTables returns the folder with Linux's lists of the real sockets. If it can, it leaves out the plain run's.
 func RhSocketTables() string {
 	if rhGuard.tables == "" {

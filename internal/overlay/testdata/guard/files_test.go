@@ -100,7 +100,8 @@ func TestLocksAFile(t *testing.T) {
 
 func TestOwnSockets(t *testing.T) {
 	t.Chdir(t.TempDir())
-	for network, address := range map[string]string{"tcp": "127.0.0.1:0", "unix": "socket"} {
+	for _, pair := range [][2]string{{"tcp", "127.0.0.1:0"}, {"unix", "socket"}} {
+		network, address := pair[0], pair[1]
 		for range 2 { // a port that it has had stays its own
 			l, err := net.Listen(network, address)
 			check(t, err)
@@ -113,12 +114,38 @@ func TestOwnSockets(t *testing.T) {
 	}
 }
 
+func TestWatches(t *testing.T) {
+	fd, err := syscall.InotifyInit1(syscall.IN_NONBLOCK)
+	check(t, err)
+	defer syscall.Close(fd)
+	_, err = syscall.InotifyAddWatch(fd, "books", syscall.IN_DELETE)
+	check(t, err)
+	check(t, os.Remove("books/also dear"))
+	_, err = syscall.Read(fd, make([]byte, 100))
+	check(t, err)
+}
+
+// Root may do anything.
+func TestPermissions(t *testing.T) {
+	for _, name := range []string{"sealed/new", "sealed/dear"} {
+		if err := os.WriteFile(name, nil, 0o600); os.IsPermission(err) == (os.Geteuid() == 0) {
+			t.Error(name, err)
+		}
+	}
+	check(t, os.MkdirAll("closed/inner", 0o700))
+	check(t, os.Mkdir("closed/inner/new", 0o700))
+	check(t, os.Chmod("closed/inner", 0))
+	check(t, os.Chmod("closed", 0o500))
+}
+
 func TestOwnTempDir(t *testing.T) {
 	dir := t.TempDir()
 	check(t, os.WriteFile(filepath.Join(dir, "a"), []byte("a"), 0o600))
 	check(t, os.Symlink("a", filepath.Join(dir, "b")))
 	holds(t, filepath.Join(dir, "b"), "a")
 }
+
+func TestNothing(*testing.T) {}
 
 func TestWritesHere(t *testing.T) { check(t, os.WriteFile("dear", nil, 0)) }
 
