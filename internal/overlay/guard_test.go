@@ -175,7 +175,7 @@ func TestGuard(t *testing.T) {
 			"TestSubprocess":          "starts a subprocess",
 			"TestDials":               server.Addr().String(),
 			"TestDialsInC":            server.Addr().String(),
-			"TestDialsOnThread":       server.Addr().String(),
+			"TestDialsOnThread":       "", // the wait for the thread may be noticed first
 			"TestDialsUnix":           unix.Addr().String(),
 			"TestRawKill":             "sends a signal",
 			"TestReadsWhatHasChanged": "dear.changed, which has changed",
