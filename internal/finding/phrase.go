@@ -187,10 +187,10 @@ func callOf(stack, partner trace.Stack) (caller, callee trace.Frame, ok bool) {
 	return stack[at], stack[at-1], true
 }
 
-// alreadyIn reports whether a step's goroutine took its previous step earlier in the same call.
+// alreadyIn reports whether a step's goroutine has been waiting within the same call.
 func alreadyIn(run *trace.Trace, step *trace.Step, caller, callee trace.Frame) bool {
 	previous := stepsOf(run, step.Goroutine, step.N-1, -1)
-	if len(previous) == 0 {
+	if len(previous) == 0 || previous[0].N == step.N-1 && previous[0].Op != sched.OpResume {
 		return false
 	}
 	stack := run.Stacks[previous[0].Stack].Program()

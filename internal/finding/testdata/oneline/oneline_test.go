@@ -3,6 +3,7 @@ package oneline
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -122,15 +123,20 @@ func TestSendsInOrder(t *testing.T) {
 	want(t, first == second || second == third)
 }
 
+// While the test polls, the bubble's clock stands still, so a time.Sleep would never end.
 func TestInBubble(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var saved atomic.Bool
-		done := make(chan bool)
-		go func() {
-			close(done)
-			saved.Store(true)
-		}()
-		<-done
-		want(t, saved.Load())
+		var n, ended atomic.Int32
+		for range 2 {
+			go func() {
+				v := n.Load()
+				n.Store(v + 1)
+				ended.Add(1)
+			}()
+		}
+		for ended.Load() < 2 {
+			runtime.Gosched()
+		}
+		want(t, n.Load() == 2)
 	})
 }
