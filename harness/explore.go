@@ -73,9 +73,9 @@ const command = "github.com/racehunt/racehunt/cmd/racehunt"
 
 // rerun runs racehunt test on t alone.
 func rerun(t *testing.T, folder string) (output []byte, err error) {
-	args := []string{"run", command, "test", "-out", folder, "-prove", "0", "-vet=off", "-run", exactly(t.Name()),
+	args := []string{"run", command, "test", "-out", folder, "-prove", "0", "-plain=false", "-run", exactly(t.Name()),
 		"-tags", buildTags(), "-short=" + strconv.FormatBool(testing.Short()),
-		"-cover=false"} // with -cover in GOFLAGS, racehunt would run go test, and so this, again
+		"-cover=false"} // coverage needs the plain run, and GOFLAGS may ask for it
 	for _, setting := range [][2]string{{"-seed", "RACEHUNT_SEED"}, {"-runs", "RACEHUNT_RUNS"}} {
 		if value := os.Getenv(setting[1]); value != "" {
 			args = append(args, setting[0], value)

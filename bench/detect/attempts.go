@@ -48,15 +48,15 @@ func (b *bug) search(ctx context.Context, strategy sched.Strategy, seed uint64, 
 		Slack: slack, Leaks: search.AllLeaks, KeepGoing: b.blocking}}
 	defer s.Close()
 	s.Advanced = func([]byte) error {
-		if slices.ContainsFunc(s.Findings, b.counts) {
+		if slices.ContainsFunc(s.Findings(), b.counts) {
 			return errFound
 		}
 		return nil
 	}
 	started := time.Now()
-	err := s.Advance(ctx, search.Budget{Workers: 1, Alone: true, Until: until})
-	if i := slices.IndexFunc(s.Findings, b.counts); i >= 0 {
-		return attempt{true, s.Findings[i].Number, time.Since(started)}, nil
+	err := s.Advance(ctx, search.Budget{Workers: 1, Until: until})
+	if i := slices.IndexFunc(s.Findings(), b.counts); i >= 0 {
+		return attempt{true, s.Findings()[i].Number, time.Since(started)}, nil
 	}
 	return attempt{false, s.Next, time.Since(started)}, err
 }

@@ -35,7 +35,8 @@ func goEnvironment(t *testing.T) (env []string) {
 	require.NoError(t, json.Unmarshal(out, &settings))
 	settings["REPO"], err = filepath.Abs("../..")
 	require.NoError(t, err)
-	settings["GOFLAGS"] += " -vet=off" // a second build for each command; goflags.txtar has it on
+	settings["GOFLAGS"] += " -vet=off"       // goflags.txtar has it on
+	settings["GORACE"] = "atexit_sleep_ms=0" // else each plain run that passes lingers for a second
 	if settings["RACEHUNT_CACHE"] = os.Getenv("RACEHUNT_CACHE"); settings["RACEHUNT_CACHE"] == "" {
 		cache, err := os.UserCacheDir()
 		require.NoError(t, err)

@@ -4,16 +4,14 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 
-	"github.com/racehunt/racehunt/internal/campaign"
 	"github.com/racehunt/racehunt/internal/runner/build"
 	"github.com/racehunt/racehunt/internal/text"
 )
 
-// What needs no schedules is left to plain go test: -list, and coverage. A worker
+// What needs no schedules is left to plain go test: -list, vet and coverage. A worker
 // thus has no coverage counters, which would be steps and would hide data races.
 
 var coverFlags = []string{"cover", "covermode", "coverpkg", "coverprofile", "outputdir"}
@@ -27,22 +25,23 @@ func (g *goFlags) addPlainFlags() {
 	}
 }
 
-// goTest runs plain go test with the build flags, any -race, and those that are named.
-func (g *goFlags) goTest(ctx context.Context, packages []string, names ...string) (string, error) {
-	toolchain, err := build.Find(ctx, "")
-	if err != nil {
-		return "", err
+// plainFlags returns those that the plain run takes, besides the build flags. -v only says what racehunt prints.
+func (g *goFlags) plainFlags() []build.Flag {
+	flags := slices.DeleteFunc(g.among(slices.Concat(testFlags, coverFlags)...), func(f build.Flag) bool { return f.Name == "v" })
+	if g.wantsCoverage() {
+		flags = append(flags, build.Flag{Name: "covermode", Value: "atomic"}) // the race detector allows no other
 	}
-	flags := g.among(append(names, "race")...)
-	flags = append(flags, build.Flag{Name: "vet", Value: "off"}) // any checks are part of the worker's build
-	out, err := toolchain.GoTest(ctx, g.into.Options, flags, packages, g.into.Args)
-	return string(out), err
+	return flags
 }
 
 // listTests is -list.
 func (g *goFlags) listTests(ctx context.Context, packages []string) int {
-	out, err := g.goTest(ctx, packages, "list")
-	fmt.Print(text.Text(out))
+	toolchain, err := build.Find(ctx, "")
+	var out []byte
+	if err == nil {
+		out, err = toolchain.GoTest(ctx, g.into.Options, append(g.among("list", "race"), build.Flag{Name: "vet", Value: "off"}), packages, g.into.Args)
+	}
+	fmt.Print(text.Text(string(out)))
 	if err != nil {
 		fmt.Fprint(os.Stderr, text.Indent(err.Error(), ""))
 		return refuse("the tests could not be listed")
@@ -58,25 +57,4 @@ func (g *goFlags) wantsCoverage() (wanted bool) {
 		}
 	}
 	return wanted
-}
-
-var coverageLine = regexp.MustCompile(`(?m)^(?:ok  )?\t(\S+)\t.*?(coverage: .*)$`)
-
-// measureCoverage prints each package's coverage and writes any profile. It
-// returns why the run cannot be a pass, if the tests failed.
-func (g *goFlags) measureCoverage(ctx context.Context, cfg *campaign.Config) (problems []string) {
-	fmt.Fprintln(cfg.Stderr, "racehunt: measuring coverage, in one plain run of the tests")
-	out, err := g.goTest(ctx, cfg.Packages, slices.Concat(testFlags, coverFlags)...)
-	if err != nil && ctx.Err() == nil {
-		fmt.Fprint(os.Stderr, text.Indent(out+err.Error(), "    "))
-		return []string{"the plain run that measures coverage failed"}
-	}
-	for _, match := range coverageLine.FindAllStringSubmatch(out, -1) {
-		if cfg.Events != nil {
-			cfg.Events.Say(match[1], text.Line(match[2])+"\n")
-		} else {
-			fmt.Fprintf(cfg.Stdout, "cover\t%s\t%s\n", text.Line(match[1]), text.Line(match[2]))
-		}
-	}
-	return nil
 }

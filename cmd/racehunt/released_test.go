@@ -11,11 +11,17 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// released copies the module whose stored files an earlier release wrote, and
+// The modules of the two releases.
+const (
+	first  = "testdata/released"
+	second = "testdata/released2"
+)
+
+// released copies a module whose stored files an earlier release wrote, and
 // returns a way to run racehunt in it.
-func released(t *testing.T) (dir string, racehunt func(status int, args ...string) string) {
+func released(t *testing.T, module string) (dir string, racehunt func(status int, args ...string) string) {
 	dir = t.TempDir()
-	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/released")))
+	require.NoError(t, os.CopyFS(dir, os.DirFS(module)))
 	return dir, func(status int, args ...string) string {
 		t.Helper()
 		cmd := exec.Command("racehunt", args...)
@@ -27,13 +33,13 @@ func released(t *testing.T) (dir string, racehunt func(status int, args ...strin
 }
 
 func TestReleasedReplaysStillFail(t *testing.T) {
-	files, err := filepath.Glob("testdata/released/replays/*.json")
+	files, err := filepath.Glob("testdata/released*/replays/*.json")
 	require.NoError(t, err)
-	require.Len(t, files, 9)
+	require.Len(t, files, 9+7)
 	for _, file := range files {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			t.Parallel()
-			_, racehunt := released(t)
+			_, racehunt := released(t, filepath.Dir(filepath.Dir(file)))
 			out := racehunt(1, "replay", filepath.Join("replays", filepath.Base(file)))
 			assert.Regexp(t, "the failure came back|still fails, in another order", out)
 		})
@@ -42,15 +48,32 @@ func TestReleasedReplaysStillFail(t *testing.T) {
 
 func TestReleasedRegressionIsTriedFirst(t *testing.T) {
 	t.Parallel()
-	dir, racehunt := released(t)
+	dir, racehunt := released(t, first)
 	assert.Contains(t, racehunt(1, "test", "-prove", "0", "-runs", "1", "-run", "LostUpdate"), "an update was lost")
 	require.NoError(t, os.RemoveAll(filepath.Join(dir, "testdata")))
 	racehunt(0, "test", "-runs", "1", "-run", "LostUpdate")
 }
 
+func TestReleasedBaselineStillAccepts(t *testing.T) {
+	t.Parallel()
+	_, racehunt := released(t, second)
+	out := racehunt(0, "test", "-plain=false", "-seed", "2", "-runs", "300", "-run", "LostUpdate|Sleep|Lottery|Race")
+	assert.Contains(t, out, "the baseline accepted 4 findings")
+	out = racehunt(1, "test", "-plain=false", "-prove", "0", "-seed", "2", "-run", "Behind")
+	assert.Contains(t, out, "fail, 1 finding")
+	assert.Contains(t, out, "the second check")
+	assert.Contains(t, racehunt(2, "test", "-time", "1h", "-run", "Sleep", "-resume", "-out", "runs/interrupted"), "cannot resume")
+	assert.Contains(t, racehunt(2, "merge", "-out", "opened", "runs/interrupted"), "1 test")
+}
+
 func TestReleasedShardsMerge(t *testing.T) {
 	t.Parallel()
-	dir, racehunt := released(t)
+	mergeReleased(t, first)
+	mergeReleased(t, second)
+}
+
+func mergeReleased(t *testing.T, module string) {
+	dir, racehunt := released(t, module)
 	racehunt(1, "merge", "-out", "merged", "runs/shard0", "runs/shard1")
 	data, err := os.ReadFile(filepath.Join(dir, "merged", "summary.json"))
 	require.NoError(t, err)
@@ -67,7 +90,7 @@ func TestReleasedShardsMerge(t *testing.T) {
 
 func TestReleasedInterruptedRunOpensAndStaysIntact(t *testing.T) {
 	t.Parallel()
-	dir, racehunt := released(t)
+	dir, racehunt := released(t, first)
 	out := racehunt(2, "-scenario", "subagent", "-iters", "40M", "-seed", "1", "-resume", "-out", "runs/interrupted")
 	assert.Contains(t, out, "cannot resume")
 	files, err := filepath.Glob("testdata/released/runs/interrupted/*")

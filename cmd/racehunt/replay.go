@@ -19,6 +19,7 @@ anywhere in the module that the test belongs to; a scenario's, anywhere at all.
 
   -short, -args, build flags   as in go test; a replay file never carries these
   -package P      the test's package, if it has moved or is outside this module
+  -repeat-setup   let init and TestMain start subprocesses and reach real servers
   -timeout D      the longest that one run of the test may take (default 10m)
   -step N         wait for Delve to attach, then stop just before step N
   -prove 1        also try the failure under plain go test, with a patch of sleeps
@@ -37,6 +38,7 @@ func runReplay(ctx context.Context, args []string) int {
 	cfg.Flags.Timeout = campaign.DefaultTimeout
 	flags := flag.NewFlagSet("replay", flag.ContinueOnError)
 	flags.BoolVar(&cfg.Flags.Short, "short", false, "")
+	flags.BoolVar(&cfg.Flags.RepeatSetup, "repeat-setup", false, "")
 	flags.StringVar(&cfg.Package, "package", "", "")
 	flags.Func("timeout", "", duration(&cfg.Flags.Timeout, 0))
 	flags.Func("step", "", count(&cfg.Step, 1<<40))

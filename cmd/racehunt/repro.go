@@ -56,7 +56,7 @@ func runRepro(ctx context.Context, args []string) int {
 		}
 		defer log.Close()
 	}
-	if status := f.settle([]string{"repro"}, args); status != 0 {
+	if status := f.complete([]string{"repro"}, args); status != 0 {
 		return status
 	}
 	result, err := repro.Run(ctx, f.Config, log)

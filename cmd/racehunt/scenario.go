@@ -37,7 +37,6 @@ func runScenario(ctx context.Context, args []string) int {
 		return refuse("%v", err)
 	}
 	if len(packages) > 0 {
-		f.Flags.Vet = true
 		if err := f.addTestFlags().parseGOFLAGS(ctx); err != nil {
 			return refuse("%v", err)
 		}

@@ -108,9 +108,9 @@ func newSearchFlags(verb string) *searchFlags {
 	return f
 }
 
-// settle checks the flags against each other, and fills in the rest. The words
+// complete checks the flags against each other, and fills in the rest. The words
 // are the command line, for the summary to repeat. Its status is 0 if all is well.
-func (f *searchFlags) settle(verb, words []string) int {
+func (f *searchFlags) complete(verb, words []string) int {
 	switch {
 	case f.Search.Shards > 0 && !f.Seeded:
 		return refuse("-shard needs -seed, so that every shard has the same run in mind")
@@ -143,13 +143,16 @@ func (f *searchFlags) settle(verb, words []string) int {
 	return 0
 }
 
-// hunt settles the flags and runs.
+// hunt completes the flags and runs.
 func (f *searchFlags) hunt(ctx context.Context, verb, words []string) int {
-	if status := f.settle(verb, words); status != 0 {
+	if status := f.complete(verb, words); status != 0 {
 		return status
 	}
-	if f.goFlags != nil && f.goFlags.wantsCoverage() {
-		f.Problems = f.goFlags.measureCoverage(ctx, &f.Config)
+	if f.goFlags != nil {
+		f.PlainFlags = f.goFlags.plainFlags()
+		if !f.Plain && f.goFlags.wantsCoverage() {
+			return refuse("coverage comes from the plain run, so leave out -plain=false")
+		}
 	}
 	result, err := campaign.Run(ctx, f.Config)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -66,30 +67,33 @@ func (r soakRun) workerSays(text string) bool {
 	})
 }
 
+func isFile(name string) bool {
+	_, err := os.Stat(name)
+	return err == nil
+}
+
 func TestSignalLosesNoFailure(t *testing.T) {
 	r, holdIn := newPhasedRun(t)
-	for _, step := range []struct {
-		phase string
-		want  []string
-	}{
-		{"census", []string{"TestAlways"}},
-		{"teardown", []string{"TestAlways"}},
-		{"native", []string{"TestAlways", "TestOutside"}},
-		{"judging", []string{"TestAlways", "TestOutside", "TestRare"}},
-	} {
-		holdIn(step.phase)
+	for _, phase := range []string{"plain", "census", "teardown", "judging"} {
+		holdIn(phase)
 		cmd, output, ended := r.start("out", r.with(), false)
-		for !r.workerSays("is held") {
+		for !r.workerSays("is held") && !isFile(filepath.Join(os.Getenv("GATES"), "held")) {
 			select {
 			case <-ended:
-				t.Fatalf("the run never came to %s:\n%s", step.phase, output)
+				t.Fatalf("the run never came to %s:\n%s", phase, output)
 			case <-time.After(10 * time.Millisecond):
 			}
 		}
-		require.Less(t, r.stop(cmd, ended, os.Interrupt), 4*time.Second, "a teardown's usual five seconds, in %s", step.phase)
-		require.Subset(t, r.failing("out"), step.want, "in %s:\n%s", step.phase, output)
+		require.Less(t, r.stop(cmd, ended, os.Interrupt), 4*time.Second, "a teardown's usual five seconds, in %s", phase)
+		require.Equal(t, []string{"TestAlways", "TestOutside"}, r.failing("out"), "in %s:\n%s", phase, output)
 		require.Contains(t, output.String(), "racehunt: building small\n")
+		resumed := phase == "teardown" || phase == "judging"
+		require.Equal(t, resumed, !strings.Contains(output.String(), "running go test -race"), "the plain run is not repeated")
 	}
+	interrupted, err := r.folder("out").Summary()
+	require.NoError(t, err)
+	require.Len(t, interrupted.Open, 1, "what was being judged is no finding yet")
+	require.FileExists(t, r.folder("out").Path(interrupted.Open[0].Replay))
 	holdIn("none")
 
 	saved, err := r.folder("out").Read(runfolder.CheckpointFile)
@@ -108,7 +112,7 @@ func TestSignalLosesNoFailure(t *testing.T) {
 }
 
 func TestResumeWithALargerTimeout(t *testing.T) {
-	r, holdIn := newPhasedRun(t, "-run", "TestSlow")
+	r, holdIn := newPhasedRun(t, "-run", "TestSlow", "-plain=false")
 	holdIn("census")
 	cmd, output := r.command(t.Context(), r.with("-timeout", "1s", "-out", "out")...)
 	require.Error(t, cmd.Run())
@@ -151,7 +155,7 @@ func TestRandomSignals(t *testing.T) {
 	}
 	r := newSoakRun(t, []string{"test", "-prove", "0", "-runs", "500", "-resume"})
 	require.NoError(t, r.folder(".").Write("more_test.go", []byte(moreSoakTests)))
-	require.NoError(t, r.folder(".").Write("racehunt.baseline", []byte(`small TestAccepted assert TestAccepted: func TestAccepted(t *testing.T) { t.Error("known") }`)))
+	require.NoError(t, r.folder(".").Write("racehunt.baseline", []byte(`small TestAccepted assert+plain TestAccepted: func TestAccepted(t *testing.T) { t.Error("known") }`)))
 	r.complete("built", r.with("-run", "OneSchedule")) // so that the standard library's build does not count
 	began := time.Now()
 	require.Len(t, r.complete("whole", r.with()).Accepted, 1)

@@ -89,7 +89,7 @@ type soakRun struct {
 }
 
 func newSoakRun(t *testing.T, args []string) soakRun {
-	r := soakRun{t, t.TempDir(), append(slices.Clip(args), "-seed", "7")}
+	r := soakRun{t, t.TempDir(), append(slices.Clip(args), "-seed", "7", "-date", "2026-06-01")}
 	require.NoError(t, os.WriteFile(filepath.Join(r.dir, "go.mod"), []byte("module small\n\ngo 1.26\n"), 0o666))
 	require.NoError(t, os.WriteFile(filepath.Join(r.dir, "small_test.go"), []byte(soakTests), 0o666))
 	require.NoError(t, os.Mkdir(filepath.Join(r.dir, "tmp"), 0o777))
@@ -150,7 +150,6 @@ func (r soakRun) requireSameResult(want, got string) {
 		s, err := r.folder(out).Summary()
 		require.NoError(r, err)
 		s.Seconds, s.Command = 0, ""
-		s.Unraced = 0 // each shard shows the detector what is new to itself
 		for i := range s.Tests {
 			s.Tests[i].Seconds, s.Tests[i].Saturated = 0, false
 		}

@@ -10,20 +10,26 @@ import (
 	"strings"
 
 	"github.com/racehunt/racehunt/internal/campaign"
+	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/runfolder/report"
 	"github.com/racehunt/racehunt/internal/search"
 )
 
 const testUsage = `usage: racehunt test [flags] [packages or .go files] [the tests' own flags]
 
-Runs Go tests under many schedules, with the race detector on: each test alone,
-and each package as go test runs it. With no -runs or -time, a test gets up to
-1,000 schedules, and all of them about two minutes.
+Runs go test -race once, as you would. Then hunts: it runs the same tests under
+many schedules, and leaves no trace in your files or on your servers. With no
+-runs or -time, a test gets up to 1,000 schedules, and the hunt two minutes.
 
   -run RE, -skip RE, -short, -v, -list RE, -args   as in go test
   -count N, -shuffle on, -parallel N, -cpu L, -failfast   as in go test
   -tags, -ldflags, -C, -p, -cover, ...   go test's build flags, and GOFLAGS too
   -timeout D      the longest that one run of a test may take (default 10m)
+  -plain=false    leave out go test -race itself, if you run that already
+  -repeat-setup   hunt even where init or TestMain starts a subprocess or reaches
+                  a real server, which then happens many times
+  -warn NEEDS     report, but do not fail on, findings with these needs, as in
+                  -warn stall,count
   -leaks L        which goroutine leaks are findings: varying, all or none
                   (default varying: those that only some schedules have)
   -update-baseline  accept all that is found, and write it to racehunt.baseline
@@ -49,7 +55,6 @@ const maxCount = 1_000_000
 func runTest(ctx context.Context, args []string) int {
 	f := newSearchFlags("test")
 	g := f.addTestFlags()
-	f.Flags.Vet = true
 	f.addProveFlag(campaign.DefaultProve)
 	events := f.Bool("events", false, "")
 	operands, err := g.parse(ctx, args)
@@ -106,6 +111,9 @@ func (f *searchFlags) addTestFlags() *goFlags {
 		f.Flags.Shuffle = strings.TrimSuffix(value, "off")
 		return nil
 	})
+	f.BoolVar(&f.Plain, "plain", true, "")
+	f.BoolVar(&f.Flags.RepeatSetup, "repeat-setup", false, "")
+	f.Func("warn", "", needs(&f.Warn))
 	f.BoolVar(&f.FailFast, "failfast", false, "")
 	f.StringVar(&f.Baseline, "baseline", "", "")
 	f.BoolVar(&f.UpdateBaseline, "update-baseline", false, "")
@@ -118,6 +126,16 @@ func (f *searchFlags) addTestFlags() *goFlags {
 func (f *searchFlags) addProveFlag(usual int) {
 	f.Prove = usual
 	f.Func("prove", "", proofs(&f.Prove, &f.Flags.RealProofs))
+}
+
+func needs(list *[]string) func(string) error {
+	return func(names string) error {
+		*list = strings.FieldsFunc(names, func(r rune) bool { return r == ',' || r == ' ' })
+		if slices.ContainsFunc(*list, func(name string) bool { return !slices.Contains(judge.Needs, judge.Need(name)) }) {
+			return errors.New("it must be a list of needs, from stall, others, count, shuffle and processors")
+		}
+		return nil
+	}
 }
 
 func proofs(n *int, given *bool) func(string) error {

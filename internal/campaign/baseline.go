@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
@@ -12,7 +13,6 @@ import (
 	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/runfolder"
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
-	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/runner/build"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/search"
@@ -40,26 +40,22 @@ func (r *run) loadBaseline(first build.Package) (err error) {
 	return err
 }
 
-func entryOf(t *runner.Target, f *judge.Finding) baseline.Entry {
-	return baseline.EntryOf(t.PackageName(), t.Name(), &f.Fault, identity.Place(t.Package, &f.Fault), f.Stall > 0)
-}
-
-// accepts returns the function that tells a package's known findings, or nil if it has none.
-func (r *run) accepts(suite *runner.Suite) func(*judge.Finding) bool {
-	if !r.UpdateBaseline && len(r.baseline.Entries) == 0 {
-		return nil
+// accepting returns the line by which the baseline accepts an entry, or "". The caller holds the lock.
+func (r *run) accepting(g *group, e *judge.Entry) string {
+	if g.isScenarios() || e.IsAdvice() || len(r.baseline.Entries) == 0 && !r.UpdateBaseline {
+		return ""
 	}
-	return func(f *judge.Finding) bool {
-		return r.UpdateBaseline || r.isAccepted(suite.Named(wire.TopLevel(f.Fault.Test)), f)
+	t := g.targetOf(e)
+	found := baseline.EntryOf(t.PackageName(), t.Name(), &e.Fault, identity.Place(t.Package, &e.Fault), e.Stall > 0)
+	// A race is known by its two lines, and is the same bug however often it shows.
+	if e.Search == plainSearch && (e.Fault.Kind != sched.Race || len(e.Fault.Where) == 0) {
+		found = baseline.OfPlainRun(t.PackageName(), cmp.Or(e.Fault.Test, t.Name()), e.Fault.Kind, identity.Lines(t.Package, &e.Fault))
 	}
-}
-
-func (r *run) isAccepted(t *runner.Target, f *judge.Finding) bool {
-	if len(r.baseline.Entries) == 0 || t.Scenario != "" {
-		return false
+	updates := r.UpdateBaseline && e.Status != judge.Open
+	if updates || slices.ContainsFunc(r.baseline.Entries, func(known baseline.Entry) bool { return known.Accepts(found) }) {
+		return found.String()
 	}
-	found := entryOf(t, f)
-	return slices.ContainsFunc(r.baseline.Entries, func(e baseline.Entry) bool { return e.Accepts(found) })
+	return ""
 }
 
 // baselineSetting stands for the accepted findings in a run's identity.
@@ -75,13 +71,14 @@ func (r *run) stale(s *summary.Summary) (stale []baseline.Entry) {
 	met := r.met(s)
 	searched, unfinished := map[[2]string]bool{}, map[string]bool{}
 	for _, t := range s.Tests {
-		searched[[2]string{t.Package, t.Name}] = t.Verdict == summary.Pass || t.Verdict == summary.Uncontrolled || t.Reason == summary.Elsewhere
+		searched[[2]string{t.Package, t.Name}] = t.Reason == summary.Elsewhere ||
+			(t.Verdict == summary.Pass || t.Verdict == summary.Uncontrolled) && t.Checked != summary.Unsearched
 		unfinished[t.Package] = unfinished[t.Package] || t.Verdict == summary.Incomplete || t.Verdict == summary.Fail
 	}
 	for _, e := range r.baseline.Entries {
 		// An entry whose test is gone, or that has none, is known to be stale only after all of its package.
 		all := r.Flags.Run+r.Flags.Skip == "" && slices.Contains(r.imports, e.Package) && !unfinished[e.Package] && s.Reason == ""
-		searchedFor, listed := searched[[2]string{e.Package, e.Test}]
+		searchedFor, listed := searched[[2]string{e.Package, wire.TopLevel(e.Test)}]
 		if (searchedFor || all && !listed) && r.couldShow(e) && !slices.ContainsFunc(met, e.Accepts) {
 			stale = append(stale, e)
 		}
@@ -93,6 +90,8 @@ func (r *run) stale(s *summary.Summary) (stale []baseline.Entry) {
 func (r *run) couldShow(e baseline.Entry) bool {
 	switch {
 	case r.Flags.Native, strings.Contains(r.Flags.Run+r.Flags.Skip, "/"): // only a part of the test, or of its schedules
+		return false
+	case e.Plain && !r.Plain:
 		return false
 	case e.Kind == sched.Leak && r.Search.Leaks == search.NoLeaks:
 		return false

@@ -1,5 +1,5 @@
-// Package campaign is one run of racehunt: it builds the targets, shares the workers
-// and the time among their searches, and writes the results.
+// Package campaign is one run of racehunt. It gives the packages their plain run, builds
+// the targets, shares the workers and the time among their searches, and writes the results.
 package campaign
 
 import (
@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -57,11 +58,13 @@ type Config struct {
 	Resume  bool   // go on with the run in Out
 	Seeded  bool   // the seed was asked for, so it is not for Resume to replace
 
+	Plain      bool         // begin with the user's own go test -race
+	PlainFlags []build.Flag // which takes these, besides the build flags
+	Warn       []string     // the needs that make a finding advice
+
 	FailFast       bool   // start nothing after the first finding
 	Baseline       string // the file of accepted findings: empty for the module's own, or NoBaseline
 	UpdateBaseline bool   // accept all that is found, and write that file
-
-	Problems []string // known beforehand, which keep the run from being a pass
 
 	Stdout, Stderr io.Writer
 	Events         *report.Events // if set, it gets the packages' results in place of Stdout
@@ -75,16 +78,16 @@ type Variant struct {
 
 type run struct {
 	Config
-	toolchain *build.Toolchain // for the packages
-	builder   *runner.Builder
-	progress  *report.Progress
-	start     time.Time
-	deadline  time.Time // zero for none
-	thrifty   bool      // no count was asked for, so saturated tests may stop early
-	groups    []*group
-	imports   []string // the packages, as the go command resolved them
-	identity  summary.Identity
-	typeless  []summary.Package // those in which Methods has nothing to check
+	toolchain     *build.Toolchain // for the packages
+	builder       *runner.Builder
+	progress      *report.Progress
+	start         time.Time
+	deadline      time.Time // zero for none
+	defaultBudget bool      // no count or time was asked for, so saturated tests may stop early
+	groups        []*group
+	imports       []string // the packages, as the go command resolved them
+	identity      summary.Identity
+	typeless      []summary.Package // those in which Methods has nothing to check
 
 	baseline     baseline.File
 	baselinePath string
@@ -96,23 +99,25 @@ type run struct {
 
 	news         chan struct{} // asks for a checkpoint now
 	workerHashes map[string]string
-	carried      map[string][]summary.Finding // what each job had seen before -resume
 
-	mu       sync.Mutex // for the rest, and for what each job shows
-	folder   *runfolder.Folder
-	log      *runfolder.TransientLog
-	problems []string
-	current  []string // what is being built, or is running
-	built    int      // packages
+	mu        sync.Mutex // for the rest, and for what each job shows
+	folder    *runfolder.Folder
+	log       *runfolder.TransientLog
+	problems  []string
+	current   []string // what is being built, or is running
+	announced map[string]bool
+	built     int // packages
 
+	began      bool // the hunt has, so that a checkpoint can say what code it is of
 	unfinished bool // it was stopped, or could not write its files
 }
 
 // Run hunts, and prints what it finds as it goes. It returns an error only if
 // it could not begin; later trouble makes the summary incomplete.
 func Run(ctx context.Context, cfg Config) (*summary.Summary, error) {
-	r := &run{Config: cfg, problems: cfg.Problems, news: make(chan struct{}, 1)}
+	r := &run{Config: cfg, news: make(chan struct{}, 1), announced: map[string]bool{}}
 	r.Workers = cmp.Or(r.Workers, runtime.GOMAXPROCS(0))
+	r.Plain = r.Plain && len(r.Packages) > 0 && r.Methods == nil
 	r.progress = report.NewProgress(r.Stderr)
 	var err error
 	if r.builder, err = runner.NewBuilder(r.Flags, r.progress); err != nil {
@@ -136,13 +141,7 @@ func Run(ctx context.Context, cfg Config) (*summary.Summary, error) {
 	r.progress.Start(r.preparing)
 	err = r.prepare(ctx, before)
 	if r.progress.Stop(); err != nil {
-		if r.folder != nil && before == nil {
-			r.folder.Release()
-		}
-		if ctx.Err() != nil {
-			err = errors.New("interrupted")
-		}
-		return nil, err
+		return r.abandon(ctx, err, before)
 	}
 	if before != nil && before.checkpoint == nil {
 		r.dropCheckpoint()
@@ -157,6 +156,21 @@ func Run(ctx context.Context, cfg Config) (*summary.Summary, error) {
 		err = errInterrupted
 	}
 	return r.conclude(ctx, err), nil
+}
+
+// abandon ends a run whose hunt could not begin. What has failed in the plain run by then still counts.
+func (r *run) abandon(ctx context.Context, why error, before *earlier) (*summary.Summary, error) {
+	if ctx.Err() != nil {
+		why = errInterrupted
+	}
+	if before == nil && slices.ContainsFunc(r.groups, func(g *group) bool { return len(g.ledger.Entries()) > 0 }) {
+		r.start, r.identity.Settings = time.Now(), r.settings()
+		return r.conclude(ctx, why), nil
+	}
+	if r.folder != nil && before == nil {
+		r.folder.Release()
+	}
+	return nil, why
 }
 
 var errInterrupted = errors.New("interrupted")
@@ -178,7 +192,7 @@ func (r *run) prepare(ctx context.Context, before *earlier) (err error) {
 	if err := r.addScenarios(ctx); err != nil {
 		return err
 	}
-	if err := r.addPackages(ctx); err != nil {
+	if err := r.addPackages(ctx, before); err != nil {
 		return err
 	}
 	r.identity.Settings = r.settings()
@@ -193,7 +207,7 @@ func (r *run) prepare(ctx context.Context, before *earlier) (err error) {
 	var elapsed time.Duration
 	if before != nil {
 		if err = r.sameRun(before); err == nil && before.checkpoint != nil {
-			elapsed, err = before.checkpoint.Elapsed, r.restore(ctx, before.checkpoint)
+			elapsed, err = before.checkpoint.Elapsed, r.restore(before.checkpoint)
 		}
 		if err != nil {
 			return r.cannotResume(err)
@@ -204,12 +218,17 @@ func (r *run) prepare(ctx context.Context, before *earlier) (err error) {
 		}
 	}
 	r.start = time.Now().Add(-elapsed)
-	if r.thrifty = r.Time == 0 && r.Search.Runs == 0 && len(r.Variants) == 0; r.thrifty {
+	r.defaultBudget = r.Time == 0 && r.Search.Runs == 0 && len(r.Variants) == 0
+	if r.defaultBudget {
 		r.Time = DefaultTime
 	}
 	if r.Time > 0 {
 		r.deadline = r.start.Add(r.Time)
 	}
+	if before != nil && r.Time > 0 && len(r.summarize("", true).Open) > 0 && time.Until(r.deadline) < r.Time/judgeShare {
+		r.deadline = time.Now().Add(r.Time) // else they could never be judged
+	}
+	r.began = true
 	return nil
 }
 

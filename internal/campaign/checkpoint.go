@@ -1,7 +1,6 @@
 package campaign
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -9,10 +8,10 @@ import (
 	"maps"
 	"time"
 
-	"github.com/racehunt/racehunt/internal/finding"
+	"github.com/racehunt/racehunt/internal/judge"
+	"github.com/racehunt/racehunt/internal/plain"
 	"github.com/racehunt/racehunt/internal/runfolder"
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
-	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/search"
 )
@@ -35,53 +34,65 @@ type checkpoint struct {
 	Workers map[string]string          `json:"workers"` // each package's hash
 	Elapsed time.Duration              `json:"elapsed"`
 	Log     *runfolder.LogMark         `json:"log,omitempty"`
-	Jobs    map[string]json.RawMessage `json:"jobs"` // a savedJob, for those that can go on
-	Seen    json.RawMessage            `json:"seen"` // each job's failures, which its saved state may not have reached
+	Jobs    map[string]json.RawMessage `json:"jobs"`   // a savedJob, for those that can go on
+	Groups  map[string]json.RawMessage `json:"groups"` // a savedGroup for each package
 	Sum     string                     `json:"sum"`
 }
 
 // sum covers all that -resume takes on trust. A search's state has too many
 // parts that must fit together for each to be checked.
 func (c *checkpoint) sum() string {
-	data, _ := json.Marshal([]any{c.Seed, c.Workers, c.Elapsed, c.Log, c.Jobs, c.Seen}) // all of it has been JSON before
+	data, _ := json.Marshal([]any{c.Seed, c.Workers, c.Elapsed, c.Log, c.Jobs, c.Groups}) // all of it has been JSON before
 	return fmt.Sprintf("%x", sha256.Sum256(data))
 }
 
 type savedJob struct {
-	State    *search.State
-	Spent    time.Duration
-	Findings []savedFinding // one for each of the state's
+	State *search.State
+	Spent time.Duration
 }
 
-// A savedFinding has one of its fields set.
-type savedFinding struct {
-	Explained *finding.Explained `json:",omitempty"`
-	First     *runner.Result     `json:",omitempty"` // less its records
+// A savedGroup's ledger may be ahead of its jobs' states. They then come to its failures again.
+type savedGroup struct {
+	Fixed    json.RawMessage // a fixedPart
+	Ledger   *judge.Ledger
+	Accounts map[int]*account
 }
 
-func (j *job) key() string {
-	return fmt.Sprint(j.target.PackageName(), " ", j.search.Role, " ", cmp.Or(j.search.Root, j.target.Name()))
+// A fixedPart is large, and changes only once.
+type fixedPart struct {
+	Plain  *plain.Package
+	Census *search.Census
 }
+
+// saved returns g for a checkpoint. The caller holds the lock.
+func (g *group) saved() (data json.RawMessage, err error) {
+	if g.fixed == nil {
+		if g.fixed, err = json.Marshal(fixedPart{g.plain, g.census}); err != nil {
+			return nil, err
+		}
+	}
+	accounts := maps.Clone(g.accounts)
+	maps.DeleteFunc(accounts, func(_ int, a *account) bool { return a.cutShort || a.Explained == nil })
+	return json.Marshal(savedGroup{g.fixed, g.ledger, accounts})
+}
+
+func (j *job) key() string { return j.target.PackageName() + " " + j.search.Name() }
 
 // resumable reports whether the state holds all that the search knows. The
 // traces for a profile, and an exhaustive search's tree, are only in memory.
 func (j *job) resumable() bool {
 	s := j.search
-	return s.Done || s.Role == search.NativeRunner || !s.Exhaustive && (s.Next > sched.ProfileRuns || s.Profile != nil)
+	return s.Done || !s.Exhaustive && (s.Next > sched.ProfileRuns || s.Profile != nil)
 }
 
 // save is show for a moment at which j's state is consistent. The lines that
 // j holds reach the log only together with a state that has counted them.
 func (r *run) save(j *job) error {
 	r.show(j)
-	if j.settled || !j.resumable() || len(j.search.Doubts) > 0 {
+	if !j.resumable() {
 		return nil
 	}
-	saved := savedJob{State: &j.search.State, Spent: j.spent}
-	for _, f := range j.search.Findings {
-		saved.Findings = append(saved.Findings, savedFinding{j.explained[f], f.First})
-	}
-	data, err := json.Marshal(saved)
+	data, err := json.Marshal(savedJob{State: &j.search.State, Spent: j.spent})
 	if err != nil {
 		return err
 	}
@@ -129,17 +140,18 @@ func (r *run) checkpoint() (err error) {
 	s := r.summarize(runfolder.NotFinished, true)
 	c := checkpoint{Version: checkpointVersion, Seed: s.Seed, Identity: s.Identity, Shard: s.Shard,
 		Command: s.Command, Elapsed: time.Since(r.start), Jobs: map[string]json.RawMessage{}}
-	seen := map[string][]summary.Finding{}
-	maps.Copy(seen, r.carried) // some jobs wait for the census
+	c.Groups = map[string]json.RawMessage{}
 	for _, j := range r.jobs() {
-		if seen[j.key()] = j.seen(); len(seen[j.key()]) == 0 {
-			delete(seen, j.key())
-		}
 		if j.saved != nil {
 			c.Jobs[j.key()] = j.saved
 		}
 	}
-	if r.log != nil {
+	for _, g := range r.groups {
+		if err == nil {
+			c.Groups[g.target.PackageName()], err = g.saved()
+		}
+	}
+	if err == nil && r.log != nil {
 		c.Log, err = r.log.Mark()
 	}
 	r.mu.Unlock()
@@ -151,9 +163,6 @@ func (r *run) checkpoint() (err error) {
 		r.workerHashes, err = r.hashWorkers()
 	}
 	if c.Workers = r.workerHashes; err != nil {
-		return err
-	}
-	if c.Seen, err = json.Marshal(seen); err != nil {
 		return err
 	}
 	c.Sum = c.sum()

@@ -23,11 +23,11 @@ import (
 // by an error can be resumed.
 func (r *run) conclude(ctx context.Context, stopped error) *summary.Summary {
 	r.trouble(stopped)
-	if len(r.summarize("", true).Findings) > 0 { // an unjudged one has no files, but -resume can judge it
-		_, err := r.ensureFolder()
-		r.trouble(err)
+	for _, j := range r.jobs() {
+		j.search.Close()
 	}
-	if r.folder != nil {
+	r.trouble(r.explainLeftovers(ctx))
+	if r.folder != nil && r.began {
 		r.folder.Spend()
 		// Should what follows fail or be killed, this is where -resume begins.
 		r.trouble(r.checkpoint())
@@ -49,7 +49,7 @@ func (r *run) conclude(ctx context.Context, stopped error) *summary.Summary {
 	if r.UpdateBaseline && !r.unfinished {
 		r.trouble(r.updateBaseline(r.summarize("", false)))
 	}
-	retry := slices.ContainsFunc(r.jobs(), func(j *job) bool { return j.retry && j.search.Role != search.Surveyor })
+	retry := slices.ContainsFunc(r.jobs(), func(j *job) bool { return j.retry }) || slices.ContainsFunc(r.groups, r.awaitsJudge)
 	s, dir := r.summarize("", r.unfinished || retry), ""
 	if r.folder != nil {
 		if dir = r.folder.Dir; r.trouble(r.write(s)) {
@@ -67,6 +67,28 @@ func (r *run) conclude(ctx context.Context, stopped error) *summary.Summary {
 		fmt.Fprintf(r.Stderr, "racehunt: to go on, run the same command with -resume -out %s\n", text.Line(dir))
 	}
 	return s
+}
+
+// explainLeftovers writes the files of the failures that there was no time for.
+func (r *run) explainLeftovers(ctx context.Context) (err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	cancel()
+	for _, g := range r.groups {
+		for _, j := range g.jobs {
+			if !j.closed {
+				err = cmp.Or(err, r.explain(ctx, g, j.search.Name()))
+			}
+		}
+		if !g.finished {
+			err = cmp.Or(err, r.keepOpen(g))
+		}
+	}
+	return err
+}
+
+// awaitsJudge reports whether a group has a failure that -resume could judge.
+func (r *run) awaitsJudge(g *group) bool {
+	return slices.ContainsFunc(r.read(g).open, func(s sighting) bool { return s.entry.Experiment == "" })
 }
 
 func (r *run) write(s *summary.Summary) error {
@@ -108,37 +130,41 @@ func (r *run) closeGroups(ctx context.Context, stopped error) {
 	}
 	alone := len(r.jobs()) == 1
 	for _, g := range r.groups {
-		for _, j := range g.open {
-			if !j.closed && !alone && j.search.Role == search.OwnTest {
+		for _, j := range g.jobs {
+			if j.closed {
+				continue
+			}
+			if !alone && j.search.Role == search.OwnTest {
 				j.trouble = r.stoppedBy
 			}
 			j.closed = true
 			r.show(j)
-			if g.pkg == nil {
+			if g.isScenarios() {
 				r.printScenario(j)
 			}
 		}
-		if g.pkg != nil {
-			r.trouble(r.finish(ctx, g))
-		}
+		r.trouble(r.finish(ctx, g))
 	}
 }
 
-// summarize reads only the jobs' snapshots. The reason is for a run that is still going.
+// summarize reads only the ledgers and the jobs' snapshots. The reason is for a run that is still going.
 func (r *run) summarize(reason string, unfinished bool) *summary.Summary {
-	s := &summary.Summary{Version: summary.Version, Seed: r.Search.Seed, Race: true, Native: r.Flags.Native,
+	s := &summary.Summary{Version: summary.Version, Seed: r.Search.Seed, Race: true, Native: r.Flags.Native, Plain: r.Plain,
 		Tests: []summary.Test{}, Findings: []summary.Finding{}, Seconds: time.Since(r.start).Seconds(), Command: r.Command,
 		Identity: r.identity, Shard: r.shard(), Unfinished: unfinished}
 	var totals wire.Totals
 	problems := slices.Clone(r.problems)
 	s.Packages = slices.Clone(r.typeless)
 	for _, g := range r.groups {
-		result := g.resultOf(g.jobs, reason)
-		s.Tests, s.Findings = append(s.Tests, result.tests...), append(s.Findings, result.summaries()...)
-		for _, accepted := range result.accepted {
-			s.Accepted = append(s.Accepted, accepted.entry)
+		result := r.resultOf(g, reason)
+		s.Tests, s.Accepted = append(s.Tests, result.tests...), append(s.Accepted, result.accepted...)
+		for _, found := range result.findings {
+			s.Findings = append(s.Findings, found.Finding)
 		}
-		if g.pkg != nil {
+		for _, open := range result.open {
+			s.Open = append(s.Open, open.Finding)
+		}
+		if g.pkg != nil || len(result.tests) > 0 {
 			s.Packages = append(s.Packages, result.pkg)
 		}
 		if result.trouble != "" {
@@ -158,7 +184,8 @@ func (r *run) summarize(reason string, unfinished bool) *summary.Summary {
 	if r.log != nil {
 		s.Misses = r.log.Misses()
 	}
-	if len(s.Tests)+len(s.Findings) == 0 && s.Reason == "" {
+	leftToPlainRun := slices.ContainsFunc(r.groups, func(g *group) bool { return g.target.Uncontrolled != "" })
+	if len(s.Tests)+len(s.Findings) == 0 && s.Reason == "" && !leftToPlainRun {
 		s.Reason = "there are no tests to run"
 		if r.Flags.Run != "" {
 			s.Reason = fmt.Sprintf("no test matches -run %q", r.Flags.Run)

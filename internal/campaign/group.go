@@ -3,171 +3,185 @@ package campaign
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"regexp"
+	"encoding/json"
+	"errors"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/racehunt/racehunt/internal/judge"
-	"github.com/racehunt/racehunt/internal/runfolder/report"
-	"github.com/racehunt/racehunt/internal/runfolder/summary"
+	"github.com/racehunt/racehunt/internal/plain"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/search"
-	"github.com/racehunt/racehunt/internal/text"
+	"github.com/racehunt/racehunt/internal/testlog"
+	"github.com/racehunt/racehunt/internal/turns"
+	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
-// A group is the jobs of one package, or those of all the scenarios.
+// A group is one package, or all the scenarios: a ledger, and the jobs that fill it.
 type group struct {
-	target  *runner.Target  // one of its jobs'
-	pkg     *search.Package // nil for the scenarios
+	target  *runner.Target // it has a worker once the package is built
+	ledger  *judge.Ledger
+	pkg     *search.Package // nil for the scenarios, and where there is nothing to hunt in
 	options search.Options
-	notes   []string                     // on the package
-	saved   map[string][]runner.Schedule // by test
+	notes   []string
 
-	surveyor, native *job
-	open             []*job        // the pool's own
-	earned           time.Duration // so too: the workers' time that the whole package's search has yet to use
-	quiet            atomic.Bool
-	finished         bool
+	// The pool's own:
+	waiting  []turns.Job // those that are not closed
+	finished bool
 
 	// Under the run's lock:
-	census  *search.Census // once it is finished
-	jobs    []*job
-	claims  map[string]*claim
-	printed map[string]bool
-	causes  map[string]string // the test under which each was printed
+	plain    *plain.Package // once it has ended
+	unbuilt  bool
+	greeted  bool           // its worker, if it has one, has named its tests
+	census   *search.Census // once it is done
+	jobs     []*job
+	byName   map[string]*job
+	accounts map[int]*account         // by the entry's ID
+	matchers map[int]*testlog.Matcher // so too, for the plain run's
+	printed  map[string]bool
+	causes   map[string]string // the test under which each was printed
+	fixed    json.RawMessage   // the plain run and the census, for checkpoints
 }
 
-func (r *run) addGroup(t *runner.Target, pkg *search.Package, options search.Options) *group {
-	g := &group{target: t, pkg: pkg, options: options, claims: map[string]*claim{}, printed: map[string]bool{}, causes: map[string]string{}}
+func (r *run) addGroup(t *runner.Target) *group {
+	g := &group{target: t, ledger: &judge.Ledger{}, byName: map[string]*job{}, accounts: map[int]*account{},
+		matchers: map[int]*testlog.Matcher{}, printed: map[string]bool{}, causes: map[string]string{}}
 	r.groups = append(r.groups, g)
-	if pkg != nil {
-		surveyor, native := pkg.Begin(options)
-		g.surveyor, g.native = r.addJob(g, pkg.Suite.Target, surveyor), r.addJob(g, pkg.Suite.Target, native)
-	}
 	return g
 }
 
-// hasQuietJobs reports whether some job needs the package to itself, so that no idle process may linger.
-func (g *group) hasQuietJobs() bool { return g.quiet.Load() }
+func (g *group) isScenarios() bool { return g.target.Scenario != "" }
 
-// searchesTests reports whether the search of some one test is still going.
-func (g *group) searchesTests() bool {
-	return slices.ContainsFunc(g.open, func(j *job) bool { return j.search.Root != "" && (j.running || !j.closed && !j.search.Waits()) })
+// huntIn has a group search a suite, once it has had its census.
+func (r *run) huntIn(g *group, suite *runner.Suite, options search.Options) {
+	g.target, g.pkg = suite.Target, &search.Package{Suite: suite, Ledger: g.ledger}
+	g.pkg.Plain = func(test string) (passed, known bool) { return g.plain.Passed(test) }
+	g.options, g.waiting = options, []turns.Job{&censusJob{run: r, group: g}}
 }
 
-// follow does what has become due in a group between turns: it adds the searches
-// that the census calls for, and prints the result once all are over.
-func (r *run) follow(ctx context.Context, g *group) error {
-	if g.pkg != nil && g.census == nil && !g.surveyor.running && (g.surveyor.search.Done || g.surveyor.closed) {
-		r.addSearches(g)
+// targetOf returns the test that an entry belongs to.
+func (g *group) targetOf(e *judge.Entry) *runner.Target {
+	if j := g.byName[e.Search]; j != nil && (g.isScenarios() || e.Fault.Test == "") {
+		return j.target
 	}
-	for _, j := range g.open {
-		if r.thrifty && !j.running && j.search.Role == search.WholePackage && j.search.Next > 0 && j.spent > thriftyTime && !g.searchesTests() {
-			j.search.Done = true // a default run does not wait for the slowest kind of schedule
-		}
-		// These need no process, or have only their explanations left from before -resume.
-		if !j.running && !j.closed && (j.search.Settled() || j.search.Over() && !j.unexplained()) {
-			j.settled = j.search.Settled()
-			if err := r.advance(ctx, j, search.Budget{Alone: true}, false); err != nil {
-				return err
-			}
-		}
-		if !j.running && j.search.NeedsQuiet() {
-			g.quiet.Store(true)
-		}
-		if !j.running && j.closed && g.pkg == nil {
-			r.printScenario(j)
-		}
-	}
-	g.open = slices.DeleteFunc(g.open, func(j *job) bool { return !j.running && j.closed })
-	if g.pkg == nil || g.census == nil || slices.ContainsFunc(g.open, func(j *job) bool { return j != g.native || j.running || !j.search.Waits() }) {
-		return nil
-	}
-	return r.finish(ctx, g)
+	return g.target.Named(wire.TopLevel(e.Fault.Test))
 }
 
-// verdictLine matches the lines in which one schedule's output judges a top-level test or the package.
-var verdictLine = regexp.MustCompile(`(?m)^(--- [A-Z]+: .*|PASS|FAIL)\n`)
-
-func (r *run) addSearches(g *group) {
-	census := cmp.Or(g.surveyor.search.Census, &search.Census{})
-	if r.Flags.Verbose {
-		r.say(g.target.PackageName(), text.Indent(verdictLine.ReplaceAllString(census.Output, ""), ""))
+// lock is for the turns of a package that can have only one process at a time.
+func (g *group) lock() any {
+	if g.target.Test.HasRealSetUp() {
+		return g
 	}
-	g.native.search.Solo = census.Solo
+	return nil
+}
+
+// A censusJob runs a package once, to learn what to search.
+type censusJob struct {
+	run    *run
+	group  *group
+	census search.Census
+}
+
+func (c *censusJob) Wants() (turns.Place, bool) {
+	wanted := c.run.hasTime() && (!c.run.failsFast() || c.group.failedPlainly(""))
+	return turns.Place{Stage: censusStage, Time: c.census.Took, OneWorker: true, Lock: c.group.lock()}, wanted
+}
+
+func (c *censusJob) Run(ctx context.Context, _ turns.Turn) error {
+	limited, cancel := c.run.until(ctx, 0)
+	defer cancel()
+	err := c.group.pkg.TakeCensus(limited, &c.census, c.group.options, c.run.deadline)
+	if trouble, _ := c.run.troubleIn(err); trouble != "" || errors.Is(err, context.DeadlineExceeded) {
+		c.census.Done, err = true, nil // each test's own search goes on from here
+	}
+	return err
+}
+
+func (c *censusJob) String() string { return "the first run of " + c.group.target.PackageName() }
+
+// addSearches adds the jobs that a census calls for.
+func (r *run) addSearches(g *group, census *search.Census) {
 	searches := g.pkg.Searches(census, g.options)
+	g.waiting = nil
 	for _, s := range searches {
-		if s.Role == search.OwnTest || s.Role == search.WholePackage {
-			s.Recall(g.saved[s.Test.Name])
-		}
 		r.addJob(g, g.pkg.Suite.Named(s.Test.Name), s)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	g.census = census
+	g.census, g.fixed = census, nil
 }
 
-func (r *run) printScenario(j *job) {
-	r.mu.Lock()
-	result := j.group.resultOf([]*job{j}, "")
-	r.mu.Unlock()
-	t := result.tests[0]
-	alone := summary.Summary{Findings: result.summaries()}
-	if t.Verdict == summary.Fail && alone.Surprise(t) || j.trouble != "" && j.trouble != r.stoppedBy {
-		var explanations []string
-		for _, s := range result.findings {
-			explanations = append(explanations, s.explanation())
+// endTurn does what has become due in a group after one of its jobs' turns.
+func (r *run) endTurn(ctx context.Context, ended turns.Job) error {
+	if c, ok := ended.(*censusJob); ok {
+		if c.census.Done {
+			r.addSearches(c.group, &c.census)
+			return r.closeIdle(ctx, c.group)
 		}
-		r.progress.Print(r.Stdout, report.TestResult(t, explanations, false)+"\n")
-	}
-}
-
-func (s sighting) explanation() string {
-	if s.Repeats > 1 && s.StallNS == 0 {
-		return s.text + fmt.Sprintf("seen in %d schedules\n", s.Repeats)
-	}
-	return s.text
-}
-
-// finish explains what only a native run has shown, and prints the package's result.
-func (r *run) finish(ctx context.Context, g *group) (err error) {
-	if g.finished {
 		return nil
 	}
-	g.finished, g.native.closed, g.open = true, true, nil
-	r.show(g.native)
-	for _, f := range g.native.search.Findings {
-		if g.native.explained[f] == nil && r.standsAlone(g, f) {
-			trouble, failed := r.explainOne(ctx, g.native, f)
-			err = cmp.Or(err, failed, trouble)
-		}
+	if j := ended.(*job); j.closed {
+		j.group.waiting = slices.DeleteFunc(j.group.waiting, func(other turns.Job) bool { return other == ended })
+		return r.tellClosed(ctx, j)
 	}
-	err = cmp.Or(err, r.save(g.native))
-	r.mu.Lock()
-	result := g.resultOf(g.jobs, "")
-	r.mu.Unlock()
-	outcome := report.Outcome{Package: result.pkg.Name, Tests: result.tests, Shared: result.pkg.Shared, Trouble: result.trouble != "" || r.unfinished,
-		Closing: report.PackageEnd(result.pkg, result.tests, len(result.findings) > 0, r.Flags.Verbose && r.Events == nil, r.stoppedBy)}
-	for _, s := range result.findings {
-		var test summary.Test
-		if i := slices.IndexFunc(result.tests, func(t summary.Test) bool { return t.Name == s.Test }); i >= 0 {
-			test = result.tests[i]
+	return nil
+}
+
+// closeIdle closes the jobs that need no turn, and ends the group if that is all of them. None may be running.
+func (r *run) closeIdle(ctx context.Context, g *group) (err error) {
+	g.waiting = slices.DeleteFunc(g.waiting, func(waiting turns.Job) bool {
+		j, ok := waiting.(*job)
+		if !ok || !j.search.Over() || r.nextToExplain(g, j.search.Name(), false) != nil {
+			return false
 		}
-		s.text = s.explanation()
-		outcome.Findings = append(outcome.Findings, report.Explanation{Finding: s.Finding, Text: s.text})
-		r.print(g, s, max(test.Schedules, s.Schedule), time.Duration(test.Seconds*float64(time.Second)))
+		j.closed = true
+		r.show(j)
+		if g.isScenarios() {
+			r.printScenario(j)
+		}
+		return true
+	})
+	if len(g.waiting) == 0 {
+		err = r.finish(ctx, g)
 	}
-	r.tellEnd(outcome)
 	return err
 }
 
-// standsAlone reports whether a finding of a native run is among the package's findings.
-func (r *run) standsAlone(g *group, f *judge.Finding) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return slices.ContainsFunc(g.findingsOf(g.jobs), func(s sighting) bool {
-		return s.native && s.Test == g.native.targetOf(f).Name() && s.Signature == f.Fault.Signature()
-	})
+func (r *run) tellClosed(ctx context.Context, j *job) error {
+	if j.group.isScenarios() {
+		r.printScenario(j)
+	}
+	if len(j.group.waiting) > 0 {
+		return nil
+	}
+	return r.finish(ctx, j.group)
+}
+
+// finish explains what only the plain run has shown, and prints a package's result.
+func (r *run) finish(ctx context.Context, g *group) error {
+	if g.finished || g.isScenarios() {
+		return nil
+	}
+	g.finished, g.waiting = true, nil
+	err := cmp.Or(r.explain(ctx, g, plainSearch), r.keepOpen(g))
+	r.tellPackage(g)
+	return err
+}
+
+// testsSearched counts the group's jobs that are still searching one test.
+func (g *group) testsSearched() (n int) {
+	for _, waiting := range g.waiting {
+		if j, ok := waiting.(*job); ok && j.search.Root != "" {
+			n++
+		}
+	}
+	return n
+}
+
+// until returns ctx, ending so long after the run's time is up.
+func (r *run) until(ctx context.Context, overtime time.Duration) (context.Context, context.CancelFunc) {
+	if r.deadline.IsZero() {
+		return context.WithCancel(ctx)
+	}
+	return context.WithDeadline(ctx, r.deadline.Add(overtime))
 }

@@ -62,6 +62,11 @@ func (r *run) settings() map[string]string {
 		set("-date", r.builder.Date, "")
 	}
 	set("-leaks", o.Leaks, search.VaryingLeaks)
+	if len(r.Packages) > 0 && r.Methods == nil {
+		set("-plain", r.Plain, true)
+	}
+	set("-repeat-setup", r.Flags.RepeatSetup, false)
+	set("-warn", strings.Join(r.Warn, ","), "")
 	set("-keep-going", o.KeepGoing, false)
 	set("-native", r.Flags.Native, false)
 	set("-run", r.Flags.Run, "")
@@ -142,7 +147,9 @@ func (r *run) hashWorkers() (map[string]string, error) {
 // targets returns one for each worker binary.
 func (r *run) targets() (targets []*runner.Target) {
 	for _, g := range r.groups {
-		targets = append(targets, g.target)
+		if g.target.Test.Binary != "" {
+			targets = append(targets, g.target)
+		}
 	}
 	return targets
 }

@@ -7,12 +7,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/methods"
 	"github.com/racehunt/racehunt/internal/methods/calls"
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
 	"github.com/racehunt/racehunt/internal/runner/build"
-	"github.com/racehunt/racehunt/internal/search"
 	"github.com/racehunt/racehunt/internal/text"
 )
 
@@ -40,7 +38,7 @@ func (r *run) addMethods(ctx context.Context, packages []build.Package) error {
 	for i, pkg := range packages {
 		switch suite := suites[i]; {
 		case failures[i] != nil:
-			r.buildFailed(pkg, failures[i])
+			r.buildFailed(r.addPackage(pkg), failures[i])
 		case suite.Suite == nil:
 			for _, note := range suite.Notes {
 				r.say(pkg.ImportPath, text.Indent("note: "+note, ""))
@@ -52,16 +50,20 @@ func (r *run) addMethods(ctx context.Context, packages []build.Package) error {
 			if options.Runs == 0 && r.Time == 0 {
 				options.Runs = runsPerMethod * suite.Methods
 			}
-			accepts := r.accepts(suite.Suite)
-			options.Accepts = func(f *judge.Finding) bool {
-				promise, _ := methods.Promise(f.Fault.Rule)
-				if promise != calls.Made { // it is advice: listed in a line, and not explained
-					r.say(pkg.ImportPath, text.Indent(text.Line(f.Fault.Test+": "+methods.Advice(&f.Fault)), ""))
-				}
-				return promise != calls.Made || accepts != nil && accepts(f)
-			}
-			r.addGroup(suite.Target, &search.Package{Suite: suite.Suite}, options).notes = suite.Notes
+			g := r.addPackage(pkg)
+			g.notes = suite.Notes
+			r.huntIn(g, suite.Suite, options)
 		}
 	}
 	return nil
 }
+
+// rank gives a sighting of invented calls the promise that it breaks. One that breaks none is told in a line.
+func (s *sighting) rank() {
+	promise, _ := methods.Promise(s.entry.Fault.Rule)
+	if s.Promise = string(promise); promise != calls.Made {
+		s.text, s.Caveat = methods.Advice(&s.entry.Fault), ""
+	}
+}
+
+func (s sighting) breaksNoPromise() bool { return s.Promise != "" && s.Promise != string(calls.Made) }

@@ -1,7 +1,7 @@
 package campaign
 
 import (
-	"context"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,7 +12,6 @@ import (
 	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/runfolder"
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
-	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/search"
 )
 
@@ -90,21 +89,17 @@ func (r *run) sameRun(before *earlier) (err error) {
 }
 
 // restore puts the jobs, the log and the clock where the checkpoint has them.
-func (r *run) restore(ctx context.Context, c *checkpoint) (err error) {
+func (r *run) restore(c *checkpoint) (err error) {
 	if c.Sum != c.sum() {
 		return fmt.Errorf("%s is damaged: it has been changed since racehunt wrote it", runfolder.CheckpointFile)
 	}
-	if err := json.Unmarshal(c.Seen, &r.carried); err != nil {
-		return err
-	}
 	for _, g := range r.groups {
-		// A restored census brings the jobs that follow from it.
-		for i := 0; i < len(g.jobs); i++ {
-			if err := r.restoreJob(ctx, g.jobs[i], c.Jobs[g.jobs[i].key()]); err != nil {
+		if err := r.restoreGroup(g, c.Groups[g.target.PackageName()]); err != nil {
+			return err
+		}
+		for _, j := range g.jobs {
+			if err := r.restoreJob(j, c.Jobs[j.key()]); err != nil {
 				return err
-			}
-			if g.jobs[i] == g.surveyor && g.surveyor.search.Done {
-				r.addSearches(g)
 			}
 		}
 	}
@@ -115,9 +110,32 @@ func (r *run) restore(ctx context.Context, c *checkpoint) (err error) {
 	return err
 }
 
-func (r *run) restoreJob(ctx context.Context, j *job, data json.RawMessage) error {
-	if j.carried = r.carried[j.key()]; data == nil {
-		r.show(j)
+// restoreGroup brings back the plain run, the ledger, and the census with the jobs that follow from it.
+func (r *run) restoreGroup(g *group, data json.RawMessage) error {
+	saved := savedGroup{Ledger: g.ledger}
+	var fixed fixedPart
+	if err := cmp.Or(json.Unmarshal(data, &saved), json.Unmarshal(saved.Fixed, &fixed)); err != nil {
+		return err
+	}
+	maps.Copy(g.accounts, saved.Accounts)
+	if g.plain = fixed.Plain; g.plain != nil {
+		g.plain.Index()
+		if g.plain.Unbuilt != "" && !g.unbuilt {
+			r.buildFailed(g, errors.New(g.plain.Unbuilt))
+			g.pkg, g.waiting = nil, nil
+		}
+	}
+	for _, e := range g.ledger.Of(plainSearch, judge.Found) {
+		r.printPlain(g, e)
+	}
+	if g.pkg != nil && fixed.Census != nil {
+		r.addSearches(g, fixed.Census)
+	}
+	return nil
+}
+
+func (r *run) restoreJob(j *job, data json.RawMessage) error {
+	if data == nil {
 		return nil
 	}
 	j.search.State = search.State{}
@@ -126,36 +144,8 @@ func (r *run) restoreJob(ctx context.Context, j *job, data json.RawMessage) erro
 		return err
 	}
 	j.saved, j.spent, j.next, j.search.Saved = data, saved.Spent, j.search.Next, nil
-	if j.group.pkg != nil {
-		j.group.pkg.Restored(j.search)
-	}
-	for i, f := range j.search.Findings {
-		f.First, j.explained[f] = saved.Findings[i].First, saved.Findings[i].Explained
-		if j.explained[f] == nil {
-			if err := j.retrace(ctx, f); err != nil {
-				return err
-			}
-		} else if j.explained[f].Text != "" {
-			c := r.claimOn(j.group, j.targetOf(f).Name()+" "+f.Fault.Signature())
-			c.explained, c.stall = true, f.Stall
-		}
-	}
 	r.show(j)
 	return nil
-}
-
-// retrace gets back the records of a finding that was saved before it was
-// explained. One that does not fail again is explained without them.
-func (j *job) retrace(ctx context.Context, f *judge.Finding) error {
-	if f.Flaky || f.Unreplayable != "" {
-		return nil
-	}
-	lab := &runner.Runner{Test: j.target.Test}
-	defer lab.Close()
-	if again, err := lab.Fresh(ctx, f.Schedule, runner.Steps); err == nil && again.Fault.Same(&f.Fault) {
-		f.First = again
-	}
-	return ctx.Err()
 }
 
 // dropCheckpoint is for a run that is done. Someone may since have put a file of their own there.

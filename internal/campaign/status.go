@@ -37,7 +37,7 @@ func (r *run) status() report.Status {
 		}
 	}
 	status.Share = shares / float64(max(tests, 1))
-	if r.Time > 0 && !counted && !r.thrifty {
+	if r.Time > 0 && !counted && !r.defaultBudget {
 		status.Share = 0 // however many are done, the others will take all the time
 	}
 	if r.Time > 0 {
@@ -61,7 +61,7 @@ func (r *run) preparing() report.Status {
 	defer r.mu.Unlock()
 	switch {
 	case len(r.current) > 0:
-		return report.Status{Preparing: fmt.Sprintf("building %s, %d done", text.Line(text.List(r.current, 2)), r.built)}
+		return report.Status{Preparing: fmt.Sprintf("%s; %d built", text.Line(text.List(r.current, 2)), r.built)}
 	case r.built > 0:
 		return report.Status{Preparing: "hashing the sources"}
 	}
@@ -70,28 +70,27 @@ func (r *run) preparing() report.Status {
 
 // watchBuild names a package for as long as it is being built.
 func (r *run) watchBuild(pkg string) (done func()) {
-	r.progress.Log("building " + text.Line(pkg))
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.current = append(r.current, pkg)
+	stop := r.watch("building " + pkg)
 	return func() {
+		stop()
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.current, r.built = slices.DeleteFunc(r.current, func(name string) bool { return name == pkg }), r.built+1
+		r.built++
 	}
 }
 
-// label names a job in the progress display.
-func (j *job) label() string {
-	switch j.search.Role {
-	case search.Surveyor:
-		return "the first run of " + j.target.PackageName()
-	case search.NativeRunner:
-		return "native runs of " + j.target.PackageName()
-	case search.WholePackage, search.Parallels:
-		return "all of " + j.target.PackageName()
-	case search.Subtest:
-		return j.search.Root
+// watch shows what is being done, until done is called.
+func (r *run) watch(doing string) (done func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.announced[doing] { // a build that made way for the plain run begins again
+		r.announced[doing] = true
+		r.progress.Log(text.Line(doing))
 	}
-	return j.target.Name()
+	r.current = append(r.current, doing)
+	return func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.current = slices.DeleteFunc(r.current, func(other string) bool { return other == doing })
+	}
 }

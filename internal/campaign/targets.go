@@ -1,21 +1,18 @@
 package campaign
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/racehunt/racehunt/internal/search"
-
-	"golang.org/x/sync/errgroup"
-
 	"github.com/racehunt/racehunt/internal/finding"
-	"github.com/racehunt/racehunt/internal/runfolder/report"
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/runner/build"
+	"github.com/racehunt/racehunt/internal/search"
 )
 
 func (r *run) addScenarios(ctx context.Context) error {
@@ -37,10 +34,10 @@ func (r *run) addScenarios(ctx context.Context) error {
 	if done(); err != nil {
 		return err
 	}
-	g := r.addGroup(scenario(r.Variants[0].Scenario, r.Variants[0].Name), nil, options)
+	g := r.addGroup(scenario(r.Variants[0].Scenario, r.Variants[0].Name))
 	for _, v := range r.Variants {
 		t := scenario(v.Scenario, v.Name)
-		j := r.addJob(g, t, &search.Search{Options: options, Test: t.Test})
+		j := r.addJob(g, t, &search.Search{Options: options, Unit: search.Unit{Root: t.Name()}, Test: t.Test, Ledger: g.ledger})
 		if r.Matrix {
 			j.expect = summary.Expectation(v.Fails)
 			r.show(j)
@@ -49,83 +46,94 @@ func (r *run) addScenarios(ctx context.Context) error {
 	return nil
 }
 
-func (r *run) addPackages(ctx context.Context) error {
+// addPackages lists the packages, gives them their plain run unless the run before has, and builds them.
+func (r *run) addPackages(ctx context.Context, before *earlier) error {
 	if len(r.Packages) == 0 {
 		return nil
 	}
-	toolchain, err := build.Find(ctx, r.Dir)
-	if err == nil {
-		err = toolchain.NeedCompiler()
-	}
+	packages, err := r.listPackages(ctx)
 	if err != nil {
 		return err
 	}
-	r.toolchain = toolchain
-	packages, err := toolchain.List(ctx, r.Flags.Options, r.Packages...)
-	if err != nil {
+	if r.Methods != nil {
+		return r.addMethods(ctx, packages)
+	}
+	var groups []*group
+	for _, pkg := range packages {
+		groups = append(groups, r.addPackage(pkg))
+	}
+	plainly := r.Plain && r.Search.Shard == 0 && before == nil
+	if plainly {
+		if err := r.builder.Preserve(ctx, packages); err != nil {
+			return err
+		}
+	}
+	builds := r.startBuilds(ctx, groups, plainly)
+	defer builds.stop()
+	if plainly {
+		if err := r.runPlainly(ctx, groups, builds.seekHang); err != nil {
+			return err
+		}
+	}
+	if err := builds.finish(); err != nil {
 		return err
+	}
+	for _, g := range groups {
+		if err := r.addSuite(ctx, g, builds.of[g]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) listPackages(ctx context.Context) (packages []build.Package, err error) {
+	if r.toolchain, err = build.Find(ctx, r.Dir); err != nil {
+		return nil, err
+	}
+	if err := r.toolchain.NeedCompiler(); err != nil {
+		return nil, err
+	}
+	if packages, err = r.toolchain.List(ctx, r.Flags.Options, r.Packages...); err != nil {
+		return nil, err
 	}
 	if len(packages) == 0 {
-		return fmt.Errorf("%s matches no package", strings.Join(r.Packages, " "))
+		return nil, fmt.Errorf("%s matches no package", strings.Join(r.Packages, " "))
 	}
-
 	for _, pkg := range packages {
 		r.imports = append(r.imports, pkg.ImportPath)
 		r.say(pkg.ImportPath, "") // as events, it starts here
 	}
+	return packages, r.loadBaseline(packages[0])
+}
 
-	if err := r.loadBaseline(packages[0]); err != nil {
-		return err
-	}
+func (r *run) addPackage(pkg build.Package) *group {
+	return r.addGroup(&runner.Target{Package: pkg, Flags: r.builder.Flags})
+}
 
-	if r.Methods != nil {
-		return r.addMethods(ctx, packages)
+// addSuite has a group hunt in what was built, if there is anything to hunt in.
+func (r *run) addSuite(ctx context.Context, g *group, b *compilation) (err error) {
+	suite := b.suite
+	g.greeted = true
+	switch {
+	case g.unbuilt:
+		return nil
+	case g.target.Package.Error != nil:
+		r.buildFailed(g, errors.New(g.target.Package.Error.Err))
+		return nil
+	case b.err != nil:
+		r.buildFailed(g, b.err)
+		return nil
+	case suite == nil || len(suite.Tests) == 0 && !suite.Broken && (!suite.HasMain || r.Flags.Run != ""):
+		return nil
 	}
-
-	suites, failures := make([]*runner.Suite, len(packages)), make([]error, len(packages))
-	compile := func(i int) {
-		if pkg := packages[i]; pkg.Error != nil {
-			failures[i] = errors.New(pkg.Error.Err)
-		} else if pkg.HasTests() {
-			suites[i], failures[i] = r.builder.Suite(ctx, toolchain, pkg)
-		}
-	}
-	// The first build makes the hooked standard library for all the others.
-	first := max(slices.IndexFunc(packages, build.Package.HasTests), 0)
-	compile(first)
-	var group errgroup.Group
-	group.SetLimit(r.Workers)
-	for i := range packages {
-		if i != first {
-			group.Go(func() error { compile(i); return ctx.Err() })
-		}
-	}
-	if err := errors.Join(group.Wait(), ctx.Err()); err != nil {
-		return err
-	}
-
 	options := r.Search
 	options.Workload = nil
-	if options.Runs == 0 && r.Time == 0 && !options.Exhaustive {
-		options.Runs = DefaultRuns
+	if r.Time == 0 && !options.Exhaustive {
+		options.Runs = cmp.Or(options.Runs, DefaultRuns)
 	}
-	for i, pkg := range packages {
-		switch {
-		case failures[i] != nil:
-			r.buildFailed(pkg, failures[i])
-		case !pkg.HasTests():
-			r.tellEnd(report.Outcome{Package: pkg.ImportPath, Closing: fmt.Sprintf("?   \t%s\t[no test files]\n", pkg.ImportPath)})
-		case len(suites[i].Tests) == 0 && !suites[i].Broken && (!suites[i].HasMain || r.Flags.Run != ""):
-			r.tellEnd(report.Outcome{Package: pkg.ImportPath, Closing: report.PackageEnd(summary.Package{Name: pkg.ImportPath}, nil, false, false, "")})
-		default:
-			options.Accepts = r.accepts(suites[i])
-			g := r.addGroup(suites[i].Target, &search.Package{Suite: suites[i]}, options)
-			var lapsed []string
-			if g.saved, lapsed, err = finding.Saved(ctx, suites[i]); err != nil {
-				return err
-			}
-			r.problems = append(r.problems, lapsed...)
-		}
-	}
-	return nil
+	r.huntIn(g, suite, options)
+	var lapsed []string
+	g.pkg.Saved, lapsed, err = finding.Saved(ctx, suite)
+	r.problems = slices.Concat(r.problems, lapsed)
+	return err
 }

@@ -102,7 +102,7 @@ func compile(t *testing.T, dir string, omit ...string) ([]*runner.Target, error)
 func explore(ctx context.Context, tt *runner.Target, runs, workers int) (*search.Search, error) {
 	s := &search.Search{Test: tt.Test, Unit: search.Unit{Root: tt.Name()}, Options: search.Options{Seed: 1, Runs: runs, Slack: campaign.DefaultSlack, Leaks: search.VaryingLeaks}}
 	defer s.Close()
-	return s, s.Advance(ctx, search.Budget{Workers: workers, Alone: true})
+	return s, s.Advance(ctx, search.Budget{Workers: workers})
 }
 
 // verify explores a test, and says how it went otherwise than expected.
@@ -113,16 +113,16 @@ func verify(ctx context.Context, tt *runner.Target, e expectation, replays int) 
 	}
 	got, text := "pass", ""
 	switch notes := s.AllNotes(); {
-	case len(s.Findings) > 0:
-		got, text = string(s.Findings[0].Fault.Kind), s.Findings[0].Fault.Message
-		if e.want == "hint" && len(s.Findings[0].First.Hints) > 0 {
+	case len(s.Findings()) > 0:
+		got, text = string(s.Findings()[0].Fault.Kind), s.Findings()[0].Fault.Message
+		if e.want == "hint" && len(s.Findings()[0].First.Hints) > 0 {
 			got = "hint"
 		}
-		if e.want == "stall" && s.Findings[0].Stall > 0 {
+		if e.want == "stall" && s.Findings()[0].Stall > 0 {
 			got = "stall"
 		}
-	case len(s.Outsiders) > 0:
-		got, text = "uncontrolled", s.Outsiders[0].Why
+	case len(s.Uncontrolled) > 0:
+		got, text = "uncontrolled", s.Uncontrolled[0].Why
 	case s.Totals.Skipped > 0:
 		got = "skip"
 	case len(notes) > 0:
@@ -134,7 +134,7 @@ func verify(ctx context.Context, tt *runner.Target, e expectation, replays int) 
 	if !e.finding() {
 		return s, nil
 	}
-	f := s.Findings[0]
+	f := s.Findings()[0]
 	if f.Flaky || f.Unreplayable != "" || f.First.Crashed {
 		return nil, errors.New("the finding is not one that plainly repeats")
 	}
@@ -172,7 +172,7 @@ func TestCorpus(t *testing.T) {
 					s, err := verify(t.Context(), tt, e, replays())
 					require.NoError(t, err)
 					if e.finding() && e.detail != "" {
-						explained, err := finding.Explain(t.Context(), tt, s.Findings[0], &runfolder.Folder{Dir: t.TempDir()}, false)
+						explained, err := finding.Explain(t.Context(), tt, s.Findings()[0], &runfolder.Folder{Dir: t.TempDir()}, false)
 						require.NoError(t, err)
 						assert.Equal(t, e.detail, strconv.Itoa(explained.Summary.Preemptions), "preemptions after shrinking\n%s", explained.Text)
 					}
@@ -212,5 +212,5 @@ func TestANewProcessTakesTheStepsOfAWarmOne(t *testing.T) {
 	s, err := explore(t.Context(), targets[long], 1, 1)
 	require.NoError(t, err)
 	assert.Greater(t, s.Totals.Steps, int64(runner.FairFrom))
-	assert.False(t, s.FirstUse)
+	assert.False(t, s.FirstUse.Differs)
 }

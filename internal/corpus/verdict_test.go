@@ -19,6 +19,7 @@ import (
 
 	"github.com/racehunt/racehunt/internal/campaign"
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
+	"github.com/racehunt/racehunt/internal/runner/build"
 	"github.com/racehunt/racehunt/internal/search"
 	"github.com/racehunt/racehunt/internal/text"
 )
@@ -33,12 +34,15 @@ func hunt(t *testing.T, dir string, adjust func(*campaign.Config)) (*summary.Sum
 		Search: search.Options{Seed: 1, Runs: 40, Slack: campaign.DefaultSlack, Leaks: search.VaryingLeaks}}
 	cfg.Flags.Timeout = campaign.DefaultTimeout
 	adjust(&cfg)
+	cfg.PlainFlags = []build.Flag{{Name: "run", Value: cfg.Flags.Run}, {Name: "count", Value: "1"}, {Name: "vet", Value: "off"}}
 	s, err := campaign.Run(t.Context(), cfg)
 	require.NoError(t, err)
 	printed, err := os.ReadFile(out.Name())
 	require.NoError(t, err)
 	return s, string(printed)
 }
+
+func plainly(cfg *campaign.Config) { cfg.Plain = true }
 
 // told returns each finding in a few words, sorted.
 func told(s *summary.Summary) (findings []string) {
@@ -71,20 +75,21 @@ func TestVerdicts(t *testing.T) {
 		{name: "one test harms another", run: "Mode|Feed|Timer|SameName|Racing", findings: []string{
 			"TestFeedChecked assert others TestFeedLeft",
 			"TestModeVictim assert others TestModeLoosened",
-			"TestRacing[AB] race others TestRacing[AB]",
+			"TestRacingA race others TestRacingB",
+			"TestRacingB race others TestRacingA",
 			"TestSameName/inner assert",
 			"TestTimerForgotten panic others TestTimerOutlived"},
 			says: []string{"TestModeVictim fails after TestModeLoosened, which changes `mode`."}},
 		{name: "the process has the last word", run: "Handle", findings: []string{"TestMain assert others TestHandleLeftOpen"},
-			says: []string{"1 handles left open", "of 1 test, 1 ran once"}},
+			says: []string{"1 handles left open", "of 1 test, 1 with only one order"}},
 		{name: "tests that need others", run: "Needy|TestOrder|Again|Log|Example", findings: []string{
 			"TestLogLast panic", "TestNeedyAndFaulty assert others TestNeedyWaits"},
 			says: []string{"explored after TestNeedyWaits; -run '^TestNeedyAssumes$' shows", "which takes -count=2 or more"}},
 		{name: "flags widen the search", run: "TestOrder|Again", adjust: func(c *campaign.Config) { c.Flags.Count, c.Flags.Shuffle = 2, "on" },
 			findings: []string{"TestAgainGauge assert count", "TestAgainPortLeftOpen assert count", "TestOrderDefault assert others (count|shuffle) TestOrderSwitched"}},
-		{name: "what cannot be controlled", run: "Outside|Suite|SubprocessFails", findings: []string{
+		{name: "what cannot be controlled", run: "Outside|Suite|SubprocessFails", adjust: plainly, findings: []string{
 			`TestSubprocessFails assert \(native\)`, "TestSuite/broken assert", "TestSuite/rare assert"},
-			says: []string{"the helper said no", "TestSuite/helper ran only natively", "UNCONTROLLED: TestOutsideUses", "of 4 subtests, 2 failed, 1 explored, 1 ran only natively"}},
+			says: []string{"the helper said no", "TestSuite/helper was not searched", "UNCONTROLLED: TestOutsideUses", "of 4 subtests, 2 failed, 1 searched, 1 left to go test"}},
 		{name: "each test alone", run: "Alone", adjust: func(c *campaign.Config) { c.Search.Runs = 200 }, findings: []string{
 			"TestAloneAfterBusyLoop assert",
 			"TestAloneCrashBehindTimeout assert stall 20 ms", "TestAloneCrashBehindTimeout panic stall 20 ms",
@@ -141,10 +146,10 @@ func TestRealServerIsCalledAsOftenAsUnderGoTest(t *testing.T) {
 			conn.Close()
 		}
 	})
-	s, printed := hunt(t, "testdata/verdict", func(cfg *campaign.Config) { cfg.Flags.Run = "Remote|OrderDefault" })
+	s, printed := hunt(t, "testdata/verdict", func(cfg *campaign.Config) { cfg.Flags.Run, cfg.Plain = "Remote|OrderDefault", true })
 	require.NoError(t, server.Close())
 	require.NoError(t, serving.Wait())
 	assert.EqualValues(t, 2, calls.Load(), printed)
 	assert.Equal(t, summary.Pass, s.Verdict, printed)
-	assert.Contains(t, printed, "of 3 tests, 1 ran once, 2 ran only natively")
+	assert.Contains(t, printed, "of 3 tests, 1 with only one order, 2 left to go test")
 }

@@ -42,7 +42,8 @@ func fileName(t *runner.Target, kind, key string) string {
 
 // findingDir returns a finding's directory in the run's folder.
 func findingDir(t *runner.Target, fault *wire.Fault) string {
-	return runfolder.FindingsDir + "/" + fileName(t, string(fault.Kind), fault.Signature()) + "/"
+	subtest := strings.TrimPrefix(fault.Test, wire.TopLevel(fault.Test))
+	return runfolder.FindingsDir + "/" + fileName(t, string(fault.Kind), fault.Signature()+subtest) + "/"
 }
 
 func nameStem(t *runner.Target) string {
@@ -169,6 +170,9 @@ func replayWith(t *runner.Target) []string {
 	}
 	for _, flag := range t.Flags.Shaping() {
 		words = append(words, flag.String())
+	}
+	if t.Test.HasRealSetUp() {
+		words = append(words, "-repeat-setup")
 	}
 	if t.Flags.Short {
 		words = append(words, "-short")

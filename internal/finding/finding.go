@@ -80,6 +80,8 @@ func Explain(ctx context.Context, t *runner.Target, f *judge.Finding, folder *ru
 	switch {
 	case f.Unreplayable != "":
 		s.caveat = "it failed under Go's own scheduler (" + f.Unreplayable + "), so there is no schedule to replay"
+	case f.Schedule.Plan.Subprocesses:
+		s.notes = append(s.notes, "It starts a subprocess on its way to failing, so it ran only once, and was not shrunk.")
 	case f.Flaky:
 		s.unrepeated(ctx)
 	default:

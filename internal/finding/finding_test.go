@@ -52,9 +52,9 @@ func find(t testing.TB, test *runner.Target, seed uint64) *judge.Finding {
 		s.Workload = &search.Workload{Subagents: 4}
 	}
 	defer s.Close()
-	require.NoError(t, s.Advance(t.Context(), search.Budget{Workers: 1, Alone: true}))
-	require.NotEmpty(t, s.Findings)
-	return s.Findings[0]
+	require.NoError(t, s.Advance(t.Context(), search.Budget{Workers: 1}))
+	require.NotEmpty(t, s.Findings())
+	return s.Findings()[0]
 }
 
 // stumble returns the first failure among short random schedules, unconfirmed.

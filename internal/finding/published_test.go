@@ -103,18 +103,17 @@ func (p published) find(t *testing.T) (*runner.Target, *judge.Finding) {
 	require.NoError(t, err)
 
 	wanted := func(f *judge.Finding) bool { return regexp.MustCompile(p.Fault).MatchString(f.Fault.Signature()) }
-	options := search.Options{Seed: 1, Runs: 1000, Slack: 50 * time.Millisecond, Leaks: search.VaryingLeaks, Accepts: func(f *judge.Finding) bool { return !wanted(f) }}
-	budget, pkg := search.Budget{Workers: 1, Alone: true}, &search.Package{Suite: suite}
-	surveyor, _ := pkg.Begin(options)
-	defer surveyor.Close()
-	require.NoError(t, surveyor.Advance(t.Context(), budget))
+	options := search.Options{Seed: 1, Runs: 1000, Slack: 50 * time.Millisecond, Leaks: search.VaryingLeaks, Excuses: func(f *judge.Finding) bool { return !wanted(f) }}
+	budget, pkg, census := search.Budget{Workers: 1}, &search.Package{Suite: suite, Ledger: &judge.Ledger{}}, &search.Census{}
+	for !census.Done {
+		require.NoError(t, pkg.TakeCensus(t.Context(), census, options, time.Time{}))
+	}
 	var others []string
-	for _, s := range pkg.Searches(surveyor.Census, options) {
+	for _, s := range pkg.Searches(census, options) {
 		err := s.Advance(t.Context(), budget)
 		s.Close()
 		require.NoError(t, err)
-		s.ResolveDoubts()
-		for _, f := range s.Findings {
+		for _, f := range s.Findings() {
 			if wanted(f) {
 				return suite.Named(wire.TopLevel(cmp.Or(f.Fault.Test, s.Root))), f
 			}

@@ -2,7 +2,9 @@ package judge
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"runtime"
 	"slices"
 	"testing"
 	"time"
@@ -16,187 +18,277 @@ import (
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
-// A fakeLab plays a test whose runs are given by a function of the schedule.
+// A fakeLab plays a test whose runs are given by a function of the schedule, and the package around it.
 type fakeLab struct {
-	test        func(s runner.Schedule, r *runner.Result)
-	relives     bool
-	nativeFault bool
-	nativeRuns  int
+	test     func(s runner.Schedule, r *runner.Result)
+	relives  bool
+	earlier  []string
+	lacks    bool
+	plain    string // the plain run's verdict: "pass", "fail", or "" for no such run
+	natively bool   // it passes under the guard
 }
 
-func (l *fakeLab) Fresh(_ context.Context, s runner.Schedule, _ runner.Detail) (*runner.Result, error) {
+func (l *fakeLab) Fresh(ctx context.Context, s runner.Schedule, _ runner.Detail) (*runner.Result, error) {
 	r := &runner.Result{Schedule: s, Stacks: [][]wire.Frame{nil}}
 	r.End, r.Choices = sched.Finished, s.Plan.Choices
+	r.Tests = []*sched.Test{{Name: "TestV", State: sched.Passed, Varies: true}}
 	l.test(s, r)
-	return r, nil
+	if len(r.Faults) > 0 {
+		r.Fault = r.Faults[0]
+	}
+	return r, ctx.Err()
 }
 
 func (l *fakeLab) Run(ctx context.Context, s runner.Schedule, d runner.Detail) (*runner.Result, error) {
 	return l.Fresh(ctx, s, d)
 }
 
+func (l *fakeLab) Explore(ctx context.Context, s runner.Schedule, count int, wanted func(*wire.Fault) bool) (*runner.Result, int) {
+	for index := range count {
+		s.Plan = sched.Search{}.Plan(sched.Plan{Limits: s.Plan.Limits, Cold: s.Plan.Cold}, index)
+		if r, _ := l.Fresh(ctx, s, runner.Steps); r.Seek(wanted) != nil {
+			return r, index
+		}
+	}
+	return nil, count
+}
+
 func (l *fakeLab) Relive(context.Context, runner.History) (bool, error) { return l.relives, nil }
 
 func (l *fakeLab) Natively(context.Context, runner.Native) (*runner.NativeRun, error) {
-	l.nativeRuns++
-	if l.nativeFault {
-		return &runner.NativeRun{Faults: []*wire.Fault{{Kind: sched.Assert}}}, nil
+	if l.natively {
+		return &runner.NativeRun{}, nil
 	}
-	return &runner.NativeRun{}, nil
+	return &runner.NativeRun{Faults: []*wire.Fault{{Kind: sched.Assert}}}, nil
 }
 
-func failIf(fails bool, r *runner.Result) {
-	if fails {
-		r.Fault = &wire.Fault{Kind: sched.Assert, Test: "TestV", Where: []wire.Frame{{Func: "TestV", Line: 7}}}
+func (l *fakeLab) Earlier(string, bool) []string     { return slices.Clone(l.earlier) }
+func (l *fakeLab) Lacks(string) bool                 { return l.lacks }
+func (l *fakeLab) PassedPlainly(string) (bool, bool) { return l.plain == "pass", l.plain != "" }
+func (l *fakeLab) BootVaries() bool                  { return false }
+
+func (l *fakeLab) judge() Judge { return Judge{Ledger: &Ledger{}, Lab: l, Package: l} }
+
+func fault(kind sched.Kind, test string, line int) *wire.Fault {
+	return &wire.Fault{Kind: kind, Test: test, Where: []wire.Frame{{Func: "TestV", Line: line}}}
+}
+
+// failsIf returns a test that fails a check in the schedules that fit.
+func failsIf(fits func(runner.Schedule) bool) func(runner.Schedule, *runner.Result) {
+	return func(s runner.Schedule, r *runner.Result) {
+		if fits(s) {
+			r.Faults = append(r.Faults, fault(sched.Assert, "TestV", 7))
+		}
 	}
 }
+
+func always(runner.Schedule) bool    { return true }
+func ordered(s runner.Schedule) bool { return len(s.Plan.Choices) > 0 }
 
 func runs(s runner.Schedule, test string) bool {
 	return len(s.Scope.Only) == 0 || slices.Contains(s.Scope.Only, test)
 }
 
+// firstRun returns a schedule's case: a warm one with a choice, or else the usual one.
+func firstRun(t *testing.T, lab *fakeLab, scope sched.Scope, usual bool) Case {
+	schedule := runner.Schedule{Scope: scope, Plan: sched.Plan{Cold: usual || scope.Whole, Limits: sched.Limits{Slack: 50e6, MaxSteps: runner.MinSteps, Hurry: 1}}}
+	if !usual {
+		schedule.Plan.Choices = []sched.Choice{{After: 2, Run: 3}}
+	}
+	first, err := lab.Fresh(t.Context(), schedule, runner.Steps)
+	require.NoError(t, err)
+	return Case{Result: first, Usual: usual, Number: 1}
+}
+
 func TestRulings(t *testing.T) {
 	const stall = 10 * time.Millisecond
 	calls := 0
+	once := func(runner.Schedule) bool { calls++; return calls == 1 }
 	for name, c := range map[string]struct {
-		scope   sched.Scope
-		usual   bool
-		relives bool
-		test    func(runner.Schedule, *runner.Result)
-		want    Ruling
-		finding Finding // its labels
+		lab    fakeLab
+		scope  sched.Scope
+		usual  bool
+		open   bool
+		closed Evidence
+		labels Finding
 	}{
-		"it fails in a new process too":           {test: func(_ runner.Schedule, r *runner.Result) { failIf(true, r) }},
-		"only after a warm-up":                    {test: func(s runner.Schedule, r *runner.Result) { failIf(!s.Plan.Cold, r) }, want: CarriedOver},
-		"only where no warm-up has left anything": {test: func(s runner.Schedule, r *runner.Result) { calls++; failIf(calls == 1 || s.Plan.Cold, r) }},
-		"only after all that its process ran": {relives: true, want: CarriedOver,
-			test: func(_ runner.Schedule, r *runner.Result) { calls++; failIf(calls == 1, r) }},
-		"a race that the detector loses in a new process": {test: func(s runner.Schedule, r *runner.Result) {
+		"it fails in a new process too": {lab: fakeLab{test: failsIf(always)}},
+		"in any second run":             {closed: Unrepeatable, lab: fakeLab{test: failsIf(func(s runner.Schedule) bool { return !s.Plan.Cold })}},
+		"in a second run, with a special order": {labels: Finding{Needs: []Need{Count}},
+			lab: fakeLab{test: failsIf(func(s runner.Schedule) bool { return !s.Plan.Cold && ordered(s) })}},
+		"a first run has it in another schedule": {
+			lab: fakeLab{test: failsIf(func(s runner.Schedule) bool { return s.Plan.Cold && s.Plan.Index == 9 || !s.Plan.Cold && ordered(s) })}},
+		"only once another test has set things up": {labels: Finding{With: []string{"TestB"}}, lab: fakeLab{earlier: []string{"TestA", "TestB"},
+			test: failsIf(func(s runner.Schedule) bool {
+				return ordered(s) && (!s.Plan.Cold || slices.Contains(s.Scope.After, "TestB"))
+			})}},
+		"only where no warm-up has left anything": {lab: fakeLab{test: failsIf(func(s runner.Schedule) bool { return once(s) || s.Plan.Cold })}},
+		"only after all that its process ran":     {closed: Unrepeatable, lab: fakeLab{relives: true, test: failsIf(once)}},
+		"once and never again":                    {labels: Finding{Flaky: true}, lab: fakeLab{test: failsIf(once)}},
+		"a race that the detector loses in a new process": {lab: fakeLab{test: func(s runner.Schedule, r *runner.Result) {
 			if !s.Plan.Cold || s.Plan.Jitter == 2 {
-				r.Fault = &wire.Fault{Kind: sched.Race, Test: "TestV"}
+				r.Faults = []*wire.Fault{{Kind: sched.Race, Test: "TestV"}}
 			}
-		}},
-		"once and never again": {finding: Finding{Flaky: true},
-			test: func(_ runner.Schedule, r *runner.Result) { calls++; failIf(calls == 1, r) }},
-		"it needs a stall": {finding: Finding{Stall: stall}, test: func(s runner.Schedule, r *runner.Result) {
+		}}},
+		"it needs a stall": {labels: Finding{Stall: stall}, lab: fakeLab{test: func(s runner.Schedule, r *runner.Result) {
 			r.Stall = min(int64(stall), s.Plan.Slack)
-			failIf(r.Stall > 0, r)
-		}},
-		"its stall is beside the point": {test: func(s runner.Schedule, r *runner.Result) {
+			failsIf(func(runner.Schedule) bool { return r.Stall > 0 })(s, r)
+		}}},
+		"its stall is beside the point": {lab: fakeLab{test: func(s runner.Schedule, r *runner.Result) {
 			r.Stall = min(int64(stall), s.Plan.Slack)
-			failIf(true, r)
-		}},
-		"it needs -count": {scope: sched.Scope{Count: 2}, finding: Finding{Needs: []Need{Count}},
-			test: func(s runner.Schedule, r *runner.Result) { failIf(s.Scope.Count > 1, r) }},
-		"it needs two of many tests": {scope: sched.Scope{Whole: true, Shuffle: "on"}, finding: Finding{With: []string{"Test3", "Test77"}},
-			test: func(s runner.Schedule, r *runner.Result) {
+			failsIf(always)(s, r)
+		}}},
+		"it needs -count": {scope: sched.Scope{Count: 2}, labels: Finding{Needs: []Need{Count}},
+			lab: fakeLab{test: failsIf(func(s runner.Schedule) bool { return s.Scope.Count > 1 })}},
+		"it needs two of many tests": {scope: sched.Scope{Whole: true, Shuffle: "on"}, labels: Finding{With: []string{"Test3", "Test77"}},
+			lab: fakeLab{test: func(s runner.Schedule, r *runner.Result) {
 				for i := range 100 {
 					r.Tests = append(r.Tests, &sched.Test{Name: fmt.Sprint("Test", i)})
 				}
-				failIf(runs(s, "Test3") && runs(s, "Test77") && runs(s, "TestV"), r)
-			}},
-		"the usual schedule escapes": {usual: true, want: Uncontrolled,
-			test: func(_ runner.Schedule, r *runner.Result) { r.End, r.Escape.Way = sched.Escaped, sched.Subprocess }},
-		"a rare one reaches another host": {want: Unfinished, test: func(s runner.Schedule, r *runner.Result) {
-			r.End, r.Escape.Way = sched.Escaped, sched.Remote
-			assert.False(t, s.Plan.Subprocesses)
-		}},
-		"a rare one starts a subprocess, and then fails": {test: func(s runner.Schedule, r *runner.Result) {
-			failIf(s.Plan.Subprocesses, r)
-			if !s.Plan.Subprocesses {
-				r.End, r.Escape.Way = sched.Escaped, sched.Subprocess
-			}
-		}},
-		"it is long, but ends": {want: TooFewSteps, test: func(s runner.Schedule, r *runner.Result) {
+				failsIf(func(s runner.Schedule) bool { return runs(s, "Test3") && runs(s, "Test77") })(s, r)
+			}}},
+		"an earlier test prevents it": {closed: EarlierTests, labels: Finding{Needs: []Need{Alone}}, lab: fakeLab{earlier: []string{"TestA"},
+			test: failsIf(func(s runner.Schedule) bool { return ordered(s) && len(s.Scope.After) == 0 })}},
+		"an earlier test only moves it": {lab: fakeLab{earlier: []string{"TestA"},
+			test: failsIf(func(s runner.Schedule) bool { return len(s.Scope.After) == 0 || s.Plan.Index == 20 })}},
+		"it cannot pass alone": {usual: true, closed: EarlierTests, labels: Finding{With: []string{"TestB"}}, lab: fakeLab{earlier: []string{"TestA", "TestB"},
+			test: failsIf(func(s runner.Schedule) bool { return !slices.Contains(s.Scope.After, "TestB") })}},
+		"every schedule fails, and so does go test": {usual: true, lab: fakeLab{plain: "fail", natively: true, test: failsIf(always)}},
+		"every schedule fails, and go test passes":  {usual: true, closed: WrongModel, lab: fakeLab{plain: "pass", test: failsIf(always)}},
+		"the same, with no plain run":               {usual: true, closed: WrongModel, lab: fakeLab{natively: true, test: failsIf(always)}},
+		"with no plain run, it fails natively too":  {usual: true, lab: fakeLab{test: failsIf(always)}},
+		"and a test before it cannot be run":        {usual: true, open: true, lab: fakeLab{lacks: true, test: failsIf(always)}},
+		"one schedule passes": {usual: true,
+			lab: fakeLab{plain: "pass", test: failsIf(func(s runner.Schedule) bool { return s.Plan.Index != 30 })}},
+		"every schedule has a race that go test misses": {usual: true, lab: fakeLab{plain: "pass", test: func(_ runner.Schedule, r *runner.Result) {
+			r.Faults = []*wire.Fault{fault(sched.Race, "TestV", 7)}
+		}}},
+		"it is long, but ends": {closed: NoMachine, lab: fakeLab{test: func(s runner.Schedule, r *runner.Result) {
 			if s.Plan.MaxSteps < 20_000_000 {
-				r.End, r.Fault = sched.OutOfSteps, &wire.Fault{Kind: sched.Livelock}
+				r.End, r.Faults = sched.OutOfSteps, []*wire.Fault{{Kind: sched.Livelock}}
 			}
-		}},
-		"it never ends": {test: func(_ runner.Schedule, r *runner.Result) {
-			r.End, r.Fault = sched.OutOfSteps, &wire.Fault{Kind: sched.Livelock}
-		}},
-		"it fails only when hurried": {want: TooMuchHurry, test: func(s runner.Schedule, r *runner.Result) {
+		}}},
+		"it never ends": {lab: fakeLab{test: func(_ runner.Schedule, r *runner.Result) {
+			r.End, r.Faults = sched.OutOfSteps, []*wire.Fault{{Kind: sched.Livelock}}
+		}}},
+		"it fails only when hurried": {closed: NoMachine, lab: fakeLab{test: func(s runner.Schedule, r *runner.Result) {
 			r.BusyTime = 1
-			failIf(s.Plan.Hurry > 0, r)
-		}},
+			for range r.Choices {
+				r.Records = append(r.Records, sched.Record{Flags: sched.Departed | sched.Fair})
+			}
+			failsIf(func(s runner.Schedule) bool { return s.Plan.Hurry > 0 })(s, r)
+		}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			calls = 0
-			lab := &fakeLab{test: c.test, relives: c.relives}
-			schedule := runner.Schedule{Scope: c.scope, Plan: sched.Plan{Cold: c.usual || c.scope.Whole,
-				Limits: sched.Limits{Slack: 50e6, MaxSteps: runner.MinSteps, Hurry: 1}}}
-			first, err := lab.Fresh(t.Context(), schedule, runner.Steps)
+			ruled, err := c.lab.judge().Failures(t.Context(), firstRun(t, &c.lab, c.scope, c.usual))
 			require.NoError(t, err)
-			v, err := Judge{Lab: lab}.Failure(t.Context(), Case{Result: first, Usual: c.usual, Subprocesses: true})
-			require.NoError(t, err)
-			require.Equal(t, c.want, v.Ruling)
-			require.Equal(t, c.want == Found, v.Finding != nil)
-			if f := v.Finding; f != nil {
-				assert.Equal(t, c.finding, Finding{Flaky: f.Flaky, Stall: f.Stall, With: f.With, Needs: f.Needs})
+			require.Len(t, ruled, 1)
+			e, want := ruled[0], Found
+			if c.open {
+				want = Open
+			} else if c.closed != "" {
+				want = Closed
 			}
-			assert.Zero(t, lab.nativeRuns)
+			assert.Equal(t, want, e.Status)
+			assert.Equal(t, c.closed, e.Evidence)
+			assert.Equal(t, want != Found, e.Experiment != "", "what closed it is on record")
+			assert.Equal(t, c.labels, Finding{Flaky: e.Flaky, Stall: e.Stall, With: e.With, Needs: e.Needs})
 		})
 	}
 }
 
-func TestFailureThatGoDoesNotHaveSaysSo(t *testing.T) {
-	for _, c := range []struct {
-		natively, onTwo bool
-		says            string
-	}{{true, true, ""}, {false, false, "fails with four processors"}, {false, true, "has a gap"}} {
-		lab := &fakeLab{nativeFault: c.natively, test: func(s runner.Schedule, r *runner.Result) { failIf(s.Scope.CPU == "" || c.onTwo, r) }}
-		usual, err := lab.Fresh(t.Context(), runner.Schedule{}, runner.Steps)
-		require.NoError(t, err)
-		f := NewFinding(usual)
-		failsNatively, err := Judge{Lab: lab}.CompareWithGo(t.Context(), f)
-		require.NoError(t, err)
-		assert.Equal(t, c.natively, failsNatively)
-		assert.Equal(t, c.natively, len(f.Remarks) == 0)
-		assert.Contains(t, fmt.Sprint(f.Remarks), c.says)
-	}
+func TestAFailureOfOnlyFourProcessorsIsAFinding(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
+	lab := &fakeLab{plain: "pass", test: failsIf(func(s runner.Schedule) bool { return s.Plan.Procs != 2 })}
+	ruled, err := lab.judge().Failures(t.Context(), firstRun(t, lab, sched.Scope{}, true))
+	require.NoError(t, err)
+	assert.Equal(t, Found, ruled[0].Status)
+	assert.Equal(t, []Need{Processors}, ruled[0].Needs)
 }
 
-func TestLeakRulings(t *testing.T) {
+func TestEachFailureOfARunIsRuledOn(t *testing.T) {
+	lab := &fakeLab{test: func(_ runner.Schedule, r *runner.Result) {
+		r.Faults = []*wire.Fault{fault(sched.Assert, "TestV/a", 7), fault(sched.Assert, "TestV/a", 8), fault(sched.Assert, "TestV/b", 7)}
+	}}
+	found := func(j Judge) (keys []string) {
+		for range 2 { // a repeat adds nothing
+			_, err := j.Failures(t.Context(), firstRun(t, lab, sched.Scope{}, false))
+			require.NoError(t, err)
+		}
+		for _, e := range j.Ledger.Entries() {
+			require.Equal(t, Found, e.Status)
+			keys = append(keys, e.Key())
+		}
+		return keys
+	}
+	assert.Equal(t, []string{"TestV/a assert TestV:7", "TestV/b assert TestV:7"}, found(lab.judge()), "a test's second check follows from its first")
+	excusing := lab.judge()
+	excusing.Excuses = func(f *Finding) bool { return f.Fault.Where[0].Line == 7 }
+	assert.Contains(t, found(excusing), "TestV/a assert TestV:8", "but an excused one hides nothing")
+}
+
+func TestAnEntryStaysOpenIfTheRunEnds(t *testing.T) {
+	lab := &fakeLab{test: failsIf(always)}
+	j, c := lab.judge(), firstRun(t, lab, sched.Scope{}, false)
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err := j.Failures(ended, c)
+	require.Error(t, err)
+
+	data, err := json.Marshal(j.Ledger)
+	require.NoError(t, err)
+	resumed := lab.judge()
+	require.NoError(t, json.Unmarshal(data, resumed.Ledger))
+	open := resumed.Ledger.Of("", Open)
+	require.Len(t, open, 1)
+	e, err := resumed.Rule(t.Context(), open[0])
+	require.NoError(t, err)
+	assert.Equal(t, Found, e.Status)
+}
+
+func TestFatesOfGoroutines(t *testing.T) {
 	leak := wire.Leak{Func: "serve", Line: 3, N: 1}
-	for want, leaks := range map[LeakRuling]func(runner.Schedule) bool{
-		Leaked:     func(runner.Schedule) bool { return true },
-		EndsSoon:   func(s runner.Schedule) bool { return s.Plan.Drain < 100 },
-		EndsLate:   func(s runner.Schedule) bool { return s.Plan.Drain < 10_000 },
-		StartsOnce: func(s runner.Schedule) bool { return !s.Plan.Cold },
+	for want, leaks := range map[Fate]func(runner.Schedule) bool{
+		Leaks:    always,
+		EndsSoon: func(s runner.Schedule) bool { return s.Plan.Drain < 100 },
+		EndsLate: func(s runner.Schedule) bool { return s.Plan.Drain < 10_000 },
 	} {
 		lab := &fakeLab{test: func(s runner.Schedule, r *runner.Result) {
 			if leaks(s) {
-				r.Fault, r.TimerSet = runner.LeakOf(leak), true
+				r.Faults, r.TimerSet = []*wire.Fault{runner.LeakOf(leak)}, true
 			}
 		}}
-		got, f, err := Judge{Lab: lab}.Leak(t.Context(), runner.Schedule{}, leak)
+		j := lab.judge()
+		got, _, err := j.Leak(t.Context(), Case{Result: &runner.Result{}}, runner.Schedule{}, leak)
 		require.NoError(t, err)
 		assert.Equal(t, want, got)
-		assert.Equal(t, want == Leaked, f != nil)
+		assert.Equal(t, want == Leaks, len(j.Ledger.Of("", Found)) == 1)
 	}
 }
 
 func TestTheLeaksOfOneScheduleShareTheirExperiments(t *testing.T) {
 	forever, late := wire.Leak{Func: "serve", Line: 3}, wire.Leak{Func: "retry", Line: 9}
 	runs := 0
-	j := Judge{Lab: &fakeLab{test: func(s runner.Schedule, r *runner.Result) {
+	lab := &fakeLab{test: func(s runner.Schedule, r *runner.Result) {
 		runs++
 		r.TimerSet, r.Goroutines = true, []wire.Goroutine{{Alive: true, Leak: forever}}
 		if s.Plan.Drain <= LongDrain {
 			r.Goroutines = append(r.Goroutines, wire.Goroutine{Alive: true, Leak: late})
 		}
-		r.Fault = r.WithLeaks(s.Leaks).Fault
-	}}}.ForLeaks()
+		r.Faults = r.WithLeaks(s.Leaks).Faults
+	}}
+	j, c := lab.judge().ForLeaks(), Case{Result: &runner.Result{}}
 
-	ruling, f, err := j.Leak(t.Context(), runner.Schedule{}, forever)
+	fate, e, err := j.Leak(t.Context(), c, runner.Schedule{}, forever)
 	require.NoError(t, err)
-	assert.Equal(t, Leaked, ruling)
+	assert.Equal(t, Leaks, fate)
 	first := runs
-	ruling, _, err = j.Leak(t.Context(), runner.Schedule{}, late)
+	fate, _, err = j.Leak(t.Context(), c, runner.Schedule{}, late)
 	require.NoError(t, err)
-	assert.Equal(t, EndsLate, ruling)
+	assert.Equal(t, EndsLate, fate)
 	assert.Equal(t, first, runs)
-	assert.Equal(t, []wire.Leak{forever}, f.Schedule.Leaks)
+	assert.Equal(t, []wire.Leak{forever}, e.Schedule.Leaks)
 }
 
 func TestLeastFindsJustWhatIsNeeded(t *testing.T) {

@@ -2,9 +2,9 @@ package judge
 
 import (
 	"context"
+	"reflect"
 
 	"github.com/racehunt/racehunt/internal/runner"
-	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
@@ -15,55 +15,91 @@ const (
 	longestDrain = 600_000
 )
 
-// A LeakRuling says what to make of a goroutine that outlived its test.
-type LeakRuling int
+// A Fate is what becomes of a goroutine that outlives its test. Only a leak is a failure.
+type Fate int
 
-// The rulings.
+// The fates.
 const (
-	Leaked     LeakRuling = iota // it is a finding
-	EndsSoon                     // it ends within LongDrain
-	EndsLate                     // it ends, but later still
-	StartsOnce                   // it starts on first use, or only after an earlier run
+	EndsSoon   Fate = iota // within LongDrain
+	EndsLate               // but it ends
+	StartsOnce             // it is a worker that starts on first use
+	Leaks
 )
 
-// Leak rules on the suspicion that a schedule leaves that many goroutines behind.
-func (j Judge) Leak(ctx context.Context, schedule runner.Schedule, leak wire.Leak) (LeakRuling, *Finding, error) {
+// Leak finds out whether a schedule really leaves that many goroutines behind for good.
+// If so, it enters that into the ledger and rules on it.
+func (j Judge) Leak(ctx context.Context, c Case, schedule runner.Schedule, leak wire.Leak) (Fate, *Entry, error) {
 	schedule.Leaks, schedule.Plan.Drain = []wire.Leak{leak}, LongDrain
-	leaks := func(r *runner.Result) bool { return r.Fault.Same(runner.LeakOf(leak)) }
+	leaks := runner.LeakOf(leak).Same
+	if seen := c.WithLeaks(schedule.Leaks).Seek(leaks); seen != nil && j.Known(seen.Fault, seen.Stall, false) != nil {
+		return j.ruleOnLeak(ctx, c, seen)
+	}
 	once, err := j.fresh(ctx, schedule, runner.Steps)
-	if err != nil || !leaks(once) {
+	if err != nil || once.Seek(leaks) == nil {
 		return EndsSoon, nil, err
 	}
 	if !schedule.Plan.Cold {
-		if twice, err := j.Lab.Run(ctx, schedule, runner.Verdict); err != nil || !leaks(twice) {
+		twice, err := j.Lab.Run(ctx, schedule, runner.Verdict)
+		if err != nil || twice.Seek(leaks) == nil {
 			return StartsOnce, nil, err
 		}
 	}
 	if once.TimerSet {
 		schedule.Plan.Drain = longestDrain
-		if patient, err := j.fresh(ctx, schedule, runner.Ending); err != nil || !leaks(patient) {
+		patient, err := j.fresh(ctx, schedule, runner.Ending)
+		if err != nil || patient.Seek(leaks) == nil {
 			return EndsLate, nil, err
 		}
 	}
-	if possible, err := j.leaksInOneRun(ctx, once); err != nil || !possible {
-		return StartsOnce, nil, err
-	}
-	f, err := j.label(ctx, once)
-	return Leaked, f, err
+	return j.ruleOnLeak(ctx, c, once.Seek(leaks))
 }
 
-// leaksInOneRun is inOneRun for a leak. A new process tells a race first, which
-// a warm one has spent on its warm-up. The leak is there all the same.
-func (j Judge) leaksInOneRun(ctx context.Context, leaked *runner.Result) (bool, error) {
-	if _, possible, err := j.inOneRun(ctx, leaked); err != nil || possible {
-		return possible, err
+func (j Judge) ruleOnLeak(ctx context.Context, c Case, leaked *runner.Result) (Fate, *Entry, error) {
+	c.Result, c.Usual = leaked, false
+	e, err := j.Rule(ctx, j.Ledger.EnterOne(j.Search, c))
+	return Leaks, e, err
+}
+
+// ForLeaks returns a judge for the leaks of one schedule. They call for the same
+// experiments, so it makes each only once.
+func (j Judge) ForLeaks() Judge {
+	j.Lab = &recall{Lab: j.Lab}
+	return j
+}
+
+// A recall is a Lab that answers from memory where it can.
+type recall struct {
+	Lab
+	experiments []experiment
+	results     []*runner.Result
+}
+
+type experiment struct {
+	fresh    bool
+	detail   runner.Detail
+	schedule runner.Schedule
+}
+
+func (l *recall) Fresh(ctx context.Context, s runner.Schedule, detail runner.Detail) (*runner.Result, error) {
+	return l.answer(experiment{true, detail, s}, func() (*runner.Result, error) { return l.Lab.Fresh(ctx, s, detail) })
+}
+
+func (l *recall) Run(ctx context.Context, s runner.Schedule, detail runner.Detail) (*runner.Result, error) {
+	return l.answer(experiment{false, detail, s}, func() (*runner.Result, error) { return l.Lab.Run(ctx, s, detail) })
+}
+
+func (l *recall) answer(e experiment, run func() (*runner.Result, error)) (*runner.Result, error) {
+	leaks := e.schedule.Leaks
+	e.schedule.Leaks = nil
+	for i, made := range l.experiments {
+		if reflect.DeepEqual(made, e) {
+			return l.results[i].WithLeaks(leaks), nil
+		}
 	}
-	cold, err := j.fresh(ctx, leaked.Schedule.WithoutWarmUp(), runner.Verdict)
-	if err != nil || cold.Fault == nil || cold.Fault.Kind != sched.Race {
-		return false, err
+	result, err := run()
+	if err == nil {
+		kept := *result // the judge may change its own
+		l.experiments, l.results = append(l.experiments, e), append(l.results, &kept)
 	}
-	behind := *leaked
-	behind.Schedule.Plan.PassOver = cold.Failures
-	_, possible, err := j.inOneRun(ctx, &behind)
-	return possible, err
+	return result, err
 }

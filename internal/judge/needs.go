@@ -1,8 +1,8 @@
 package judge
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/racehunt/racehunt/internal/runner"
@@ -10,65 +10,71 @@ import (
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
-// label makes a finding of a confirmed failure. It takes away each condition in
-// turn, and names those without which the failure goes too.
-func (j Judge) label(ctx context.Context, failed *runner.Result) (*Finding, error) {
-	var with []string
-	var err error
-	if scope := failed.Schedule.Scope; scope.Whole || len(scope.Only) > 1 {
-		if failed, with, err = j.fewestTests(ctx, failed); err != nil {
-			return nil, err
+// These experiments take away each condition of a failure in turn, and name those without which it goes too.
+
+// dropFlags tries without -count and -shuffle.
+func (t *trial) dropFlags(ctx context.Context) error {
+	if t.failed.Schedule.Scope.Count > 1 && !slices.Contains(t.needs, Count) {
+		if err := t.dropFlag(ctx, Count, func(s *sched.Scope) { s.Count = 0 }); err != nil {
+			return err
 		}
 	}
-	if failed, err = j.withoutStall(ctx, failed); err != nil {
-		return nil, err
+	if t.failed.Schedule.Scope.Shuffle == "" {
+		return nil
 	}
-	var needs []Need
-	for _, flag := range []struct {
-		need  Need
-		given bool
-		drop  func(*sched.Scope)
-	}{
-		{Count, failed.Schedule.Scope.Count > 1, func(s *sched.Scope) { s.Count = 0 }},
-		{Shuffle, failed.Schedule.Scope.Shuffle != "", func(s *sched.Scope) { s.Shuffle = "" }},
-	} {
-		if !flag.given {
-			continue
-		}
-		plainer := failed.Schedule
-		flag.drop(&plainer.Scope)
-		again, err := j.refit(ctx, failed, plainer)
-		possible := again != nil
-		if err == nil && possible { // a warm-up may have stood in for the earlier runs
-			_, possible, err = j.inOneRun(ctx, again)
-		}
-		switch {
-		case err != nil:
-			return nil, err
-		case !possible:
-			needs = append(needs, flag.need)
-		default:
-			failed = again
-		}
-	}
-	f := NewFinding(failed)
-	f.Needs, f.With = needs, append(with, f.With...)
-	return f, nil
+	return t.dropFlag(ctx, Shuffle, func(s *sched.Scope) { s.Shuffle = "" })
 }
 
-// withoutStall returns the same failure with nothing held up, if it can, or else failed.
-func (j Judge) withoutStall(ctx context.Context, failed *runner.Result) (*runner.Result, error) {
-	if failed.Stall == 0 && !failed.Crashed {
-		failed.Schedule.Plan.Slack = 0 // so that shrinking brings none in
-		return failed, nil
+func (t *trial) dropFlag(ctx context.Context, need Need, drop func(*sched.Scope)) error {
+	plainer := t.failed.Schedule
+	if !plainer.Plan.Cold { // a warm-up would stand in for the earlier runs
+		plainer = plainer.WithoutWarmUp()
 	}
-	for _, patient := range []runner.Schedule{failed.Schedule, turnsOf(failed, nil)} {
-		patient.Plan.Slack, patient.Plan.Journal = 0, failed.Crashed
-		if result, err := j.fresh(ctx, patient, runner.Steps); err != nil || result.Fault.Same(failed.Fault) {
-			return result, err
+	drop(&plainer.Scope)
+	again, err := t.carry(ctx, plainer)
+	if again != nil {
+		t.failed = again
+	} else {
+		t.needs = append(t.needs, need)
+	}
+	return err
+}
+
+// dropBoot tries with init and TestMain going their usual way.
+func (t *trial) dropBoot(ctx context.Context) error {
+	usual := t.failed.Schedule
+	if usual.Plan.Boot == 0 {
+		return nil
+	}
+	usual.Plan.Boot = 0
+	again, err := t.carry(ctx, usual)
+	if again != nil {
+		t.failed = again
+	} else {
+		t.remarks = append(t.remarks, "It depends on what happens before the tests: on an order of goroutines, a map's order or a random number in init or TestMain.")
+	}
+	return err
+}
+
+// dropStall tries with nothing held up.
+func (t *trial) dropStall(ctx context.Context) error {
+	if t.failed.Stall == 0 && !t.failed.Crashed {
+		unstalled := *t.failed
+		unstalled.Schedule.Plan.Slack = 0 // so that shrinking brings none in
+		t.failed = &unstalled
+		return nil
+	}
+	for _, patient := range []runner.Schedule{t.failed.Schedule, turnsOf(t.failed, nil)} {
+		patient.Plan.Slack = 0
+		again, err := t.again(ctx, patient, runner.Steps)
+		if again != nil {
+			t.failed = again
+		}
+		if err != nil || again != nil {
+			return err
 		}
 	}
-	return failed, nil
+	return nil
 }
 
 // turnsOf returns a schedule in which the goroutines of some tests, or of all for
@@ -96,30 +102,30 @@ func turnsOf(r *runner.Result, tests []string) runner.Schedule {
 // NoTest is a name that selects nothing, where an empty list would select all.
 const NoTest = "-"
 
-// fewestTests shrinks a failure among several tests to the other tests that it needs.
-func (j Judge) fewestTests(ctx context.Context, failed *runner.Result) (_ *runner.Result, with []string, err error) {
-	victim := wire.TopLevel(failed.Fault.Test)
+// dropOtherTests shrinks a failure among several tests to the other tests that it needs.
+func (t *trial) dropOtherTests(ctx context.Context) error {
+	failed, victim := t.failed, t.test()
+	if !failed.Schedule.Scope.Whole && len(failed.Schedule.Scope.Only) < 2 {
+		return nil
+	}
 	var others []string
 	varies := false // so that it may fail by itself, in another schedule
-	for _, t := range failed.Tests {
-		varies = varies || t.Name == victim && t.Varies
-		if t.Name == wire.TopLevel(t.Name) && t.Name != victim && !slices.Contains(others, t.Name) {
-			others = append(others, t.Name)
+	for _, test := range failed.Tests {
+		varies = varies || test.Name == victim && test.Varies
+		if test.Name == wire.TopLevel(test.Name) && test.Name != victim && !slices.Contains(others, test.Name) {
+			others = append(others, test.Name)
 		}
 	}
 	best := failed
 	with, shrunk, err := least(others, func(tests []string) (bool, error) {
 		fewer := failed.Schedule
-		fewer.Scope.Only, fewer.Scope.Blame = append(slices.Clone(tests), NoTest), victim
-		if victim != "" {
-			fewer.Scope.Only[len(tests)] = victim
-		}
-		again, err := j.fresh(ctx, fewer.With(turnsOf(failed, fewer.Scope.Only).Plan.Choices), runner.Steps)
-		if err == nil && !again.Fault.Same(failed.Fault) {
-			again, err = j.refit(ctx, failed, fewer)
+		fewer.Scope.Only = append(slices.Clone(tests), cmp.Or(victim, NoTest))
+		again, err := t.again(ctx, fewer.With(turnsOf(failed, fewer.Scope.Only).Plan.Choices), runner.Steps)
+		if err == nil && again == nil {
+			again, err = t.refit(ctx, fewer)
 		}
 		if err == nil && again == nil && len(tests) == 0 && varies {
-			again, err = j.searchAlone(ctx, failed, fewer.Scope)
+			again, err = t.searchAlone(ctx, fewer)
 		}
 		if again != nil {
 			best = again
@@ -129,42 +135,24 @@ func (j Judge) fewestTests(ctx context.Context, failed *runner.Result) (_ *runne
 	if !shrunk {
 		with = others
 	}
-	return best, with, err
+	t.failed, t.with = best, union(t.with, with)
+	return err
 }
 
-// aloneSteps is what searchAlone may spend: about a second.
-const aloneSteps = 1_000_000
-
-// searchAlone returns another schedule with failed's fault in a scope of one test,
-// or nil. Other tests may be needed only to make one schedule's choices fit.
-func (j Judge) searchAlone(ctx context.Context, failed *runner.Result, scope sched.Scope) (*runner.Result, error) {
-	const requestSteps = 2000 // what a trip to the worker costs
-	scope.Whole, scope.Shuffle, scope.Blame = false, "", ""
-	base := sched.Plan{Limits: failed.Schedule.Plan.Limits}
-	base.Drain = runner.Drain
-	for index, spent := 1, int64(0); spent < aloneSteps; index++ {
-		result, err := j.Lab.Run(ctx, runner.Schedule{Scope: scope, Plan: sched.Search{}.Plan(base, index)}, runner.Verdict)
-		if errors.Is(err, runner.ErrWarmUp) {
-			break
-		}
-		if err != nil {
-			return nil, err
-		}
-		spent += requestSteps + result.Steps
-		if result.End != sched.Finished || result.Raced {
-			spent += aloneSteps / 20 // it costs a process
-		}
-		if result.Fault.Same(failed.Fault) {
-			if result, err = j.fresh(ctx, result.Schedule, runner.Steps); err != nil || !result.Fault.Same(failed.Fault) {
-				return nil, err
-			}
-			if with, possible, err := j.inOneRun(ctx, result); err != nil || !possible || with != nil {
-				return nil, err
-			}
-			return result, nil
-		}
+// searchAlone returns another schedule of one test that has the trial's fault in a first
+// run, or nil. Other tests may be needed only to make one schedule's choices fit.
+func (t *trial) searchAlone(ctx context.Context, alone runner.Schedule) (*runner.Result, error) {
+	alone.Scope.Whole, alone.Scope.Shuffle = false, ""
+	alone.Plan.Cold, alone.Plan.Drain = false, runner.Drain
+	warm, _, err := t.explore(ctx, alone, affordable(t.failed, false)/4)
+	if err != nil || warm == nil {
+		return nil, err
 	}
-	return nil, nil
+	cold, err := t.again(ctx, warm.Schedule.WithoutWarmUp(), runner.Verdict)
+	if cold == nil {
+		return nil, err
+	}
+	return warm, nil
 }
 
 // maxTrials bounds the experiments that least makes. Halving finds two tests

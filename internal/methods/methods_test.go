@@ -52,10 +52,10 @@ func explore(t *testing.T, target *runner.Target, runs int) *search.Search {
 }
 
 func exploreWith(t *testing.T, target *runner.Target, options search.Options, workers int) *search.Search {
-	options.Accepts = func(f *judge.Finding) bool { return promiseOf(f) != calls.Made }
+	options.Excuses = func(f *judge.Finding) bool { return promiseOf(f) != calls.Made }
 	s := &search.Search{Test: target.Test, Unit: search.Unit{Root: target.Name()}, Options: options}
 	defer s.Close()
-	require.NoError(t, s.Advance(t.Context(), search.Budget{Workers: workers, Alone: true}))
+	require.NoError(t, s.Advance(t.Context(), search.Budget{Workers: workers}))
 	return s
 }
 
@@ -66,7 +66,7 @@ func promiseOf(f *judge.Finding) calls.Promise {
 
 // broken returns the findings that break a promise.
 func broken(s *search.Search) []*judge.Finding {
-	return slices.DeleteFunc(slices.Clone(s.Findings), func(f *judge.Finding) bool { return promiseOf(f) != calls.Made })
+	return slices.DeleteFunc(slices.Clone(s.Findings()), func(f *judge.Finding) bool { return promiseOf(f) != calls.Made })
 }
 
 // mustPass returns the promises of what it found.
@@ -74,7 +74,7 @@ func mustPass(t *testing.T, target *runner.Target) (promises []calls.Promise) {
 	asked, _ := strconv.Atoi(os.Getenv("METHODS_RUNS")) // unset is 0
 	runs := cmp.Or(asked, passingRuns)
 	s := explore(t, target, runs)
-	for _, f := range s.Findings {
+	for _, f := range s.Findings() {
 		assert.NotEqual(t, calls.Made, promiseOf(f), "%s: %s", target.Name(), f.Fault.Message)
 		promises = append(promises, promiseOf(f))
 	}
@@ -124,19 +124,19 @@ func TestOneFaultDoesNotHideAnother(t *testing.T) {
 		options := search.Options{Seed: 1, Runs: 600, Leaks: search.NoLeaks, KeepGoing: true}
 		s := exploreWith(t, suite.Named("TestMethods_Tally"), options, 1)
 		var kinds []sched.Kind
-		for _, f := range s.Findings {
+		for _, f := range s.Findings() {
 			kinds = append(kinds, f.Fault.Kind)
 			assert.Empty(t, f.Schedule.Params, "a finding does not depend on what the search avoided")
 		}
 		assert.ElementsMatch(t, []sched.Kind{sched.Race, sched.Invariant}, kinds, "one unlocked read is one finding")
-		assert.Contains(t, s.Avoided, "Add Peek")
+		assert.Contains(t, s.Steering.Avoided, "Add Peek")
 		assert.Equal(t, options.Runs, s.Totals.Schedules)
-		assert.Equal(t, s.Avoided, exploreWith(t, suite.Named("TestMethods_Tally"), options, 2).Avoided)
+		assert.Equal(t, s.Steering.Avoided, exploreWith(t, suite.Named("TestMethods_Tally"), options, 2).Steering.Avoided)
 	})
 
 	t.Run("a large or endless constructor", func(t *testing.T) {
 		require.Contains(t, suite.Tests, "TestMethods_Table", suite.Notes)
-		assert.NotEmpty(t, explore(t, suite.Named("TestMethods_Table"), findingRuns).Findings)
+		assert.NotEmpty(t, explore(t, suite.Named("TestMethods_Table"), findingRuns).Findings())
 	})
 }
 
@@ -188,7 +188,7 @@ func TestInventedCallsDoNoHarm(t *testing.T) {
 
 	client := suite.Named("TestMethods_Client")
 	s := explore(t, client, 12)
-	assert.Empty(t, s.Findings)
+	assert.Empty(t, s.Findings())
 	assert.Contains(t, strings.Join(s.Notes, "\n"), "given up, because it starts a subprocess")
 	native, err := client.Test.Natively(t.Context(), runner.Native{})
 	require.NoError(t, err)

@@ -188,6 +188,14 @@ var engineHooks = []Hook{
 		},
 	},
 	{
+		Name: "otherchance", Why: "so is one that meets chance through reflect, maphash or a temporary file's name", Proof: "TestReflectedOrder",
+		Edits: []Edit{
+			{File: "reflect/map.go", In: "mapIterStart", First: `rhRangeMap(m)`},
+			{File: "hash/maphash/maphash.go", In: `MakeSeed`, First: `rhChance()`},
+			{File: "os/tempfile.go", In: "nextRandom", First: `rhChance()`},
+		},
+	},
+	{
 		Name: "seeds", Why: "a generator that init seeds by chance follows the schedule too", Proof: "TestSeeds",
 		Edits: []Edit{
 			{File: "math/rand/rng.go", Find: `^\tvec +\[rngLen\]int64`, Put: `$0; rhLoose bool`},

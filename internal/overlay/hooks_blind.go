@@ -24,5 +24,5 @@ func blindHook() Hook {
 			edit("sync∕atomic·"+op[0]+"Int32", "JMP internal∕runtime∕atomic·"+op[1]+"(SB)", 1),
 			edit("sync∕atomic·"+op[0]+"Int64", "JMP internal∕runtime∕atomic·"+op[2]+"(SB)", 1))
 	}
-	return Hook{Name: "blind", Why: "a worker can run without the detector, and tell which code is new to it", Proof: "TestBlind", Edits: edits}
+	return Hook{Name: "blind", Why: "a worker can run without the detector", Proof: "TestBlind", Edits: edits}
 }

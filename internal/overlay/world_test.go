@@ -102,7 +102,7 @@ func advance(t *testing.T, tt *runner.Target, workers int, o search.Options) *se
 	o.Seed, o.Slack, o.Leaks = 1, worldSlack, search.VaryingLeaks
 	s := &search.Search{Test: tt.Test, Unit: search.Unit{Root: tt.Name()}, Options: o}
 	defer s.Close()
-	require.NoError(t, s.Advance(t.Context(), search.Budget{Workers: workers, Alone: true}))
+	require.NoError(t, s.Advance(t.Context(), search.Budget{Workers: workers}))
 	return s
 }
 
@@ -129,10 +129,10 @@ func checkWish(t *testing.T, tt *runner.Target, w wish) {
 		assert.Equal(t, sched.Deadlock, fault.Kind)
 	case "pass":
 		s := searchWorld(t, tt, w.runs, 1)
-		for _, f := range s.Findings {
+		for _, f := range s.Findings() {
 			assert.Positive(t, f.Stall, f.Fault.Message) // some have short deadlines
 		}
-		assert.Empty(t, s.Outsiders)
+		assert.Empty(t, s.Uncontrolled)
 		assert.False(t, s.Isolated || s.Totals.Skipped > 0, s.Notes)
 	case "outcomes":
 		checkOutcomes(t, tt, w)
@@ -162,8 +162,8 @@ func checkOutcomes(t *testing.T, tt *runner.Target, w wish) {
 
 func checkFinding(t *testing.T, tt *runner.Target, w wish) {
 	s := searchWorld(t, tt, w.runs, 1)
-	require.Len(t, s.Findings, 1, s.Outsiders)
-	f := s.Findings[0]
+	require.Len(t, s.Findings(), 1, s.Uncontrolled)
+	f := s.Findings()[0]
 	if w.want == "hint" {
 		hints := fmt.Sprint(f.First.Hints)
 		assert.Contains(t, hints, "reads a process id", f.Fault.Message)
@@ -214,15 +214,15 @@ func TestWorld(t *testing.T) {
 	})
 	t.Run("any read may be short on request", func(t *testing.T) {
 		s := advance(t, targets["TestSmallReadIsWhole"], 1, search.Options{Runs: worldFindingRuns, ShortReads: true})
-		require.Len(t, s.Findings, 1)
-		smallest, _ := shrink.Smallest(t.Context(), s.Test, s.Findings[0].First)
+		require.Len(t, s.Findings(), 1)
+		smallest, _ := shrink.Smallest(t.Context(), s.Test, s.Findings()[0].First)
 		assert.Len(t, smallest.Choices, 1)
 	})
 	for _, name := range []string{"TestPoolUsedAfterPut", "TestPoolNotReset", "TestRangeMisses", "TestStampAfterUnlock", "TestStampsInOrder",
 		"TestLogAfterUnlock", "TestSetenvClobbered", "TestExpvarLostUpdate", "TestWriterOutlivesTempDir", "TestLargeReadIsShort"} {
 		t.Run("exhaustively/"+name, func(t *testing.T) {
 			t.Parallel()
-			assert.NotEmpty(t, advance(t, targets[name], 1, search.Options{Runs: 2000, Exhaustive: true}).Findings)
+			assert.NotEmpty(t, advance(t, targets[name], 1, search.Options{Runs: 2000, Exhaustive: true}).Findings())
 		})
 	}
 }
@@ -306,7 +306,7 @@ func TestWorldExhaustedBesideIdleGoroutine(t *testing.T) {
 	targets, exhaustively := buildWorld(t, "idle"), search.Options{Runs: 600, Exhaustive: true}
 	s := advance(t, targets["TestLockedAdds"], 1, exhaustively)
 	assert.True(t, s.Exhausted, s.Covered)
-	assert.NotEmpty(t, advance(t, targets["TestFlusherInterferes"], 1, exhaustively).Findings)
+	assert.NotEmpty(t, advance(t, targets["TestFlusherInterferes"], 1, exhaustively).Findings())
 }
 
 func TestWorldSubprocessInSetup(t *testing.T) {

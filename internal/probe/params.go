@@ -13,7 +13,7 @@ const (
 	Minimal   = "minimal"
 )
 
-// PlainEnv names the variable that is set in a proof's runs, where harness.Explore must not start racehunt again.
+// PlainEnv names the variable that is set in the plain run and in a proof's runs, where harness.Explore must not start racehunt again.
 const PlainEnv = "RACEHUNT_PLAIN"
 
 // ChoiceName starts an event that only names the value of the choice before it.

@@ -49,28 +49,126 @@ func Place(stack []wire.Frame) string {
 
 func first(frames []wire.Frame) []wire.Frame { return frames[:min(len(frames), 1)] }
 
-// readFault completes the worker's account of what went wrong: it adds the places,
-// and the faults that only show in how the schedule ended.
-func (r *Result) readFault() *wire.Fault {
-	f := r.Fault
-	if f == nil {
-		return r.faultAtEnd()
-	}
-	switch stack := Own(r.Stacks[f.Stack]); f.Kind {
-	case sched.Invariant:
-		f.Message = f.Rule + ": " + f.Message
-	case sched.Assert:
-		f.Message = cmp.Or(strings.TrimSpace(f.Message), failureBlock(r.Output+"FAIL", f.Test), strings.TrimSpace(r.Output), "the test failed")
-		if f.Test != "" { // TestMain's verdict is one fault, wherever it exits
-			f.Where = stack
+// readFaults completes the worker's account of what went wrong: it adds the places,
+// and the fault that only shows in how the schedule ended.
+func (r *Result) readFaults() {
+	reports := raceReport.FindAllString(r.printed, -1)
+	raced := slices.ContainsFunc(r.Faults, isRace)
+	r.Faults = slices.DeleteFunc(r.Faults, func(f *wire.Fault) bool {
+		echo := raced && f.Kind == sched.Assert && strings.HasPrefix(f.Message, RaceEcho)
+		if echo {
+			r.unmark(f)
 		}
-	case sched.Panic:
-		f.Where = first(stack)
-	case sched.Race:
-		race := RaceFault(ReadRace(r.Output, r.Std))
-		f.Message, f.Where = race.Message, race.Where
+		return echo
+	})
+	for _, f := range r.Faults {
+		switch stack := Own(r.Stacks[f.Stack]); f.Kind {
+		case sched.Invariant:
+			f.Message = f.Rule + ": " + f.Message
+		case sched.Assert:
+			f.Message = cmp.Or(strings.TrimSpace(f.Message), failureBlock(r.printed+"FAIL", f.Test), strings.TrimSpace(r.printed), "the test failed")
+			if f.Test != "" { // TestMain's verdict is one fault, wherever it exits
+				f.Where = stack
+			}
+		case sched.Panic:
+			f.Where = first(stack)
+		case sched.Race:
+			report := ""
+			if len(reports) > 0 {
+				report, reports = reports[0], reports[1:]
+			}
+			race := RaceFault(ReadRace(report, r.Std))
+			f.Message, f.Where = race.Message, race.Where
+		}
 	}
-	return f
+	if last := r.faultAtEnd(); last != nil {
+		r.Faults = append(r.Faults, last)
+	}
+	r.chooseFault()
+}
+
+// complete lets a program's Completes, which may be nil, see r as a result about each of its faults.
+func (r *Result) complete(completes func(*Result)) {
+	if completes == nil {
+		return
+	}
+	if len(r.Faults) == 0 {
+		completes(r)
+	}
+	for _, fault := range r.Faults {
+		about := r.About(fault)
+		completes(about)
+		r.Files = about.Files
+	}
+	r.chooseFault()
+}
+
+func isRace(f *wire.Fault) bool { return f.Kind == sched.Race }
+
+// chooseFault makes the result tell of its first fault that the schedule does not set aside.
+// Its records then mark only that failure, and its output reports no race that was set aside.
+func (r *Result) chooseFault() {
+	r.Fault = nil
+	var racesAside []bool
+	for _, f := range r.Faults {
+		aside := slices.Contains(r.Schedule.Beside, f.Key())
+		if isRace(f) {
+			racesAside = append(racesAside, aside)
+		}
+		if r.Fault == nil && !aside {
+			r.Fault = f
+		}
+		r.unmark(f)
+	}
+	if f := r.Fault; f != nil && 0 < f.Record && f.Record <= len(r.Records) {
+		r.Records[f.Record-1].Op = sched.MarkFail
+	}
+	if r.printed != "" {
+		r.Output = withoutRaces(r.printed, func(nth int) bool { return nth < len(racesAside) && racesAside[nth] })
+	}
+}
+
+func (r *Result) unmark(f *wire.Fault) {
+	if 0 < f.Record && f.Record <= len(r.Records) {
+		r.Records[f.Record-1].Op = sched.MarkTouch // of no object, which says nothing
+	}
+}
+
+// About returns r as a result about one of its faults. Its schedule sets aside
+// those that came earlier, and those of other tests.
+func (r *Result) About(fault *wire.Fault) *Result {
+	if len(r.Faults) < 2 && r.Fault == fault {
+		return r
+	}
+	earlier := r.Faults[:slices.Index(r.Faults, fault)]
+	return r.Ignoring(func(other *wire.Fault) bool {
+		return !other.Same(fault) && (slices.Contains(earlier, other) || other.Test != fault.Test)
+	})
+}
+
+// Ignoring returns r as a result whose schedule sets some of its faults aside.
+func (r *Result) Ignoring(aside func(*wire.Fault) bool) *Result {
+	rest := *r
+	rest.Records, rest.Schedule.Beside = slices.Clone(r.Records), nil
+	for _, fault := range r.Faults {
+		if aside(fault) {
+			rest.Schedule.Beside = append(rest.Schedule.Beside, fault.Key())
+		}
+	}
+	rest.chooseFault()
+	return &rest
+}
+
+// Seek returns r as a result about its first wanted fault, or nil if it has none.
+func (r *Result) Seek(wanted func(*wire.Fault) bool) *Result {
+	switch i := slices.IndexFunc(r.Faults, wanted); {
+	case i < 0:
+		return nil
+	case r.Faults[i] == r.Fault:
+		return r
+	default:
+		return r.About(r.Faults[i])
+	}
 }
 
 func (r *Result) faultAtEnd() *wire.Fault {
@@ -140,9 +238,13 @@ func (r *Result) Leaked(leak wire.Leak) []wire.Goroutine {
 
 // WithLeaks returns r as it would be, had its schedule counted those leaks as a failure.
 func (r Result) WithLeaks(leaks []wire.Leak) *Result {
-	if r.Schedule.Leaks = leaks; r.Fault == nil || r.Fault.Kind == sched.Leak {
-		r.Fault = r.leak()
+	r.Schedule.Leaks = leaks
+	r.Faults = slices.DeleteFunc(slices.Clone(r.Faults), func(f *wire.Fault) bool { return f.Kind == sched.Leak })
+	if leak := r.leak(); leak != nil {
+		r.Faults = append(r.Faults, leak)
 	}
+	r.Records = slices.Clone(r.Records)
+	r.chooseFault()
 	return &r
 }
 
@@ -196,7 +298,7 @@ func Crashed(s Schedule, crash *Crash) *Result {
 			r.Stopper = t.Name
 		}
 	}
-	r.Fault.Test = r.Stopper
+	r.Fault.Test, r.Faults = r.Stopper, []*wire.Fault{r.Fault}
 	if s.Plan.Journal {
 		for _, m := range journal.FindAllStringSubmatch(crash.Output, -1) {
 			var c sched.Choice
@@ -205,6 +307,36 @@ func Crashed(s Schedule, crash *Crash) *Result {
 			}
 		}
 		r.Schedule = s.With(r.Choices)
+	}
+	return r
+}
+
+// Stopped says why the schedule left control, in words that start with "it".
+func (r *Result) Stopped() string {
+	// A library may have left it on a goroutine of its own; then the test's is the one that waits.
+	stacks := []uint32{r.Escape.Stack}
+	for _, g := range slices.Backward(r.Goroutines) {
+		if !g.Resident {
+			stacks = append(stacks, g.Stack)
+		}
+	}
+	for _, stack := range stacks {
+		if place := Place(r.Stacks[stack]); place != "" {
+			return "it " + r.Escape.Text + " (" + place + ")"
+		}
+	}
+	return "it " + r.Escape.Text
+}
+
+// crashedAtBoot returns the result of a schedule whose init or TestMain did not get to the tests.
+func crashedAtBoot(s Schedule, crash *Crash) *Result {
+	r := Crashed(s, crash)
+	r.Stopper, r.Fault.Test = "", ""
+	switch why, gaveUp := crash.GaveUp(); {
+	case why == wire.AllBlocked:
+		r.Fault.Kind, r.Fault.Message = sched.Deadlock, "init or TestMain waits for ever"
+	case gaveUp || crash.Clean():
+		r.End, r.Escape.Text, r.Fault, r.Faults = sched.Escaped, cmp.Or(why, "ends before its tests"), nil, nil
 	}
 	return r
 }

@@ -101,12 +101,12 @@ func (w *Worker) heedGuard(request *wire.Request, reply *wire.Reply, err error) 
 		if why, _ = crash.GaveUp(); why != "" {
 			reply, err = &wire.Reply{Run: &wire.Run{}}, nil
 		}
-	case run != nil && run.Fault != nil && run.Fault.Kind != sched.Race && len(run.Choices) == 0 && w.view != nil:
+	case run != nil && len(run.Faults) > 0 && !slices.ContainsFunc(run.Faults, isRace) && len(run.Choices) == 0 && w.view != nil:
 		// The plain run may have left a file so that the test fails in any order.
 		why = w.view.Unsure()
 	}
 	if why != "" {
-		reply.Run.End, reply.Run.Escape.Text, reply.Run.Fault, reply.Retire = sched.Escaped, why, nil, true
+		reply.Run.End, reply.Run.Escape.Text, reply.Run.Faults, reply.Retire = sched.Escaped, why, nil, true
 	}
 	return reply, err
 }

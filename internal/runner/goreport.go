@@ -46,13 +46,13 @@ func ReadRace(output, std string) (accesses []Access) {
 	return accesses
 }
 
-// withSoughtRace returns output without the other race reports, if it has one that p seeks.
-func (p Program) withSoughtRace(output, std string) string {
-	if p.SeeksRace == nil {
+// withSoughtRace returns output without the other race reports, if it has one that n seeks.
+func (n Native) withSoughtRace(output, std string) string {
+	if n.SeeksRace == nil {
 		return output
 	}
 	reports := raceReport.FindAllString(output, -1)
-	sought := slices.IndexFunc(reports, func(report string) bool { return p.SeeksRace(ReadRace(report, std)) })
+	sought := slices.IndexFunc(reports, func(report string) bool { return n.SeeksRace(ReadRace(report, std)) })
 	return raceReport.ReplaceAllStringFunc(output, func(report string) string {
 		if sought >= 0 && report != reports[sought] {
 			return ""
@@ -61,10 +61,15 @@ func (p Program) withSoughtRace(output, std string) string {
 	})
 }
 
-// withoutRaces returns output without its first n race reports.
-func withoutRaces(output string, n int) string {
-	for _, at := range slices.Backward(raceReport.FindAllStringIndex(output, n)) {
-		output = output[:at[0]] + output[at[1]:]
+// withoutRaces returns output without some of its race reports, which are counted from 0.
+func withoutRaces(output string, drop func(nth int) bool) string {
+	if !strings.Contains(output, raceBanner) {
+		return output
+	}
+	for nth, at := range slices.Backward(raceReport.FindAllStringIndex(output, -1)) {
+		if drop(nth) {
+			output = output[:at[0]] + output[at[1]:]
+		}
 	}
 	return output
 }

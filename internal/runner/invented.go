@@ -33,7 +33,7 @@ func (b *Builder) Invented(ctx context.Context, toolchain *build.Toolchain, pkg 
 	program := b.program(ctx, pkg, binary)
 	program.Invented = true
 	suite := &Suite{Target: &Target{Package: pkg, Test: Test{Program: program}, Flags: b.Flags}}
-	if err := suite.greet(ctx); err != nil {
+	if err := suite.Greet(ctx); err != nil {
 		return nil, err
 	}
 	if suite.Broken {

@@ -44,7 +44,7 @@ func (p Program) Pin(l sched.Limits) sched.Limits {
 }
 
 func (p Program) startsLike(other Program) bool {
-	return p.Date == other.Date && p.Model == other.Model
+	return p.Date == other.Date && p.Model == other.Model && p.bootData == other.bootData
 }
 
 // args leaves the timeout of a native run to its caller.

@@ -44,7 +44,7 @@ func (n *NativeRun) Test(name string) *NativeTest {
 // Result returns one of the run's faults in the form that a schedule's has.
 func (n *NativeRun) Result(fault *wire.Fault) *Result {
 	r := &Result{Output: n.Output, Std: n.Std, Stacks: [][]wire.Frame{nil, fault.Where}}
-	r.End, r.Fault = sched.Finished, fault
+	r.End, r.Fault, r.Faults = sched.Finished, fault, []*wire.Fault{fault}
 	fault.Stack = 1
 	return r
 }
@@ -54,6 +54,8 @@ type Native struct {
 	sched.Scope
 	Timeout time.Duration // in place of the program's, if set
 	Linger  bool          // live one more second after a pass, as under go test -race
+	// SeeksRace, if set, tells a race that counts as a test's fault even if others come before it.
+	SeeksRace func([]Access) bool
 }
 
 // timeoutMargin lets go test's own alarm speak before the worker is killed.
@@ -83,7 +85,7 @@ func (t Test) Natively(ctx context.Context, n Native) (*NativeRun, error) {
 	if ended {
 		output = end.Output
 	}
-	run := readNative(p.withSoughtRace(output, std), std)
+	run := readNative(n.withSoughtRace(output, std), std)
 	if ended {
 		run.Stopped, _ = end.GaveUp()
 	}

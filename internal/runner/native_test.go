@@ -2,6 +2,7 @@ package runner
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -68,8 +69,8 @@ func TestReadRace(t *testing.T) {
 	assert.Empty(t, ReadRace("Write at once\n", goSource))
 
 	both := reportOfRace(12) + "log\n" + reportOfRace(13)
-	assert.Equal(t, both, withoutRaces(both, 0))
-	assert.Equal(t, "log\n"+reportOfRace(13), withoutRaces(both, 1))
+	assert.Equal(t, both, withoutRaces(both, func(int) bool { return false }))
+	assert.Equal(t, "log\n"+reportOfRace(13), withoutRaces(both, func(nth int) bool { return nth == 0 }))
 }
 
 func TestReadNativeBlamesTheInnermostTest(t *testing.T) {
@@ -98,11 +99,36 @@ func TestEveryBadStatusHasAFault(t *testing.T) {
 	}
 }
 
-func TestPrintedFailures(t *testing.T) {
-	assert.Equal(t, []string{"TestA/x|assert||a_test.go:7: one", "TestA/y|assert||the test failed", "TestAB|assert||a_test.go:9: two"}, gists(PrintedFailures(
-		"--- FAIL: TestA (0.00s)\n    --- FAIL: TestA/x (0.00s)\n        a_test.go:7: one\n    --- FAIL: TestA/y (0.00s)\n"+
-			"--- FAIL: TestAB (0.00s)\n    a_test.go:9: two\nwords of the next test\n")))
-	assert.Equal(t, sched.Race, PrintedFailures("--- FAIL: TestA (0.00s)\n    testing.go:1: " + RaceEcho + " execution of test\n")[0].Kind)
+func TestAResultTellsOfAnyOfItsFaults(t *testing.T) {
+	r := &Result{Stacks: [][]wire.Frame{nil, {{Func: "shop.check", File: "/shop/a_test.go", Line: 7}}}, Std: goSource,
+		printed: reportOfRace(12) + reportOfRace(13)}
+	r.End, r.Records = sched.Finished, slices.Repeat([]sched.Record{{Op: sched.MarkFail}}, 5)
+	r.Faults = []*wire.Fault{
+		{Kind: sched.Race, Test: "TestT/a", Record: 1},
+		{Kind: sched.Assert, Test: "TestT/a", Message: RaceEcho + " execution of test", Record: 2},
+		{Kind: sched.Race, Test: "TestT/b", Record: 3},
+		{Kind: sched.Assert, Test: "TestT/b", Message: "wrong", Stack: 1, Record: 4},
+		{Kind: sched.Assert, Test: "TestT/c", Message: "wrong", Stack: 1, Record: 5},
+	}
+	r.readFaults()
+	require.Len(t, r.Faults, 4, "package testing's word of the race is no fault of its own")
+	marked := func(r *Result) (records []int) {
+		for i, record := range r.Records {
+			if record.Op == sched.MarkFail {
+				records = append(records, i+1)
+			}
+		}
+		return records
+	}
+	assert.Same(t, r.Faults[0], r.Fault)
+	assert.False(t, r.Faults[2].Same(r.Faults[3]), "two rows of a table")
+
+	second := r.About(r.Faults[1])
+	assert.Equal(t, reportOfRace(13), second.Output)
+	assert.Equal(t, []int{3}, marked(second))
+	assert.Equal(t, []int{1}, marked(r), "the original is as it was")
+	assert.Equal(t, []int{5}, marked(r.Seek(r.Faults[3].Same)))
+	assert.Nil(t, r.Seek(func(f *wire.Fault) bool { return f.Kind == sched.Panic }))
 }
 
 func TestOwnFrames(t *testing.T) {
@@ -123,11 +149,11 @@ func TestFaultsThatShowOnlyAtTheEnd(t *testing.T) {
 	r.Goroutines = []wire.Goroutine{{Alive: true, Test: 1, Stack: 1, WaitsFor: "select", Leak: leak}, {Alive: true, Test: 2, Stack: 2, WaitsFor: "chan send"}}
 
 	r.End = sched.Deadlocked
-	assert.Equal(t, []string{"TestB|deadlock|a_test.go:2|the test waits for ever: chan send at a_test.go:2"}, gists([]*wire.Fault{r.readFault()}))
+	assert.Equal(t, []string{"TestB|deadlock|a_test.go:2|the test waits for ever: chan send at a_test.go:2"}, gists([]*wire.Fault{r.faultAtEnd()}))
 	r.End = sched.OutOfSteps
-	assert.Equal(t, sched.Livelock, r.readFault().Kind)
+	assert.Equal(t, sched.Livelock, r.faultAtEnd().Kind)
 	r.End = sched.Finished
-	assert.Nil(t, r.readFault())
+	assert.Nil(t, r.faultAtEnd())
 	r.Schedule.Leaks = []wire.Leak{{Func: "shop.f.func2"}} // as a saved replay has it, after an edit
-	assert.Equal(t, "shop.f.func1 outlives the test: select at a_test.go:1", r.readFault().Message)
+	assert.Equal(t, "shop.f.func1 outlives the test: select at a_test.go:1", r.faultAtEnd().Message)
 }

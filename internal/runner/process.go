@@ -24,8 +24,8 @@ const (
 
 	// teardownTime is how long TestMain may take to clean up.
 	teardownTime = 5 * time.Second
-	// realTeardownTime is for one that has really set something up.
-	realTeardownTime = 2 * time.Minute
+	// realTeardownTime is that for one which has real things to take down: go test's usual limit.
+	realTeardownTime = 10 * time.Minute
 	// lastTeardowns is how long they all have together, once the run is interrupted.
 	lastTeardowns = 500 * time.Millisecond
 )
@@ -50,18 +50,17 @@ type Program struct {
 	Scratch    string          // a folder in which each worker gets its own
 	Timeout    time.Duration   // for starting, and for each request; 0 for none
 	files      *view.Snapshot  // what its files start from; nil for those that are there
+	setUp      *realSetUp      // set in mode Late
 	abandoned  <-chan struct{} // closed when no teardown is waited for any more
 
 	// NoView does without a private view, as on a system that can give none.
 	NoView    bool
 	unguarded bool
 
-	// IgnoresRaces silences the detector, so that a race cannot hide the failure that follows it.
-	IgnoresRaces bool
-	// SeeksRace, if set, tells a race that counts as a run's fault even if others come before it.
-	SeeksRace func([]Access) bool
 	// Completes, if set, has the last word on each result, as the maker of invented calls does on their faults.
 	Completes func(*Result)
+	// Gentle workers get only the processor time that nothing else wants.
+	Gentle bool
 
 	// Invented says that racehunt made up the tests' calls. They run in the worker's
 	// temporary folder, and never on Go's own scheduler.
@@ -173,14 +172,14 @@ func (w *Worker) launch() (err error) {
 	if !w.program.linger {
 		detector += " atexit_sleep_ms=0"
 	}
-	if w.program.IgnoresRaces {
-		detector += " report_bugs=0"
-	}
 	boot := wire.Boot{Date: int64(w.program.Date), Data: w.program.bootData, Loose: w.program.looseSeeds, Lists: w.program.lists,
 		Procs: w.program.Model.Procs, FirstModel: w.program.Model.First}
 	w.cmd.Env = append(w.cmd.Environ(), detector, wire.Env(w.program.Mode, fds[0], fds[1], fds[2], boot, w.program.ImportPath))
 	if err := w.startGuarded(temp); err != nil {
 		return err
+	}
+	if w.program.Gentle {
+		host.Yield(w.cmd.Process)
 	}
 	w.conn, w.Memory = wire.NewConn(w.pipes[1], w.pipes[0]), host.NewMeter(w.PID())
 	go func() {
@@ -296,13 +295,13 @@ func (w *Worker) Close() {
 }
 
 func (w *Worker) waitOrKill() {
-	limit := teardownTime
-	if w.program.Mode == wire.Late {
-		limit = realTeardownTime
+	abandoned, limit := w.program.abandoned, teardownTime
+	if w.program.HasRealSetUp() {
+		abandoned, limit = nil, realTeardownTime
 	}
 	select {
 	case <-w.exited:
-	case <-w.program.abandoned:
+	case <-abandoned:
 	case <-time.After(limit):
 	}
 	w.kill()

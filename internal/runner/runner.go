@@ -41,6 +41,8 @@ type Schedule struct {
 
 	// Leaks are those that count as a failure, from that many goroutines on.
 	Leaks []wire.Leak `json:",omitempty"`
+	// Beside holds the keys of other faults that it is known to have. None of them is its result's Fault.
+	Beside []string `json:",omitempty"`
 }
 
 // With returns s as a script of the given choices.
@@ -58,6 +60,9 @@ func (s Schedule) WithoutWarmUp() Schedule {
 // A Result is what one schedule did.
 type Result struct {
 	wire.Run
+	// Fault is the one of its Faults that the result is about: the first, unless
+	// the schedule or About sets that aside. It is nil if there is none.
+	Fault *wire.Fault
 	// Schedule repeats this run: its choices are those that were really made, in order.
 	Schedule Schedule
 	Stacks   [][]wire.Frame // by id; 0 is the empty stack
@@ -66,6 +71,8 @@ type Result struct {
 	// Crashed is set if the process died. Then there is no trace, and choices
 	// are known only if the plan asked for a Journal.
 	Crashed bool
+
+	printed string // the Output, with the reports of every race
 }
 
 // Passed reports whether the schedule ran to its end, and nothing went wrong.
@@ -88,7 +95,6 @@ const (
 )
 
 // CanGoBlind reports whether the test's workers can do without the race detector.
-// Invented calls differ each time, and two that race need show no new order.
 func (t Test) CanGoBlind() bool {
 	return runtime.GOARCH == "amd64" && t.Mode == wire.Controlled && !t.Invented
 }
@@ -99,11 +105,10 @@ type Runner struct {
 	Test
 	// Started, if set, is told of each new process before it runs anything.
 	Started func(pid int)
-	// Unfinished is the output of the latest request that ended in an error.
-	Unfinished string
 
 	worker  *Worker
 	serves  sched.Scope     // what the process is warm for
+	hurry   int64           // and as its warm-up had it
 	history []*wire.Request // what the latest process has been asked
 }
 
@@ -127,10 +132,6 @@ func (r *Runner) Run(ctx context.Context, s Schedule, detail Detail) (*Result, e
 		request.Params = append(request.Params, wire.Column{Name: probe.Experiment, Values: []int{1}})
 	}
 	_, result, err := r.do(ctx, request, func(int) Schedule { return s })
-	if err == nil && s.Plan.PassOver > 0 && result.Passed() && result.Failures > 0 {
-		s.Plan.PassOver = result.Failures - 1 // it has fewer failures than it once had, but it is no pass
-		return r.Fresh(ctx, s, detail)
-	}
 	return result, err
 }
 
@@ -179,13 +180,21 @@ func ScheduleOf(batch *wire.Request, n int) Schedule {
 }
 
 func (r *Runner) do(ctx context.Context, request *wire.Request, nth func(int) Schedule) (*wire.Reply, *Result, error) {
+	defer r.lock()()
+	if err := ctx.Err(); err != nil {
+		return nil, nil, err
+	}
+	ctx, done := r.sparing(ctx, request)
+	defer done()
 	if err := r.prepare(ctx, request); err != nil {
+		if crash, ok := errors.AsType[*Crash](err); ok && request.Plan.Boot != 0 {
+			return &wire.Reply{}, crashedAtBoot(nth(0), crash), nil
+		}
 		return nil, nil, err
 	}
 	reply, err := r.send(ctx, request)
 	if err != nil {
-		r.Unfinished = r.worker.Output(0)
-		r.Close()
+		r.close()
 		if crash, ok := errors.AsType[*Crash](err); ok && len(request.Indexes) <= 1 {
 			return &wire.Reply{}, Crashed(nth(0), crash), nil
 		}
@@ -194,21 +203,19 @@ func (r *Runner) do(ctx context.Context, request *wire.Request, nth func(int) Sc
 	var result *Result
 	if run := reply.Run; run != nil {
 		result = &Result{Run: *run, Schedule: nth(reply.Passed.Schedules).With(run.Choices), Stacks: r.worker.Stacks, Std: r.worker.Std}
-		if request.Trace || !result.Passed() || request.Scope.Whole {
-			result.Output = r.withSoughtRace(withoutRaces(r.worker.Output(run.OutputFrom), run.RacesPassed), result.Std)
+		if request.Trace || len(run.Faults) > 0 || run.End != sched.Finished || request.Scope.Whole {
+			result.printed = withoutRaces(r.worker.Output(run.OutputFrom), func(nth int) bool { return nth < run.RacesAtBoot })
 		}
 		if request.Plan.Journal {
-			result.Output = nativeJournal.ReplaceAllString(journal.ReplaceAllString(result.Output, ""), "")
+			result.printed = nativeJournal.ReplaceAllString(journal.ReplaceAllString(result.printed, ""), "")
 		}
 		result.numberObjects()
-		result.Fault = result.readFault()
-		if r.Completes != nil {
-			r.Completes(result)
-		}
+		result.readFaults()
+		result.complete(r.Completes)
 	}
 	// A cold schedule is a warm-up only if it was meant as one.
 	if reply.Retire || request.Plan.Cold && !request.Adopt {
-		r.Close()
+		r.close()
 	}
 	return reply, result, nil
 }
@@ -220,17 +227,19 @@ var ErrWarmUp = errors.New("the test does not get through its warm-up")
 func (r *Runner) prepare(ctx context.Context, request *wire.Request) error {
 	cold := request.Plan.Cold || request.Scope.Whole
 	program := r.programFor(request)
-	if cold || !reflect.DeepEqual(r.serves, request.Scope) || r.worker != nil && !r.worker.program.startsLike(program) {
-		r.Close()
+	fits := reflect.DeepEqual(r.serves, request.Scope) && r.hurry == request.Plan.Hurry
+	if cold || !fits || r.worker != nil && !r.worker.program.startsLike(program) {
+		r.close()
 	}
 	if r.worker != nil {
 		return nil
 	}
+	r.makeRoom()
 	worker, err := Start(ctx, program)
 	if err != nil {
 		return err
 	}
-	r.worker, r.serves, r.history = worker, request.Scope, nil
+	r.worker, r.serves, r.hurry, r.history = worker, request.Scope, request.Plan.Hurry, nil
 	if r.Started != nil {
 		r.Started(r.worker.PID())
 	}
@@ -257,7 +266,7 @@ func (r *Runner) prepare(ctx context.Context, request *wire.Request) error {
 func (r *Runner) programFor(request *wire.Request) Program {
 	program := r.Program
 	program.Date = cmp.Or(Date(request.Plan.Date), program.Date)
-	program.Model = program.Model.with(request.Plan.Limits)
+	program.Model, program.bootData = program.Model.with(request.Plan.Limits), request.Plan.Boot
 	return program
 }
 
@@ -268,7 +277,7 @@ func (r *Runner) rehearse(ctx context.Context, request *wire.Request) error {
 		err = ErrWarmUp
 	}
 	if err != nil {
-		r.Close()
+		r.close()
 	}
 	return err
 }
@@ -289,8 +298,9 @@ func (r *Runner) send(ctx context.Context, request *wire.Request) (*wire.Reply, 
 // process then, which also returns what the race detector keeps of each goroutine.
 const maxHistory = 64
 
-// Worn reports whether the process has run as much as History can hold, or has grown too large.
-func (r *Runner) Worn() bool {
+// Spent reports whether the process has run as much as History can hold, or has grown too large.
+func (r *Runner) Spent() bool {
+	defer r.lock()()
 	return len(r.history) >= maxHistory || r.worker != nil && r.worker.Memory.Bloated()
 }
 
@@ -302,6 +312,11 @@ func (r *Runner) History() History { return slices.Clip(r.history) }
 
 // Relive repeats h in a new process, and reports whether its end went wrong.
 func (r *Runner) Relive(ctx context.Context, h History) (failed bool, err error) {
+	defer r.lock()()
+	r.makeRoom()
+	r.close()
+	ctx, done := r.sparing(ctx, &wire.Request{})
+	defer done()
 	w, err := Start(ctx, r.Program)
 	if err != nil {
 		return false, err
@@ -312,13 +327,18 @@ func (r *Runner) Relive(ctx context.Context, h History) (failed bool, err error)
 		if _, died := errors.AsType[*Crash](err); died || err != nil {
 			return died, ctx.Err()
 		}
-		failed = reply.Run != nil && (reply.Run.Fault != nil || reply.Run.End != sched.Finished)
+		failed = reply.Run != nil && (len(reply.Run.Faults) > 0 || reply.Run.End != sched.Finished)
 	}
 	return failed, nil
 }
 
 // Close ends the process. The Runner starts another if it is used again.
 func (r *Runner) Close() {
+	defer r.lock()()
+	r.close()
+}
+
+func (r *Runner) close() {
 	if r.worker != nil {
 		r.worker.Close()
 		r.worker = nil

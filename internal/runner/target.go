@@ -53,7 +53,7 @@ func (t *Target) Named(name string) *Target {
 type Suite struct {
 	*Target
 	wire.Hello
-	// Broken says that the binary ends, and badly, before it runs any test.
+	// Broken says that no worker gets as far as naming the tests. Uncontrolled says why.
 	Broken bool
 }
 
@@ -73,6 +73,8 @@ type Flags struct {
 	Timeout        time.Duration
 	Args           []string
 	Native         bool
+	// RepeatSetup lets an init or TestMain with real effects run many times.
+	RepeatSetup bool
 	// RealProofs lets a proof run unguarded, if it cannot run in a private view.
 	RealProofs bool `json:"-"`
 	Date       Date // not go test's; zero for today
@@ -152,6 +154,15 @@ func (b *Builder) watch(toolchain *build.Toolchain, pkg build.Package) (done fun
 
 // Suite builds a package. Its tests are those that the flags select.
 func (b *Builder) Suite(ctx context.Context, toolchain *build.Toolchain, pkg build.Package) (*Suite, error) {
+	suite, err := b.Compile(ctx, toolchain, pkg)
+	if err != nil {
+		return nil, err
+	}
+	return suite, suite.Greet(ctx)
+}
+
+// Compile is the half of Suite that runs none of the package's code. Greet is the other.
+func (b *Builder) Compile(ctx context.Context, toolchain *build.Toolchain, pkg build.Package) (*Suite, error) {
 	dir, err := os.MkdirTemp(b.scratch.Dir, "bin")
 	if err != nil {
 		return nil, err
@@ -167,15 +178,22 @@ func (b *Builder) Suite(ctx context.Context, toolchain *build.Toolchain, pkg bui
 	}
 	program := b.program(ctx, pkg, binary, append(args, b.Args...)...)
 	program.Model.Timeout = b.Timeout
-	suite := &Suite{Target: &Target{Package: pkg, Test: Test{Program: program}, Flags: b.Flags}}
-	return suite, suite.greet(ctx)
+	return &Suite{Target: &Target{Package: pkg, Test: Test{Program: program}, Flags: b.Flags}}, nil
 }
 
 var refusedFlag = regexp.MustCompile(`(?m)^(flag provided but not defined|flag needs an argument|invalid (boolean )?value ".*" for|bad flag syntax|testing: invalid).*`)
 
-// greet starts a worker to learn its tests. If init or TestMain cannot run under
-// control, it changes the program to take control only after them.
-func (s *Suite) greet(ctx context.Context) error {
+// RefusedFlag returns an error if a test binary's output says that it does not take one of its flags.
+func RefusedFlag(output string) error {
+	if complaint := refusedFlag.FindString(output); complaint != "" {
+		return errors.New(complaint + "; neither racehunt nor this package's tests take that")
+	}
+	return nil
+}
+
+// Greet starts a worker to learn its tests. If init or TestMain cannot run under
+// control, and may be repeated, it changes the program to take control only after them.
+func (s *Suite) Greet(ctx context.Context) error {
 	program, uncontrolled := &s.Test.Program, ""
 	program.lists = true
 	defer func() { program.lists = false }()
@@ -184,20 +202,28 @@ func (s *Suite) greet(ctx context.Context) error {
 	if crashed && crash.Clean() { // TestMain chose to run nothing
 		return nil
 	}
-	if crashed && program.Mode != wire.Native {
+	if crashed && RefusedFlag(crash.Output) != nil {
+		return RefusedFlag(crash.Output)
+	}
+	if crashed {
 		why, ok := crash.GaveUp()
 		if !ok {
 			why = "fails under control"
 		}
-		uncontrolled, program.Mode = "init or TestMain "+why+", and leaves goroutines running", wire.Late
+		if !s.Flags.RepeatSetup || program.Mode == wire.Native {
+			s.Uncontrolled = "init or TestMain " + why + "; -repeat-setup lets the hunt run them for real, many times"
+			s.Broken = true
+			return nil
+		}
+		uncontrolled = "init or TestMain " + why + ", and leaves goroutines running"
+		program.Mode, program.setUp = wire.Late, &realSetUp{}
+		ctx = context.WithoutCancel(ctx) // a set-up that has begun gets its teardown
 		w, err = Start(ctx, *program)
 		crash, crashed = errors.AsType[*Crash](err)
 	}
 	switch {
 	case crashed && crash.Clean():
 		return nil
-	case crashed && refusedFlag.MatchString(crash.Output):
-		return errors.New(refusedFlag.FindString(crash.Output) + "; neither racehunt nor this package's tests take that")
 	case crashed:
 		s.Broken, s.Uncontrolled = true, "the test binary ends before it runs any test"
 		return nil

@@ -36,7 +36,6 @@ const (
 	// many times what Go's own clock would have needed.
 	overdueAfter = 2e9
 	overdueRatio = 4
-	longestPaced = 10e9
 
 	// go test's default timeout, and enough firings to tell a loop from a long sleep.
 	stuckAfter   = 10 * 60 * 1e9
@@ -73,7 +72,6 @@ type clock struct {
 	woken       *Task // by the latest clock step
 	interrupted *Task
 	awaited     *Timer // the next to fire, when real time last passed
-	paced       *Test  // the latest
 }
 
 // Now returns the time without moving it.
@@ -234,25 +232,9 @@ func (s *Scheduler) RealTimePassed(ns int64) {
 	default:
 		return
 	}
-	overdue := s.plan.Impatient && s.drainFrom == 0 && c.realBusy > max(patience, overdueRatio*owed)
-	switch test := s.busyTest(); {
-	case s.pacing() && c.realBusy < longestPaced:
-		c.now += ns
-	case overdue && s.plan.Paces && test != nil && c.realBusy < longestPaced:
-		test.Paced, c.paced, c.now = true, test, c.now+c.realBusy/overdueRatio
-	case overdue:
+	if s.plan.Impatient && s.drainFrom == 0 && c.realBusy > max(patience, overdueRatio*owed) {
 		s.Owed = owed
 	}
-}
-
-func (s *Scheduler) pacing() bool { return s.clock.paced != nil && !s.clock.paced.State.Over() }
-
-// busyTest returns the running goroutine's test, or the one that runs if that has ended.
-func (s *Scheduler) busyTest() *Test {
-	if t := s.last.Test; t != nil && t.State == Started {
-		return t
-	}
-	return s.running()
 }
 
 func (s *Scheduler) hurried() bool { return s.BusyTime < s.plan.Hurry }

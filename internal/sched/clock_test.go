@@ -196,25 +196,3 @@ func TestOnlyTheFirstChangesToFoldersAreSlow(t *testing.T) {
 	}
 	assert.Less(t, s.Passed(), int64(25*time.Millisecond))
 }
-
-func TestAPacedTestSeesItsTimerOnceItIsOverdue(t *testing.T) {
-	var s Scheduler
-	p := plan(Scripted, 0)
-	p.Impatient, p.Paces = true, true
-	start(&s, p)
-	test := s.BeginTest("TestStress", nil, 0)
-	set(&s, 700*ms)
-	ticks := 0
-	for ; !s.HasDue(); ticks++ {
-		require.Less(t, ticks, 100)
-		s.RealTimePassed(250 * ms)
-	}
-	assert.Equal(t, 12, ticks, "four times the timer's length, rounded up")
-	assert.True(t, test.Paced)
-	assert.Zero(t, s.Owed)
-
-	s.Fail(Failure{Kind: Assert, Test: test})
-	assert.Empty(t, s.Failure.Kind, "the leap may have caused it")
-	assert.Nil(t, s.Step(s.last, Point{Op: OpStore}))
-	assert.Equal(t, Overdue, s.End)
-}

@@ -24,95 +24,82 @@ type Failure struct {
 	Test    *Test
 	Stack   uint32
 
-	mark int // its place in the records, counted from 1
+	Record int // its place in the records, counted from 1; 0 if they lack it
+
+	key uint64 // equal for repeats within a schedule
 }
 
 // linger is how long a process under the race detector outlives a passing run.
 const linger = 1e9
 
-// maxFailures is how many different failures of one schedule are told apart.
-const maxFailures = 16
-
-// failures are those of one schedule. A race is noted where nothing may be allocated.
-type failures struct {
-	keys  [maxFailures]uint64
-	fatal bool // the latest was a panic or worse, and what follows is its doing
-}
+// maxFailures is how many different failures of one schedule are kept.
+const maxFailures = 64
 
 // Counts reports whether Fail has any use for a failure of this kind in this test.
 func (s *Scheduler) Counts(kind Kind, test *Test) bool {
-	switch {
-	case s.Late():
-		return false
-	case kind == Assert && s.plan.Blame != "" && !test.within(s.plan.Blame):
+	if s.Late() || len(s.Failures) == maxFailures {
 		return false
 	}
-	// Invariants are checked at every step, which only the failure that stands is worth.
-	return s.wouldStand(kind) || kind != Invariant && !s.failures.fatal && s.Failures < maxFailures
-}
-
-// The first failure stands, except that a check which failed after a stall gives
-// way to worse: a test that merely timed out must not hide the crash behind it.
-func (s *Scheduler) wouldStand(kind Kind) bool {
-	return s.Failure.Kind == "" || s.Failure.Kind == Assert && s.stalledBeforeFailure && kind != Assert
-}
-
-// tally counts f, and reports whether it is a new failure that the plan does not pass over.
-func (s *Scheduler) tally(f Failure) bool {
-	if s.Failures > 0 && f.Kind == Assert && (f.Stack == 0 || f.Test == nil) {
-		return false // a test's or TestMain's verdict on what went before
-	}
-	var place uint64
-	for _, name := range [...]string{string(f.Kind), f.Rule} {
-		for i := range len(name) {
-			place = Mix(place, uint64(name[i]))
-		}
-	}
-	if f.Stack != 0 && f.Kind != Invariant {
-		for _, pc := range s.Stacks[f.Stack-1] {
-			place = Mix(place, uint64(pc))
-		}
-	}
-	key := place
-	if f.Kind == Race { // it has no stack, but the detector reports none twice
-		key = Mix(place, uint64(s.Failures))
-	}
-	for _, known := range s.failures.keys[:s.Failures] {
-		if known == key {
+	for i := range s.Failures {
+		switch earlier := &s.Failures[i]; {
+		case earlier.Kind == Panic || earlier.Kind == Livelock: // what follows is its doing
+			return false
+		case kind == Invariant && earlier.Kind == Invariant && earlier.Test == test: // it stays broken
 			return false
 		}
 	}
-	if s.Failures == maxFailures {
-		return true
+	return true
+}
+
+// Fail records f, unless it repeats an earlier failure or only passes it on.
+func (s *Scheduler) Fail(f Failure) {
+	if !s.Counts(f.Kind, f.Test) || s.passesOn(f) {
+		return
 	}
-	s.failures.keys[s.Failures], s.failures.fatal = key, f.Kind == Panic || f.Kind == Livelock
-	s.Failures, s.FailureSet = s.Failures+1, Mix(s.FailureSet, place)
-	if s.Failures > s.plan.PassOver || s.failures.fatal {
-		return true
+	f.key = s.keyOf(f)
+	for i := range s.Failures {
+		if s.Failures[i].key == f.key && f.Kind != Race { // the detector reports none twice
+			return
+		}
 	}
-	if f.Kind == Race {
-		s.RacesPassed++
+	s.mark(MarkFail, 0, Point{Stack: f.Stack})
+	if f.Record = 0; !s.Truncated {
+		f.Record = len(s.Records)
+	}
+	// A race is noted where nothing may be allocated, so Begin has made room.
+	n := len(s.Failures)
+	s.Failures = s.Failures[:n+1]
+	s.Failures[n], s.FailureSet = f, Mix(s.FailureSet, f.key)
+}
+
+// passesOn reports whether f is only a test's or TestMain's verdict on what went before.
+func (s *Scheduler) passesOn(f Failure) bool {
+	if f.Kind != Assert || f.Stack != 0 && f.Test != nil {
+		return false
+	}
+	for i := range s.Failures {
+		if f.Test == nil || s.Failures[i].Test.within(f.Test.Name) {
+			return true
+		}
 	}
 	return false
 }
 
-// Fail records f, if it is the failure that stands.
-func (s *Scheduler) Fail(f Failure) {
-	if s.pacing() && f.Kind != Race { // the clock's leaps may be to blame, so the test is Overdue after all
-		s.Owed = max(s.Owed, 1)
-		return
+func (s *Scheduler) keyOf(f Failure) (key uint64) {
+	if f.Test != nil {
+		key = f.Test.key
 	}
-	if !s.Counts(f.Kind, f.Test) || !s.tally(f) || !s.wouldStand(f.Kind) {
-		return
+	for _, name := range [...]string{string(f.Kind), f.Rule} {
+		for i := range len(name) {
+			key = Mix(key, uint64(name[i]))
+		}
 	}
-	if earlier := s.Failure.mark; earlier > 0 {
-		s.Records[earlier-1].Op = MarkTouch // of no object, which says nothing
+	if f.Stack != 0 && f.Kind != Invariant {
+		for _, pc := range s.Stacks[f.Stack-1] {
+			key = Mix(key, uint64(pc))
+		}
 	}
-	s.mark(MarkFail, 0, Point{Stack: f.Stack})
-	if !s.Truncated {
-		f.mark = len(s.Records)
-	}
-	s.Failure, s.stalledBeforeFailure = f, s.Stall > 0
+	return key
 }
 
 // Abort ends the schedule because the running goroutine cannot go on.
@@ -121,13 +108,16 @@ func (s *Scheduler) Abort(end End) { s.stop(end) }
 // Late reports whether nothing counts any more: the process would have exited,
 // or the schedule has been given up.
 func (s *Scheduler) Late() bool {
-	return s.Escape.Text != "" || s.Owed > 0 && s.pacing() || s.drainFrom > 0 && s.clock.now-s.endedAt > linger
+	return s.Escape.Text != "" || s.drainFrom > 0 && s.clock.now-s.endedAt > linger
 }
 
 // Leave gives the schedule up because it met something that cannot be
 // controlled. It may go on a little, to clean up, but nothing in it counts.
 // What wakes only after the tests are over costs them nothing.
 func (s *Scheduler) Leave(why Escape) {
+	if t := s.last.Test; s.Escape.Text != "" && t.runsInParallel() && t.Left == "" {
+		t.Left = why.Text
+	}
 	if s.Escape.Text != "" || s.drainFrom > 0 && s.woke {
 		return
 	}

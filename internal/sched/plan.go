@@ -48,7 +48,6 @@ type Limits struct {
 	Drain    int   // how many timers may fire to let goroutines finish after the test
 	Hurry    int64 `json:",omitempty"` // time, in ns, that the test is known to spend in busy loops
 	Spin     int64 `json:",omitempty"` // real time, in ns, that a goroutine may compute without a step; 0 for the default
-	PassOver int   `json:",omitempty"` // how many of its first failures do not count
 	// Jitter varies which earlier accesses of memory the race detector forgets. It changes no step.
 	Jitter int `json:",omitempty"`
 
@@ -57,6 +56,8 @@ type Limits struct {
 	// ShortReads lets any read from a socket be short, as on a real network.
 	ShortReads bool `json:",omitempty"`
 
+	// Boot, if set, seeds the order of goroutines and the chances in init and TestMain.
+	Boot uint64 `json:",omitempty"`
 	// Date, in seconds since 1970, is when the process starts, if that is not the run's own date.
 	Date int64 `json:",omitempty"`
 	// FixedPhase keeps the data seed from shifting the wall clock within the second.
@@ -84,8 +85,6 @@ type Plan struct {
 	Choices []Choice `json:",omitempty"`
 	Order   *Order   `json:",omitempty"` // steers it further
 
-	// Blame, if set, is the only test whose failed checks count, with its subtests.
-	Blame string `json:",omitempty"`
 	// Exits says that the process ends with the schedule, so nothing is waited for past that.
 	Exits bool `json:",omitempty"`
 	// TestTime, if set, is how much real time, in ns, one test may take.
@@ -95,8 +94,6 @@ type Plan struct {
 	// Impatient lets real time end the schedule as Overdue, so that it can be
 	// run again with more Hurry.
 	Impatient bool `json:",omitempty"`
-	// Paces has the clock keep pace with real time for the rest of such a test instead, which cannot be replayed.
-	Paces bool `json:",omitempty"`
 
 	// Cold marks a process's first schedule. In later ones a global sync.Once
 	// is a single step, so that it makes no difference who used it first.

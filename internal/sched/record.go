@@ -67,8 +67,8 @@ const (
 // An Outcome is what one schedule did. Its slices are reused by the next.
 type Outcome struct {
 	Measures
-	Failure Failure
-	Stopper *Test // the test that kept the schedule from finishing, if one did
+	Failures []Failure // each different one, in order
+	Stopper  *Test     // the test that kept the schedule from finishing, if one did
 
 	Choices []Choice
 	Records []Record
@@ -84,11 +84,12 @@ type Measures struct {
 	Escape  Escape   // why it Escaped
 	Hints   []Remark // things it did that may not repeat
 	Watched bool     // an invariant looked at the program between its steps
-	Solo    bool     // it used something that all workers share, such as a fixed path
 
-	Failures    int    // how many different ones it had, whether or not they counted
-	FailureSet  uint64 // a hash of them
-	RacesPassed int    // how many of those that Limits.PassOver covers were races
+	FailureSet uint64 // a hash of its failures
+
+	// Only the usual policy and scripts count these:
+	Chances int // how often the program's own code has used something that the seed decides
+	Draws   int // and how many of those were numbers from math/rand
 
 	Digest      uint64
 	Steps       int64

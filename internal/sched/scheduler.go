@@ -46,10 +46,7 @@ type Scheduler struct {
 	endedAt   int64 // and the time
 	woke      bool  // a timer has been waited for since
 
-	stalledBeforeFailure bool
-	failures             failures
 	rareSizes, rareItems rarity
-	doubts               []doubt
 	drawSites            []uint32 // that the trace has a MarkDraw for
 }
 
@@ -77,12 +74,12 @@ func (s *Scheduler) Begin(p *Plan) {
 		}
 	}
 	if s.directory == nil {
-		s.directory = new(directory)
+		s.directory, s.Failures = new(directory), make([]Failure, 0, maxFailures)
 	}
 	s.directory.clear()
 	*s = Scheduler{
 		directory: s.directory,
-		Outcome:   Outcome{Choices: s.Choices[:0], Records: s.Records[:0], Tasks: s.Tasks[:0], Tests: s.Tests[:0]},
+		Outcome:   Outcome{Failures: s.Failures[:0], Choices: s.Choices[:0], Records: s.Records[:0], Tasks: s.Tasks[:0], Tests: s.Tests[:0]},
 		Clock:     Task{Key: ClockKey},
 		plan:      p, epoch: s.epoch + 1, rand: Rand(p.Seed), turns: Rand(Mix(p.Data, 1)),
 		ready:     readySet{all: s.ready.all, heap: s.ready.heap[:0], ranked: p.Strategy > Random},
@@ -170,6 +167,7 @@ func (s *Scheduler) Spawn(at Point, by *Timer) *Task {
 		parent.children++
 		t.Key, t.InOnce = Mix(parent.Key, uint64(parent.children)), parent.InOnce
 		test.vary()
+		test.startsGoroutine()
 		s.clock.newWork()
 	}
 	s.enrol(t, parent)
@@ -248,7 +246,6 @@ func (s *Scheduler) Pause(t *Task) {
 
 func (s *Scheduler) stop(end End) {
 	s.End = end
-	s.confirmDoubt()
 	switch {
 	case s.Escape.Text != "":
 		s.End = Escaped

@@ -65,7 +65,7 @@ func (s *Scheduler) Mishap() *Mishap { return &s.stage.mishap }
 // ended the process, so the others are frozen before they meet what it has left.
 func (s *Scheduler) Crash(f Failure) {
 	if first := &s.stage.mishap.Crash; first.Kind == "" {
-		f.mark = len(s.Records)
+		f.Record = len(s.Records)
 		*first = f
 	}
 	for t := s.living; t != nil; t = t.after {
@@ -86,7 +86,7 @@ func (s *Scheduler) Convict(f Failure) {
 	}
 	keep := s.stage.records
 	if crash := s.stage.witnessed.Crash; f.Kind == Panic {
-		f, keep = crash, crash.mark
+		f, keep = crash, crash.Record
 	}
 	if !s.Truncated {
 		s.Records = s.Records[:keep]

@@ -22,12 +22,12 @@ type Test struct {
 	Parent   int32  `json:",omitempty"` // its place in Outcome.Tests, counted from 1; 0 at the top
 	Task     int32  `json:",omitempty"` // the Index of its own goroutine
 	State    TestState
-	Steps    int64 `json:",omitempty"` // without those of its subtests
-	Ended    int64 `json:",omitempty"` // how far the clock had moved by then
-	Parallel bool  `json:",omitempty"`
-	Varies   bool  `json:",omitempty"` // another schedule could make it go otherwise
-	Solo     bool  `json:",omitempty"` // as in Measures
-	Paced    bool  `json:",omitempty"` // see Plan.Paces
+	Steps    int64  `json:",omitempty"` // without those of its subtests
+	Ended    int64  `json:",omitempty"` // how far the clock had moved by then
+	Parallel bool   `json:",omitempty"`
+	Varies   bool   `json:",omitempty"` // another schedule could make it go otherwise
+	Left     string `json:",omitempty"` // the escape of a parallel one, after another had ended the schedule
+	Spawns   bool   `json:",omitempty"` // it or a subtest has started a goroutine
 
 	place  int32
 	parent *Test
@@ -85,17 +85,24 @@ type progress struct {
 // decides, such as a random number.
 func (s *Scheduler) Vary() { s.last.Test.vary() }
 
-func (t *Test) vary() {
-	for ; t != nil && !t.Varies; t = t.parent {
-		t.Varies = true
+// Chance is Vary for what the program's own code has asked for.
+func (s *Scheduler) Chance(draw bool) {
+	s.Vary()
+	s.Chances++
+	if draw {
+		s.Draws++
 	}
 }
 
-// UsesShared notes that the running goroutine has used something that other workers can reach.
-func (s *Scheduler) UsesShared() {
-	s.Solo = true
-	for t := s.last.Test; t != nil; t = t.parent {
-		t.Solo = true
+func (t *Test) startsGoroutine() {
+	for ; t != nil && !t.Spawns; t = t.parent {
+		t.Spawns = true
+	}
+}
+
+func (t *Test) vary() {
+	for ; t != nil && !t.Varies; t = t.parent {
+		t.Varies = true
 	}
 }
 
@@ -130,6 +137,15 @@ func (t *Test) Place() int32 {
 func (t *Test) within(name string) bool {
 	for ; t != nil; t = t.parent {
 		if t.Name == name {
+			return true
+		}
+	}
+	return false
+}
+
+func (t *Test) runsInParallel() bool {
+	for ; t != nil; t = t.parent {
+		if t.Parallel {
 			return true
 		}
 	}

@@ -16,56 +16,44 @@ import (
 // that schedule, a new process goes on with the tests that remain, and so on:
 // the census is then in several pieces, and only the first is as go test runs.
 type Census struct {
+	Done    bool
 	Entries []*Entry // in the order in which they began
 	Pieces  int
 	Passed  bool // in one piece
 	Varies  bool
-	Solo    bool
-	Outside string        // why the package cannot be controlled as a whole, if no one test is to blame
 	Slept   time.Duration // on the virtual clock
-	Busy    time.Duration // the part of that which passed in busy loops
+	Busy    time.Duration // the part of that which passes in busy loops
 	Took    time.Duration
-	Output  string `json:"-"`
-
-	Failures []*judge.Finding // as they were seen, before any judging
 
 	byName map[string]*Entry
 }
 
 // An Entry is one test or subtest.
 type Entry struct {
-	Name                   string
-	State                  sched.TestState
-	Steps                  int64 // with those of its subtests
-	Parallel, Varies, Solo bool
-	Ended                  time.Duration // on the virtual clock
-	InFirstPiece           bool
-	Stop                   Stop
-	Outsider               *Outsider `json:",omitempty"` // if Stop is Escapes
+	Name                     string
+	State                    sched.TestState
+	Steps                    int64 // with those of its subtests
+	Parallel, Varies, Spawns bool
+	Ended                    time.Duration // on the virtual clock
+	Stop                     Stop
+	Why                      string `json:",omitempty"` // if Stop is Escapes
 
 	parent   *Entry
 	subtests []*Entry
 }
 
-// A Stop is the way in which a test ended its piece, or would end any other schedule of the package.
+// A Stop is the way in which a test ended its piece.
 type Stop int
 
 // The ways.
 const (
-	GoesOn  Stop = iota // it did not
-	Escapes             // it met something that cannot be controlled
-	Toils               // it needs hurrying, or more steps than a schedule may take
-	Dies                // it panicked or hung
-	Dawdles             // it took too large a share of the run's time
-	Paced               // only real time ended its busy loops
+	GoesOn     Stop = iota // it did not
+	Escapes                // it met something that cannot be controlled
+	NeedsHurry             // it waits for a timer in a busy loop
+	KeepsBusy              // it computes or takes steps past the limit
+	Dies                   // it panicked or hung
+	TakesLong              // it took too large a share of the run's time
 )
-
-// An Outsider is a test that cannot be controlled.
-type Outsider struct {
-	Name   string
-	Why    string // it starts with "it"
-	Remote bool   // it reaches another host or a real server
-}
 
 const (
 	// With a time limit, the census gets a third of it, and any one test a fiftieth.
@@ -110,114 +98,131 @@ func (c *Census) names(fits func(*Entry) bool) (names []string) {
 	return names
 }
 
-// survey runs the next piece of the census.
-func (s *Search) survey(ctx context.Context, budget Budget) error {
-	if s.Census == nil {
-		s.Census = &Census{}
+// TakeCensus runs the next piece of c, in a run that has until end, unless that is zero.
+// Its failures go into the ledger, for the search of their test to have judged.
+func (p *Package) TakeCensus(ctx context.Context, c *Census, options Options, end time.Time) error {
+	if p.Suite.Uncontrolled != "" || p.Suite.Flags.Native {
+		c.Done = true
+		return nil
 	}
-	c, started := s.Census, time.Now()
-	schedule := runner.Schedule{Scope: s.Scope, Plan: runner.WarmUp(0)}
-	schedule.Plan.Drain, schedule.Plan.Impatient, schedule.Plan.Paces = judge.LongDrain, true, true
-	schedule.Scope.Without = c.names(func(e *Entry) bool {
-		return (e.State.Over() || e.Stop != GoesOn) && (e.parent == nil || !e.parent.State.Over() || e.parent.Stop == GoesOn && e.Stop != GoesOn)
-	})
+	started := time.Now()
+	schedule := runner.Schedule{Scope: p.Suite.Flags.Scope(), Plan: runner.WarmUp(0)}
+	schedule.Scope.Without, schedule.Plan.Drain, schedule.Plan.Impatient = c.names((*Entry).leftOut), judge.LongDrain, true
 	var allowed time.Duration
-	if !budget.End.IsZero() {
-		whole := time.Until(budget.End) + c.Took
+	if !end.IsZero() {
+		whole := time.Until(end) + c.Took
 		allowed = whole / censusShare
 		schedule.Plan.TestTime, schedule.Plan.RunTime = int64(max(whole/testShare, leastTestTime)), int64(max(allowed-c.Took, 1))
 	}
-	limited, cancel := budget.within(ctx)
-	defer cancel()
-	defer s.Close()
-	result, err := s.runner(0).Run(limited, schedule, runner.Verdict)
+	lab := &runner.Runner{Test: p.Suite.Test}
+	defer lab.Close()
+	result, err := lab.Run(ctx, schedule, runner.Verdict)
 	if err == nil && result.Crashed {
 		schedule.Plan.Journal = true // to learn which test it was
-		result, err = s.runner(0).Run(limited, schedule, runner.Verdict)
+		if again, _ := lab.Run(ctx, schedule, runner.Verdict); again != nil && again.Crashed {
+			result = again
+		}
 	}
 	if err != nil {
-		s.setAsidePrinted(s.runner(0).Unfinished)
-		return cutOff(ctx, err)
+		return err
 	}
 	c.add(result)
-	c.noteFailures(result)
+	p.enterFailures(result, options)
 	c.Took += time.Since(started)
-	s.Done = result.End == sched.Finished || result.Stopper == "" || allowed > 0 && c.Took > allowed || c.Pieces >= maxPieces
-	return s.advanced(nil)
+	outOfTime := allowed > 0 && c.Took > allowed
+	c.Done = result.End == sched.Finished || result.Stopper == "" || outOfTime || c.Pieces >= maxPieces
+	return nil
+}
+
+// leftOut reports whether the next piece can do without e.
+func (e *Entry) leftOut() bool {
+	if !e.State.Over() && !e.stops() {
+		return false
+	}
+	return e.parent == nil || !e.parent.State.Over() || e.stops() && !e.parent.stops()
+}
+
+// enterFailures enters the first failure of each test in a piece. That test's own search
+// meets the others again. It also tells a long test from an endless one.
+func (p *Package) enterFailures(piece *runner.Result, options Options) {
+	entered := map[string]bool{}
+	for _, fault := range piece.Faults {
+		atLimit := fault.Kind == sched.Livelock && (piece.End == sched.Spun || piece.End == sched.OutOfSteps)
+		if entered[fault.Test] || atLimit && fault.Test != "" {
+			continue
+		}
+		entered[fault.Test] = true
+		owner := Unit{Role: OwnTest, Root: wire.TopLevel(fault.Test)}
+		if !slices.Contains(p.Suite.Tests, owner.Root) {
+			owner = Unit{Role: WholePackage}
+		}
+		p.Ledger.EnterOne(owner.Name(), judge.Case{Result: piece.About(fault), Number: 1, Usual: true, Foreign: options.Shard > 0})
+	}
 }
 
 // add takes in one piece.
 func (c *Census) add(r *runner.Result) {
 	c.Pieces++
 	c.Passed = c.Pieces == 1 && r.Passed()
-	c.Varies, c.Solo = c.Varies || r.Varies(), c.Solo || r.Solo
-	c.Output += r.Output
+	c.Varies = c.Varies || r.Varies()
 	for _, t := range r.Tests {
-		e := c.Entry(t.Name)
-		if e == nil {
-			e = &Entry{Name: t.Name, InFirstPiece: c.Pieces == 1}
-			c.insert(e)
-		}
-		e.Parallel, e.Varies, e.Solo = e.Parallel || t.Parallel, e.Varies || t.Varies, e.Solo || t.Solo
-		e.Ended = c.Slept + time.Duration(t.Ended)
-		e.InFirstPiece = e.InFirstPiece && (c.Pieces == 1 || e.State.Over())
-		// A name can come twice, by -count or from an external test package. The worst run stands.
-		if e.State != sched.Failed && (e.State != sched.Passed || t.State != sched.Skipped) {
-			e.State = t.State
-		}
-		if t.Paced {
-			e.Stop = Paced
-		}
-		for above := e; above != nil; above = above.parent {
-			above.Steps += t.Steps
-		}
+		c.addTest(t)
 	}
-	c.Slept, c.Busy = c.Slept+time.Duration(r.Elapsed), c.Busy+time.Duration(r.BusyTime)
-	if r.Fault != nil {
-		if e := c.Entry(r.Fault.Test); e != nil && !unending(r) && !c.pacedOnly(r.Fault) {
+	c.Slept += time.Duration(r.Elapsed)
+	c.Busy += time.Duration(max(r.BusyTime, r.Owed))
+	for _, fault := range r.Faults {
+		if e := c.Entry(fault.Test); e != nil && fault.Kind != sched.Livelock {
 			e.State = sched.Failed
 		}
 	}
-	c.blame(r)
+	if r.End == sched.Escaped {
+		for _, u := range escapesOf(r) {
+			if e := c.Entry(u.Name); e != nil {
+				e.Stop, e.Why = Escapes, u.Why
+			}
+		}
+	} else if e := c.Entry(r.Stopper); e != nil {
+		e.Stop = stopOf(r)
+	}
 }
 
-// pacedOnly reports whether a fault may be due to the leaps of a paced clock.
-func (c *Census) pacedOnly(f *wire.Fault) bool {
-	e := c.Entry(f.Test)
-	return e != nil && e.Stop == Paced && !e.State.Over() && f.Kind == sched.Deadlock
-}
-
-// blame records what stopped a piece, if anything did.
-func (c *Census) blame(r *runner.Result) {
-	e := c.Entry(r.Stopper)
+func (c *Census) addTest(t *sched.Test) {
+	e := c.Entry(t.Name)
 	if e == nil {
-		if r.End == sched.Escaped {
-			c.Outside = judge.Escape(r)
-		}
-		return
+		e = &Entry{Name: t.Name}
+		c.insert(e)
 	}
-	if e.Stop == Paced && r.End != sched.Escaped { // no schedule would end as this one did
-		return
+	e.Parallel = e.Parallel || t.Parallel
+	e.Varies = e.Varies || t.Varies
+	e.Spawns = e.Spawns || t.Spawns
+	e.Ended = c.Slept + time.Duration(t.Ended)
+	// A name can come twice, by -count or from an external test package. The worst run stands.
+	if e.State != sched.Failed && (e.State != sched.Passed || t.State != sched.Skipped) {
+		e.State = t.State
 	}
-	switch r.End {
-	case sched.Escaped:
-		e.Stop, e.Outsider = Escapes, &Outsider{e.Name, judge.Escape(r), r.Escape.Way == sched.Remote}
-	case sched.TooSlow:
-		e.Stop = Dawdles
-	case sched.Overdue, sched.Spun:
-		e.Stop = Toils
-	case sched.OutOfSteps:
-		e.Stop = Toils
-		if r.Polling && !r.TimerSet {
-			e.Stop = Dies
-		}
-	default:
-		e.Stop = Dies
+	for above := e; above != nil; above = above.parent {
+		above.Steps += t.Steps
 	}
 }
 
-// unschedulable reports whether e cannot be part of a schedule of the whole package.
-func (e *Entry) unschedulable() bool { return e.Stop == Escapes || e.Stop == Toils || e.Stop == Paced }
+func stopOf(r *runner.Result) Stop {
+	switch r.End {
+	case sched.TooSlow:
+		return TakesLong
+	case sched.Overdue:
+		return NeedsHurry
+	case sched.Spun, sched.OutOfSteps:
+		return KeepsBusy
+	}
+	return Dies
+}
+
+func (e *Entry) stops() bool { return e.Stop != GoesOn }
+
+// any reports whether e or one of its subtests, at any depth, fits.
+func (e *Entry) any(fits func(*Entry) bool) bool {
+	return fits(e) || slices.ContainsFunc(e.subtests, func(sub *Entry) bool { return sub.any(fits) })
+}
 
 // below returns e's subtests, at any depth, that fit.
 func (e *Entry) below(fits func(*Entry) bool) (found []*Entry) {
@@ -230,10 +235,9 @@ func (e *Entry) below(fits func(*Entry) bool) (found []*Entry) {
 	return found
 }
 
-// sound reports whether e ran to its end without trouble, and so did its subtests.
-func (e *Entry) sound() bool {
-	return (e.State == sched.Passed || e.State == sched.Skipped) && (e.Stop == GoesOn || e.Stop == Paced) &&
-		!slices.ContainsFunc(e.subtests, func(sub *Entry) bool { return !sub.sound() })
+// Sound reports whether e, which may be nil, ran to its end without trouble, and so did its subtests.
+func (e *Entry) Sound() bool {
+	return e != nil && !e.any(func(e *Entry) bool { return e.stops() || e.State != sched.Passed && e.State != sched.Skipped })
 }
 
 // totals counts the census's run of e as a schedule of its own.
@@ -243,14 +247,6 @@ func (e *Entry) totals() wire.Totals {
 		totals.Skipped = 1
 	}
 	return totals
-}
-
-// Passed reports whether the census ran e, which may be nil, to a good end.
-func (e *Entry) Passed() bool { return e != nil && e.State == sched.Passed && e.sound() }
-
-// failed reports whether e or one of its subtests failed.
-func (e *Entry) failed() bool {
-	return e.State == sched.Failed || e.Stop == Dies || slices.ContainsFunc(e.subtests, (*Entry).failed)
 }
 
 // stepsAfter returns, for each top-level test, the steps of those that end after it.

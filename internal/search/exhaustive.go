@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/probe"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
@@ -22,23 +21,23 @@ const (
 // exhaustion is an exhaustive search's place. No checkpoint holds it, so a
 // resumed search begins again.
 type exhaustion struct {
-	settings []*setting
-	turn     int
+	starts []*start
+	turn   int
 }
 
-// A setting is one state that the test can start from, and the search from there.
-type setting struct {
+// A start is one state that the test can start from, and the search from there.
+type start struct {
 	*dpor.Search
 	cold   bool
 	batch  int // of a scenario
-	runner int
+	worker int
 }
 
 // exhaust runs one schedule of an exhaustive search.
-func (s *Search) exhaust(ctx context.Context, budget Budget) error {
+func (s *Search) exhaust(ctx context.Context) error {
 	if s.Next == 0 {
 		s.exhaustion = nil
-		return s.openExhaustive(ctx, budget)
+		return s.openExhaustive(ctx)
 	}
 	if s.exhaustion == nil {
 		s.exhaustion = s.newExhaustion()
@@ -46,30 +45,24 @@ func (s *Search) exhaust(ctx context.Context, budget Budget) error {
 	from, at := s.exhaustion.next(), slot{index: s.Next}
 	schedule := runner.Schedule{Scope: s.scope(), Params: s.minimal(from.batch), Plan: sched.Plan{Limits: s.Limits, Index: at.index,
 		Cold: from.cold, Choices: from.Next(), Profile: &sched.Profile{TryLocks: from.TryLocks()}}}
-	worker := s.runner(from.runner)
-	if worker.Worn() {
+	worker := &s.worker(from.worker).detecting
+	if worker.Spent() {
 		worker.Close()
 	}
-	limited, cancel := budget.within(ctx)
-	defer cancel()
-	result, err := worker.Run(limited, schedule, runner.Steps)
+	result, err := worker.Run(ctx, schedule, runner.Steps)
 	if errors.Is(err, runner.ErrWarmUp) {
-		s.isolate(nil)
+		s.isolate(differentSecondRun)
 		return nil
 	}
 	if err != nil {
-		return cutOff(ctx, err)
-	}
-	if result.Solo && !s.Solo {
-		s.Solo = true
-		return nil // to run it again with no other worker beside it
+		return err
 	}
 
 	trace := &dpor.Trace{Records: result.Records, Watched: result.Watched}
 	for _, g := range result.Goroutines {
 		trace.Keys, trace.Resident = append(trace.Keys, g.Key), append(trace.Resident, g.Resident)
 	}
-	if next, err := s.attendEnumerated(ctx, judge.Case{Result: result, History: worker.History()}, at); next == changed || err != nil {
+	if next, err := s.attend(ctx, s.caseOf(result, at.index, worker.History())); next == changed || err != nil {
 		return err
 	}
 	switch {
@@ -87,43 +80,40 @@ func (s *Search) exhaust(ctx context.Context, budget Budget) error {
 	s.exhaustion.turn++
 	covered, gap, done := s.exhaustion.progress()
 	s.Done = s.Done || done
-	s.claim(covered, gap)
+	s.sayCovered(covered, gap)
 	return s.commit(at, result.Totals, result.Log)
 }
 
 // openExhaustive runs schedule 0.
-func (s *Search) openExhaustive(ctx context.Context, budget Budget) error {
+func (s *Search) openExhaustive(ctx context.Context) error {
 	open := s.open
 	if s.Workload != nil {
 		open = s.openMinimal
 	}
-	if err := open(ctx, budget); err != nil || s.Next == 0 || s.Unmatched {
+	if err := open(ctx); err != nil || s.Next == 0 || s.Unmatched {
 		return err
 	}
 	covered := -1
-	if s.Choiceless {
+	if s.OneOrder {
 		covered = dpor.Unbounded
 	}
-	s.claim(covered, "")
+	s.sayCovered(covered, "")
 	return s.advanced(nil)
 }
 
 // openMinimal is open for a scenario, which here is one short conversation.
-func (s *Search) openMinimal(ctx context.Context, budget Budget) error {
-	usual := runner.Schedule{Plan: runner.WarmUp(0), Params: s.minimal(1)}
-	usual.Plan.Slack, usual.Plan.ShortReads = int64(s.Slack), s.ShortReads
-	s.Limits = usual.Plan.Limits
-	limited, cancel := budget.within(ctx)
-	defer cancel()
-	result, err := s.runner(0).Run(limited, usual, runner.Steps)
+func (s *Search) openMinimal(ctx context.Context) error {
+	s.Limits = s.firstLimits()
+	usual := runner.Schedule{Plan: sched.Plan{Limits: s.Limits, Cold: true}, Params: s.minimal(1)}
+	result, err := s.worker(0).detecting.Run(ctx, usual, runner.Steps)
 	next := onward
 	if err == nil && result.Passed() {
-		next, err = s.warmUp(ctx, limited, result)
+		next, err = s.warmUp(ctx, result)
 	} else if err == nil {
-		next, err = s.attendFailure(ctx, judge.Case{Result: result}, slot{})
+		next, err = s.attend(ctx, s.caseOf(result, 0, nil))
 	}
 	if err != nil || next == changed {
-		return cutOff(ctx, err)
+		return err
 	}
 	return s.commit(slot{}, result.Totals, result.Log)
 }
@@ -154,43 +144,36 @@ func (s *Search) batches() int { return int(min(s.Workload.Iters, maxBatch)) }
 
 func (s *Search) newExhaustion() *exhaustion {
 	e := &exhaustion{}
-	add := func(from setting) {
+	add := func(from start) {
 		from.Search = dpor.New(dpor.Config{Bound: s.bound(), Timers: s.Slack > 0})
-		e.settings = append(e.settings, &from)
+		e.starts = append(e.starts, &from)
 	}
 	if s.Workload != nil {
 		for batch := range s.batches() {
-			add(setting{cold: s.Isolated, batch: batch + 1})
+			add(start{cold: s.Isolated, batch: batch + 1})
 		}
 		return e
 	}
-	add(setting{cold: s.Isolated})
-	if s.FirstUse && !s.Isolated {
-		add(setting{cold: true, runner: 1})
+	add(start{cold: s.Isolated})
+	if s.FirstUse.Differs && !s.Isolated {
+		add(start{cold: true, worker: 1})
 	}
 	return e
 }
 
-// next returns the setting whose turn it is.
-func (e *exhaustion) next() *setting {
-	open := slices.DeleteFunc(slices.Clone(e.settings), (*setting).Done)
+// next returns the start whose turn it is.
+func (e *exhaustion) next() *start {
+	open := slices.DeleteFunc(slices.Clone(e.starts), (*start).Done)
 	return open[e.turn%len(open)]
 }
 
-// progress returns what holds for all settings.
+// progress returns what holds for all starts.
 func (e *exhaustion) progress() (covered int, gap dpor.Gap, done bool) {
 	covered, done = dpor.Unbounded, true
-	for _, from := range e.settings {
+	for _, from := range e.starts {
 		if covered, done = min(covered, from.Covered()), done && from.Done(); gap == "" {
 			gap = from.Gap()
 		}
 	}
 	return covered, gap, done
-}
-
-func (s *Search) attendEnumerated(ctx context.Context, c judge.Case, at slot) (course, error) {
-	if c.Passed() {
-		return s.attendLeaks(ctx, c.Result, at)
-	}
-	return s.attendFailure(ctx, c, at)
 }

@@ -8,7 +8,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/worker/wire"
@@ -21,24 +20,6 @@ const (
 	maxSlots  = 8192
 )
 
-// A batch is a run of schedules for one worker.
-type batch struct {
-	slots []slot
-	done  chan struct{}
-	taken chan struct{}
-	legs  []leg
-	took  time.Duration
-	err   error
-}
-
-// A leg is the part of a batch that one reply covers.
-type leg struct {
-	slots   []slot
-	reply   *wire.Reply
-	result  *runner.Result // of the last slot, if it needs attention
-	history runner.History
-}
-
 // explore runs batches on all workers, and takes their results in order. It
 // returns early when one of them changes how the later ones must be run.
 func (s *Search) explore(ctx context.Context, budget Budget) error {
@@ -46,93 +27,90 @@ func (s *Search) explore(ctx context.Context, budget Budget) error {
 		s.Profile = s.profiler.Profile()
 	}
 	workers := budget.Workers
-	if s.NeedsQuiet() || s.Next < sched.ProfileRuns {
+	if s.Next < sched.ProfileRuns {
 		workers = 1
 	}
-	running, cancel := budget.within(ctx)
-	var group errgroup.Group
-	var queue []*batch
-	stale := false
-	s.runsAhead = !s.NeedsQuiet()
-	defer func() {
-		cancel()
-		_ = group.Wait() // errors travel in the batches
-		s.rest(stale)
-		if ctx.Err() != nil && !s.Done {
-			s.setAsideAll(queue)
-		}
-	}()
+	before := s.tuning()
+	work, stop := s.startWorkers(ctx, workers)
+	queue, err := s.dealAndTake(ctx, budget, workers, work)
+	stop()
+	if ctx.Err() != nil && !s.Done {
+		s.enterUntaken(queue)
+	}
+	if s.tuning().unrepeated != before.unrepeated { // their state is what made a schedule fail
+		s.Close()
+	}
+	return err
+}
 
-	horizon := s.horizon()
-	// The workers read a copy, since judging changes the search.
-	settings := &Search{Options: s.Options, Unit: s.Unit, State: s.State, Test: s.Test, Package: s.Package}
-	work := make(chan *batch, 4*workers)
-	defer close(work)
-	for i := range workers {
-		pair := s.seat(i)
+// startWorkers runs the batches that are sent to work, until stop is called.
+func (s *Search) startWorkers(ctx context.Context, workers int) (work chan<- *batch, stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	s.worker(workers - 1)
+	frozen := *s // since judging changes the search
+	batches := make(chan *batch, 4*workers)
+	var group errgroup.Group
+	for _, w := range s.workers[:workers] {
 		group.Go(func() error {
-			for b := range work {
-				started := time.Now()
-				b.err = settings.runBatch(running, pair, b)
-				b.took = time.Since(started)
-				judged := slices.ContainsFunc(b.legs, settings.needsJudge)
-				if close(b.done); judged { // the judge gets this core, and may well end the search
-					select {
-					case <-b.taken:
-					case <-running.Done():
-					}
-				}
+			for b := range batches {
+				frozen.run(ctx, w, b)
 			}
 			return nil
 		})
 	}
+	return batches, func() {
+		cancel()
+		close(batches)
+		_ = group.Wait() // errors travel in the batches
+	}
+}
 
-	next := s.slot(s.Next, s.NextIter)
-	for first := true; ; first = false {
-		for len(queue) < s.lookahead(workers) && (first && len(queue) == 0 || !budget.spent()) {
-			b := &batch{done: make(chan struct{}), taken: make(chan struct{})}
-			if b.slots, next = settings.deal(next, s.batchSize(workers), horizon); len(b.slots) == 0 {
+// dealAndTake returns the batches whose turn to be taken did not come.
+func (s *Search) dealAndTake(ctx context.Context, budget Budget, workers int, work chan<- *batch) (queue []*batch, err error) {
+	next := s.subject().slot(s.Next, s.NextIter)
+	for dealt := 0; ; {
+		for len(queue) < s.lookahead(workers) && (dealt == 0 || !budget.ends(next.index)) {
+			b := newBatch()
+			b.slots, next = s.deal(next, s.batchSize(workers, budget))
+			if len(b.slots) == 0 {
 				break
 			}
-			queue = append(queue, b)
+			queue, dealt = append(queue, b), dealt+1
 			work <- b
 		}
+		if len(queue) == 0 && s.beyond(next) { // the last few belonged to other shards
+			s.Next, s.NextIter, s.Done = next.index, next.firstIter, true
+			return nil, s.advanced(nil)
+		}
 		if len(queue) == 0 {
-			if over := s.beyond(next.index, next.firstIter); over || next.index == horizon { // the last few belonged to other shards
-				s.Next, s.NextIter, s.Done = next.index, next.firstIter, over
-				return s.advanced(nil)
-			}
-			return nil
+			return nil, nil
 		}
 		b := queue[0]
 		queue = queue[1:]
 		<-b.done
-		if void, err := s.take(ctx, running, b); void || err != nil || s.Done {
-			// What a blind process has reached in schedules that do not count, it would not tell again.
-			stale = void && s.Blindness.From > 0
-			return cutOff(ctx, err)
+		if void, err := s.take(ctx, b); void || err != nil || s.Done {
+			return queue, err
 		}
 		close(b.taken)
 	}
 }
 
-// needsJudge reports whether a leg ends in something that may be a new finding.
-func (s *Search) needsJudge(l leg) bool {
-	return l.result != nil && (!l.result.Passed() && !s.isRepeat(l.result) || len(l.result.Leaks) > len(s.Leaking))
-}
-
 // lookahead is how many batches are handed out ahead of the one to be taken.
 func (s *Search) lookahead(workers int) int {
-	if s.perSchedule > batchTime || s.NeedsQuiet() {
+	if s.perSchedule > batchTime || workers == 1 {
 		return workers
 	}
 	return 3 * workers
 }
 
-func (s *Search) batchSize(workers int) int {
+func (s *Search) batchSize(workers int, budget Budget) int {
+	length := batchTime
+	if !budget.Until.IsZero() {
+		length = min(length, max(time.Until(budget.Until), batchTime/10))
+	}
 	// Small at first, since most findings come early.
-	size := min(int(batchTime/max(s.perSchedule, time.Microsecond)), maxSlots, s.Next)
-	if s.Runs > 0 {
+	size := min(int(length/max(s.perSchedule, time.Microsecond)), maxSlots, 3*s.Next)
+	if s.Runs > 0 && workers > 1 {
 		size = min(size, max((s.Runs-s.Next)/(2*workers), 16))
 	}
 	return max(size, 1)
@@ -140,159 +118,45 @@ func (s *Search) batchSize(workers int) int {
 
 // deal returns up to size of this shard's slots, and the slot after them.
 // Every shard runs the profile's schedules, which come one to a batch.
-func (s *Search) deal(next slot, size, horizon int) ([]slot, slot) {
+func (s *Search) deal(next slot, size int) ([]slot, slot) {
+	subject := s.subject()
 	var slots []slot
-	for len(slots) < size && !s.beyond(next.index, next.firstIter) && next.index != horizon {
+	for len(slots) < size && !s.beyond(next) {
 		profiling := next.index < sched.ProfileRuns
-		if !profiling && s.Next < sched.ProfileRuns {
+		if !profiling && s.Profile == nil && !s.native() {
 			break
 		}
 		if profiling || s.owns(next.index) {
 			slots = append(slots, next)
 		}
-		if next = s.slot(next.index+1, next.firstIter+next.calls); profiling {
+		next = subject.slot(next.index+1, next.firstIter+next.calls)
+		if profiling {
 			break
 		}
 	}
 	return slots, next
 }
 
-// A new process costs as much as several hundred small schedules. A test whose first
-// run differs gets one often at first, then ever more seldom; the periods are prime, so
-// that they fall on every shard. Any other test gets a few, in case only a rare path
-// has a first use.
-func coldPeriod(index int) int {
-	switch {
-	case index < 300:
-		return 13
-	case index < 2000:
-		return 197
-	}
-	return 1013
-}
-
-var spotChecks = [...]int{31, 1009, 10007}
-
-// cold reports whether a schedule gets a new process, so that what happens on
-// first use is explored too.
-func (s *Search) cold(index int) bool {
-	switch {
-	case s.Isolated:
-		return true
-	case s.Workload != nil || s.native() || s.Exhaustive || index < sched.ProfileRuns:
-		return false
-	case s.FirstUse:
-		return index%coldPeriod(index) == 3
-	}
-	return slices.Contains(spotChecks[:], index)
-}
-
-func (s *Search) request(slots []slot) *wire.Request {
-	index := slots[0].index
-	request := &wire.Request{
-		Scope:  s.scope(),
-		Plan:   sched.Plan{Limits: s.Limits, Profile: s.Profile, Cold: s.cold(index), Impatient: !s.Unhurried && s.Workload == nil},
-		Params: s.columns(slots),
-		Search: &sched.Search{Seed: s.Seed, Strategy: s.Strategy},
-		Expect: s.expect(s.cold(index)),
-		Trace:  index < sched.ProfileRuns,
-	}
-	for _, sl := range slots {
-		request.Indexes = append(request.Indexes, sl.index)
-	}
-	return request
-}
-
-// runBatch fills in b's legs. Unless the search keeps going, it stops at the first fault.
-func (s *Search) runBatch(ctx context.Context, pair *seat, b *batch) error {
-	var unexplained *runner.Crash // the rest is run singly, to learn which schedule it was
-	for slots := b.slots; len(slots) > 0; {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		first := slots[0].index
-		n := slices.IndexFunc(slots, func(sl slot) bool { return s.cold(sl.index) || s.blind(sl.index) != s.blind(first) })
-		switch {
-		case n == 0 || unexplained != nil:
-			n = 1
-		case n < 0:
-			n = len(slots)
-		}
-		l, err := s.runLeg(ctx, pair, slots[:n])
-		if crash, ok := errors.AsType[*runner.Crash](err); ok && n > 1 {
-			if !s.native() {
-				unexplained = crash
-				continue
-			}
-			l.reply, l.result, err = &wire.Reply{}, runner.Crashed(runner.Schedule{}, crash), nil
-		}
-		if err != nil {
-			return err
-		}
-		if n = l.reply.Passed.Schedules; l.result != nil {
-			n++
-		}
-		l.slots, slots = slots[:n], slots[n:]
-		b.legs = append(b.legs, l)
-		if l.result != nil && !l.result.Passed() {
-			unexplained = nil
-			if !s.KeepGoing && !s.isRepeat(l.result) {
-				break
-			}
-		}
-	}
-	if unexplained != nil && runner.LeftLastWords(unexplained) {
-		return unexplained
-	}
-	return nil
-}
-
-// runLeg runs slots that all need the same kind of process, as far as one reply goes.
-func (s *Search) runLeg(ctx context.Context, pair *seat, slots []slot) (l leg, err error) {
-	worker := pair.blind
-	switch first := slots[0].index; {
-	case s.blind(first):
-	case s.cold(first):
-		worker = &runner.Runner{Test: s.Test} // so that the warm process can stay
-		defer worker.Close()
-		if s.NeedsQuiet() {
-			pair.sighted.Close()
-		}
-	default:
-		pair.mu.Lock()
-		defer pair.mu.Unlock()
-		worker = pair.sighted
-	}
-	if worker.Worn() {
-		worker.Close()
-	}
-	l.reply, l.result, err = worker.Search(ctx, s.request(slots))
-	l.history = worker.History()
-	return l, err
-}
-
 // take commits a batch, and reports whether the batches after it are void.
-func (s *Search) take(ctx, running context.Context, b *batch) (void bool, err error) {
+func (s *Search) take(ctx context.Context, b *batch) (void bool, err error) {
 	covered := 0
-	for _, l := range b.legs {
-		if void, err := s.checkNews(running, l); void || err != nil {
+	for _, p := range b.parts {
+		covered += len(p.slots)
+		if n := p.reply.Passed.Schedules; n > 0 {
+			s.Coverage.add(p.reply, p.slots[n-1].index)
+			if err := s.commit(p.slots[n-1], p.reply.Passed, p.reply.Log); err != nil {
+				return true, err
+			}
+		}
+		if p.result == nil {
+			continue
+		}
+		if void, err := s.takeResult(ctx, p); void || err != nil || s.Done {
 			return true, err
 		}
-		covered += len(l.slots)
-		if n := l.reply.Passed.Schedules; n > 0 {
-			s.Coverage.add(l.reply, l.slots[n-1].index)
-			if err := s.commit(l.slots[n-1], l.reply.Passed, l.reply.Log); err != nil {
-				return true, err
-			}
-		}
-		if l.result != nil {
-			if void, err := s.attend(ctx, l); void || err != nil || s.Done {
-				return true, err
-			}
-		}
 	}
-	if errors.Is(b.err, runner.ErrWarmUp) && s.Workload == nil { // a scenario has logged too much to start over
-		s.isolate(nil)
+	if errors.Is(b.err, runner.ErrWarmUp) && !s.subject().repeatable() {
+		s.isolate(differentSecondRun)
 		return true, nil
 	}
 	if covered > 0 {
@@ -301,44 +165,43 @@ func (s *Search) take(ctx, running context.Context, b *batch) (void bool, err er
 	return covered < len(b.slots), b.err
 }
 
-// attend deals with the schedule that ends a leg.
-func (s *Search) attend(ctx context.Context, l leg) (void bool, err error) {
-	result, at := l.result, l.slots[len(l.slots)-1]
-	if result.Solo && !s.NeedsQuiet() {
-		s.Solo = true
-		return true, nil // to run it again with no other worker beside it
-	}
-	before := s.settings()
-	if s.Test.Invented {
-		if overlap := unsteer(result); s.isRepeat(result) {
-			s.avoid(overlap)
-		}
-	}
-	var next course
-	if result.Passed() {
-		next, err = s.attendLeaks(ctx, result, at)
-	} else {
-		next, err = s.attendFailure(ctx, judge.Case{Result: result, History: l.history}, at)
-	}
-	if err != nil || next == changed {
+// takeResult deals with the schedule that ends a part.
+func (s *Search) takeResult(ctx context.Context, p part) (void bool, err error) {
+	result, at, before := p.result, p.last(), s.tuning()
+	s.subject().saw(result)
+	if next, err := s.attend(ctx, s.caseOf(result, at.index, p.history)); err != nil || next == changed {
 		return true, err
-	}
-	if !result.Passed() {
-		result.Totals.Blind = 0 // it, or one just like it, has been confirmed
 	}
 	if at.index < sched.ProfileRuns {
 		s.addToProfile(result)
 	}
-	s.Coverage.add(l.reply, at.index)
-	return s.settings() != before, s.commit(at, result.Totals, result.Log)
+	s.Coverage.add(p.reply, at.index)
+	return s.tuning() != before, s.commit(at, result.Totals, result.Log)
 }
 
-// settings sums up what requests are made from.
-type settings struct {
-	limits                        sched.Limits
-	known, ignored, slow, avoided int
+// enterUntaken keeps the failures of batches that ran ahead, when the run ends before they are taken.
+func (s *Search) enterUntaken(queue []*batch) {
+	for _, b := range queue {
+		for _, p := range b.parts {
+			if p.result != nil && !s.isRepeat(p.result) {
+				s.Ledger.Enter(s.Name(), s.caseOf(p.result, p.last().index, p.history))
+			}
+		}
+	}
 }
 
-func (s *Search) settings() settings {
-	return settings{s.Limits, len(s.Known), len(s.Ignored), len(s.Slow), len(s.Avoided)}
+// isRepeat reports whether the judge knows all that went wrong in a run.
+func (s *Search) isRepeat(r *runner.Result) bool {
+	j := s.judge(nil)
+	return r.Fault != nil && !slices.ContainsFunc(r.Faults, func(f *wire.Fault) bool { return j.Known(f, r.Stall, false) == nil })
+}
+
+// tuning sums up what requests are made from.
+type tuning struct {
+	limits                                    sched.Limits
+	known, ignored, slow, avoided, unrepeated int
+}
+
+func (s *Search) tuning() tuning {
+	return tuning{s.Limits, len(s.Known), len(s.Survivors.Ignored), len(s.Survivors.Slow), len(s.Steering.Avoided), s.Unrepeated}
 }

@@ -2,9 +2,8 @@ package search
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/runner"
@@ -12,6 +11,8 @@ import (
 	"github.com/racehunt/racehunt/internal/text"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
+
+// The judge says what a failure means. This file only says how the search goes on after that.
 
 // A course is how a search goes on after a schedule that needed attention.
 type course int
@@ -21,242 +22,191 @@ const (
 	changed               // it does not: the search has started over, or must run it otherwise
 )
 
-// fatalRepeats is how often a stall may end in the same panic or hang, at a
-// process each, before the search keeps to shorter stalls.
-const fatalRepeats = 32
-
-// maxKnown keeps requests small, since the list travels with each.
-const maxKnown = 64
-
-// attendFailure has the judge rule on a schedule that did not pass, and acts on the ruling.
-func (s *Search) attendFailure(ctx context.Context, c judge.Case, at slot) (course, error) {
-	next, err := s.rule(ctx, c, at)
-	if err != nil || c.Fault == nil {
-		return next, err
+// judge returns the search's judge, which makes its experiments with lab.
+func (s *Search) judge(lab *runner.Runner) judge.Judge {
+	j := judge.Judge{Ledger: s.Ledger, Search: s.Name(), Lab: judge.Processes{Runner: lab}, Excuses: s.Excuses}
+	if s.Package != nil {
+		j.Package = s.Package
 	}
-	behind, err := s.lookBehind(ctx, c.Result, at)
-	return max(next, behind), err
+	s.subject().instruct(&j)
+	return j
 }
 
-func (s *Search) rule(ctx context.Context, c judge.Case, at slot) (course, error) {
-	if s.repeats(c.Result, at) {
-		return onward, nil
+func (s *Search) caseOf(r *runner.Result, index int, history runner.History) judge.Case {
+	c := judge.Case{Result: r, Number: index + 1, Foreign: !s.owns(index), Native: s.native(), History: history}
+	if !r.Passed() || len(r.Leaks) > 0 {
+		c.Tries = s.tries(index)
 	}
-	j, done := s.judge()
-	defer done()
-	c.Subprocesses, c.Native = s.Subprocesses < nativeRuns, s.native()
-	v, err := j.Failure(ctx, c)
-	if err != nil {
-		s.setAside(c.Result, at)
-		return onward, err
-	}
-	if s.passesOver(c, v) {
-		return onward, nil
-	}
-	switch v.Ruling {
-	case judge.Passed:
-		s.Subprocesses++
-	case judge.Unfinished:
-		s.note("some schedules were given up, because %s", v.Why)
-		s.Strayed = s.Strayed || c.End == sched.Escaped
-	case judge.CarriedOver:
-		s.isolate(c.Fault)
-		return changed, nil
-	case judge.Uncontrolled:
-		return changed, s.giveUp(Outsider{c.Stopper, v.Why, c.Escape.Way == sched.Remote})
-	case judge.TooFewSteps:
-		s.Limits.MaxSteps = min(max(2*v.Steps, 4*s.Limits.MaxSteps), runner.MaxSteps)
-		return changed, nil
-	case judge.TooLittleHurry:
+	return c
+}
+
+// attend deals with a schedule that has come back in detail.
+func (s *Search) attend(ctx context.Context, c judge.Case) (course, error) {
+	switch {
+	case c.Passed():
+		return s.attendLeaks(ctx, c)
+	case c.Fault != nil:
+		return s.attendFailures(ctx, c)
+	case c.End == sched.Overdue:
 		return changed, s.hurryMore(c.Result)
-	case judge.TooMuchHurry:
-		s.Close()
-		s.Limits.Hurry, s.Limits.MaxSteps, s.Unhurried = 0, runner.MaxSteps, true
-		return changed, nil
-	case judge.Found:
-		if c.Usual {
-			next, err := s.usualFails(ctx, j, v.Finding)
-			if err != nil {
-				s.setAside(c.Result, at)
-			}
-			return next, err
-		}
-		return s.found(v.Finding, at), nil
 	}
-	return onward, nil
+	return s.attendEscape(ctx, c)
 }
 
-// usualFails deals with a failure of the usual schedule, which may be only for
-// want of the tests that this search leaves out.
-func (s *Search) usualFails(ctx context.Context, j judge.Judge, f *judge.Finding) (course, error) {
-	victim := f.Fault.Test
-	if s.mayNeedOthers(f) {
-		passes, err := s.passesAmongOthers(ctx, j, victim)
-		if err != nil {
-			return onward, err
-		}
-		if passes {
-			if course, err := s.goOnWithOthers(ctx, j, f); err != nil || course == changed {
-				return course, err
-			}
-		}
-	}
-	failsNatively, err := j.CompareWithGo(ctx, f)
+func (s *Search) attendFailures(ctx context.Context, c judge.Case) (next course, err error) {
+	lab := &runner.Runner{Test: s.Test}
+	defer lab.Close()
+	entries, err := s.judge(lab).Failures(ctx, c)
 	if err != nil {
 		return onward, err
 	}
-	if !failsNatively || s.Package == nil || !s.Package.missesSome(victim) {
-		return s.found(f, slot{}), nil
-	}
-	if s.owns(0) {
-		s.Doubts = append(s.Doubts, f)
-		s.Package.wantNativeRun()
-	}
-	s.goOnWithout(s.member(victim))
-	return changed, nil
-}
-
-func (s *Search) mayNeedOthers(f *judge.Finding) bool {
-	return s.Package != nil && !s.native() && f.Fault.Test != "" && f.Fault.Kind != sched.Race && !f.Flaky && len(f.With)+len(f.Needs) == 0 &&
-		(s.Package.Suite.Flags.Shuffle != "on" || s.Role != OwnTest || len(s.Without) > 0) // shuffled, any test can be the first
-}
-
-func (s *Search) passesAmongOthers(ctx context.Context, j judge.Judge, test string) (bool, error) {
-	if e := s.Package.census.Entry(test); e != nil && e.InFirstPiece && e.State.Over() {
-		return e.State != sched.Failed, nil
-	}
-	return j.PassesAmong(ctx, test, s.Package.upTo(test))
-}
-
-// goOnWithOthers changes course, if it can, for a test that fails here but passes in its package.
-func (s *Search) goOnWithOthers(ctx context.Context, j judge.Judge, f *judge.Finding) (course, error) {
-	if s.Role == OwnTest {
-		prelude, err := j.Prelude(ctx, runner.Schedule{Scope: s.scope(), Plan: runner.WarmUp(s.Limits.Hurry)})
-		if err != nil {
-			return onward, err
+	s.expectAgain(c.Result, entries)
+	for _, e := range entries {
+		after := onward
+		if e.Status == judge.Found {
+			after = s.followFinding(e, c)
+		} else if after, err = s.followClosing(e, c); err != nil {
+			return changed, err
 		}
-		if len(prelude) > 0 {
-			s.note("it cannot pass alone, so it was explored after %s; -run '%s' shows the failure", text.List(prelude, 3), runner.Pattern(s.Root))
-			s.After = prelude
-			s.startOver()
-			return changed, nil
-		}
-		if len(s.Without) == 0 {
-			return s.tryAsWhole(ctx, j)
-		}
+		next = max(next, after)
 	}
-	// It needs its siblings, and a wider search has it among them.
-	s.goOnWithout(s.member(f.Fault.Test))
-	return changed, nil
+	return next, nil
 }
 
-// tryAsWhole changes course for a test that needs no others, but only to be
-// called as go test calls it, as an example that prints its callers does.
-func (s *Search) tryAsWhole(ctx context.Context, j judge.Judge) (course, error) {
-	scope := s.scope()
-	scope.Whole = true
-	if passes, err := j.PassesAmong(ctx, s.Root, scope); err != nil || !passes || s.AsWhole {
-		return onward, err
-	}
-	s.AsWhole, s.Isolated = true, true
-	s.startOver()
-	return changed, nil
-}
-
-// ResolveDoubts decides the failures that were waiting for the native run of the
-// package. Without such a run they are findings.
-func (s *Search) ResolveDoubts() {
-	for _, f := range s.Doubts {
-		if !judge.Cleared(f, s.Package.nativeRun()) {
-			s.consultBaseline(f)
-			s.Findings = append(s.Findings, f)
-		} else if f.Fault.Test != "" && s.Role == OwnTest {
-			o := Outsider{Name: f.Fault.Test, Why: "it cannot pass without tests that cannot be controlled", Remote: true}
-			s.Outsiders = append(s.Outsiders, o)
-			s.Package.wantNativeRun(o)
-		}
-	}
-	s.Doubts = nil
-}
-
-// member returns the part of this search's unit that holds a test, or "" if that is all of it.
-func (s *Search) member(test string) string {
-	if s.Role == Parallels || s.Role == WholePackage {
-		return wire.TopLevel(test)
-	}
-	rest, below := strings.CutPrefix(test, s.Root+"/")
-	if !below || s.Root == "" {
-		return ""
-	}
-	if e := s.subtestHolding(test); e != nil {
-		return e.Name
-	}
-	return s.Root + "/" + wire.TopLevel(rest)
-}
-
-func (s *Search) subtestHolding(test string) *Entry {
-	if s.Package == nil {
+// nextOpen returns an entry that the search will not come to by itself: one from the census or from before -resume.
+func (s *Search) nextOpen() *judge.Entry {
+	if s.Ledger == nil {
 		return nil
 	}
-	e := s.Package.census.Entry(test)
-	for e != nil && e.parent != s.Entry {
-		e = e.parent
+	for _, e := range s.Ledger.Of(s.Name(), judge.Open) {
+		if e.Experiment == "" && (s.Done || e.Number <= s.Next) {
+			return e
+		}
 	}
-	return e
+	return nil
 }
 
-// maxWithout ends a search whose subtests get new names in each schedule.
-const maxWithout = 1000
-
-// goOnWithout starts over without one part of the unit, or ends the search if there is no such part.
-func (s *Search) goOnWithout(member string) {
-	if member == "" || slices.Contains(s.Without, member) || len(s.Without) >= maxWithout {
-		s.Done = true
-		return
+func (s *Search) judgeOpen(ctx context.Context, open *judge.Entry) error {
+	lab := &runner.Runner{Test: s.Test}
+	defer lab.Close()
+	e, err := s.judge(lab).Rule(ctx, open)
+	if err != nil {
+		return err
 	}
-	s.Without = append(slices.Clip(s.Without), member)
-	s.startOver()
-}
-
-// giveUp leaves a test to Go's own scheduler, and goes on with any others.
-func (s *Search) giveUp(o Outsider) error {
-	if s.Workload != nil {
-		return errors.New("the scenario could not be controlled: " + o.Why)
-	}
-	if s.Root == "" { // it has a search of its own, which knows best
-		s.WantsNative = true
-		s.Package.wantNativeRun()
-		s.goOnWithout(o.Name)
-	} else {
-		s.leaveOut(o)
+	if e.Status == judge.Found && s.endsWith(e) {
+		s.goOnWithout(s.member(e.Fault.Test))
 	}
 	return s.advanced(nil)
 }
 
-func (s *Search) leaveOut(o Outsider) {
-	member := o.Name
-	if !strings.HasPrefix(o.Name, s.Root+"/") {
-		o.Name, member = s.Root, ""
-	}
-	s.Outsiders, s.Leaking = append(s.Outsiders, o), nil
-	if s.Package != nil {
-		s.Package.wantNativeRun(o)
-	}
-	s.goOnWithout(member)
+// endsWith reports whether a finding is the last word on its test. Other bugs lie
+// behind one that needs a stall, and behind one that is excused.
+func (s *Search) endsWith(e *judge.Entry) bool {
+	return !s.KeepGoing && (e.Stall == 0 && !e.Excused || s.subject().repeatable())
 }
+
+// fatalRepeats is how often a stall may end in the same panic or hang, at a
+// process each, before the search keeps to shorter stalls.
+const fatalRepeats = 32
+
+func (s *Search) followFinding(e *judge.Entry, c judge.Case) course {
+	fatal := c.End != sched.Finished
+	if fatal && e.Stall > 0 && e.Repeats >= fatalRepeats && !s.Exhaustive {
+		s.Limits.Slack = min(s.Limits.Slack, int64(e.Stall)/2)
+	}
+	member := s.member(e.Fault.Test)
+	stopsSiblings := c.Usual && fatal && member != ""
+	if !s.endsWith(e) && !stopsSiblings {
+		return onward
+	}
+	if s.goOnWithout(member); s.Done {
+		return onward
+	}
+	s.Totals.Schedules++
+	return changed
+}
+
+// maxKnown keeps requests small, since the list travels with each.
+const maxKnown = 64
+
+// expectAgain spares later schedules with just these failures the trip to the judge.
+func (s *Search) expectAgain(r *runner.Result, entries []*judge.Entry) {
+	if s.KeepGoing || r.End != sched.Finished || r.Raced || len(s.Known) >= maxKnown {
+		return
+	}
+	known, j := wire.Known{Mark: r.FailureSet}, s.judge(nil)
+	for _, e := range entries {
+		if j.Known(&e.Fault, int64(e.Stall), false) == nil {
+			return
+		}
+		known.Stall = max(known.Stall, min(int64(e.Stall)/2+1, int64(e.Stall)))
+	}
+	if !slices.Contains(s.Known, known) {
+		s.Known = append(slices.Clip(s.Known), known)
+	}
+}
+
+// isolateShare says when a test that minds earlier runs gets a process for each
+// schedule: once more than one in so many has failed for that.
+const isolateShare = 20
+
+// followClosing changes whatever made a schedule fail that no go test command could have.
+func (s *Search) followClosing(e *judge.Entry, c judge.Case) (course, error) {
+	switch {
+	case e.Evidence == judge.Unrepeatable:
+		why := fmt.Sprintf("a failure (%s) came only after an earlier run in the same process, which takes -count=2 or more", gist(&e.Fault))
+		if s.Unrepeated++; s.Unrepeated*isolateShare >= c.Number {
+			s.isolate(why)
+			return changed, nil
+		}
+		s.note("%s", why)
+	case e.Evidence == judge.EarlierTests && c.Usual:
+		s.goOnAfter(e)
+		return changed, nil
+	case e.Evidence == judge.EarlierTests:
+		if !e.IsAdvice() {
+			s.note("a failure (%s) needs the test to run alone; -run '%s' can show it", gist(&e.Fault), runner.Pattern(e.Fault.Test))
+		}
+	case e.Steps > 0:
+		s.Limits.MaxSteps = min(max(2*e.Steps, 4*s.Limits.MaxSteps), runner.MaxSteps)
+		return changed, nil
+	case e.Experiment == judge.Hurried:
+		s.Limits.Hurry, s.Limits.MaxSteps, s.Unhurried = 0, runner.MaxSteps, true
+		return changed, nil
+	case c.Usual:
+		return changed, s.giveUp(Uncontrolled{e.Fault.Test, e.Experiment})
+	default:
+		s.note("some schedules were given up, because %s", e.Experiment)
+	}
+	return onward, nil
+}
+
+// goOnAfter starts over with the earlier tests that one needs. If it needs its siblings, a wider search has it among them.
+func (s *Search) goOnAfter(e *judge.Entry) {
+	if len(e.With) <= len(s.After) {
+		s.goOnWithout(s.member(e.Fault.Test))
+		return
+	}
+	if s.Root != "" {
+		s.note("it cannot pass alone, so it was explored after %s; -run '%s' shows the failure", text.List(e.With, 3), runner.Pattern(s.Root))
+	}
+	s.After = e.With
+	s.startOver()
+}
+
+const differentSecondRun = "a second run in one process goes differently"
 
 // isolate starts over with a new process for each schedule. It forgets the
 // schedules so far, since when the need showed depends on the workers.
-func (s *Search) isolate(fault *wire.Fault) {
+func (s *Search) isolate(why string) {
 	// A process reports a race only once, so later runs in it showed what lies behind that.
-	if fault != nil && !slices.ContainsFunc(s.Findings, func(f *judge.Finding) bool { return f.Fault.Kind == sched.Race }) {
-		s.note("a failure (%s) came only after an earlier run in the same process, which takes -count=2 or more; so each schedule had a new process", gist(fault))
-	} else {
-		s.note("a second run in one process goes differently, so each schedule had a new process")
+	if slices.ContainsFunc(s.Findings(), func(f *judge.Finding) bool { return f.Fault.Kind == sched.Race }) {
+		why = differentSecondRun
 	}
-	passed := s.PassedOnce // in a new process, so that still holds
+	s.Notes = slices.DeleteFunc(slices.Clone(s.Notes), func(note string) bool { return note == why })
+	s.note("%s; so each schedule had a new process", why)
 	s.startOver()
-	s.Isolated, s.Totals, s.PassedOnce = true, wire.Totals{}, passed
+	s.Isolated, s.Totals = true, wire.Totals{}
 }
 
 func gist(f *wire.Fault) string {
@@ -266,88 +216,12 @@ func gist(f *wire.Fault) string {
 	return string(f.Kind)
 }
 
-// known returns the finding that fault repeats, or nil.
-func (s *Search) known(fault *wire.Fault) *judge.Finding {
-	repeated := func(f *judge.Finding) bool {
-		return f.Fault.Same(fault) || accountsFor(&f.Fault, fault) || s.Test.Invented && sharesAccess(&f.Fault, fault)
-	}
-	if i := slices.IndexFunc(s.Findings, repeated); i >= 0 {
-		return s.Findings[i]
-	}
-	return nil
-}
-
-// isRepeat reports whether r only repeats a finding. One that takes half the stall is news.
-func (s *Search) isRepeat(r *runner.Result) bool {
-	f := s.known(r.Fault)
-	return f != nil && (f.Stall == 0 || r.Stall > int64(f.Stall)/2) && (!ends(f) || s.KeepGoing)
-}
-
-// repeats counts r towards the finding that it repeats, if it does, and spares
-// later schedules the trip to the supervisor.
-func (s *Search) repeats(r *runner.Result, at slot) bool {
-	if !s.isRepeat(r) {
-		return false
-	}
-	f := s.known(r.Fault)
-	if s.owns(at.index) {
-		f.Repeats++
-	}
-	if r.End != sched.Finished && f.Stall > 0 && f.Repeats >= fatalRepeats && !s.Exhaustive {
-		s.Limits.Slack = min(s.Limits.Slack, int64(f.Stall)/2)
-	}
-	if r.Fault.Kind == sched.Assert && !s.KeepGoing && len(s.Known) < maxKnown {
-		known := wire.Known{Mark: r.FailureSet, Stall: min(int64(f.Stall)/2+1, int64(f.Stall))}
-		if !slices.Contains(s.Known, known) {
-			s.Known = append(slices.Clip(s.Known), known)
-		}
-	}
-	return true
-}
-
-// ends reports whether a finding is the last word on its test. Other bugs lie
-// behind one that needs a stall, and behind one that is known already.
-func ends(f *judge.Finding) bool {
-	return f.Stall == 0 && !f.Accepted
-}
-
-// found keeps f, unless it is another shard's, and goes on with what is left to search.
-func (s *Search) found(f *judge.Finding, at slot) course {
-	if !s.owns(at.index) {
-		return onward
-	}
-	return s.keep(f, at)
-}
-
-func (s *Search) keep(f *judge.Finding, at slot) course {
-	f.Number = at.index + 1
-	s.consultBaseline(f)
-	switch known := s.known(&f.Fault); {
-	case known == nil:
-		s.Findings = append(slices.Clip(s.Findings), f)
-	case f.Stall < known.Stall:
-		f.Repeats += known.Repeats
-		s.Findings, s.Known = slices.Clone(s.Findings), nil
-		s.Findings[slices.Index(s.Findings, known)] = f
-	default:
-		known.Repeats++
-	}
-	member := s.member(f.Fault.Test)
-	always := at.index == 0 && member != "" && f.Schedule.Plan.PassOver == 0 // it would hide its siblings' failures in most schedules
-	if !always && (s.KeepGoing || !ends(f) && s.Workload == nil) {
-		return onward
-	}
-	s.goOnWithout(member)
-	if s.Done {
-		return onward
-	}
-	s.Totals.Schedules++
-	return changed
-}
-
-func (s *Search) consultBaseline(f *judge.Finding) {
-	if f.Fault.Test == "" {
-		f.Fault.Test = s.Root
-	}
-	f.Accepted = s.Accepts != nil && s.Accepts(f)
+// timedOut ends a search on Go's own scheduler, where a hang shows in no other way.
+func (s *Search) timedOut() error {
+	hung := &runner.Result{Fault: &wire.Fault{Kind: sched.Deadlock, Test: s.Root, Message: fmt.Sprint("the test did not finish within ", s.Test.Timeout)}}
+	f := judge.NewFinding(hung)
+	f.Unreplayable = judge.NativeFlag
+	s.Ledger.EnterReal(s.Name(), f)
+	s.Done = true
+	return s.advanced(nil)
 }

@@ -22,12 +22,12 @@ const (
 // real time showed the need for it.
 func hurryFor(busy int64) int64 { return 1 << bits.Len64(uint64(2*busy)) }
 
-// hurryMore is for a schedule that was overdue. Tests that run together are not
-// hurried, since what suits one may break another.
+// hurryMore is for a schedule that was overdue. Among other tests, one that needs
+// more than the census showed is left out, since what suits one may break another.
 func (s *Search) hurryMore(overdue *runner.Result) error {
 	s.Limits.Hurry = max(hurryFor(overdue.Owed), 4*s.Limits.Hurry)
 	if s.Limits.Hurry > maxHurry || s.Root == "" && s.Package != nil {
-		return s.giveUp(Outsider{Name: overdue.Stopper, Why: "it keeps busy for longer than its timers explain"})
+		return s.giveUp(Uncontrolled{overdue.Stopper, "it keeps busy for longer than its timers explain"})
 	}
 	return nil
 }
@@ -38,13 +38,15 @@ func (s *Search) runUsual(ctx context.Context, first slot) (*wire.Reply, *runner
 	run := func() (*wire.Reply, *runner.Result, error) {
 		request := s.request([]slot{first})
 		request.Plan.Cold, request.Trace, request.Adopt = true, true, true
-		return s.runner(0).Search(ctx, request)
+		return s.worker(0).detecting.Search(ctx, request)
 	}
 	reply, result, err := run()
-	if err != nil || !result.Passed() || s.Unhurried || s.Scope.Whole || s.once() || result.BusyTime <= minHurry || hurryFor(result.BusyTime) == s.Limits.Hurry {
+	if err != nil || !result.Passed() || s.Unhurried || s.Scope.Whole || s.once() {
 		return reply, result, err
 	}
-	s.PassedOnce = true
+	if result.BusyTime <= minHurry || hurryFor(result.BusyTime) == s.Limits.Hurry {
+		return reply, result, nil
+	}
 	passedWith := s.Limits.Hurry
 	s.Limits.Hurry = hurryFor(result.BusyTime)
 	reply, result, err = run()

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
 // A Role says what a search is for.
@@ -17,8 +18,6 @@ const (
 	Subtest                  // a closer look at one part of a large test
 	Parallels                // the top-level parallel tests together
 	WholePackage             // all that go test does
-	Surveyor                 // takes the census
-	NativeRunner             // runs what cannot be controlled
 )
 
 // A Unit is what one search covers.
@@ -28,6 +27,18 @@ type Unit struct {
 	Scope sched.Scope
 	Steps int64 // that it took in the census
 	Entry *Entry
+	Hurry int64 // as in sched.Limits, if the census has shown the need
+}
+
+// Name tells the units of a package apart.
+func (u Unit) Name() string {
+	switch u.Role {
+	case Parallels:
+		return "the parallel tests"
+	case WholePackage:
+		return "the whole package"
+	}
+	return u.Root
 }
 
 const (
@@ -40,36 +51,20 @@ const (
 	// and at least enough for a profile and a few rounds of the strategies.
 	coarseShare = 10
 	coarseRuns  = 32
-	// Each schedule of a whole package takes a new process, which costs as much as
-	// processSteps. Past wholeRuns, it gets a tenth of the work and not of the schedules.
-	wholeRuns    = 100
+	// A new process costs as much as so many steps.
 	processSteps = 10_000
 	// What a schedule of one test costs besides its steps.
 	scheduleSteps = 30
 )
 
-// Begin returns a package's first searches: the census, unless nothing of it can
-// be controlled, and the one that waits for tests to run natively.
-func (p *Package) Begin(options Options) (surveyor, native *Search) {
-	surveyor = p.newSearch(options, Unit{Role: Surveyor, Scope: p.Suite.Flags.Scope()}, "")
-	native = p.newSearch(options, Unit{Role: NativeRunner, Scope: p.Suite.Flags.Scope()}, "")
-	if p.Suite.Uncontrolled != "" || surveyor.native() {
-		surveyor.Census, surveyor.Done = &Census{}, true
-	}
-	return surveyor, native
-}
-
 // Searches returns the searches that a finished census calls for, each top-level test's first.
 func (p *Package) Searches(census *Census, options Options) (searches []*Search) {
 	census.Entry("") // builds its index, before searches share it
 	p.census, p.stepsAfter = census, census.stepsAfter()
-	if p.Suite.Uncontrolled != "" || p.Suite.Flags.Native || census.Outside != "" || len(p.beyondControl()) > 0 && !census.Passed {
-		p.wantNativeRun()
-	}
 	for _, name := range p.Suite.Tests {
 		searches = append(searches, p.searchesOf(name, OwnTest, options)...)
 	}
-	if p.Suite.Uncontrolled != "" || p.Suite.Flags.Native || p.Suite.Test.Invented {
+	if p.Suite.Uncontrolled != "" || p.Suite.Flags.Native {
 		return searches
 	}
 	if s := p.parallels(options); s != nil {
@@ -79,7 +74,11 @@ func (p *Package) Searches(census *Census, options Options) (searches []*Search)
 }
 
 func (p *Package) newSearch(options Options, unit Unit, test string) *Search {
-	return &Search{Options: options, Unit: unit, Test: p.Suite.Named(test).Test, Package: p}
+	s := &Search{Options: options, Unit: unit, Test: p.Suite.Named(test).Test, Package: p, Ledger: p.Ledger}
+	if unit.Role == OwnTest || unit.Role == WholePackage {
+		s.Saved = p.Saved[test]
+	}
+	return s
 }
 
 // alone returns the scope of a few tests in a process that is used again and
@@ -97,25 +96,29 @@ func (p *Package) searchesOf(name string, role Role, options Options) []*Search 
 	s := p.newSearch(options, Unit{Role: role, Root: name, Scope: p.alone(name), Entry: e}, top)
 	switch {
 	case p.Suite.Uncontrolled != "":
-		s.leaveOut(Outsider{Name: name, Why: p.Suite.Uncontrolled})
+		s.leaveOut(Uncontrolled{name, p.Suite.Uncontrolled})
 		return []*Search{s}
 	case e == nil:
 		return []*Search{s}
 	}
-	s.Steps, s.Solo, s.Scope.Followed = e.Steps, e.Solo, p.after(top) > options.Slack
+	s.Steps, s.Scope.Followed = e.Steps, p.after(top) > options.Slack
 	escapes := func(e *Entry) bool { return e.Stop == Escapes && e.State != sched.Failed }
 	if escapes(e) {
-		s.leaveOut(*e.Outsider)
+		s.leaveOut(Uncontrolled{name, e.Why})
 		return []*Search{s}
 	}
 	for _, sub := range e.below(escapes) {
-		s.leaveOut(*sub.Outsider)
+		s.leaveOut(Uncontrolled{sub.Name, sub.Why})
 	}
-	parts := slices.DeleteFunc(slices.Clone(e.subtests), func(sub *Entry) bool { return escapes(sub) || s.settledBy(sub) })
+	if s.needsNoMore(e) && len(s.Saved) == 0 {
+		s.countCensus(e.totals(), !e.Varies)
+		return []*Search{s}
+	}
+	parts := slices.DeleteFunc(slices.Clone(e.subtests), func(sub *Entry) bool { return escapes(sub) || s.needsNoMore(sub) })
 	if options.Exhaustive || len(parts) < 2 || e.Steps < splitSteps {
 		return []*Search{s}
 	}
-	tiny := func(sub *Entry) bool { return sub.Steps < partSteps && sub.sound() }
+	tiny := func(sub *Entry) bool { return sub.Steps < partSteps && sub.Sound() }
 	if !slices.ContainsFunc(parts, tiny) {
 		s.coarsen()
 	}
@@ -132,29 +135,39 @@ func (s *Search) coarsen() { s.Runs = min(s.Runs, max(s.Runs/coarseShare, coarse
 // once reports whether the usual schedule's own verdict is all that is asked for.
 func (o Options) once() bool { return o.Runs == 1 && o.Leaks != AllLeaks && !o.Exhaustive }
 
-// settledBy reports whether the census's run of a test is all that there is to do for it.
-func (s *Search) settledBy(e *Entry) bool {
+// needsNoMore reports whether the census's run of a test is all that there is to do for it.
+func (s *Search) needsNoMore(e *Entry) bool {
 	flags := s.Package.Suite.Flags
 	mayMatchNothing := e.parent == nil && len(e.subtests) == 0 && strings.Contains(flags.Run+flags.Skip, "/")
-	return e.sound() && !s.Exhaustive && !mayMatchNothing && (!e.Varies || s.once())
+	if !e.Sound() || s.Exhaustive || mayMatchNothing {
+		return false
+	}
+	return !e.Varies || s.once()
+}
+
+// countCensus ends a search with the census's run as its only schedule.
+func (s *Search) countCensus(totals wire.Totals, oneOrder bool) {
+	s.Done, s.OneOrder, s.Next = true, oneOrder, 1
+	if s.owns(0) {
+		s.Totals = totals
+	}
 }
 
 // parallels returns the search of the top-level parallel tests, if there are several.
 func (p *Package) parallels(options Options) *Search {
 	var names []string
 	var steps int64
-	solo := false
 	for _, e := range p.census.Entries {
 		if e.parent == nil && e.Parallel && e.State == sched.Passed && e.Stop == GoesOn {
-			names, steps, solo = append(names, e.Name), steps+e.Steps, solo || e.Solo
+			names, steps = append(names, e.Name), steps+e.Steps
 		}
 	}
-	if len(names) < 2 || options.Runs == 1 || options.Exhaustive {
+	if len(names) < 2 || options.Runs == 1 || options.Exhaustive || p.Suite.Test.Invented {
 		return nil
 	}
 	options.Leaks = NoLeaks // each test's own search looks for those
 	s := p.newSearch(options, Unit{Role: Parallels, Scope: p.alone(names...), Steps: steps}, "")
-	s.Scope.Without, s.Solo = p.census.names(func(e *Entry) bool { return e.Stop != GoesOn }), solo
+	s.Scope.Without = p.census.names((*Entry).stops)
 	if steps >= splitSteps {
 		s.coarsen()
 	}
@@ -165,34 +178,38 @@ func (p *Package) parallels(options Options) *Search {
 // failed in the census is left to its own search.
 func (p *Package) whole(options Options) *Search {
 	c := p.census
-	if options.Exhaustive {
+	if options.Exhaustive || p.Suite.Test.Invented {
 		options.Exhaustive, options.Runs = false, 1
 	}
 	options.Leaks = NoLeaks
 	s := p.newSearch(options, Unit{Role: WholePackage, Scope: p.Suite.Flags.Scope()}, "")
-	s.coarsen()
-	s.Isolated, s.Solo = true, c.Solo
-	s.Scope.Without = append(p.beyondControl(), c.names(func(e *Entry) bool {
-		return e.State == sched.Failed && e.InFirstPiece && len(e.below(func(sub *Entry) bool { return sub.State == sched.Failed })) == 0
-	})...)
+	s.Isolated, s.Scope.Without = true, c.names((*Entry).leavesWhole)
 	for _, e := range c.Entries {
 		if e.parent == nil {
 			s.Steps += e.Steps
 		}
 	}
-	tests := len(p.Suite.Tests)
-	work := float64(s.Steps + int64(tests)*scheduleSteps)
-	s.Runs = min(s.Runs, max(int(float64(s.Runs)*work/(work+processSteps)), min(tests*coarseRuns, wholeRuns), coarseRuns))
+	// Each schedule takes a new process, and all of them get a tenth of the work.
+	work := float64(s.Steps + int64(len(p.Suite.Tests))*scheduleSteps)
+	s.Runs = min(s.Runs, max(int(float64(s.Runs)/coarseShare*work/(work+processSteps)), coarseRuns))
+	if slices.ContainsFunc(c.Entries, func(e *Entry) bool { return e.Stop == NeedsHurry }) {
+		s.Hurry = hurryFor(int64(c.Busy))
+	}
 	if c.Busy > time.Duration(minHurry) {
-		s.Runs = min(s.Runs, sched.ProfileRuns) // busy loops are not hurried here, so each schedule is slow
+		s.Runs = min(s.Runs, sched.ProfileRuns) // each schedule is slow
 	}
-	oneTest := tests == 1 && !p.Suite.HasMain && s.Scope.Count <= 2
-	if c.Passed && (!c.Varies || options.Runs == 1 || oneTest) {
-		s.Entry = &Entry{State: sched.Passed, Steps: s.Steps}
+	oneTest := len(p.Suite.Tests) == 1 && !p.Suite.HasMain && s.Scope.Count <= 2
+	coveredElsewhere := c.Passed && (!c.Varies || oneTest) && !p.BootVaries()
+	if len(s.Saved) == 0 && (coveredElsewhere || options.Runs == 1) {
+		s.countCensus(wire.Totals{Schedules: 1, Steps: s.Steps}, !c.Varies)
 	}
-	// The one run that was asked for is then the census or the native one, which alone have all the tests.
-	s.Done = options.Runs == 1 && len(p.beyondControl()) > 0 && len(c.Failures) == 0
 	return s
+}
+
+// leavesWhole reports whether schedules of the whole package have to do without e.
+func (e *Entry) leavesWhole() bool {
+	failed := func(e *Entry) bool { return e.State == sched.Failed }
+	return e.Stop == Escapes || e.Stop == KeepsBusy || failed(e) && len(e.below(failed)) == 0
 }
 
 // stepTime is about what a step takes under the race detector.

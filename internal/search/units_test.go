@@ -35,7 +35,7 @@ func planned(pieces ...*runner.Result) (*Package, map[any]*Search) {
 		census.add(r)
 	}
 	suite.Tests = census.names(func(e *Entry) bool { return e.parent == nil })
-	p, searches := &Package{Suite: suite}, map[any]*Search{}
+	p, searches := &Package{Suite: suite, Ledger: &judge.Ledger{}}, map[any]*Search{}
 	for _, s := range p.Searches(census, Options{Runs: 1000, Slack: 50 * time.Millisecond}) {
 		searches[s.Role], searches[s.Root] = s, s
 	}
@@ -43,11 +43,10 @@ func planned(pieces ...*runner.Result) (*Package, map[any]*Search) {
 }
 
 func TestOnlyWhatCanVaryIsSearched(t *testing.T) {
-	p, searches := planned(piece(sched.Finished, "", passed("TestPlain", 0), passed("TestBusy", 10)))
-	assert.True(t, searches["TestPlain"].Settled())
-	assert.False(t, searches["TestBusy"].Settled())
-	assert.False(t, searches[WholePackage].Settled())
-	assert.False(t, p.hasNativeWork(nil))
+	_, searches := planned(piece(sched.Finished, "", passed("TestPlain", 0), passed("TestBusy", 10)))
+	assert.True(t, searches["TestPlain"].Done)
+	assert.False(t, searches["TestBusy"].Done)
+	assert.False(t, searches[WholePackage].Done)
 }
 
 func TestProcessesCountAsTheWholePackagesWork(t *testing.T) {
@@ -59,9 +58,8 @@ func TestProcessesCountAsTheWholePackagesWork(t *testing.T) {
 		p, _ := planned(piece(sched.Finished, "", tests...))
 		return p.whole(Options{Runs: asked}).Runs
 	}
-	assert.Equal(t, 100, runs(1000, 10, 10, 10, 10), "a tenth of the schedules")
-	assert.Equal(t, 100, runs(10_000, 10, 10, 10, 10))
-	assert.Equal(t, 32, runs(10_000, 10))
+	assert.Equal(t, 32, runs(1000, 10, 10, 10, 10), "never fewer than a few dozen")
+	assert.Equal(t, 157, runs(100_000, 10, 10, 10, 10), "a tenth of the work")
 	assert.InDelta(t, 1000, runs(10_000, 1e6, 1e6), 10, "beside long tests a process is nothing")
 	assert.Equal(t, 5, runs(5, 10, 10))
 	assert.Zero(t, runs(0, 10, 10), "no limit")
@@ -89,97 +87,84 @@ func TestUncontrolledSubtestCostsNobodyElseTheirSearch(t *testing.T) {
 	assert.Equal(t, []string{"TestSuite/helper"}, searches["TestSuite"].scope().Without)
 	assert.False(t, searches["TestSuite"].Done)
 	assert.Equal(t, []string{"TestSuite/helper"}, searches[WholePackage].scope().Without)
-	assert.True(t, p.hasNativeWork(nil))
-	assert.True(t, p.missesSome("TestLast"))
-	assert.False(t, p.missesSome("TestFirst"))
-	assert.Equal(t, []string{"TestFirst"}, p.earlier("TestLast"))
+	assert.True(t, p.Lacks("TestLast"))
+	assert.False(t, p.Lacks("TestFirst"))
+	assert.Equal(t, []string{"TestFirst"}, p.Earlier("TestLast", false))
+}
+
+func TestParallelSubtestsThatEscapeTogetherCostOnePiece(t *testing.T) {
+	left := func(name string) sched.Test {
+		return sched.Test{Name: name, Parallel: true, Left: "starts a subprocess"}
+	}
+	_, searches := planned(piece(sched.Escaped, "TestT/0", sched.Test{Name: "TestT"}, sched.Test{Name: "TestT/0"}, left("TestT/1"), left("TestT/2")))
+	assert.Equal(t, []string{"TestT/0", "TestT/1", "TestT/2"}, searches["TestT"].Without)
 }
 
 func TestOnlyAFindingWithNoStallEndsASearch(t *testing.T) {
-	find := func(s *Search, test string, line int, stall time.Duration) course {
-		f := &judge.Finding{Fault: wire.Fault{Kind: sched.Assert, Test: test, Where: []wire.Frame{{Line: line}}}, Stall: stall}
-		return s.found(f, slot{index: 9})
+	s := &Search{Unit: Unit{Root: "TestA"}}
+	find := func(test string, stall time.Duration, excused bool) course {
+		s.Limits = s.firstLimits()
+		e := &judge.Entry{Excused: excused, Finding: judge.Finding{Fault: wire.Fault{Test: test}, Stall: stall}}
+		return s.followFinding(e, judge.Case{Result: piece(sched.Finished, "")})
 	}
-	s := &Search{Unit: Unit{Root: "TestA"}, Options: Options{Accepts: func(f *judge.Finding) bool { return f.Fault.Where[0].Line == 2 }}}
-	find(s, "TestA", 1, time.Second)
-	find(s, "TestA", 1, time.Millisecond)
-	find(s, "TestA", 2, 0)
-	require.Len(t, s.Findings, 2)
-	assert.Equal(t, time.Millisecond, s.Findings[0].Stall, "the least stall stands")
-	assert.False(t, s.Done, "nor does one that the baseline accepts")
+	find("TestA", time.Millisecond, false)
+	find("TestA", 0, true)
+	assert.False(t, s.Done, "nor does one that is excused")
 
-	assert.Equal(t, changed, find(s, "TestA/sub/deep", 3, 0))
+	assert.Equal(t, changed, find("TestA/sub/deep", 0, false))
 	assert.Equal(t, []string{"TestA/sub"}, s.Without)
 	assert.False(t, s.Done, "a subtest's ends only its own")
-
-	s.isolate(nil)
-	assert.Len(t, s.Findings, 3, "starting over erases nothing")
-	find(s, "TestA", 4, 0)
+	find("TestA", 0, false)
 	assert.True(t, s.Done)
 }
 
-func TestSearchGoesBlindOnlyOnceNewsIsRare(t *testing.T) {
+func TestTheDetectorSeesTheFirstThousandAndHalfOfTheRest(t *testing.T) {
 	s := &Search{}
 	s.Test.Mode = wire.Controlled
-	if !s.mayGoBlind() {
+	if !s.Test.CanGoBlind() {
 		t.Skip("not on this architecture")
 	}
-	require.Equal(t, sightedRound, s.horizon())
-	s.Next, s.Blindness.News = sightedRound, sightedRound/2
-	require.Equal(t, 2*sightedRound, s.horizon())
-	s.Next, s.Blindness.News = 2*sightedRound, 1
-	require.Zero(t, s.horizon())
-	assert.False(t, s.blind(2*sightedRound-1))
-	assert.True(t, s.blind(2*sightedRound))
-	assert.False(t, s.blind(samplePeriod+1))
+	blind := 0
+	for index := range 100_000 {
+		if s.blind(index) {
+			blind++
+		}
+		require.LessOrEqual(t, 2*blind, max(index+1-1000, 0))
+	}
+	assert.Greater(t, blind, 45_000)
 }
 
-func TestAPacedTestNeedsANativeRunOnlyIfTheCensusFailed(t *testing.T) {
-	stress := passed("TestStress", 10)
-	stress.Paced = true
-	p, searches := planned(piece(sched.Finished, "", stress, passed("TestOther", 10)))
-	assert.False(t, p.hasNativeWork(nil))
-	assert.Equal(t, []string{"TestStress"}, searches[WholePackage].Scope.Without)
-
-	stress.State = sched.Started
-	p, _ = planned(piece(sched.Deadlocked, "TestStress", stress), piece(sched.Finished, "", passed("TestOther", 10)))
-	assert.True(t, p.hasNativeWork(nil))
+func TestFirstUseGetsHalfOfTheWork(t *testing.T) {
+	for _, steps := range []int64{10, 1000, 100_000} {
+		cold, warm := piece(sched.Finished, ""), piece(sched.Finished, "")
+		cold.Steps, cold.Chances, warm.Steps = steps, 1, steps
+		s := &Search{}
+		s.FirstUse = firstUseOf(cold, warm)
+		var inNew, all int64
+		for index := range 100_000 {
+			work := steps + scheduleSteps
+			if s.cold(index) {
+				work += processSteps
+				inNew += work
+			}
+			all += work
+		}
+		assert.InDelta(t, 0.5, float64(inNew)/float64(all), 0.15, "%d steps", steps)
+	}
 }
 
 func TestOnlyBriefTestsRunBeforeExperiments(t *testing.T) {
 	p, _ := planned(piece(sched.Finished, "", passed("TestA", 600_000), passed("TestB", 10), passed("TestC", 500_000), passed("TestD", 1)))
-	assert.Equal(t, []string{"TestB", "TestC"}, p.brief(p.earlier("TestD")))
+	assert.Equal(t, []string{"TestB", "TestC"}, p.Earlier("TestD", true))
 }
 
-func TestOnlyASecondRunFailingIsNoFindingAtTheEnd(t *testing.T) {
-	slow := passed("TestSlow", 10)
-	slow.State = sched.Started
-	_, searches := planned(piece(sched.TooSlow, "TestSlow", slow))
-	s, failed := searches["TestSlow"], piece(sched.Deadlocked, "TestSlow")
-	failed.Fault = &wire.Fault{Kind: sched.Deadlock, Test: "TestSlow"}
-	s.PassedOnce = true
-	s.setAside(failed, slot{})
-	assert.Empty(t, s.Unjudged())
-
-	s.PassedOnce = false
-	s.setAside(failed, slot{})
-	assert.Len(t, s.Unjudged(), 1)
-}
-
-func TestWhichFailuresOfTheCensusStand(t *testing.T) {
-	failed := func(name string) sched.Test { return sched.Test{Name: name, State: sched.Failed} }
-	stress := passed("TestStress", 10)
-	stress.Paced = true
-	stands := func(p *Package, kind sched.Kind, test string) bool {
-		return p.stands(&judge.Finding{Fault: wire.Fault{Kind: kind, Test: test}})
-	}
-	p, _ := planned(piece(sched.Finished, "", failed("TestBefore"), stress, failed("TestAfter")))
-	assert.True(t, stands(p, sched.Assert, "TestBefore"))
-	assert.False(t, stands(p, sched.Assert, "TestAfter"))
-	assert.False(t, stands(p, sched.Assert, ""))
-	assert.True(t, stands(p, sched.Race, "TestAfter"))
-
-	p, _ = planned(piece(sched.Aborted, "TestFirst", failed("TestFirst")), piece(sched.Finished, "", failed("TestSecond")))
-	assert.True(t, stands(p, sched.Panic, "TestFirst"))
-	assert.False(t, stands(p, sched.Assert, "TestSecond"))
+func TestEachFailureOfTheCensusIsEntered(t *testing.T) {
+	run := piece(sched.Finished, "", passed("TestA", 1), passed("TestB", 1))
+	run.Faults = []*wire.Fault{{Kind: sched.Assert, Test: "TestA/x"}, {Kind: sched.Assert, Test: "TestA/y"}, {Kind: sched.Race}}
+	p, searches := planned(run)
+	p.enterFailures(run, Options{})
+	assert.Len(t, p.Ledger.Of("TestA", judge.Open), 2)
+	assert.Empty(t, p.Ledger.Of("TestB", judge.Open))
+	searches[WholePackage].Done = true
+	assert.False(t, searches[WholePackage].Over(), "one of no test is still for it to have judged")
 }

@@ -7,16 +7,16 @@ import (
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
-// fault returns f, or nil if nothing failed. Its stack is still the schedule's.
-func fault(f sched.Failure) *wire.Fault {
-	if f.Kind == "" {
-		return nil
+// faults returns the failures as the supervisor takes them. Their stacks are still the schedule's.
+func faults(failures ...sched.Failure) (all []*wire.Fault) {
+	for _, f := range failures {
+		fault := &wire.Fault{Kind: f.Kind, Rule: f.Rule, Message: f.Message, Test: nameOf(f.Test), Stack: f.Stack, Record: f.Record}
+		if f.Value != nil {
+			fault.Message = fmt.Sprint(f.Value)
+		}
+		all = append(all, fault)
 	}
-	out := &wire.Fault{Kind: f.Kind, Rule: f.Rule, Message: f.Message, Test: nameOf(f.Test), Stack: f.Stack}
-	if f.Value != nil {
-		out.Message = fmt.Sprint(f.Value)
-	}
-	return out
+	return all
 }
 
 func nameOf(test *sched.Test) string {
@@ -38,8 +38,8 @@ func (w *worker) describe(run wire.Run, s *sched.Scheduler, trace bool) *wire.Ru
 		return w.symbols.site(site)
 	}
 	run.Choices, run.Events, run.Tests, run.Stopper = s.Choices, s.Events, s.Tests, nameOf(s.Stopper)
-	if run.Fault != nil {
-		run.Fault.Stack = stack(run.Fault.Stack, 0)
+	for _, fault := range run.Faults {
+		fault.Stack = stack(fault.Stack, 0)
 	}
 	run.Escape.Stack = stack(run.Escape.Stack, 0)
 	for i, hint := range run.Hints {

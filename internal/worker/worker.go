@@ -19,6 +19,7 @@ type Host struct {
 	Tests    []string
 	HasMain  bool
 	Strays   int
+	Varies   bool
 	Seeds    []int64
 	Requests io.Reader
 	Replies  io.Writer
@@ -28,8 +29,8 @@ type Host struct {
 	Races    func() int
 	Heap     func() uint64
 	Inspect  func(*sched.Task) (stack []uintptr, waitsFor string)
-	// NewCode appends the code first reached since the last call. Only a blind worker has it.
-	NewCode func([]uint32) []uint32
+	// EraseChecks makes the code that has run so far faster. Only a blind worker has it.
+	EraseChecks func()
 
 	// Rewind undoes what the latest schedule did to the files.
 	Rewind func()
@@ -60,7 +61,6 @@ type worker struct {
 	conn     *wire.Conn
 	symbols  symbols
 	coverage coverage
-	newCode  []uint32 // in the latest schedule
 	begun    bool
 }
 
@@ -77,7 +77,7 @@ func Serve(host Host) (goOn bool) {
 	}
 	w := &worker{Host: host, symbols: newSymbols(host.Text, host.Std), conn: wire.NewConn(host.Requests, host.Replies)}
 	serving = w
-	err := w.conn.Send(&wire.Hello{Tests: host.Tests, HasMain: host.HasMain, Std: host.Std, Strays: host.Strays, Seeds: host.Seeds})
+	err := w.conn.Send(&wire.Hello{Tests: host.Tests, HasMain: host.HasMain, Std: host.Std, Strays: host.Strays, BootVaries: host.Varies, Seeds: host.Seeds})
 	for err == nil {
 		request := &wire.Request{}
 		if w.conn.Receive(request) != nil {
@@ -99,9 +99,13 @@ func (w *worker) answer(request *wire.Request) *wire.Reply {
 	tooLarge := w.Heap() + maxBatchGrowth
 	for n := range max(len(request.Indexes), 1) {
 		plan := w.prepare(request, n)
+		racesAtBoot := 0
+		if !w.begun {
+			racesAtBoot = w.Races()
+		}
 		from := w.startOutput(n)
 		run, s := w.run(&plan)
-		run.OutputFrom = from
+		run.OutputFrom, run.RacesAtBoot = from, racesAtBoot
 		w.add(reply, request, &plan, run, s)
 		if reply.Run != nil || reply.Retire || w.Heap() > tooLarge {
 			break
@@ -133,12 +137,12 @@ func (w *worker) runWhole(request *wire.Request) {
 	}
 	plan := w.prepare(request, 0)
 	plan.Exits = true
-	racedAtBoot := w.Races() > 0
+	var atBoot []*wire.Fault
+	for range w.Races() {
+		atBoot = append(atBoot, &wire.Fault{Kind: sched.Race})
+	}
 	w.ControlRest(&plan, func(s *sched.Scheduler) {
-		run := wire.Run{Measures: s.Measures, Fault: fault(s.Failure)}
-		if racedAtBoot && plan.Blame == "" {
-			run.Fault = &wire.Fault{Kind: sched.Race}
-		}
+		run := wire.Run{Measures: s.Measures, Faults: append(atBoot, faults(s.Failures...)...)}
 		reply := &wire.Reply{}
 		w.coverage.reset()
 		w.add(reply, request, &plan, run, s)
@@ -153,7 +157,7 @@ func (w *worker) prepare(request *wire.Request, n int) sched.Plan {
 	if request.Search != nil {
 		plan = request.Search.Plan(plan, request.Indexes[n])
 	}
-	plan.Blame, plan.Unrecorded = request.Scope.Blame, !request.Trace && request.Search == nil
+	plan.Unrecorded = !request.Trace && request.Search == nil
 	*w.Exchange = sched.Exchange{Params: w.Exchange.Params[:0], Log: w.Exchange.Log[:0]}
 	for _, column := range request.Params {
 		w.Exchange.Params = append(w.Exchange.Params, sched.Number{Name: column.Name, Value: column.Values[n]})
@@ -167,23 +171,23 @@ func (w *worker) run(plan *sched.Plan) (run wire.Run, s *sched.Scheduler) {
 	racesBefore := w.Races()
 	var ran, ok, skipped bool
 	tests := func() { ran, ok, skipped = w.RunTests() }
-	if w.NewCode != nil {
-		w.newCode = w.NewCode(w.newCode[:0]) // that of this loop
+	if w.EraseChecks != nil {
+		w.EraseChecks()
 	}
 
 	if w.Control != nil {
 		s = w.Control(plan, tests)
-		if w.NewCode != nil {
-			w.newCode = w.NewCode(w.newCode[:0])
-		}
-		run.Measures, run.Fault = s.Measures, fault(s.Failure)
+		run.Measures, run.Faults = s.Measures, faults(s.Failures...)
 	} else {
 		tests()
-		run.End, run.Fault = sched.Finished, fault(w.Exchange.Breach)
-		if w.Races() > racesBefore {
-			run.Fault = &wire.Fault{Kind: sched.Race}
-		} else if !ok && run.Fault == nil {
-			run.Fault = &wire.Fault{Kind: sched.Assert}
+		run.End = sched.Finished
+		switch {
+		case w.Races() > racesBefore:
+			run.Faults = faults(sched.Failure{Kind: sched.Race})
+		case w.Exchange.Breach.Kind != "":
+			run.Faults = faults(w.Exchange.Breach)
+		case !ok:
+			run.Faults = faults(sched.Failure{Kind: sched.Assert})
 		}
 	}
 	run.Raced = w.Races() > racesBefore
@@ -203,7 +207,7 @@ func (w *worker) run(plan *sched.Plan) (run wire.Run, s *sched.Scheduler) {
 func (w *worker) add(reply *wire.Reply, request *wire.Request, plan *sched.Plan, run wire.Run, s *sched.Scheduler) {
 	count := func(name string) int64 { return int64(sched.Find(w.Exchange.Counts, name)) }
 	run.Totals.Add(wire.Totals{Schedules: 1, Steps: run.Steps, Iters: count("iters"), Windows: count("windows"), Transients: count("transients")})
-	if w.NewCode != nil {
+	if w.EraseChecks != nil {
 		run.Totals.Blind = 1
 	}
 	run.Log, run.Files = w.Exchange.Log, w.Exchange.Files
@@ -213,9 +217,6 @@ func (w *worker) add(reply *wire.Reply, request *wire.Request, plan *sched.Plan,
 		reply.Retire = reply.Retire || s.Stale() > maxStale
 		if request.Search != nil {
 			w.coverage.add(s.Records, plan.Index, reply)
-			for _, code := range w.newCode {
-				reply.Code, reply.ReachedAt = append(reply.Code, code), append(reply.ReachedAt, plan.Index)
-			}
 		}
 	}
 	if request.Search != nil && !request.Trace && request.Expect.Allows(&run) {

@@ -59,10 +59,10 @@ func newHunt(f *testlog.Failure, suite *runner.Suite, options search.Options, wo
 	h := &hunt{Matcher: testlog.NewMatcher(f, suite.Package), options: options, workers: workers, seen: map[*judge.Finding]bool{}}
 	own := *suite
 	own.Target = suite.Named("")
-	own.Flags.Shuffle, own.Test.SeeksRace = cmp.Or(own.Flags.Shuffle, f.Shuffle), h.SeeksRace
+	own.Flags.Shuffle = cmp.Or(own.Flags.Shuffle, f.Shuffle)
 	h.suite = &own
 	h.options.Leaks, h.options.Suspects = search.NoLeaks, h.Suspects
-	h.options.Accepts = func(f *judge.Finding) bool { return !h.matches(f) }
+	h.options.Excuses = func(f *judge.Finding) bool { return !h.matches(f) }
 	return h
 }
 
@@ -139,8 +139,7 @@ func (h *hunt) turn(ctx context.Context, w *way) {
 	if h.uncontrolled() != "" && w.thrift < unlikely { // no schedules wait for their turn, so a slow test may take its time
 		patience = max(patience, time.Until(h.deadline)/2)
 	}
-	err := w.advance(ctx, search.Budget{Workers: h.workers, Alone: true, End: h.deadline,
-		Until: within(turnTime), Cutoff: within(patience)})
+	err := w.advance(ctx, turn{Budget: search.Budget{Workers: h.workers, Until: within(turnTime)}, cutoff: within(patience), end: h.deadline})
 	took := time.Since(started)
 	if w.spent += took; w.progress().runs == before {
 		w.fruitless = max(w.fruitless, took)
@@ -159,7 +158,6 @@ func (h *hunt) note(note string) {
 
 // collect takes in what a turn has found, and changes course if that calls for it.
 func (h *hunt) collect(w *way) {
-	raced := false
 	for _, f := range w.progress().findings {
 		if h.seen[f] {
 			continue
@@ -171,19 +169,12 @@ func (h *hunt) collect(w *way) {
 			h.offer(found)
 		case f.Stall > h.options.Slack: // no finding, by the user's own measure
 		case !slices.ContainsFunc(h.others, func(other sighting) bool { return other.Fault.Same(&f.Fault) }):
-			h.others, raced = append(h.others, found), raced || f.Fault.Kind == sched.Race
+			h.others = append(h.others, found)
 		}
 	}
 	c, isControlled := w.attempt.(controlled)
 	switch {
 	case h.match != nil:
-	case raced && !h.Races():
-		// The log is of a run without the detector, which went on past this race.
-		quiet := *h.suite
-		quiet.Target = h.suite.Named("")
-		quiet.Test.IgnoresRaces = true
-		h.suite = &quiet
-		h.startOver()
 	case isControlled && c.Unmatched && c.Root == h.Test && h.Test != wire.TopLevel(h.Test):
 		h.note(fmt.Sprintf("there is no subtest %s here, so all of %s was searched", h.Test, wire.TopLevel(h.Test)))
 		h.Test = wire.TopLevel(h.Test)
@@ -214,23 +205,20 @@ func (h *hunt) offer(found sighting) {
 // dropConditions takes from the match what its way added, if it fails just as well without, and else says so.
 func (h *hunt) dropConditions(ctx context.Context) {
 	m := h.match
-	failsWithout := func(drop func(*runner.Test, *sched.Scope)) bool {
+	failsWithout := func(drop func(*sched.Scope)) bool {
 		lab, schedule := &runner.Runner{Test: m.target.Test}, m.Schedule
 		defer lab.Close()
-		drop(&lab.Test, &schedule.Scope)
+		drop(&schedule.Scope)
 		result, err := lab.Fresh(ctx, schedule, runner.Steps)
 		if err != nil || !result.Fault.Same(&m.Fault) {
 			return false
 		}
-		m.target.Test, m.First, m.Schedule = lab.Test, result, result.Schedule
+		m.First, m.Schedule = result, result.Schedule
 		return true
 	}
-	if cpu := m.Schedule.Scope.CPU; cpu != h.suite.Flags.CPU && !failsWithout(func(_ *runner.Test, s *sched.Scope) { s.CPU = "" }) {
+	if cpu := m.Schedule.Scope.CPU; cpu != h.suite.Flags.CPU && !failsWithout(func(s *sched.Scope) { s.CPU = "" }) {
 		m.Needs = append(m.Needs, judge.Processors)
 		m.Remarks = append(m.Remarks, "It fails with -cpu "+cpu+"; with four processors this schedule does not.")
-	}
-	if m.target.Test.IgnoresRaces && !failsWithout(func(t *runner.Test, _ *sched.Scope) { t.IgnoresRaces = false }) {
-		m.Remarks = append(m.Remarks, "A data race comes first, and may be the cause. It is listed below; this replay runs with the detector off.")
 	}
 }
 
@@ -241,8 +229,8 @@ func (h *hunt) uncontrolled() string {
 	}
 	for _, w := range h.ways {
 		if c, ok := w.attempt.(controlled); ok && c.Root == h.Test {
-			if i := slices.IndexFunc(c.Outsiders, func(o search.Outsider) bool { return o.Name == h.Test }); i >= 0 {
-				return c.Outsiders[i].Why
+			if i := slices.IndexFunc(c.Uncontrolled, func(o search.Uncontrolled) bool { return o.Name == h.Test }); i >= 0 {
+				return c.Uncontrolled[i].Why
 			}
 		}
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
-	"github.com/racehunt/racehunt/internal/search"
 	"github.com/racehunt/racehunt/internal/testlog"
 	"github.com/racehunt/racehunt/internal/text"
 	"github.com/racehunt/racehunt/internal/worker/wire"
@@ -38,11 +37,11 @@ type native struct {
 
 func (n *native) progress() progress { return n.state }
 
-func (n *native) advance(ctx context.Context, budget search.Budget) error {
-	request := runner.Native{Scope: n.scope, Linger: n.hunt.Test == ""}
-	cutoff := budget.Cutoff
+func (n *native) advance(ctx context.Context, budget turn) error {
+	request := runner.Native{Scope: n.scope, Linger: n.hunt.Test == "", SeeksRace: n.hunt.SeeksRace}
+	cutoff := budget.cutoff
 	if n.hunt.reports(sched.Deadlock) && len(n.scope.Only) > 0 {
-		request.Timeout, cutoff = hangTime, budget.End
+		request.Timeout, cutoff = hangTime, budget.end
 	}
 	limited, cancel := context.WithDeadline(ctx, cutoff)
 	defer cancel()

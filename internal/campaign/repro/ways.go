@@ -2,6 +2,7 @@ package repro
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -32,8 +33,15 @@ type way struct {
 
 // An attempt runs tests, a turn at a time.
 type attempt interface {
-	advance(context.Context, search.Budget) error
+	advance(context.Context, turn) error
 	progress() progress
+}
+
+// A turn is what an attempt may use.
+type turn struct {
+	search.Budget
+	cutoff time.Time // of what still runs
+	end    time.Time // of the whole hunt
 }
 
 type progress struct {
@@ -75,14 +83,14 @@ func (h *hunt) add(name string, stage stage, thrift int, a attempt) {
 // scope returns some tests as the user's flags and the log have go test run them. None stands for all.
 func (h *hunt) scope(tests ...string) sched.Scope {
 	scope := h.suite.Flags.Scope()
-	scope.Only, scope.Blame = tests, wire.TopLevel(h.Test)
+	scope.Only = tests
 	return scope
 }
 
 // alone returns the search of one test, in a process that is used again and again.
 func (h *hunt) alone(test string) *search.Search {
 	scope := h.scope(test)
-	scope.Whole, scope.Shuffle, scope.Count, scope.Blame, scope.Followed = false, "", 0, "", true
+	scope.Whole, scope.Shuffle, scope.Count, scope.Followed = false, "", 0, true
 	return &search.Search{Options: h.options, Unit: search.Unit{Root: test, Scope: scope}, Test: h.suite.Named(wire.TopLevel(test)).Test}
 }
 
@@ -168,7 +176,6 @@ func (h *hunt) widen(pkg *search.Package, census *search.Census) {
 	for _, s := range pkg.Searches(census, h.options) {
 		switch {
 		case s.Role == search.Parallels && (top == "" || own != nil && own.Parallel):
-			s.Scope.Blame = top
 			h.add("beside the parallel tests", atOnce, likely, controlled{s})
 		case s.Role == search.OwnTest && top == "":
 			h.add("in each test alone", atOnce, possible, controlled{s})
@@ -186,7 +193,7 @@ func (h *hunt) widen(pkg *search.Package, census *search.Census) {
 			}
 		}
 		s := &search.Search{Options: h.options, Unit: search.Unit{Role: search.WholePackage, Scope: scope}, Test: h.suite.Test, Package: pkg}
-		s.Isolated, s.Solo = true, census.Solo
+		s.Isolated = true
 		h.add(name, atOnce, thrift, controlled{s})
 	}
 	if own != nil && own.Stop == search.Escapes {
@@ -222,39 +229,44 @@ func neighbours(tests []string, test string) []string {
 // controlled is a search under racehunt's scheduler.
 type controlled struct{ *search.Search }
 
-func (c controlled) advance(ctx context.Context, budget search.Budget) error {
+func (c controlled) advance(ctx context.Context, t turn) error {
 	defer c.Close()
-	err := c.Advance(ctx, budget)
-	if c.Package != nil {
-		c.ResolveDoubts() // the log has shown that go test can fail
+	limited, cancel := context.WithDeadline(ctx, t.cutoff)
+	defer cancel()
+	return unlessLate(c.Advance(limited, t.Budget))
+}
+
+func unlessLate(err error) error {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil
 	}
 	return err
 }
 
 func (c controlled) progress() progress {
-	return progress{c.Totals.Schedules - c.Totals.Skipped, c.Over(), c.Findings, c.Strayed || len(c.Outsiders) > 0}
+	return progress{c.Totals.Schedules - c.Totals.Skipped, c.Over(), c.Findings(), len(c.Uncontrolled) > 0}
 }
 
 // A survey takes the package's census, and then widens the hunt.
 type survey struct {
-	hunt *hunt
-	*search.Search
+	hunt   *hunt
+	pkg    *search.Package
+	census search.Census
 }
 
-func (h *hunt) newSurvey() survey {
-	surveyor, _ := (&search.Package{Suite: h.suite}).Begin(h.options)
-	return survey{h, surveyor}
+func (h *hunt) newSurvey() *survey {
+	failed := func(test string) (passed, known bool) { return false, runner.Within(test, wire.TopLevel(h.Test)) } // as the log has shown
+	return &survey{hunt: h, pkg: &search.Package{Suite: h.suite, Ledger: &judge.Ledger{}, Plain: failed}}
 }
 
-func (s survey) advance(ctx context.Context, budget search.Budget) error {
-	budget.Cutoff = budget.End // a census keeps to its own share of the time
-	if err := s.Advance(ctx, budget); err != nil {
-		return err
+func (s *survey) advance(ctx context.Context, t turn) error {
+	limited, cancel := context.WithDeadline(ctx, t.end) // a census keeps to its own share of the time
+	defer cancel()
+	err := s.pkg.TakeCensus(limited, &s.census, s.hunt.options, t.end)
+	if s.census.Done {
+		s.hunt.widen(s.pkg, &s.census)
 	}
-	if s.Done {
-		s.hunt.widen(s.Package, s.Census)
-	}
-	return nil
+	return unlessLate(err)
 }
 
-func (s survey) progress() progress { return progress{done: s.Done} }
+func (s *survey) progress() progress { return progress{done: s.census.Done} }

@@ -27,6 +27,7 @@ const (
 # Each line is a package, a test, a kind of failure, and the code that it shows in.
 `
 	stallSuffix = "+stall"
+	plainSuffix = "+plain"
 	// anyTest stands for the test of a data race, which any that reaches the code may show.
 	anyTest = "*"
 	// maxBytes is far above what a team can have read and accepted.
@@ -38,6 +39,7 @@ type Entry struct {
 	Package, Test string
 	Kind          sched.Kind
 	Stall         bool // it is accepted only as long as it needs one
+	Plain         bool // it is a failure of the plain run, which no other entry excuses
 	Where         string
 }
 
@@ -46,13 +48,22 @@ func EntryOf(pkg, test string, fault *wire.Fault, where string, stall bool) Entr
 	if fault.Kind == sched.Race {
 		test = anyTest
 	}
-	return Entry{pkg, test, fault.Kind, stall, strings.Join(strings.Fields(text.Line(where)), " ")}
+	return Entry{Package: pkg, Test: test, Kind: fault.Kind, Stall: stall, Where: strings.Join(strings.Fields(text.Line(where)), " ")}
+}
+
+// OfPlainRun returns the entry for a failure that the plain run had in a test or subtest, after those lines had printed.
+func OfPlainRun(pkg, test string, kind sched.Kind, lines []string) Entry {
+	where := strings.Join(slices.Sorted(slices.Values(lines)), "; ")
+	return Entry{Package: pkg, Test: text.Line(test), Kind: kind, Plain: true, Where: text.Squeeze(text.Line(where))}
 }
 
 func (e Entry) String() string {
 	kind := string(e.Kind)
 	if e.Stall {
 		kind += stallSuffix
+	}
+	if e.Plain {
+		kind += plainSuffix
 	}
 	return strings.TrimSpace(strings.Join([]string{e.Package, e.Test, kind, e.Where}, "  "))
 }
@@ -119,11 +130,12 @@ func Parse(line string) (Entry, error) {
 	if len(words) < 3 {
 		return Entry{}, fmt.Errorf("it needs a package, a test and a kind of failure, but is %.80q", line)
 	}
-	kind, stall := strings.CutSuffix(words[2], stallSuffix)
+	kind, plain := strings.CutSuffix(words[2], plainSuffix)
+	kind, stall := strings.CutSuffix(kind, stallSuffix)
 	if !slices.Contains(sched.Kinds[:], sched.Kind(kind)) {
 		return Entry{}, fmt.Errorf("%.40q is no kind of failure", words[2])
 	}
-	return Entry{words[0], words[1], sched.Kind(kind), stall, strings.Join(words[3:], " ")}, nil
+	return Entry{words[0], words[1], sched.Kind(kind), stall, plain, strings.Join(words[3:], " ")}, nil
 }
 
 // Bytes returns the file's text, sorted so that it merges well.

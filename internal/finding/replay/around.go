@@ -62,7 +62,11 @@ func (a *around) wanted(fault *wire.Fault) bool {
 func (a *around) confirm(ctx context.Context, found *runner.Result) bool {
 	lab := &runner.Runner{Test: a.target.Test}
 	defer lab.Close()
-	if result, err := lab.Run(ctx, found.Schedule, runner.Stacks); err == nil && a.wanted(result.Fault) {
+	result, err := lab.Run(ctx, found.Schedule, runner.Stacks)
+	if err == nil {
+		result = result.Seek(a.wanted)
+	}
+	if result != nil {
 		a.Result, a.Likeness, a.Nearby = result, a.likenesses[result.Fault.Signature()], true
 	}
 	return a.Nearby
@@ -77,7 +81,7 @@ func (a *around) tryNearest(ctx context.Context) error {
 			return err
 		}
 		a.Searched++
-		if !a.wanted(result.Fault) {
+		if result.Seek(a.wanted) == nil {
 			continue
 		}
 		if lab.Close(); a.confirm(ctx, result) {

@@ -49,7 +49,6 @@ type File struct {
 	Only     []string `json:"only,omitempty"`
 	Without  []string `json:"without,omitempty"`
 	After    []string `json:"after,omitempty"`
-	Blame    string   `json:"blame,omitempty"`
 	Followed bool     `json:"followed,omitempty"`
 	Litters  bool     `json:"litters,omitempty"`
 	Count    int      `json:"count,omitempty"`
@@ -61,14 +60,16 @@ type File struct {
 	Variant  string         `json:"variant,omitempty"`
 	Workload map[string]int `json:"workload,omitempty"`
 
-	Failure Failure  `json:"failure"`
-	Leaks   []string `json:"leaks,omitempty"`
-	Leaked  int      `json:"leaked,omitempty"` // how many of their goroutines make the failure, if more than one
-	Data    uint64   `json:"data,string"`      // seeds the program's own randomness
-	Cold    bool     `json:"cold,omitempty"`
-	Limits  Limits   `json:"limits"`
+	Failure Failure      `json:"failure"`
+	Leaks   []string     `json:"leaks,omitempty"`
+	Leaked  int          `json:"leaked,omitempty"` // how many of their goroutines make the failure, if more than one
+	Data    uint64       `json:"data,string"`      // seeds the program's own randomness
+	Cold    bool         `json:"cold,omitempty"`
+	Limits  storedLimits `json:"limits"`
 
-	IgnoreRaces bool `json:"ignore_races,omitempty"` // a data race would come first, and hide the failure
+	// Older files say which other failures come first. Those are now told from the recorded one by Compare.
+	Blame       string `json:"blame,omitempty"`
+	IgnoreRaces bool   `json:"ignore_races,omitempty"`
 
 	Goroutines map[string]string `json:"goroutines"` // each one's key, in hexadecimal, by name
 	Choices    []Choice          `json:"choices"`
@@ -92,18 +93,23 @@ type Limits struct {
 	Drain    int   `json:"drain"`
 	Hurry    int64 `json:"hurry_ns,omitempty"`
 	Spin     int64 `json:"spin_ns,omitempty"`
-	PassOver int   `json:"pass_over,omitempty"`
 	Jitter   int   `json:"jitter,omitempty"`
 
 	Subprocesses bool `json:"subprocesses,omitempty"`
 	ShortReads   bool `json:"short_reads,omitempty"`
 
-	Date       int64 `json:"date_unix,omitempty"`
-	FixedPhase bool  `json:"fixed_phase,omitempty"`
+	Boot       uint64 `json:"boot,omitempty,string"`
+	Date       int64  `json:"date_unix,omitempty"`
+	FixedPhase bool   `json:"fixed_phase,omitempty"`
 
 	Timeout    int64 `json:"timeout_ns,omitempty"`
 	Procs      int   `json:"procs,omitempty"`
 	FirstModel bool  `json:"first_model,omitempty"`
+}
+
+type storedLimits struct {
+	Limits
+	PassOver int `json:"pass_over,omitempty"` // like File.Blame
 }
 
 // A Choice is a [sched.Choice] with names for keys.
@@ -139,15 +145,15 @@ const (
 func New(t *runner.Target, failed *runner.Result, message string, run *trace.Trace) *File {
 	s, fault := failed.Schedule, failed.Fault
 	f := &File{Format: Format, Version: Version, Scenario: t.Scenario, Variant: t.Variant,
-		Versions: versionsOf(t), IgnoreRaces: t.Test.IgnoresRaces,
-		Failure: Failure{fault.Kind, fault.Rule, fault.Identity(), withoutPaths(message), identity.Lines(t.Package, fault)},
-		Data:    s.Plan.Data, Cold: s.Plan.Cold, Limits: Limits(t.Test.Pin(s.Plan.Limits)),
+		Versions: versionsOf(t),
+		Failure:  Failure{fault.Kind, fault.Rule, fault.Identity(), withoutPaths(message), identity.Lines(t.Package, fault)},
+		Data:     s.Plan.Data, Cold: s.Plan.Cold, Limits: storedLimits{Limits: Limits(t.Test.Pin(s.Plan.Limits))},
 		Goroutines: map[string]string{}, Choices: []Choice{}, Steps: []Step{}}
 	if t.Scenario == "" {
 		f.Package, f.Test, f.Run, f.Skip = t.Package.ImportPath, t.Name(), subtests(t.Flags.Run), subtests(t.Flags.Skip)
 		f.Methods = t.Test.Invented
 		scope := s.Scope
-		f.Whole, f.Without, f.After, f.Blame, f.Followed = scope.Whole, scope.Without, scope.After, scope.Blame, scope.Followed
+		f.Whole, f.Without, f.After, f.Followed = scope.Whole, scope.Without, scope.After, scope.Followed
 		f.Litters = scope.Litters
 		f.Count, f.CPU, f.Parallel, f.Shuffle = scope.Count, scope.CPU, scope.Parallel, scope.Shuffle
 		if scope.Whole || !slices.Equal(scope.Only, []string{f.Test}) {
@@ -219,8 +225,8 @@ func (f *File) Name() string {
 
 // Schedule returns the schedule that f records.
 func (f *File) Schedule() runner.Schedule {
-	s := runner.Schedule{Plan: sched.Plan{Limits: sched.Limits(f.Limits), Data: f.Data, Cold: f.Cold || f.Whole},
-		Scope: sched.Scope{Whole: f.Whole, Only: f.Only, Without: f.Without, After: f.After, Blame: f.Blame, Followed: f.Followed, Litters: f.Litters,
+	s := runner.Schedule{Plan: sched.Plan{Limits: sched.Limits(f.Limits.Limits), Data: f.Data, Cold: f.Cold || f.Whole},
+		Scope: sched.Scope{Whole: f.Whole, Only: f.Only, Without: f.Without, After: f.After, Followed: f.Followed, Litters: f.Litters,
 			Count: f.Count, CPU: f.CPU, Parallel: f.Parallel, Shuffle: f.Shuffle}}
 	if f.Version < 3 {
 		s.Plan.FirstModel = true

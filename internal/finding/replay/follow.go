@@ -41,7 +41,8 @@ func (f *File) Follow(ctx context.Context, t *runner.Target) (o *Outcome, err er
 		if err != nil {
 			return nil
 		}
-		run, likeness := trace.New(result, source, nil), f.Compare(t.Package, result.Fault)
+		result, likeness := f.likest(t.Package, result)
+		run := trace.New(result, source, nil)
 		switch {
 		case o == nil && result.Crashed: // it has left no steps to compare
 			o = &Outcome{Result: result, Likeness: likeness}

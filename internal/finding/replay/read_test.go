@@ -139,7 +139,7 @@ func TestWrittenSchedulesReadBack(t *testing.T) {
 		}
 		test := &runner.Target{Package: build.Package{ImportPath: "m/p"}, Test: runner.Test{Name: "TestX"}}
 		message := rapid.String().Draw(t, "message") + ` "choices": null open /home/ada/tmp/f.txt`
-		failed := &runner.Result{Schedule: s, Run: wire.Run{Fault: &wire.Fault{Kind: sched.Panic}}}
+		failed := &runner.Result{Schedule: s, Fault: &wire.Fault{Kind: sched.Panic}}
 		data := New(test, failed, message, &trace.Trace{}).Bytes()
 		require.NotContains(t, string(data), "/home/ada")
 		f, err := Read(bytes.NewReader(data))

@@ -47,9 +47,17 @@ func (f *File) Compare(pkg build.Package, fault *wire.Fault) Likeness {
 	return Unlike
 }
 
-// seeks reports whether a race in t is the recorded one.
-func (f *File) seeks(t *runner.Target) func([]runner.Access) bool {
-	return func(race []runner.Access) bool { return f.Compare(t.Package, runner.RaceFault(race)) == Same }
+// likest returns a run as one about the fault that is most like the recorded one.
+func (f *File) likest(pkg build.Package, r *runner.Result) (*runner.Result, Likeness) {
+	for _, likeness := range []Likeness{Same, Akin} {
+		if like := r.Seek(func(fault *wire.Fault) bool { return f.Compare(pkg, fault) == likeness }); like != nil {
+			return like, likeness
+		}
+	}
+	// What another test's checks say is not for this file to tell.
+	return r.Ignoring(func(fault *wire.Fault) bool {
+		return f.Scenario == "" && fault.Kind == sched.Assert && fault.Test != "" && wire.TopLevel(fault.Test) != f.Test
+	}), Unlike
 }
 
 var closureName = regexp.MustCompile(`\S*\.func\d+(\.\d+)*`)

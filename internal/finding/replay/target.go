@@ -45,11 +45,7 @@ func (f *File) Target(ctx context.Context, b *runner.Builder, dir, pkg string) (
 		return nil, errors.New(packages[0].Error.Err)
 	}
 	if f.Methods {
-		t, err := methods.Target(ctx, b, toolchain, packages[0], f.Test)
-		if err == nil {
-			t.Test.IgnoresRaces = f.IgnoreRaces
-		}
-		return t, err
+		return methods.Target(ctx, b, toolchain, packages[0], f.Test)
 	}
 	if packages[0].HasTests() {
 		b.Run, b.Skip = f.Run, f.Skip
@@ -60,23 +56,22 @@ func (f *File) Target(ctx context.Context, b *runner.Builder, dir, pkg string) (
 		if t := f.In(suite); t != nil {
 			return t, nil
 		}
+		if suite.Broken {
+			return nil, fmt.Errorf("%s cannot be controlled: %s", f.Test, suite.Uncontrolled)
+		}
 	}
 	return nil, fmt.Errorf("%s has no test %s: it is gone or renamed, or needs -tags", packages[0].ImportPath, f.Test)
 }
 
 // In returns f's test among a package's, or nil.
 func (f *File) In(suite *runner.Suite) *runner.Target {
-	var t *runner.Target
 	switch {
 	case slices.Contains(suite.Tests, f.Test):
-		t = suite.Named(f.Test)
+		return suite.Named(f.Test)
 	case f.Whole && f.Test == runner.MainName:
-		t = suite.Named("")
-	default:
-		return nil
+		return suite.Named("")
 	}
-	t.Test.IgnoresRaces, t.Test.SeeksRace = f.IgnoreRaces, f.seeks(t)
-	return t
+	return nil
 }
 
 // folder finds f's package among the main modules. The go command never sees

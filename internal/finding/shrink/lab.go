@@ -6,6 +6,7 @@
 package shrink
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -132,7 +133,7 @@ func (l *lab) search(s runner.Schedule, seed uint64, count int) *runner.Result {
 	if l.spins || s.Plan.Subprocesses {
 		return nil
 	}
-	usual := l.run(s.With(nil), runner.Steps)
+	usual := l.among(l.run(s.With(nil), runner.Steps))
 	if usual == nil || l.fails(usual) {
 		return usual
 	}
@@ -141,7 +142,7 @@ func (l *lab) search(s runner.Schedule, seed uint64, count int) *runner.Result {
 	plan := sched.Plan{Limits: s.Plan.Limits, Cold: s.Plan.Cold, Profile: profiler.Profile()}
 	for next := 1; next <= count && !l.spent(); {
 		request := &wire.Request{Scope: s.Scope, Plan: plan, Search: &sched.Search{Seed: seed},
-			Expect: wire.Expect{AnyLeaks: len(s.Leaks) == 0, Leaks: usual.Leaks, Solo: true}}
+			Expect: wire.Expect{AnyLeaks: len(s.Leaks) == 0, Leaks: usual.Leaks}}
 		size := min(count-next+1, 1+int(second/20/(usual.Steps+batchedWork)))
 		if plan.Cold || l.crash {
 			size = 1
@@ -163,16 +164,25 @@ func (l *lab) search(s runner.Schedule, seed uint64, count int) *runner.Result {
 			continue
 		}
 		next++
+		l.runs++
 		l.work += result.Steps
 		if len(s.Leaks) > 0 { // a batch does not know which leaks count
 			result.Schedule.Leaks = s.Leaks
 			result = l.run(result.Schedule, runner.Verdict)
 		}
-		if l.fails(result) {
+		if result = l.among(result); l.fails(result) {
 			return result
 		}
 	}
 	return nil
+}
+
+// among returns a run, which may be nil, as one about the fault if it has that among others.
+func (l *lab) among(r *runner.Result) *runner.Result {
+	if r == nil {
+		return nil
+	}
+	return cmp.Or(r.Seek(l.wanted), r)
 }
 
 func without(choices []sched.Choice, from, count int) []sched.Choice {

@@ -23,13 +23,13 @@ type sighting struct {
 func (m *merger) findings(tests []summary.Test) []summary.Finding {
 	type fault struct {
 		testKey
-		signature string
+		subtest, signature string
 	}
 	var faults []fault
 	sightings := map[fault][]sighting{}
 	for _, part := range m.shards {
-		for _, f := range part.Failures() {
-			key := fault{testKey{f.Package, f.Test}, f.Signature}
+		for _, f := range part.Unfolded() {
+			key := fault{testKey{f.Package, f.Test}, f.Subtest, f.Signature}
 			if sightings[key] == nil {
 				faults = append(faults, key)
 			}
@@ -80,6 +80,7 @@ func (m *merger) unite(sightings []sighting) summary.Finding {
 	f.Repeats = 0
 	for _, s := range sightings {
 		f.Schedule, f.Repeats = min(f.Schedule, s.Schedule), f.Repeats+s.Repeats
+		f.Plain, f.Advice = f.Plain || s.Plain, f.Advice && s.Advice
 	}
 	return f
 }

@@ -62,7 +62,7 @@ var shardFlag = regexp.MustCompile(` --?shard[ =]\d+/\d+`)
 
 func (m *merger) totals() *summary.Summary {
 	first := m.shards[0]
-	s := &summary.Summary{Version: summary.Version, Seed: first.Seed, Race: first.Race, Native: first.Native,
+	s := &summary.Summary{Version: summary.Version, Seed: first.Seed, Race: first.Race, Native: first.Native, Plain: first.Plain,
 		Identity: first.Identity, Command: shardFlag.ReplaceAllString(first.Command, "")}
 	var digest uint64
 	for _, part := range m.shards {
@@ -117,10 +117,11 @@ func join(parts []summary.Test) summary.Test {
 			cmp.Compare(min(a.Schedules, 1), min(b.Schedules, 1)))
 	})
 	t := summary.Test{Package: decisive.Package, Name: decisive.Name, Verdict: decisive.Verdict, Reason: decisive.Reason,
-		Expect: decisive.Expect, Exhausted: decisive.Exhausted, Subtests: decisive.Subtests, Saturated: true}
+		Expect: decisive.Expect, Exhausted: decisive.Exhausted, Subtests: slices.Clone(decisive.Subtests), Saturated: true}
 	for _, part := range parts {
 		t.Schedules += part.Schedules
 		t.Iters += part.Iters
+		t.Checked, t.Subtests = deeper(t.Checked, part.Checked), joinSubtests(t.Subtests, part.Subtests)
 		t.Seconds += part.Seconds
 		t.Orders = max(t.Orders, part.Orders)
 		t.Saturated = t.Saturated && part.Saturated
@@ -131,6 +132,30 @@ func join(parts []summary.Test) summary.Test {
 		}
 	}
 	return t
+}
+
+func deeper(a, b summary.Checked) summary.Checked {
+	return summary.Degrees[max(slices.Index(summary.Degrees, a), slices.Index(summary.Degrees, b), 0)]
+}
+
+// joinSubtests adds what another shard knows of them. One that failed anywhere has failed.
+func joinSubtests(subtests, more []summary.Subtest) []summary.Subtest {
+	places := map[string]int{}
+	for i, sub := range subtests {
+		places[sub.Name] = i
+	}
+	for _, sub := range more {
+		i, known := places[sub.Name]
+		if !known {
+			subtests = append(subtests, sub)
+			continue
+		}
+		subtests[i].Checked = deeper(subtests[i].Checked, sub.Checked)
+		if sub.Verdict == summary.Fail {
+			subtests[i].Verdict = summary.Fail
+		}
+	}
+	return subtests
 }
 
 // orders counts the distinct orders that the shards saw in one test.

@@ -104,6 +104,12 @@ func headline(s *summary.Summary) string {
 	default:
 		found += fmt.Sprintf(" (%s need a stall)", text.Count(stalls))
 	}
+	if advice := len(slices.DeleteFunc(slices.Clone(s.Findings), summary.Finding.Fails)); advice > 0 {
+		found += ", " + text.Count(advice) + " as advice"
+	}
+	if len(s.Open) > 0 {
+		found += ", " + text.Counted(len(s.Open), "failure") + " still to be judged"
+	}
 	words := fmt.Sprintf("%s, %s, %s, seed %d", s.Verdict, found, text.Counted(s.Schedules, "schedule"), s.Seed)
 	if s.Shard.Of > 0 {
 		words += ", shard " + s.Shard.String()
@@ -123,7 +129,7 @@ func unexpected(s *summary.Summary) (findings []summary.Finding) {
 
 // growing reports whether t was still showing new orders when it ended.
 func growing(s *summary.Summary, t summary.Test) bool {
-	return t.Verdict == summary.Pass && t.Schedules > 1 && !t.Saturated && !t.Exhausted && !s.Native
+	return t.Verdict == summary.Pass && t.Schedules > 1 && t.Checked != summary.Unsearched && !t.Saturated && !t.Exhausted && !s.Native
 }
 
 func closing(s *summary.Summary, folder string) string {

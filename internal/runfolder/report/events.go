@@ -166,7 +166,7 @@ func (e *Events) test(t summary.Test, findings []Explanation) {
 	}
 	switch t.Verdict {
 	case summary.Uncontrolled:
-		t.Reason = "it ran only natively, because " + t.Reason
+		t.Reason = "it was not searched, because " + t.Reason
 	case summary.Incomplete:
 		t.Reason = "incomplete: " + t.Reason
 	}
@@ -179,7 +179,11 @@ func (e *Events) test(t summary.Test, findings []Explanation) {
 		if verdicts[name] == "" { // only some schedules have this subtest
 			names = append(names, name)
 		}
-		verdicts[name] = summary.Fail
+		if f.Fails() {
+			verdicts[name] = summary.Fail
+		} else {
+			verdicts[name] = cmp.Or(verdicts[name], summary.Pass)
+		}
 		words[name] += text.Indent(f.Text, "    ")
 	}
 	for _, name := range names {

@@ -47,7 +47,23 @@ func coverage(t summary.Test) string {
 // Failure returns the lines of one finding.
 func Failure(f summary.Finding, explanation string, schedules int, seconds float64) string {
 	t := summary.Test{Name: cmp.Or(f.Subtest, f.Test), Verdict: summary.Fail, Schedules: schedules, Seconds: seconds}
+	switch {
+	case !f.Fails():
+		t.Verdict = "advice"
+	case f.Plain: // go test's own lines have said that it fails
+		t.Verdict = "cause"
+	}
 	return TestResult(t, []string{explanation}, false)
+}
+
+// PlainFailure returns the lines of a failure of the plain run.
+func PlainFailure(test, output string) string {
+	return fmt.Sprintf("--- FAIL: %s (under go test -race)\n", text.Line(test)) + text.Indent(output, "")
+}
+
+// Hang returns the lines on a test that the plain run is still waiting for.
+func Hang(test, message string) string {
+	return fmt.Sprintf("--- HANGS: %s (provisional; go test is still waiting for it)\n", text.Line(test)) + text.Indent(message, "    ")
 }
 
 // Proof returns the lines that say what plain go test made of a finding.
@@ -105,7 +121,7 @@ func packageLine(pkg summary.Package, tests []summary.Test, failed bool) string 
 		label = "FAIL"
 	case len(tests) == 0:
 		return fmt.Sprintf("?   \t%s\t[no tests to run]\n", name)
-	case counts[summary.Incomplete] > 0 || counts[summary.Pass] == 0:
+	case counts[summary.Incomplete] > 0 || counts[summary.Pass] == 0 && !pkg.Native:
 		label = "?   "
 	}
 	line := fmt.Sprintf("%s\t%s\t%.3fs\t%s, %s", label, name, seconds, text.Counted(len(tests), "test"), text.Counted(schedules, "schedule"))

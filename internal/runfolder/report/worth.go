@@ -34,34 +34,60 @@ func (t *tally) line(noun string) string {
 	return fmt.Sprintf("racehunt: of %s, %s\n", text.Counted(total, noun), strings.Join(parts, ", "))
 }
 
+// What can have been done with a test, in words that follow a count.
+const (
+	failed     = "failed"
+	searched   = "searched"
+	oneOrder   = "with only one order"
+	unsearched = "not searched"
+	onlyPlain  = "left to go test"
+	natively   = "run only natively"
+	skipped    = "skipped"
+	notRun     = "not run"
+)
+
+var depths = map[summary.Checked]string{
+	summary.OnlyPlain: onlyPlain, summary.Unsearched: unsearched, summary.OneOrder: oneOrder, summary.Searched: searched, summary.Exhausted: searched,
+}
+
 // Depth says what was done with a test, in words that follow a count.
 func Depth(t summary.Test, native bool) string {
 	switch {
 	case t.Verdict == summary.Fail:
-		return "failed"
+		return failed
 	case t.Verdict == summary.Skip:
-		return "skipped"
-	case t.Verdict == summary.Incomplete && t.Schedules == 0:
-		return "did not run"
-	case t.Verdict == summary.Uncontrolled || native:
-		return "ran only natively"
-	case t.Schedules == 1 && !t.Exhausted:
-		return "ran once"
+		return skipped
+	case native && t.Schedules > 0:
+		return natively
+	case t.Checked != "":
+		return depths[t.Checked]
+	case t.Schedules == 0 || t.Verdict == summary.Uncontrolled:
+		return notRun
+	case t.Schedules == 1 && !t.Exhausted: // an older summary does not say why
+		return unsearched
 	}
-	return "explored"
+	return searched
 }
+
+// maxUnsearched is how many tests are named for that.
+const maxUnsearched = 8
 
 // worth returns the lines that say what a pass rests on.
 func worth(s *summary.Summary) string {
-	labels := []string{"failed", "explored", "ran once", "ran only natively", "skipped", "did not run"}
+	labels := []string{failed, searched, oneOrder, unsearched, onlyPlain, natively, skipped, notRun}
 	tests, subtests := newTally(labels...), newTally(labels...)
+	var short []string
 	for _, t := range s.Tests {
 		if isScenario(s, t) {
 			continue
 		}
-		tests.counts[Depth(t, s.Native)]++
+		depth := Depth(t, s.Native)
+		tests.counts[depth]++
+		if depth == unsearched {
+			short = append(short, t.Name)
+		}
 		for _, sub := range t.Subtests {
-			part := summary.Test{Verdict: sub.Verdict, Exhausted: t.Exhausted}
+			part := summary.Test{Verdict: sub.Verdict, Checked: sub.Checked, Exhausted: t.Exhausted}
 			if sub.Verdict != summary.Incomplete {
 				part.Schedules = t.Schedules
 			}
@@ -69,11 +95,14 @@ func worth(s *summary.Summary) string {
 		}
 	}
 	lines := tests.line("test") + subtests.line("subtest")
-	if s.Unraced > 0 {
-		lines += fmt.Sprintf("racehunt: %s ran under -race: the first of each test, all that did something new, and a sample\n", text.Counted(s.Schedules-s.Unraced, "schedule"))
+	if len(short) > 0 && s.Settings["-runs"] != "1" && s.Shard.Of <= 1 {
+		lines += "racehunt: the time ran out before these were searched: " + text.Line(text.List(short, maxUnsearched)) + "\n"
 	}
-	if slices.ContainsFunc(s.Findings, func(f summary.Finding) bool { return f.StallNS > 0 }) {
-		lines += "racehunt: a stall is a hold-up such as a busy machine has; -slack 0 rules them out\n"
+	if s.Settings["-plain"] == "false" {
+		lines += "racehunt: go test -race itself was not run (-plain=false)\n"
+	}
+	if slices.ContainsFunc(s.Failures(), func(f summary.Finding) bool { return f.StallNS > 0 }) {
+		lines += "racehunt: a stall is a hold-up such as a busy machine has; -warn stall makes those findings advice\n"
 	}
 	if len(s.Accepted) > 0 && s.Settings["-update-baseline"] == "" {
 		lines += fmt.Sprintf("racehunt: the baseline accepted %s\n", text.Counted(len(s.Accepted), "finding"))

@@ -1,10 +1,16 @@
 package summary
 
+import "slices"
+
 // Fold makes one finding of those that have one cause. The first stands for all.
 func Fold(findings []Finding) []Finding {
-	folded, first := []Finding{}, map[[2]string]int{}
+	type key struct {
+		pkg, cause string
+		fails      bool
+	}
+	folded, first := []Finding{}, map[key]int{}
 	for _, f := range findings {
-		key := [2]string{f.Package, f.CauseID}
+		key := key{f.Package, f.CauseID, f.Fails()}
 		if i, seen := first[key]; seen && f.CauseID != "" {
 			folded[i].Also = append(folded[i].Also, f)
 		} else {
@@ -14,8 +20,13 @@ func Fold(findings []Finding) []Finding {
 	return folded
 }
 
-// Failures undoes Fold: it returns a finding for each test and way in which that fails.
-func (s *Summary) Failures() (all []Finding) {
+// Failures returns those of Unfolded that fail the run.
+func (s *Summary) Failures() []Finding {
+	return slices.DeleteFunc(s.Unfolded(), func(f Finding) bool { return !f.Fails() })
+}
+
+// Unfolded undoes Fold: it returns a finding for each test and way in which that goes wrong.
+func (s *Summary) Unfolded() (all []Finding) {
 	for _, f := range s.Findings {
 		also := f.Also
 		f.Also = nil

@@ -18,6 +18,21 @@ const (
 	Uncontrolled Verdict = "uncontrolled"
 )
 
+// Checked says what was done with a test. It is empty if nothing was.
+type Checked string
+
+// The degrees.
+const (
+	OnlyPlain  Checked = "plain"      // only the plain run
+	Unsearched Checked = "unsearched" // it can vary, but the time ran out
+	OneOrder   Checked = "one-order"  // it cannot vary
+	Searched   Checked = "searched"
+	Exhausted  Checked = "exhausted"
+)
+
+// Degrees lists them, the weakest first.
+var Degrees = []Checked{"", OnlyPlain, Unsearched, OneOrder, Searched, Exhausted}
+
 // Summary is summary.json.
 type Summary struct {
 	Version int     `json:"version"`
@@ -26,6 +41,8 @@ type Summary struct {
 	Seed    uint64  `json:"seed"`
 	Race    bool    `json:"race"`
 	Native  bool    `json:"native,omitempty"`
+	// Plain says that the run began with the user's own go test -race. Of shards, the first does that.
+	Plain bool `json:"plain,omitempty"`
 	// Digest is the sum, in hexadecimal, of a hash of each schedule's choices.
 	Digest     string `json:"digest"`
 	Schedules  int    `json:"schedules"`
@@ -37,6 +54,8 @@ type Summary struct {
 
 	Tests    []Test    `json:"tests"`
 	Findings []Finding `json:"findings"`
+	// Open are the failures that were seen and are still to be judged. They are no findings.
+	Open     []Finding `json:"open,omitempty"`
 	Packages []Package `json:"packages,omitempty"`
 	// Accepted and Stale are lines of the baseline: those that were met, and those that were looked for in vain.
 	Accepted []string `json:"accepted,omitempty"`
@@ -60,6 +79,7 @@ type Test struct {
 	Reason    string  `json:"reason"`
 	Schedules int     `json:"schedules"`
 	Exhausted bool    `json:"exhausted"`
+	Checked   Checked `json:"checked,omitempty"`
 
 	Expect    Verdict   `json:"expect,omitempty"` // in a run of all scenarios
 	Iters     int64     `json:"iters,omitempty"`
@@ -74,13 +94,14 @@ type Test struct {
 type Subtest struct {
 	Name    string  `json:"name"`
 	Verdict Verdict `json:"verdict"`
+	Checked Checked `json:"checked,omitempty"`
 }
 
 // A Package says how one was run as a whole, as go test runs it.
 type Package struct {
 	Name      string   `json:"name"`
 	Schedules int      `json:"schedules"`
-	Native    bool     `json:"native,omitempty"` // it also ran on Go's own scheduler
+	Native    bool     `json:"native,omitempty"` // it also ran on Go's own scheduler, in the plain run
 	Notes     []string `json:"notes,omitempty"`
 	// Shared is the seconds that went on runs of several tests together.
 	Shared float64 `json:"-"`
@@ -131,11 +152,18 @@ type Finding struct {
 	// CauseID is equal for failures of one package that have one cause. Also holds the others.
 	CauseID string    `json:"cause_id,omitempty"`
 	Also    []Finding `json:"also,omitempty"`
+	// Plain is set if the plain run had it.
+	Plain bool `json:"plain,omitempty"`
+	// Advice is set if it does not fail the run, by -warn or because it needs its test to run alone.
+	Advice bool `json:"advice,omitempty"`
 	// Matches is set by repro alone, and says whether this is a failure that the log reports.
 	Matches *bool `json:"matches,omitempty"`
 	// Promise is set by methods alone: "made", "unknown" or "disclaimed". Only the first fails the run.
 	Promise string `json:"promise,omitempty"`
 }
+
+// Fails reports whether f fails its test, and so the run.
+func (f Finding) Fails() bool { return !f.Advice && (f.Promise == "" || f.Promise == "made") }
 
 // Misses breaks the transient log down. Each map counts lookups.
 type Misses struct {
@@ -168,12 +196,15 @@ func (s *Summary) Conclude() {
 		return slices.ContainsFunc(s.Tests, func(t Test) bool { return slices.Contains(verdicts, t.Verdict) })
 	}
 	switch {
-	case s.Reason != "" || len(s.Tests) == 0 && len(s.Findings) > 0:
+	case s.Reason != "":
+	case len(s.Open) > 0:
+		s.Reason = "a failure was seen that is still to be judged"
+	case len(s.Tests) == 0 && len(s.Findings) > 0:
 	case has(Incomplete):
 		s.Reason = "some tests were not explored"
 	case s.Settings["-strategy"] == "exhaustive" && slices.ContainsFunc(s.Tests, Test.unproven):
 		s.Reason = "the exhaustive search is incomplete"
-	case !has(Pass, Fail) && !slices.ContainsFunc(s.Tests, func(t Test) bool { return t.Reason == Elsewhere }):
+	case !s.Plain && !has(Pass, Fail) && !slices.ContainsFunc(s.Tests, func(t Test) bool { return t.Reason == Elsewhere }):
 		s.Reason = "no test could be explored"
 	}
 	switch {

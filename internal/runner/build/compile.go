@@ -1,15 +1,13 @@
 package build
 
 import (
-	"cmp"
 	"context"
 	"os"
+	"os/exec"
 	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/racehunt/racehunt/internal/overlay"
 )
@@ -20,13 +18,6 @@ const Tag = "racehunt"
 // Compile builds the worker for one package into dir and returns its path.
 // If the package does not compile, the error is the compiler's message.
 func (t *Toolchain) Compile(ctx context.Context, opts Options, pkg Package, dir string) (string, error) {
-	var vetting errgroup.Group
-	vetting.Go(func() error { return t.vet(ctx, opts, pkg) })
-	binary, err := t.compile(ctx, opts, pkg, dir)
-	return binary, cmp.Or(err, vetting.Wait())
-}
-
-func (t *Toolchain) compile(ctx context.Context, opts Options, pkg Package, dir string) (string, error) {
 	spec := filepath.Join(dir, "overlay.json")
 	if err := t.writeOverlay(opts, spec); err != nil {
 		return "", err
@@ -46,17 +37,6 @@ func (t *Toolchain) compile(ctx context.Context, opts Options, pkg Package, dir 
 	return binary, err
 }
 
-// vet runs go test's checks, in a build of its own: vet cannot read
-// the packages that exist only in racehunt's overlay.
-func (t *Toolchain) vet(ctx context.Context, opts Options, pkg Package) error {
-	if checks := t.flag(opts, "vet"); checks == "off" || checks == "" && !opts.Vet {
-		return nil
-	}
-	flags := []Flag{{"c", "true"}, {"race", "true"}, {"ldflags", "-s -w"}, {"o", os.DevNull}}
-	_, err := t.GoTest(ctx, opts, flags, []string{pkg.ImportPath}, nil)
-	return err
-}
-
 var majorVersion = regexp.MustCompile(`/v([2-9]|[1-9]\d+)$`)
 
 // binaryIn gives the worker the name that go test would, since tests print it in their usage lines.
@@ -68,6 +48,19 @@ func (t *Toolchain) binaryIn(dir string, pkg Package) string {
 // GoTest runs plain go test, with nothing hooked, and returns what it prints.
 // The flags come before the packages, and args go to the tests.
 func (t *Toolchain) GoTest(ctx context.Context, opts Options, flags []Flag, packages, args []string) ([]byte, error) {
-	return t.run(ctx, slices.Concat([]string{"test"}, words(opts.GoFlags), words(flags), []string{"-json=false"},
-		opts.operands(packages...), []string{"-args"}, args)...)
+	return t.run(ctx, testWords(opts, append(slices.Clip(flags), Flag{"json", "false"}), packages, args)...)
+}
+
+// UsersGoTest returns the command go test -race -json, as the user would run it: with
+// their go command, environment and temporary folder.
+func (t *Toolchain) UsersGoTest(ctx context.Context, opts Options, flags []Flag, packages, args []string) *exec.Cmd {
+	flags = append(slices.Clip(flags), Flag{"race", "true"}, Flag{"json", "true"})
+	cmd := exec.CommandContext(ctx, "go", testWords(opts, flags, packages, args)...)
+	cmd.Dir = t.dir
+	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=1")
+	return cmd
+}
+
+func testWords(opts Options, flags []Flag, packages, args []string) []string {
+	return slices.Concat([]string{"test"}, words(opts.GoFlags), words(flags), opts.operands(packages...), []string{"-args"}, args)
 }

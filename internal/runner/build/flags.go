@@ -18,7 +18,6 @@ type Options struct {
 	Files   []string // those of package Loose
 	Chdir   string   // the folder that -C has moved racehunt to
 	Debug   bool     // keep debugging information, and do not optimise the package
-	Vet     bool     // run go test's usual checks, unless -vet names others
 
 	// Added are files that racehunt adds to the build: where each really is, by where it seems to be.
 	Added map[string]string

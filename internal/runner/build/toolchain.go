@@ -35,6 +35,7 @@ type Toolchain struct {
 	goEnv   goEnv
 	goFlags []Flag
 	minor   int
+	gentle  bool
 	hooks   []overlay.Hook
 	hooked  func() (map[string][]byte, error) // HookedFiles, made once for all packages
 }
@@ -82,6 +83,13 @@ func (t *Toolchain) Root() string { return t.goEnv.GOROOT }
 // HookedFiles returns the new content of each file that racehunt changes or
 // adds, by its slash-separated path under GOROOT/src.
 func (t *Toolchain) HookedFiles() (map[string][]byte, error) { return t.hooked() }
+
+// Gentle returns t with commands that get only the processor time that nothing else wants.
+func (t *Toolchain) Gentle() *Toolchain {
+	gentle := *t
+	gentle.gentle = true
+	return &gentle
+}
 
 // Omit leaves one hook out, to show that it is needed. It must come before any build.
 func (t *Toolchain) Omit(name string) {
@@ -142,9 +150,14 @@ func (t *Toolchain) run(ctx context.Context, args ...string) ([]byte, error) {
 	host.Isolate(cmd)
 	cmd.Cancel = func() error { host.KillTree(cmd.Process); return nil }
 	cmd.WaitDelay = time.Second // for a child that has left the tree, and holds the pipes
-	var complaint bytes.Buffer
-	cmd.Stderr = &complaint
-	out, err := cmd.Output()
+	var out, complaint bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &out, &complaint
+	if err = cmd.Start(); err == nil {
+		if t.gentle {
+			host.Yield(cmd.Process)
+		}
+		err = cmd.Wait()
+	}
 	switch text := strings.TrimSpace(downloading.ReplaceAllString(complaint.String(), "")); {
 	case ctx.Err() != nil:
 		err = ctx.Err()
@@ -153,7 +166,7 @@ func (t *Toolchain) run(ctx context.Context, args ...string) ([]byte, error) {
 	case text != "":
 		err = errors.New(text)
 	}
-	return out, err
+	return out.Bytes(), err
 }
 
 func lastLine(text string) string {

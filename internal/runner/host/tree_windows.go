@@ -15,3 +15,9 @@ func Isolate(cmd *exec.Cmd) {
 func KillTree(p *os.Process) {
 	_ = p.Kill() // it fails if the process has ended
 }
+
+// InterruptTree is KillTree, since there is no signal to send.
+func InterruptTree(p *os.Process) { KillTree(p) }
+
+// Yield does nothing here.
+func Yield(*os.Process) {}

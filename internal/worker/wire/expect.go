@@ -8,7 +8,6 @@ import (
 
 // Expect describes the schedules of a batch that the judge need not see.
 type Expect struct {
-	Solo  bool    `json:",omitempty"`
 	Known []Known `json:",omitempty"`
 
 	AnyLeaks bool   `json:",omitempty"`
@@ -26,11 +25,10 @@ type Known struct {
 // Allows reports whether run is as expected.
 func (e *Expect) Allows(run *Run) bool {
 	switch {
-	case run.End != sched.Finished || run.Solo && !e.Solo:
+	case run.End != sched.Finished:
 		return false
-	case run.Fault != nil:
-		return run.Fault.Kind == sched.Assert &&
-			slices.ContainsFunc(e.Known, func(k Known) bool { return k.Mark == run.FailureSet && k.Stall <= run.Stall })
+	case len(run.Faults) > 0:
+		return !run.Raced && slices.ContainsFunc(e.Known, func(k Known) bool { return k.Mark == run.FailureSet && k.Stall <= run.Stall })
 	}
 	more, fewer := e.OddLeaks(run)
 	return len(more)+len(fewer) == 0

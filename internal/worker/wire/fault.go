@@ -17,7 +17,8 @@ type Fault struct {
 	// The supervisor fills them in.
 	Where []Frame `json:",omitempty"`
 
-	Stack uint32 `json:",omitempty"` // an id in the worker's list
+	Stack  uint32 `json:",omitempty"` // an id in the worker's list
+	Record int    `json:",omitempty"` // as in sched.Failure
 }
 
 // Signature is equal for repeats of one fault in one build.
@@ -41,9 +42,18 @@ func (f *Fault) key(place func(Frame) string) string {
 	return strings.Join(parts, " ")
 }
 
+// Key is a Signature that also tells apart the tests which share a check, as the rows of a table do.
+func (f *Fault) Key() string {
+	if f.Kind != sched.Assert && f.Kind != sched.Invariant {
+		return f.Signature()
+	}
+	name, _, _ := strings.Cut(f.Test, "0x") // an address differs between processes
+	return f.Signature() + " in " + name
+}
+
 // Same reports whether both faults exist and are repeats of each other.
 func (f *Fault) Same(other *Fault) bool {
-	return f != nil && other != nil && f.Signature() == other.Signature()
+	return f != nil && other != nil && f.Key() == other.Key()
 }
 
 // TopLevel returns the top-level test in a full name.

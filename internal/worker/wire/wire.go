@@ -55,14 +55,18 @@ func GuardEnv(socket int, launch bool, tables string) string {
 // GaveUp starts the last line of a worker whose init or TestMain cannot be controlled, or that the guard has ended.
 const GaveUp = "racehunt-gave-up: "
 
+// AllBlocked follows GaveUp if they wait for ever.
+const AllBlocked = "every goroutine is blocked"
+
 // Hello is a worker's first message.
 type Hello struct {
 	Tests   []string
 	HasMain bool    // the package has a TestMain
 	Std     string  // the prefix of the standard library's file names
-	Solo    bool    // init or TestMain uses something that all workers share
 	Strays  int     // goroutines outside control
 	Seeds   []int64 // that init and TestMain have given to math/rand
+
+	BootVaries bool // they could have gone otherwise, with another Boot.Data
 }
 
 // A Request asks for one schedule, or for a batch of a search.
@@ -92,14 +96,12 @@ type Column struct {
 
 // A Reply answers a Request.
 type Reply struct {
-	Passed    Totals    // of the schedules that needed no attention
-	Run       *Run      // the one after those, if any
-	Orders    []uint64  // the distinct cross-goroutine orders seen
-	SeenAt    []int     // and the index at which each first was
-	Code      []uint32  // of a blind worker: the code that was new to its process
-	ReachedAt []int     // and the index at which it was reached
-	Stacks    [][]Frame // continues this worker's list, whose ids start at 1
-	Retire    bool      // the worker is unfit for more
+	Passed Totals    // of the schedules that needed no attention
+	Run    *Run      // the one after those, if any
+	Orders []uint64  // the distinct cross-goroutine orders seen
+	SeenAt []int     // and the index at which each first was
+	Stacks [][]Frame // continues this worker's list, whose ids start at 1
+	Retire bool      // the worker is unfit for more
 
 	Log []byte // what the passed schedules recorded
 }
@@ -131,16 +133,17 @@ func (t *Totals) Add(other Totals) {
 // A Run is one schedule in detail. Each Stack in it is an id in the worker's list.
 type Run struct {
 	sched.Measures
-	Totals     Totals
-	Fault      *Fault // nil if nothing went wrong
-	Tests      []*sched.Test
-	Stopper    string // as in sched.Outcome
-	Leaks      []Leak // sorted
-	Choices    []sched.Choice
-	Files      []sched.File
-	Raced      bool  // the detector has used up its one report of some race, even if that did not count
-	OutputFrom int64 // where its part of the worker's output begins
-	Unmatched  bool  // -run and -skip left none of its subtests
+	Totals      Totals
+	Faults      []*Fault // all that went wrong, in order
+	Tests       []*sched.Test
+	Stopper     string // as in sched.Outcome
+	Leaks       []Leak // sorted
+	Choices     []sched.Choice
+	Files       []sched.File
+	Raced       bool  // the detector has used up its one report of some race, even if that did not count
+	OutputFrom  int64 // where its part of the worker's output begins
+	RacesAtBoot int   // how many reports in that part are of init and TestMain
+	Unmatched   bool  // -run and -skip left none of its subtests
 
 	// With a trace only. Goroutines[r.Task] took the record r; the first is the clock.
 	Goroutines []Goroutine

@@ -17,7 +17,10 @@ func exists(name string) bool {
 
 // hold computes for ever, since a sleep would take no real time.
 func hold(phase string) {
-	if exists(phase) {
+	if exists(phase) && (phase == "plain") == (os.Getenv("RACEHUNT_PLAIN") != "") {
+		if phase == "plain" {
+			os.WriteFile(filepath.Join(os.Getenv("GATES"), "held"), nil, 0o666)
+		}
 		println("is held")
 		for {
 		}
@@ -42,7 +45,7 @@ func TestRare(t *testing.T) {
 	for range 2 {
 		wg.Go(func() { n.Store(n.Load() + 1) })
 	}
-	if wg.Wait(); n.Load() != 2 {
+	if wg.Wait(); n.Load() != 2 && os.Getenv("RACEHUNT_PLAIN") == "" {
 		if runs <= 2 { // the search has needed more
 			hold("judging")
 		}
@@ -55,5 +58,6 @@ func TestOutside(t *testing.T) {
 		t.Skip(err)
 	}
 	t.Error("it fails natively")
-	hold("native")
 }
+
+func TestLast(t *testing.T) { hold("plain") }

@@ -11,6 +11,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"reflect"
 	"runtime"
 	"strings"
 	"sync"
@@ -465,6 +466,13 @@ func TestTesting(t *testing.T) { t.Skip("seen as a skip, not a pass") }
 func TestChance(t *testing.T) {
 	if rand.IntN(100) == 7 {
 		t.Error("unlucky")
+	}
+}
+
+// want: assert
+func TestReflectedOrder(t *testing.T) {
+	if keys := reflect.ValueOf(map[int]bool{1: true, 2: true, 3: true}).MapKeys(); keys[0].Int() == 3 && keys[1].Int() == 1 {
+		t.Error("in that order")
 	}
 }
 

@@ -67,7 +67,7 @@ func RhNeedFree(free bool) {
 }
 
 func rhCheckInvariants() {
-	if rhChecks.active || !rh.sched.Counts(rhsched.Invariant, nil) {
+	if rhChecks.active || rh.sched.Late() {
 		return
 	}
 	for _, inv := range rhChecks.list {
@@ -88,6 +88,7 @@ func rhCheckInvariants() {
 		if message == "" {
 			message = err.Error()
 		}
+		inv.check = nil // it would stay broken, and fail again at each step
 		rhFail(rhsched.Failure{Kind: rhsched.Invariant, Rule: inv.name, Message: message})
 		return
 	}

@@ -2,10 +2,9 @@ package runtime
 
 import "internal/stringslite"
 
-// The race detector takes most of a schedule's time, and most schedules show it
-// nothing new. A blind worker is the same binary with the detector switched off
-// before any instrumented code has run, so its schedules take the very same steps.
-// In place of checking a memory access, it notes whether that code is new to it.
+// The race detector takes most of a schedule's time. A blind worker is the same binary
+// with the detector switched off before any instrumented code has run, so its schedules
+// take the very same steps. In place of checking a memory access, it notes the call for erasing.
 
 var (
 	rhBlind bool
@@ -23,16 +22,14 @@ func rhIsBlind(settings string) bool {
 // RhBlind reports whether the race detector is switched off.
 func RhBlind() bool { return rhBlind }
 
-// RhNewCode appends the code that has first been reached since the last call.
-func RhNewCode(sites []uint32) []uint32 {
+// RhEraseChecks removes the calls of the detector that have been reached since it last ran.
+func RhEraseChecks() {
 	for _, pc := range rhNewCode[:min(rhNewCount, uintptr(len(rhNewCode)))] {
 		if firstmoduledata.text < pc && pc < firstmoduledata.etext {
-			sites = append(sites, rhOffset(pc))
 			rhEraseCall(pc)
 		}
 	}
 	rhNewCount = 0
-	return sites
 }
 
 // rhTrusts reports whether the function with that frame was called by the standard

@@ -58,6 +58,7 @@ func RhFill(b []byte) bool {
 		return false
 	}
 	RhDraws()
+	RhChance(false)
 	stream := rhsched.Rand(rand())
 	for i := range b {
 		b[i] = byte(stream.Next())
@@ -69,6 +70,7 @@ func RhFill(b []byte) bool {
 func rhRangeMap(m *maps.Map) {
 	if m != nil && m.Used() > 1 {
 		RhDraws()
+		RhChance(false)
 	}
 }
 

@@ -45,7 +45,7 @@ var rhDriver struct {
 
 // rhCPUs is the number of processors that a controlled program is told about,
 // so that it sizes its pools alike on every machine.
-const rhCPUs = rhsched.Processors
+var rhCPUs = rhsched.Processors
 
 var rhUnhindered = rhsched.Plan{Cold: true, Limits: rhsched.Limits{FairFrom: 200_000, MaxSteps: 1 << 62}}
 
@@ -70,14 +70,19 @@ func rhConfigure(procs int32) int32 {
 	rhCalendar.date, rhUnhindered.Data, rhSeeds.loose = int64(numbers[3]), numbers[4], numbers[5]
 	firstModel, rest, _ := stringslite.Cut(rest, ",")
 	rhDriver.firstModel = firstModel == "true"
+	if rhUnhindered.Data != 0 {
+		rhUnhindered.Strategy, rhUnhindered.Seed = rhsched.Random, rhUnhindered.Data
+	}
 	lists, tested, _ := stringslite.Cut(rest, ",")
 	rhDriver.Lists, rhDriver.tested = lists == "true", tested
 	if rhDriver.Mode == "native" {
 		return procs
 	}
 	rhBlind = rhIsBlind(rhDriver.Mode)
+	if numbers[6] > 0 {
+		rhCPUs = int(numbers[6])
+	}
 	rhDriver.oneP, rhDriver.procs, sched.customGOMAXPROCS = true, rhCPUs, true
-	rhSetProcs(int(numbers[6]))
 	return 1
 }
 

@@ -54,11 +54,14 @@ func RhPanicked(value any) {
 
 func rhFail(f rhsched.Failure) {
 	rhHeedGuardLate()
-	if rhNoteCrash(f) || rhInScheduleCaller() == nil || !rh.sched.Counts(f.Kind, f.Test) {
+	if rhNoteCrash(f) || rhInScheduleCaller() == nil {
 		return
 	}
 	if f.Test == nil {
 		f.Test = rh.sched.Culprit()
+	}
+	if !rh.sched.Counts(f.Kind, f.Test) {
+		return
 	}
 	f.Stack = rhStack(0)
 	mp := acquirem()
@@ -100,7 +103,7 @@ func rhMainExits(status int) {
 	racereleasemerge(unsafe.Pointer(&rhDriver.barrier))
 	gopark(func(gp *g, _ unsafe.Pointer) bool {
 		rh.sched.Exit(gp.rh)
-		if rh.sched.Failure.Kind != "" {
+		if len(rh.sched.Failures) > 0 {
 			rh.sched.Abort(rhsched.Finished)
 			rhScheduleEnded()
 		} else {

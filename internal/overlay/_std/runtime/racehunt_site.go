@@ -63,6 +63,7 @@ const (
 	rhForSteps    rhView = iota // rhRoleOf
 	rhForOwnSteps               // rhOwnRoleOf
 	rhForBooks                  // rhBooksRoleOf
+	rhForChance                 // rhChanceRoleOf
 )
 
 var rhSites struct {
@@ -73,7 +74,7 @@ var rhSites struct {
 // rhJudged holds a frame's roles, as far as they have been asked for.
 type rhJudged struct {
 	site  uint32
-	roles [3]rhRole // by view
+	roles [4]rhRole // by view
 }
 
 func rhCacheFor(pc uintptr) *rhJudged { return &rhSites.cache[pc*0x9e3779b97f4a7c15>>50] }
@@ -91,7 +92,7 @@ func rhFrameRole(pc uintptr, view rhView) rhRole {
 	role := rhKnownRole(pc, view)
 	if role == rhUnjudged {
 		systemstack(func() {
-			role = rhRoleAt(pc, [...]func(string) rhRole{rhRoleOf, rhOwnRoleOf, rhBooksRoleOf}[view])
+			role = rhRoleAt(pc, [...]func(string) rhRole{rhRoleOf, rhOwnRoleOf, rhBooksRoleOf, rhChanceRoleOf}[view])
 			j := rhCacheFor(pc)
 			if j.site != rhOffset(pc) {
 				*j = rhJudged{site: rhOffset(pc)}

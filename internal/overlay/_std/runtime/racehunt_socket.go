@@ -1,10 +1,5 @@
 package runtime
 
-import (
-	rhsched "internal/runtime/racehunt/sched"
-	"unsafe"
-)
-
 // A simulated socket has a number in place of a descriptor, far above any real
 // one. It is good on the goroutine that last used the socket, which is all that
 // a syscall.RawConn promises, and needs no table that would keep sockets alive.
@@ -50,16 +45,3 @@ func RhReadSize(usual, least, most int) int {
 	releasem(mp)
 	return size
 }
-
-// RhDoubt is RhRemote, but only if RhDispel has not been called for the same object by the schedule's end.
-func RhDoubt(object unsafe.Pointer, why string) {
-	if rhInScheduleCaller() != nil && !rh.sched.Doubts(uintptr(object)) {
-		stack := rhStack(0)
-		mp := acquirem()
-		rh.sched.Doubt(uintptr(object), rhsched.Escape{Remark: rhsched.Remark{Text: why, Stack: stack}, Way: rhsched.Remote})
-		releasem(mp)
-	}
-}
-
-// RhDispel is described with RhDoubt.
-func RhDispel(object unsafe.Pointer) { rh.sched.Dispel(uintptr(object)) }

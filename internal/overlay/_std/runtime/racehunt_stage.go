@@ -38,7 +38,7 @@ func (RhProbe) Mishap() (crashed, spun bool, stopped string) {
 
 func (RhProbe) Born() int               { return rh.sched.Born() }
 func (RhProbe) AliveSince(born int) int { return rh.sched.AliveSince(born) }
-func (RhProbe) Failed() bool            { return rh.sched.Failure.Kind != "" }
+func (RhProbe) Failed() bool            { return len(rh.sched.Failures) > 0 }
 
 func (RhProbe) Convict(kind, rule, message string) {
 	mp := acquirem()

@@ -101,11 +101,11 @@ func (c *common) rhLogs(text string) {
 
 //go:norace
 func (c *common) rhFailing() {
-	if !c.rh.own || c.parent == nil || c.done { // failing a test that is done panics
+	if !c.rh.own || c.parent == nil || c.done || rhFailsForSubtest() { // failing a test that is done panics
 		return
 	}
 	runtime.RhFailed(c.rh.test)
-	if rhJournals() && !c.failed && !rhFailsForSubtest() {
+	if rhJournals() && !c.failed {
 		rhJournal("check", c.name, c.rh.logged, rhCallers())
 	}
 }

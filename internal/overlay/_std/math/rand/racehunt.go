@@ -4,6 +4,7 @@ import "runtime"
 
 func rhDraw() uint64 {
 	runtime.RhDraws()
+	runtime.RhChance(true)
 	return runtime_rand()
 }
 

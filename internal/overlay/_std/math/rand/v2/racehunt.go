@@ -4,5 +4,6 @@ import "runtime"
 
 func rhDraw() uint64 {
 	runtime.RhDraws()
+	runtime.RhChance(true)
 	return runtime_rand()
 }

@@ -14,11 +14,13 @@ func init() { testing.RacehuntServe = rhServe }
 // rhServe connects package worker, which is plain Go, to the hooked runtime.
 func rhServe(suite testing.RacehuntSuite) (goOn bool) {
 	config := runtime.RhWorker()
+	varies := runtime.RhBootVaries()
 	strays := runtime.RhDrive()
 	host := worker.Host{
 		Tests:    suite.Tests,
 		HasMain:  suite.HasMain,
 		Strays:   strays,
+		Varies:   varies,
 		Rewind:   runtime.RhRewindFiles,
 		Seeds:    runtime.RhSeeds(),
 		Requests: os.NewFile(config.Requests, "requests"),
@@ -33,7 +35,7 @@ func rhServe(suite testing.RacehuntSuite) (goOn bool) {
 		RunTests: suite.Run,
 	}
 	if runtime.RhBlind() {
-		host.NewCode = runtime.RhNewCode
+		host.EraseChecks = runtime.RhEraseChecks
 	}
 	if config.Mode != "native" {
 		host.Control = func(plan *sched.Plan, tests func()) *sched.Scheduler {

@@ -52,7 +52,6 @@ func (s *Socket) Listen(sa syscall.Sockaddr) error {
 	if !s.isUnix() {
 		s.object = unsafe.Pointer(s.port)
 	}
-	runtime.RhDispel(unsafe.Pointer(s.port))
 	return nil
 }
 
@@ -129,8 +128,6 @@ func (s *Socket) reach(to address, verb string) (found *Socket, err error) {
 		why := verb + to.String() + ", where a real server may listen"
 		if to.isPath() || runtime.RhInvented() || s.reallyBound(to) {
 			runtime.RhRemote(why)
-		} else if s.sotype != syscall.SOCK_DGRAM {
-			runtime.RhDoubt(unsafe.Pointer(p), why) // unless its own server is yet to come
 		}
 	}
 	sharing := uint64(0)

@@ -8,12 +8,12 @@ import (
 	"github.com/racehunt/racehunt/internal/text"
 )
 
-// claim says what an exhaustive search has shown, given the bound that it has finished.
-func (s *Search) claim(covered int, gap dpor.Gap) {
-	if s.Exhausted, s.Covered = false, ""; len(s.Findings) > 0 {
+// sayCovered says what an exhaustive search has shown, given the bound that it has finished.
+func (s *Search) sayCovered(covered int, gap dpor.Gap) {
+	if s.Exhausted, s.Covered = false, ""; len(s.Findings()) > 0 {
 		return
 	}
-	if len(s.Outsiders) > 0 {
+	if len(s.Uncontrolled) > 0 {
 		covered, gap = -1, "some of its subtests cannot be controlled"
 	}
 	shown := "no schedule fails"

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/probe"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/worker/wire"
@@ -12,11 +13,19 @@ type Workload struct {
 	Subagents int
 }
 
-// A slot is one schedule's place in a search.
-type slot struct {
-	index            int
-	firstIter, calls int64
-	batch            int
+// A scenario is the subject of a search with a Workload.
+type scenario struct {
+	usersTest
+	search *Search
+}
+
+func (scenario) repeatable() bool        { return true }
+func (scenario) wantsDetector() bool     { return true }
+func (scenario) instruct(j *judge.Judge) { j.Repeatable = true }
+
+func (c scenario) beyond(at slot) bool {
+	iters := c.search.Workload.Iters
+	return iters > 0 && at.firstIter >= iters
 }
 
 // conversations are the ranges that a conversation's length is drawn from.
@@ -25,10 +34,8 @@ var conversations = [...][2]int{{2, 8}, {9, 64}, {65, 400}, {200, 600}}
 
 const maxBatch = 8
 
-func (s *Search) slot(index int, firstIter int64) slot {
-	if s.Workload == nil {
-		return slot{index: index}
-	}
+func (c scenario) slot(index int, firstIter int64) slot {
+	s := c.search
 	rand := sched.Rand(sched.Mix(^s.Seed, uint64(index)))
 	span := conversations[rand.Below(len(conversations))]
 	calls := int64(span[0] + rand.Below(span[1]-span[0]+1))
@@ -38,26 +45,21 @@ func (s *Search) slot(index int, firstIter int64) slot {
 	return slot{index, firstIter, calls, 1 + rand.Below(maxBatch)}
 }
 
-// columns returns the parameters of each slot; iterations count from 1.
-func (s *Search) columns(slots []slot) []wire.Column {
-	if s.Test.Invented {
-		return s.steering(len(slots))
-	}
-	if s.Workload == nil {
-		return nil
-	}
+// params counts iterations from 1.
+func (c scenario) params(slots []slot) []wire.Column {
+	subagents := c.search.Workload.Subagents
 	column := func(name string, value func(slot) int) wire.Column {
-		c := wire.Column{Name: name}
+		column := wire.Column{Name: name}
 		for _, sl := range slots {
-			c.Values = append(c.Values, value(sl))
+			column.Values = append(column.Values, value(sl))
 		}
-		return c
+		return column
 	}
 	return []wire.Column{
 		column(probe.Schedule, func(sl slot) int { return sl.index + 1 }),
 		column(probe.FirstIter, func(sl slot) int { return int(sl.firstIter) + 1 }),
 		column(probe.Calls, func(sl slot) int { return int(sl.calls) }),
 		column(probe.Batch, func(sl slot) int { return sl.batch }),
-		column(probe.Subagents, func(slot) int { return s.Workload.Subagents }),
+		column(probe.Subagents, func(slot) int { return subagents }),
 	}
 }

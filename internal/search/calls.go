@@ -15,23 +15,49 @@ import (
 // A repeat costs as much as a hundred schedules that pass.
 const fruitlessRepeats = 64
 
-// avoid deals with a repeat of a fault of invented calls. If it needed only two
-// methods at once, later uses keep those apart, and so reach what lies behind it.
-func (s *Search) avoid(overlap string) {
-	if overlap != "" {
-		s.Avoided, s.Fruitless = append(slices.Clip(s.Avoided), overlap), 0
-	} else {
-		s.Fruitless++
-	}
-	s.Done = s.Done || s.Fruitless >= fruitlessRepeats
+// calls is the subject of a search whose test racehunt has made up.
+type calls struct {
+	usersTest
+	search *Search
 }
 
-// steering returns the parameters that tell n schedules what to avoid.
-func (s *Search) steering(n int) (columns []wire.Column) {
-	for _, name := range append([]string{probe.Overlap}, s.Avoided...) {
-		columns = append(columns, wire.Column{Name: name, Values: slices.Repeat([]int{1}, n)})
+// Steering keeps invented calls away from the faults that are known.
+type Steering struct {
+	Avoided   []string // the pairs of methods that are kept apart
+	Fruitless int      // the repeats since the latest of those
+}
+
+// wantsDetector is true since the calls differ each time.
+func (calls) wantsDetector() bool { return true }
+
+// limit leaves it to the test itself to watch what the calls leave behind.
+func (calls) limit(l *sched.Limits) { l.Drain, l.Spin = 1, int64(probe.Spin) }
+
+func (calls) instruct(j *judge.Judge) {
+	j.Invented, j.Package = true, nil
+	j.Alike = func(known, later *wire.Fault) bool { return accountsFor(known, later) || sharesAccess(known, later) }
+}
+
+// params tells the schedules what to avoid.
+func (c calls) params(slots []slot) (columns []wire.Column) {
+	for _, name := range append([]string{probe.Overlap}, c.search.Steering.Avoided...) {
+		columns = append(columns, wire.Column{Name: name, Values: slices.Repeat([]int{1}, len(slots))})
 	}
 	return columns
+}
+
+// saw deals with a repeat of a fault. If it needed only two methods at once,
+// later uses keep those apart, and so reach what lies behind it.
+func (c calls) saw(r *runner.Result) {
+	s, overlap := c.search, unsteer(r)
+	switch {
+	case !s.isRepeat(r):
+	case overlap != "":
+		s.Steering = Steering{Avoided: append(slices.Clip(s.Steering.Avoided), overlap)}
+	default:
+		s.Steering.Fruitless++
+		s.Done = s.Done || s.Steering.Fruitless >= fruitlessRepeats
+	}
 }
 
 // unsteer takes out of r what steering has added, since it goes the same way
@@ -71,20 +97,4 @@ func accountsFor(known, later *wire.Fault) bool {
 	return ok1 && ok2 && !slices.ContainsFunc(strings.Fields(culprits), func(method string) bool {
 		return !slices.Contains(strings.Fields(suspects), method)
 	})
-}
-
-// maxUnrepeated is how many races may be passed over before one counts as it is.
-const maxUnrepeated = 8
-
-// passesOver reports whether the search goes on as if a race of invented calls had not
-// shown, because a new process did not show it. The detector remembers only a few
-// accesses of each word, so a use with fewer calls is likely to give one that replays.
-func (s *Search) passesOver(c judge.Case, v judge.Verdict) bool {
-	unrepeated := v.Ruling == judge.CarriedOver || v.Finding != nil && v.Finding.Flaky
-	if !s.Test.Invented || !unrepeated || c.Fault.Kind != sched.Race || s.Unrepeated >= maxUnrepeated {
-		return false
-	}
-	s.Unrepeated++
-	s.note("one use showed this, but not again in a new process: %s", c.Fault.Message)
-	return true
 }

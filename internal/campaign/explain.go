@@ -1,0 +1,185 @@
+package campaign
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/racehunt/racehunt/internal/finding"
+	"github.com/racehunt/racehunt/internal/judge"
+	"github.com/racehunt/racehunt/internal/runfolder"
+	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/sched"
+)
+
+const (
+	// explainOvertime is how long after the end of -time an explanation may go on.
+	explainOvertime = overtime + 200*time.Millisecond
+	// maxShrunk is how many rows of a table that fail in one way are shrunk. The rest get only their replays.
+	maxShrunk = 8
+	// plainFile holds go test's own output, beside the files of a finding that the plain run had too.
+	plainFile = "go-test.txt"
+)
+
+// explain explains a search's new findings, even if the run has been interrupted.
+func (r *run) explain(ctx context.Context, g *group, search string) (trouble error) {
+	for {
+		e := r.nextToExplain(g, search, true)
+		if e == nil {
+			return trouble
+		}
+		passed, err := r.explainOne(ctx, g, e)
+		if err != nil {
+			return err
+		}
+		trouble = cmp.Or(trouble, passed)
+	}
+}
+
+// nextToExplain returns a finding of a search that no other has told as well, or nil.
+// With take, no other search will then explain the same.
+func (r *run) nextToExplain(g *group, search string, take bool) *judge.Entry {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	entries := slices.DeleteFunc(g.ledger.Entries(), func(e judge.Entry) bool { return e.Status != judge.Found && !e.IsAdvice() })
+	for i := range entries {
+		e := &entries[i]
+		if e.Search != search {
+			continue
+		}
+		a := r.accountOf(g, e)
+		if a.Accepted != "" || a.isExplained() || r.sightingOf(g, e, a).breaksNoPromise() {
+			continue
+		}
+		told := slices.ContainsFunc(entries, func(other judge.Entry) bool {
+			known := r.accountOf(g, &other)
+			return known.Twin == e.ID || known.isExplained() && g.keyOf(&other) == g.keyOf(e) && better(&other, e) <= 0
+		})
+		if !told {
+			a.explaining = take
+			return e
+		}
+	}
+	return nil
+}
+
+func (a *account) isExplained() bool { return a.explaining || a.Explained != nil }
+
+// explainOne returns as trouble an error that it got past.
+func (r *run) explainOne(ctx context.Context, g *group, e *judge.Entry) (trouble, err error) {
+	r.mu.Lock()
+	t, a, rows := g.targetOf(e), r.accountOf(g, e), g.rowsExplained(e)
+	fails := r.sightingOf(g, e, a).Fails()
+	r.mu.Unlock()
+	if r.FailFast && fails {
+		r.failedFast.Store(true)
+	}
+	folder, err := r.ensureFolder()
+	if err != nil {
+		return nil, err
+	}
+	r.checkpointSoon()
+	limited, cancel := r.until(ctx, explainOvertime)
+	defer cancel()
+	if rows >= maxShrunk {
+		cancel()
+	}
+	explained, trouble := finding.Explain(limited, t, &e.Finding, folder, r.Save && fails)
+	if trouble != nil { // the run ends here, but a full disk may yet have room for this finding
+		folder.Spend()
+		if explained, err = finding.Explain(limited, t, &e.Finding, folder, r.Save && fails); err != nil {
+			return nil, err
+		}
+	}
+	explained.Summary.RepoFile = RepoFile(t, explained.Summary.File)
+	trouble = cmp.Or(trouble, g.addPlainOutput(e, a, explained, folder))
+	r.mu.Lock()
+	a.Explained, a.cutShort = explained, ctx.Err() != nil
+	s := r.sightingOf(g, e, a)
+	r.mu.Unlock()
+	if ctx.Err() == nil { // else -resume explains it again
+		g.ledger.DropRun(e.ID)
+	}
+	if r.wantsProof(s) {
+		r.owesProofs.Store(true)
+	}
+	r.checkpointSoon()
+	r.printEarly(g, s)
+	return trouble, nil
+}
+
+// rowsExplained counts the other subtests whose finding has e's place. The caller holds the lock.
+func (g *group) rowsExplained(e *judge.Entry) (n int) {
+	for _, other := range g.ledger.Entries() {
+		a := g.accounts[other.ID]
+		if a != nil && a.Explained != nil && other.Search == e.Search && other.Fault.Signature() == e.Fault.Signature() {
+			n++
+		}
+	}
+	return n
+}
+
+// addPlainOutput gives a finding that the plain run had what go test printed for it.
+func (g *group) addPlainOutput(e *judge.Entry, a *account, explained *finding.Explained, folder *runfolder.Folder) error {
+	if e.Search == plainSearch && e.Fault.Kind != sched.Assert && len(e.Fault.Where) > 0 { // it fails every test that is running
+		explained.Summary.CauseID = e.Fault.Signature()
+	}
+	twin := g.plainEntry(a.Twin)
+	if twin == nil {
+		return nil
+	}
+	name := path.Join(path.Dir(explained.Summary.Trace), plainFile)
+	explained.Summary.Files = append(explained.Summary.Files, name)
+	return folder.Write(name, []byte(twin.Output))
+}
+
+// plainEntry returns the plain run's entry with that ID, or nil.
+func (g *group) plainEntry(id int) *judge.Entry {
+	for _, e := range g.ledger.Of(plainSearch, judge.Found) {
+		if e.ID == id {
+			return e
+		}
+	}
+	return nil
+}
+
+// keepOpen saves the replay of each failure that is still to be judged. No search may be running.
+func (r *run) keepOpen(g *group) error {
+	r.mu.Lock()
+	open := r.read(g).open
+	r.mu.Unlock()
+	for _, s := range open {
+		folder, err := r.ensureFolder()
+		if err != nil {
+			return err
+		}
+		kept, err := finding.Keep(g.targetOf(&s.entry), &s.entry.Finding, folder)
+		if err != nil {
+			return err
+		}
+		r.mu.Lock()
+		g.accounts[s.entry.ID] = &account{Kept: &kept}
+		r.mu.Unlock()
+	}
+	return nil
+}
+
+// RepoFile returns the path by which a code host knows a file of t's module.
+func RepoFile(t *runner.Target, file string) string {
+	module := t.Package.Module.Dir
+	if t.Scenario != "" || module == "" || !filepath.IsLocal(file) {
+		return ""
+	}
+	for dir, below := module, file; ; dir, below = filepath.Dir(dir), path.Join(filepath.Base(dir), below) {
+		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
+			return below
+		}
+		if dir == filepath.Dir(dir) {
+			return ""
+		}
+	}
+}

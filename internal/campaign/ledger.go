@@ -1,0 +1,184 @@
+package campaign
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/racehunt/racehunt/internal/finding"
+	"github.com/racehunt/racehunt/internal/judge"
+	"github.com/racehunt/racehunt/internal/runfolder/summary"
+)
+
+// This file reads a group's ledger. The findings are a function of that, and of what the user excuses.
+// Unless it says otherwise, the caller holds the run's lock.
+
+// An account is what the run has made of a ledger's entry.
+type account struct {
+	Accepted  string             `json:",omitempty"` // its line in the baseline
+	Twin      int                `json:",omitempty"` // the plain run's entry for the same failure
+	Explained *finding.Explained `json:",omitempty"`
+	Kept      *summary.Finding   `json:",omitempty"` // an open one, with its replay file
+
+	explaining bool
+	cutShort   bool // by an interruption, so it is not saved
+}
+
+// accountOf returns an entry's. What an open one needs is not known yet, so nothing is remembered of that.
+func (r *run) accountOf(g *group, e *judge.Entry) *account {
+	if known := g.accounts[e.ID]; known != nil && (known.Kept == nil || e.Status == judge.Open) {
+		return known
+	}
+	a := r.newAccount(g, e)
+	if e.Status != judge.Open {
+		g.accounts[e.ID] = a
+	}
+	return a
+}
+
+func (r *run) newAccount(g *group, e *judge.Entry) *account {
+	if e.Search == plainSearch || g.isScenarios() || e.IsAdvice() {
+		return &account{Accepted: r.accepting(g, e)}
+	}
+	if twin := g.plainTwin(&e.Finding); twin != nil { // what excuses a rare failure does not excuse this one
+		a := &account{Twin: twin.ID}
+		if accepted := r.accountOf(g, twin).Accepted; accepted != "" {
+			a.Accepted = cmp.Or(r.accepting(g, e), accepted)
+		}
+		return a
+	}
+	return &account{Accepted: r.accepting(g, e)}
+}
+
+// excuses reports whether a search is to go on past a finding. It takes the lock.
+func (r *run) excuses(g *group, search string, f *judge.Finding) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	e := &judge.Entry{Search: search, Status: judge.Found, Finding: *f}
+	s := r.sightingOf(g, e, r.newAccount(g, e))
+	// The failure that the plain run had is the one to explain, even if another comes first.
+	otherFailure := s.Twin == 0 && f.Fault.Test != "" && g.failedPlainly(f.Fault.Test) && !g.hasTwinIn(f.Fault.Test)
+	return s.Accepted != "" || !s.Fails() || otherFailure
+}
+
+func (g *group) hasTwinIn(test string) bool {
+	return slices.ContainsFunc(g.ledger.Entries(), func(e judge.Entry) bool {
+		return e.Fault.Test == test && g.accounts[e.ID] != nil && g.accounts[e.ID].Twin != 0
+	})
+}
+
+// A sighting is an entry as the summary has it.
+type sighting struct {
+	summary.Finding
+	*account
+	entry judge.Entry
+	text  string // for the terminal
+}
+
+func (r *run) sightingOf(g *group, e *judge.Entry, a *account) sighting {
+	s := sighting{Finding: finding.Summarize(g.targetOf(e), &e.Finding), account: a, entry: *e, text: e.Fault.Message + "\n"}
+	switch {
+	case a.Kept != nil:
+		s.Finding = *a.Kept
+	case a.Explained != nil:
+		s.Finding, s.text = a.Explained.Summary, a.Explained.Text
+	default:
+		s.Caveat = "the run ended before its replay file was written"
+	}
+	s.Repeats, s.Plain = e.Repeats, e.Search == plainSearch || a.Twin != 0
+	warned := slices.ContainsFunc(s.Needs, func(need string) bool { return slices.Contains(r.Warn, need) })
+	s.Advice = e.IsAdvice() || warned && !s.Plain
+	if r.Methods != nil {
+		s.rank()
+	}
+	return s
+}
+
+// better orders the sightings of one fault by how well they tell it.
+func better(a, b *judge.Entry) int {
+	doubt := func(e *judge.Entry) int {
+		switch {
+		case e.IsAdvice():
+			return 3
+		case e.Flaky:
+			return 2
+		case slices.Contains(e.Needs, judge.Count):
+			return 1
+		}
+		return 0
+	}
+	return cmp.Or(cmp.Compare(doubt(a), doubt(b)), cmp.Compare(a.Stall, b.Stall))
+}
+
+// A reading is all that a ledger holds that is not closed, each fault once.
+type reading struct {
+	findings []sighting // those that need no stall first, and advice last
+	accepted []string   // lines of the baseline
+	open     []sighting
+}
+
+func (r *run) read(g *group) (all reading) {
+	places, twins := map[string]int{}, map[int]bool{}
+	for _, e := range g.ledger.Entries() {
+		if e.Status == judge.Closed && !e.IsAdvice() {
+			continue
+		}
+		s := r.sightingOf(g, &e, r.accountOf(g, &e))
+		key := g.keyOf(&e)
+		switch at, seen := places[key]; {
+		case s.Accepted != "" && e.Status == judge.Open:
+		case s.Accepted != "":
+			all.accepted = append(all.accepted, s.Accepted)
+		case e.Status == judge.Open:
+			all.open = append(all.open, s)
+		case !seen:
+			places[key], all.findings = len(all.findings), append(all.findings, s)
+		case tellsBetter(s, all.findings[at]):
+			all.findings[at] = s
+		}
+	}
+	for _, s := range all.findings {
+		twins[s.Twin] = true
+	}
+	// These make no difference, since the run fails for them already or has stopped for that.
+	all.open = slices.DeleteFunc(all.open, func(s sighting) bool {
+		at, found := places[g.keyOf(&s.entry)]
+		return r.failsFast() || s.Twin != 0 || found && all.findings[at].Fails()
+	})
+	all.findings = slices.DeleteFunc(all.findings, func(s sighting) bool { return twins[s.entry.ID] })
+	g.sort(all.findings)
+	return all
+}
+
+// keyOf is equal for the entries that are one finding.
+func (g *group) keyOf(e *judge.Entry) string {
+	key := g.targetOf(e).Name() + " " + e.Key()
+	if e.Search == plainSearch {
+		return plainSearch + " " + key
+	}
+	return key
+}
+
+func tellsBetter(s, known sighting) bool {
+	if s.Fails() != known.Fails() {
+		return s.Fails()
+	}
+	order := better(&s.entry, &known.entry)
+	return order < 0 || order == 0 && s.Explained != nil && known.Explained == nil
+}
+
+// sort puts findings in an order that does not depend on which was seen first.
+func (g *group) sort(findings []sighting) {
+	places := map[string]int{}
+	for i, j := range slices.Backward(g.jobs) {
+		places[j.target.Name()] = i
+	}
+	excused := func(s sighting) int {
+		if s.Fails() {
+			return 0
+		}
+		return 1
+	}
+	slices.SortStableFunc(findings, func(a, b sighting) int {
+		return cmp.Or(cmp.Compare(excused(a), excused(b)), cmp.Compare(a.StallNS, b.StallNS), cmp.Compare(places[a.Test], places[b.Test]))
+	})
+}

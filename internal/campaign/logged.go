@@ -1,0 +1,79 @@
+package campaign
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/racehunt/racehunt/internal/judge"
+	"github.com/racehunt/racehunt/internal/plain"
+	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/testlog"
+	"github.com/racehunt/racehunt/internal/worker/wire"
+)
+
+// This file puts what go test printed for a failed test into the form that a schedule's faults have.
+
+// logged reads that output.
+func logged(test, output string, t *runner.Target) *testlog.Failure {
+	log, _ := testlog.Read(strings.NewReader(output + "FAIL\n")) // reading a string cannot fail
+	found := &testlog.Failure{Test: test}
+	for _, f := range log.Failures {
+		if len(found.Signs) == 0 || f.Test == test {
+			found.Signs = f.Signs
+		}
+	}
+	found.MarkStd(t.Package)
+	return found
+}
+
+// findingsOf returns one for each race, panic or timeout in a test's output. Failing
+// those, its messages are one finding, since go test does not tell t.Error from t.Log.
+func findingsOf(failure plain.Failure, t *runner.Target) (findings []*judge.Finding) {
+	check := &wire.Fault{Kind: sched.Assert, Message: cmp.Or(strings.TrimSpace(failure.Words()), "it failed without a message")}
+	var faults []*wire.Fault
+	for _, sign := range logged(failure.Test, failure.Output, t).Signs {
+		switch {
+		case sign.Kind == sched.Race && len(sign.Race) == 0: // another test has the report
+			check.Kind = sched.Race
+		case sign.Kind == sched.Assert && len(sign.Stack) > 0:
+			name := filepath.Base(sign.Stack[0].File)
+			at := wire.Frame{Func: name, File: filepath.Join(t.Package.Dir, name), Line: sign.Stack[0].Line}
+			if !slices.Contains(check.Where, at) {
+				check.Where = append(check.Where, at)
+			}
+		case sign.Kind != sched.Assert && !slices.ContainsFunc(faults, faultOf(sign).Same):
+			faults = append(faults, faultOf(sign))
+		}
+	}
+	if len(faults) == 0 {
+		faults = append(faults, check)
+	}
+	for _, fault := range faults {
+		fault.Test, fault.Message = failure.Test, cmp.Or(fault.Message, check.Message)
+		f := judge.NewFinding((&runner.NativeRun{Output: failure.Output}).Result(fault))
+		f.Unreplayable = "in go test -race"
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+// faultOf returns the race, panic or timeout that a sign tells of.
+func faultOf(sign testlog.Sign) *wire.Fault {
+	if sign.Kind == sched.Race {
+		return runner.RaceFault(sign.Race)
+	}
+	own := runner.Own(sign.Stack)
+	return &wire.Fault{Kind: sign.Kind, Message: sign.Message, Where: own[:min(len(own), 1)]}
+}
+
+// signsOf returns the part of a test's output that an entry of the plain run stands for.
+func signsOf(e *judge.Entry, t *runner.Target) *testlog.Failure {
+	log := logged(e.Fault.Test, e.Output, t)
+	log.Signs = slices.DeleteFunc(log.Signs, func(sign testlog.Sign) bool {
+		return sign.Kind != e.Fault.Kind || len(sign.Race) > 0 && !faultOf(sign).Same(&e.Fault)
+	})
+	return log
+}

@@ -1,0 +1,16 @@
+package finding
+
+import (
+	"github.com/racehunt/racehunt/internal/finding/replay"
+	"github.com/racehunt/racehunt/internal/judge"
+	"github.com/racehunt/racehunt/internal/runfolder"
+	"github.com/racehunt/racehunt/internal/runfolder/summary"
+	"github.com/racehunt/racehunt/internal/runner"
+)
+
+// Keep writes only the replay file of a failure that is still to be judged, and returns what the summary says of it.
+func Keep(t *runner.Target, f *judge.Finding, folder *runfolder.Folder) (summary.Finding, error) {
+	s, kept := newStory(t, f.First), Summarize(t, f)
+	kept.Message, kept.Replay, kept.ReplayWith = s.message(), findingDir(t, &f.Fault)+"unjudged-"+replayFile, replayWith(t)
+	return kept, folder.Write(kept.Replay, replay.New(t, f.First, kept.Message, s.run).Bytes())
+}

@@ -1,0 +1,5 @@
+package maphash
+
+import "runtime"
+
+func rhChance() { runtime.RhChance(false) }

@@ -1,0 +1,5 @@
+package os
+
+import "runtime"
+
+func rhChance() { runtime.RhChance(false) }

@@ -1,0 +1,142 @@
+package search
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/racehunt/racehunt/internal/judge"
+	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/worker/wire"
+)
+
+// This file deals with schedules that the guard has stopped, and leaves tests out of a search.
+
+func (s *Search) attendEscape(ctx context.Context, c judge.Case) (course, error) {
+	if c.Usual {
+		return changed, s.giveUp(escapesOf(c.Result)...)
+	}
+	if c.Escape.Way == sched.Subprocess && !c.Foreign && !s.native() && !s.Test.Invented {
+		through, err := s.letThrough(ctx, c.Result)
+		if err != nil || through != nil && through.Passed() {
+			return onward, err
+		}
+		if through != nil && through.Fault != nil {
+			c.Result = through
+			return s.attendFailures(ctx, c)
+		}
+	}
+	s.note("some schedules were given up, because %s", c.Stopped())
+	return onward, nil
+}
+
+// escapesOf returns the test that stopped a run, and the parallel ones that went the same way as it wound down.
+func escapesOf(r *runner.Result) []Uncontrolled {
+	escapes := []Uncontrolled{{r.Stopper, r.Stopped()}}
+	for _, t := range r.Tests {
+		switch {
+		case t.Left == "" || t.Name == r.Stopper:
+		case t.Left == r.Escape.Text:
+			escapes = append(escapes, Uncontrolled{t.Name, escapes[0].Why})
+		default:
+			escapes = append(escapes, Uncontrolled{t.Name, "it " + t.Left})
+		}
+	}
+	return escapes
+}
+
+// letThrough runs a rare schedule to its end, subprocess and all: that may be how the test
+// reports a failure. It does so once for each line, as a process's first run, or returns nil.
+func (s *Search) letThrough(ctx context.Context, stopped *runner.Result) (*runner.Result, error) {
+	if s.wasLetThrough(stopped.Stopped(), false) {
+		return nil, nil
+	}
+	lab := &runner.Runner{Test: s.Test}
+	defer lab.Close()
+	schedule := stopped.Schedule
+	if !schedule.Plan.Cold {
+		schedule = schedule.WithoutWarmUp()
+	}
+	again, err := lab.Fresh(ctx, schedule, runner.Verdict)
+	if err != nil || again.End != sched.Escaped || s.wasLetThrough(stopped.Stopped(), true) {
+		return nil, err
+	}
+	schedule.Plan.Subprocesses = true
+	return lab.Fresh(ctx, schedule, runner.Stacks)
+}
+
+// wasLetThrough reports whether a line's subprocess has been, by any search of the package. With now, it is from here on.
+func (s *Search) wasLetThrough(line string, now bool) bool {
+	started := &s.started
+	if p := s.Package; p != nil {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		started = &p.started
+	}
+	was := slices.Contains(*started, line)
+	if now && !was {
+		*started = append(*started, line)
+	}
+	return was
+}
+
+// giveUp leaves tests to the plain run, and goes on with any others.
+func (s *Search) giveUp(tests ...Uncontrolled) error {
+	if s.subject().repeatable() {
+		return errors.New("the scenario could not be controlled: " + tests[0].Why)
+	}
+	for _, u := range tests {
+		if s.Root == "" { // it has a search of its own, which knows best
+			s.goOnWithout(u.Name)
+		} else {
+			s.leaveOut(u)
+		}
+	}
+	return s.advanced(nil)
+}
+
+func (s *Search) leaveOut(u Uncontrolled) {
+	member := u.Name
+	if !strings.HasPrefix(u.Name, s.Root+"/") {
+		u.Name, member = s.Root, ""
+	}
+	s.Uncontrolled, s.Survivors.Usual = append(s.Uncontrolled, u), nil
+	s.goOnWithout(member)
+}
+
+// maxWithout ends a search whose subtests get new names in each schedule.
+const maxWithout = 1000
+
+// goOnWithout starts over without one part of the unit, or ends the search if there is no such part.
+func (s *Search) goOnWithout(member string) {
+	justLeft := s.Next == 0 && s.Limits.MaxSteps == 0 // one run can have several failures in it
+	switch {
+	case slices.Contains(s.Without, member) && justLeft:
+	case member == "" || slices.Contains(s.Without, member) || len(s.Without) >= maxWithout:
+		s.Done = true
+	default:
+		s.Without = append(slices.Clip(s.Without), member)
+		s.startOver()
+	}
+}
+
+// member returns the part of this search's unit that holds a test, or "" if that is all of it.
+func (s *Search) member(test string) string {
+	if s.Role == Parallels || s.Role == WholePackage {
+		return wire.TopLevel(test)
+	}
+	rest, below := strings.CutPrefix(test, s.Root+"/")
+	if !below || s.Root == "" {
+		return ""
+	}
+	if s.Package != nil { // a subtest's own name may hold slashes
+		for e := s.Package.census.Entry(test); e != nil; e = e.parent {
+			if e.parent == s.Entry {
+				return e.Name
+			}
+		}
+	}
+	return s.Root + "/" + wire.TopLevel(rest)
+}
