@@ -72,11 +72,12 @@ func TestFloodsOfTinyValuesAreRefusedWhileReading(t *testing.T) {
 	for name, text := range map[string]string{
 		"in a member":     `{"choices":[` + flood + flood,
 		"after a message": `[{"role":"user","content":"go"},` + flood + flood,
+		"spaced out":      `{"messages":[` + strings.Repeat("{     },", 2_000_000),
 		"within strings":  `{"requests":[` + strings.Repeat(quoted+",", 6),
 	} {
 		in := strings.NewReader(text)
 		_, err := pairing.Read(in, "", func(*pairing.Conversation) {})
-		assert.ErrorContains(t, err, "too many tiny values", name)
+		assert.ErrorContains(t, err, "too many", name)
 		assert.Greater(t, in.Len(), len(text)/3, "%s: it must stop early", name)
 	}
 }

@@ -79,6 +79,8 @@ func Read(r io.Reader, format Format, each func(*Conversation)) (Summary, error)
 			return in.summary, err
 		case place == outline.ArrayEnd:
 			in.endArray()
+		case len(in.array) == outline.MaxWidth:
+			return in.summary, outline.TooWide(int(record.Line))
 		default:
 			in.add(&record, place)
 		}

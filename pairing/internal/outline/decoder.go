@@ -168,6 +168,9 @@ func (d *Decoder) rest(kind Kind, f *Field) (Node, error) {
 			_, err = d.json.ReadToken()
 			break
 		}
+		if len(d.stack)-base == MaxWidth {
+			return node, TooWide(d.line())
+		}
 		if kind == Object {
 			err = d.member(f.Inner)
 		} else {

@@ -8,10 +8,11 @@ import (
 	"slices"
 )
 
-// Limits on the input. Past either, reading stops with an [Error].
+// Limits on the input. Past any, reading stops with an [Error].
 const (
 	MaxLine  = 100 << 20 // bytes in a line, and in any one value or run of space
 	MaxDepth = 10000     // nested arrays and objects; the tokenizer's own limit
+	MaxWidth = 1_000_000 // values that are kept of one array or object
 
 	// Beyond freeValues, a value is kept for at most every bytesPerValue of the input.
 	freeValues, bytesPerValue = 1_000_000, 6
@@ -23,6 +24,11 @@ type Error struct {
 	Column int // in bytes, from 1; 0 if unknown
 	Reason string
 	Cause  error // ErrSyntax, or nil
+}
+
+// TooWide is the error for an array or object that passes [MaxWidth] on that line.
+func TooWide(line int) error {
+	return &Error{Line: line, Reason: "too many values: the limit is a million in one array or object"}
 }
 
 // ErrSyntax is the cause of an [Error] that is not about a limit.

@@ -80,6 +80,11 @@ func fencedJSON(markdown []byte) []byte {
 }
 
 func fromYAML(data []byte) ([]byte, error) {
+	// The parser builds the whole tree, at some 200 bytes a value, and has no limit of its own.
+	const freeValues, bytesPerValue = 1_000_000, 8
+	if bytes.Count(data, []byte(","))+bytes.Count(data, []byte("\n")) > freeValues+len(data)/bytesPerValue {
+		return nil, errors.New("yaml: too many tiny values: past the first million, the limit is one for every 8 bytes")
+	}
 	var w lineWriter
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node

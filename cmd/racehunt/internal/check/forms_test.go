@@ -163,3 +163,8 @@ func TestADuplicateIsShownWithItsCallAndFirstResult(t *testing.T) {
   > 6 tool       result a
 `)
 }
+
+func TestAFloodOfYAMLIsNotParsed(t *testing.T) {
+	_, err := fromYAML([]byte("interactions: [" + strings.Repeat("{},", 2_000_000) + "]"))
+	assert.ErrorContains(t, err, "too many tiny values")
+}
