@@ -28,6 +28,10 @@ func TestSound(t *testing.T) {
 			agenttest.Run(t, build(api, ""), agenttest.PanickingTools())
 		})
 	}
+	t.Run(abandons, func(t *testing.T) {
+		t.Parallel()
+		agenttest.Run(t, build(apis[0], abandons))
+	})
 }
 
 type fault struct {
@@ -37,9 +41,11 @@ type fault struct {
 }
 
 var faults = []fault{
-	{name: "returns-on-cancel", situation: "cancel-after-reply", finding: "missing-result: the user cancelled after reply 1 had come; request 2 has no result for `work` k1"},
+	{name: "returns-on-cancel", situation: "cancel-after-reply",
+		finding: "missing-result: the user cancelled after reply 1 had come; request 2 has no result for `work` k1"},
 	{name: "cancel-replaces-result", situation: "cancel-after-tool", finding: "result-forgotten: the user cancelled after `work` k"},
-	{name: "rolls-back", situation: "model-400", finding: "result-forgotten: reply 2 said that the prompt is too long; `work` k1 finished, and the model never got its result"},
+	{name: "rolls-back", situation: "model-400",
+		finding: "result-forgotten: reply 2 said that the prompt is too long; `work` k1 finished, and the model never got its result"},
 	{name: "error-sticks", situation: "model-529", finding: "no-answer: "},
 	{name: "resume-runs-all", situation: "resume-in-tool", finding: "ran-twice: "},
 	{name: "request-ignores-cancel", situation: "model-stall", finding: "hang: reply 2 stalled"},
@@ -54,7 +60,8 @@ var faults = []fault{
 	{name: "results-in-finish-order", situation: "plain", finding: "wrong-result: request 2 answers"},
 	{name: "forgets-earlier-turns", situation: "plain", finding: "prompt-forgotten: "},
 	{name: "reload-loses-results", situation: "reload", finding: "result-forgotten: the conversation was saved and loaded"},
-	{name: "queue-cleared", situation: "steer-at-end", finding: "message-unhandled: the user sent another message after reply 2 had come"},
+	{name: "queue-cleared", situation: "steer-at-end",
+		finding: "message-unhandled: the user sent another message after reply 2 had come"},
 	{name: "steer-before-results", situation: "steer-in-tool", finding: "the user sent another message", except: "responses"},
 	{name: "one-history", situation: "two-users", finding: "crossed: "},
 	{name: "send-or-cancel", needsSearch: true},

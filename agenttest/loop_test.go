@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"sync"
 	"testing"
 
@@ -160,6 +161,9 @@ func (l *loop) execute(ctx context.Context, calls []toolCall) entry {
 			}
 		})
 	}
+	if l.has(abandons) {
+		return collect(ctx, calls, finished)
+	}
 	running.Wait()
 	close(finished)
 	results := entry{Role: "tool"}
@@ -168,6 +172,25 @@ func (l *loop) execute(ctx context.Context, calls []toolCall) entry {
 			c.ID = calls[len(results.Calls)].ID
 		}
 		results.Calls = append(results.Calls, c)
+	}
+	return results
+}
+
+// abandons is no fault: the loop does not wait for its tools once it is cancelled.
+const abandons = "abandons"
+
+func collect(ctx context.Context, calls []toolCall, finished chan toolCall) entry {
+	results := entry{Role: "tool", Calls: slices.Clone(calls)}
+	for i := range calls {
+		results.Calls[i].Result = "Interrupted."
+	}
+	for range calls {
+		select {
+		case c := <-finished:
+			results.Calls[slices.IndexFunc(calls, func(asked toolCall) bool { return asked.ID == c.ID })] = c
+		case <-ctx.Done():
+			return results
+		}
 	}
 	return results
 }

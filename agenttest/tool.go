@@ -36,7 +36,7 @@ func callNames(calls []*call) string {
 // run is one time that the agent ran a call.
 type run struct {
 	ctx      context.Context
-	requests int // of the conversation, when it began
+	requests int  // of the conversation, when it began
 	late     bool // it began after the user had broken in
 	ending   bool // it has done its work
 	ended    bool
