@@ -3,6 +3,7 @@
 test-sdks: ## Hold conversations with racehunt serve through the providers' SDKs (needs Node.js)
 	cd examples/sdks/node && npm install --no-package-lock --no-audit --no-fund --ignore-scripts
 	go -C examples/sdks test -count=1 .
+	go -C examples/frameworks test -count=1 ./genai
 
 test-agent-example: ## Find the cancellation race in examples/agent, and none in its fixed version
 	tmp=$$(mktemp -d) && trap 'rm -rf "$$tmp"' EXIT && \
