@@ -20,6 +20,8 @@ const (
 	variedSchedules = 32
 	// nativeTime is how long a test has on Go's own scheduler, on top of the time that it sleeps.
 	nativeTime = 20 * time.Second
+	// hangTime is that for a test which soon hangs under control, and so will most likely use it all.
+	hangTime = 3 * time.Second
 	// messageWidth is how much of the failure is told as the reason.
 	messageWidth = 200
 )
@@ -119,7 +121,11 @@ func (t *trial) passesNatively(ctx context.Context) (bool, error) {
 	if len(scope.Only) > 0 {
 		scope.Only, scope.After = slices.Concat(scope.After, scope.Only), nil
 	}
-	timeout := nativeTime + min(time.Duration(t.failed.Elapsed), nativeTime)
+	timeout := nativeTime
+	if t.Fault.Kind == sched.Deadlock {
+		timeout = hangTime
+	}
+	timeout += min(time.Duration(t.failed.Elapsed), timeout)
 	native, err := t.Lab.Natively(ctx, runner.Native{Scope: scope, Linger: true, Timeout: timeout})
 	if err == nil && native.Cut {
 		err = context.DeadlineExceeded
