@@ -64,11 +64,7 @@ func (w *Worker) startGuarded(temp string) (err error) {
 	if w.program.Invented || !w.program.HasView() {
 		w.cmd.Env = append(w.cmd.Env, "TMPDIR="+temp, "TMP="+temp, "GOTMPDIR="+temp)
 	}
-	switch {
-	case w.program.unguarded:
-		w.cmd.Env = append(w.cmd.Env, "RACEHUNT_GUARD=off")
-		return w.cmd.Start()
-	case !w.program.HasView():
+	if !w.program.HasView() {
 		return w.cmd.Start()
 	}
 	options := view.Options{Output: w.outputPath(), Native: w.program.Mode == wire.Native}

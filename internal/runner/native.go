@@ -28,9 +28,8 @@ type NativeRun struct {
 
 // A NativeTest is a test or subtest in such a run.
 type NativeTest struct {
-	Name   string
-	State  sched.TestState
-	Remote bool // while it ran, something reached another host or a real server
+	Name  string
+	State sched.TestState
 }
 
 // Test returns the test of that name, or nil if it did not begin.
@@ -61,7 +60,7 @@ type Native struct {
 // timeoutMargin lets go test's own alarm speak before the worker is killed.
 const timeoutMargin = 5 * time.Second
 
-// Natively runs tests in a new process exactly as go test -race would. If the
+// Natively runs tests in a new process as go test -race would, but under the guard. If the
 // context ends, it returns what had happened by then, with an error unless that
 // was by its deadline. Invented calls are cut off before they begin.
 func (t Test) Natively(ctx context.Context, n Native) (*NativeRun, error) {
@@ -70,7 +69,6 @@ func (t Test) Natively(ctx context.Context, n Native) (*NativeRun, error) {
 	}
 	p, timeout := t.Program, cmp.Or(n.Timeout, t.Timeout)
 	p.Mode, p.linger, n.Whole = wire.Native, n.Linger, true
-	p.unguarded = p.files == nil && !p.NoView && t.Mode != wire.Native // with no plain run, this is the only real one
 	if timeout > 0 {
 		p.Args, p.Timeout = append([]string{"-test.timeout=" + timeout.String()}, p.Args...), timeout+timeoutMargin
 	}
@@ -120,12 +118,6 @@ func readNative(output, std string) *NativeRun {
 	run, byName := &NativeRun{Output: nativeJournal.ReplaceAllString(output, ""), Std: std}, map[string]*NativeTest{}
 	for _, at := range nativeJournal.FindAllStringSubmatchIndex(output, -1) {
 		what, name := output[at[2]:at[3]], output[at[4]:at[5]]
-		if what == "remote" {
-			for _, t := range run.Tests {
-				t.Remote = t.Remote || t.State == sched.Started
-			}
-			continue
-		}
 		t := byName[name]
 		if t == nil {
 			t = &NativeTest{Name: name}

@@ -75,10 +75,10 @@ func TestReadRace(t *testing.T) {
 
 func TestReadNativeBlamesTheInnermostTest(t *testing.T) {
 	run := readNative(told("start TestA", "start TestA/x", failedCheck("TestA/x", "got \"1\"\n", 7), failedCheck("TestA/x", "again", 8), "fail TestA/x", "fail TestA")+
-		"own words\n"+told("start TestB", "remote", "skip TestB", "start TestA", "pass TestA", "start TestC")+
+		"own words\n"+told("start TestB", "skip TestB", "start TestA", "pass TestA", "start TestC")+
 		reportOfRace(12)+told(failedCheck("TestC", RaceEcho+" execution of test", 1), "fail TestC"), goSource)
 	assert.Equal(t, []string{`TestA/x|assert|a_test.go:7|got "1"`, "TestC|race|cart.go:12|data race: write at cart.go:12 and atomic read at cart.go:20"}, gists(run.Faults))
-	assert.Equal(t, []*NativeTest{{"TestA", sched.Failed, false}, {"TestA/x", sched.Failed, false}, {"TestB", sched.Skipped, true}, {"TestC", sched.Failed, false}}, run.Tests)
+	assert.Equal(t, []*NativeTest{{"TestA", sched.Failed}, {"TestA/x", sched.Failed}, {"TestB", sched.Skipped}, {"TestC", sched.Failed}}, run.Tests)
 	assert.Equal(t, "own words\n"+reportOfRace(12), run.Output)
 }
 

@@ -54,8 +54,7 @@ type Program struct {
 	abandoned  <-chan struct{} // closed when no teardown is waited for any more
 
 	// NoView does without a private view, as on a system that can give none.
-	NoView    bool
-	unguarded bool
+	NoView bool
 
 	// Completes, if set, has the last word on each result, as the maker of invented calls does on their faults.
 	Completes func(*Result)

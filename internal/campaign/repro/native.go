@@ -24,7 +24,7 @@ const (
 )
 
 // native runs tests on Go's own scheduler, as go test -race -count would. It
-// reaches what cannot be controlled, and whatever the model of Go may lack.
+// reaches whatever the model of Go may lack, as far as the guard allows.
 type native struct {
 	hunt        *hunt
 	scope       sched.Scope
@@ -70,13 +70,11 @@ func (n *native) advance(ctx context.Context, budget turn) error {
 func (n *native) take(run *runner.NativeRun, request runner.Native) {
 	own := run.Test(wire.TopLevel(n.hunt.Test))
 	skipped := own != nil && own.State == sched.Skipped
-	if !run.Cut && !skipped {
+	if !run.Cut && !skipped && run.Stopped == "" {
 		n.state.runs += request.Count
 	}
-	// Other people's servers are not to be asked again and again.
-	remote := slices.ContainsFunc(run.Tests, func(t *runner.NativeTest) bool { return t.Remote })
 	most := n.hunt.options.Runs
-	n.state.done = skipped || remote || most > 0 && n.state.runs >= most
+	n.state.done = skipped || run.Stopped != "" || most > 0 && n.state.runs >= most
 	for _, fault := range run.Faults {
 		if fault.Kind == sched.Deadlock {
 			fault.Where = n.waitOf(fault.Test, run.Output)

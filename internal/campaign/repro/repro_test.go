@@ -94,12 +94,12 @@ func TestTheSearchWidens(t *testing.T) {
 	t.Log(&out)
 
 	found := matches(result)
-	assert.Len(t, found, 5)
+	assert.Len(t, found, 4)
 	assert.Equal(t, []string{"count"}, found["TestOpens assert"].Needs)
 	assert.Equal(t, []string{"processors"}, found["TestTills assert"].Needs)
 	assert.Equal(t, []string{"stall", "long-stall"}, found["TestDelivery assert"].Needs)
 	assert.Contains(t, out.String(), "this does not show the cause")
-	assert.Contains(t, found["TestSupplier assert"].Caveat, "starts a subprocess")
+	assert.NotContains(t, found, "TestSupplier assert", "no run may start its subprocess")
 	assert.True(t, found["TestBehindARace assert"].Replayable)
 	assert.Regexp(t, `other faults.*\n(.*\n)*    TestBehindARace: race at shop_test.go:105`, out.String())
 }

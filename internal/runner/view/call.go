@@ -107,7 +107,7 @@ func (c *call) process() int {
 // give moves a descriptor into the caller's process, in place of another unless that is -1.
 // Ours is closed before the caller goes on, or its close would not be the last.
 func (c *call) give(fd, replaced, flags int) (int, error) {
-	defer unix.Close(fd) //nolint:errcheck // nothing was written
+	defer unix.Close(fd)
 	a := addition{id: c.id, from: uint32(fd), closes: uint32(flags & unix.O_CLOEXEC)}
 	if replaced >= 0 {
 		a.how, a.to = unix.SECCOMP_ADDFD_FLAG_SETFD, uint32(replaced)

@@ -118,12 +118,12 @@ func (c *call) onSocketFile(real string, do func(int, unix.Sockaddr) error) erro
 	if err != nil {
 		return err
 	}
-	defer unix.Close(dir) //nolint:errcheck // it is only a name
+	defer unix.Close(dir)
 	socket, err := c.borrow(c.int(0))
 	if err != nil {
 		return err
 	}
-	defer unix.Close(socket) //nolint:errcheck // it is a copy
+	defer unix.Close(socket)
 	short := fmt.Sprintf("/proc/self/fd/%d/%s", dir, filepath.Base(real))
 	if len(short) >= len(unix.RawSockaddrUnix{}.Path) {
 		return refuse("uses a real Unix socket with a long name")

@@ -4,6 +4,7 @@ package view
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
@@ -30,7 +31,7 @@ func (m memory) transfer(move func(int, []unix.Iovec, []unix.RemoteIovec, uint) 
 	}
 	n, err := move(int(m), []unix.Iovec{{Base: &data[0], Len: uint64(len(data))}}, []unix.RemoteIovec{{Base: uintptr(address), Len: len(data)}}, 0)
 	switch {
-	case err == unix.EPERM:
+	case errors.Is(err, unix.EPERM):
 		return refuse("hides its memory from racehunt")
 	case err == nil && n < len(data):
 		return unix.EFAULT

@@ -4,6 +4,7 @@ package view
 
 import (
 	"cmp"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -168,7 +169,7 @@ func (s *Snapshot) find(path string) (file, error) {
 	}
 	info, err := statx(path)
 	switch {
-	case err == unix.ENOENT:
+	case errors.Is(err, unix.ENOENT):
 		info, _ = statx(filepath.Dir(path))
 		return file{unsure: s.after(info.Mtime)}, nil
 	case err != nil:

@@ -32,7 +32,7 @@ func rhBootGuard() {
 	case launch == "true":
 		rhEnterView(nil)
 		rhLaunch()
-	case rhDriver.Mode != "" && rhDriver.Mode != "late" && socket != "off":
+	case rhDriver.Mode != "" && rhDriver.Mode != "late":
 		rhRaiseGuard()
 	}
 }

@@ -59,9 +59,6 @@ func RhListens(address uint16) { rhListening[address] = true }
 
 // RhDials is described with RhListens.
 func RhDials(address uint16, loopback bool) {
-	if rhDriver.Mode == "native" && !rhGuard.on && (!loopback || !rhListening[address]) {
-		RhJournal("remote")
-	}
 	if RhGuardsAlone() && (!loopback || !rhListening[address]) {
 		RhForbid("dials an address where a real server may listen")
 	}
