@@ -142,7 +142,7 @@ func (c *call) walk(rest string, followLast bool) (place, error) {
 			return p, err
 		case links > maxLinks:
 			return p, unix.ELOOP
-		case ofKernel(next) && (strings.HasSuffix(target, " (deleted)") || strings.Contains(target, ":")) && !within(next, "/sys"):
+		case within(next, "/proc") && isNameless(target):
 			p.path, p.kind = next, f.kind // only the kernel can follow this one
 			continue
 		case strings.HasPrefix(target, "/"):
@@ -150,6 +150,14 @@ func (c *call) walk(rest string, followLast bool) (place, error) {
 		}
 		rest, p.direct = target+"/"+rest, p.direct && same
 	}
+}
+
+// isNameless reports whether a link in /proc leads to a pipe, a removed file or the like.
+func isNameless(target string) bool {
+	if strings.HasPrefix(target, "/") {
+		return !hasName(target)
+	}
+	return strings.Contains(target, ":")
 }
 
 // readLink also reports whether the kernel would send the caller to the same place.

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"flag"
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -55,6 +56,7 @@ func TestChangesFiles(t *testing.T) {
 		check(t, err)
 		defer reader.Close()
 		check(t, reader.Chmod(0o600))
+		check(t, os.Truncate(fmt.Sprint("/dev/fd/", reader.Fd()), 1))
 		if !putInC(dear) {
 			t.Fatal("C cannot write")
 		}
