@@ -78,10 +78,7 @@ func (r *run) explainOne(ctx context.Context, g *group, e *judge.Entry) (trouble
 	if r.FailFast && fails {
 		r.failedFast.Store(true)
 	}
-	folder, err := r.ensureFolder()
-	if err != nil {
-		return nil, err
-	}
+	folder, unwritable := r.ensureFolder()
 	r.checkpointSoon()
 	limited, cancel := r.until(ctx, explainOvertime)
 	defer cancel()
@@ -91,12 +88,16 @@ func (r *run) explainOne(ctx context.Context, g *group, e *judge.Entry) (trouble
 	explained, trouble := finding.Explain(limited, t, &e.Finding, folder, r.Save && fails)
 	if trouble != nil { // the run ends here, but a full disk may yet have room for this finding
 		folder.Spend()
-		if explained, err = finding.Explain(limited, t, &e.Finding, folder, r.Save && fails); err != nil {
+		explained, err = finding.Explain(limited, t, &e.Finding, folder, r.Save && fails)
+	}
+	if err != nil { // the terminal needs no folder
+		folder = nil
+		if explained, err = finding.Explain(limited, t, &e.Finding, nil, false); err != nil {
 			return nil, err
 		}
 	}
 	explained.Summary.RepoFile = RepoFile(t, explained.Summary.File)
-	trouble = cmp.Or(trouble, g.addPlainOutput(e, a, explained, folder))
+	trouble = cmp.Or(unwritable, trouble, g.addPlainOutput(e, a, explained, folder))
 	r.mu.Lock()
 	a.Explained, a.cutShort = explained, ctx.Err() != nil
 	s := r.sightingOf(g, e, a)
@@ -129,7 +130,7 @@ func (g *group) addPlainOutput(e *judge.Entry, a *account, explained *finding.Ex
 		explained.Summary.CauseID = e.Fault.Signature()
 	}
 	twin := g.plainEntry(a.Twin)
-	if twin == nil {
+	if twin == nil || folder == nil {
 		return nil
 	}
 	name := path.Join(path.Dir(explained.Summary.Trace), plainFile)

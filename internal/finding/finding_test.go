@@ -236,6 +236,14 @@ func TestKinds(t *testing.T) {
 		assert.Equal(t, []string{"^TestSiblings$/^hasty$", ""}, []string{e.Case.Run, e.Case.Skip})
 	})
 
+	t.Run("later subtests", func(t *testing.T) {
+		t.Parallel()
+		e, folder := explained(t, tests["TestRows"], find(t, tests["TestRows"], 1))
+		file, err := replay.Load(folder.Path(e.Summary.Replay))
+		require.NoError(t, err)
+		assert.Equal(t, []string{"TestRows/third"}, file.Without)
+	})
+
 	t.Run("one cause at two lines", func(t *testing.T) {
 		t.Parallel()
 		out, _ := explained(t, tests["TestPipeOut"], find(t, tests["TestPipeOut"], 1))

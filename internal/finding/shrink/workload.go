@@ -8,6 +8,7 @@ import (
 	"github.com/racehunt/racehunt/internal/probe"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
 // workloadTries is how many schedules a smaller workload gets to show the fault.
@@ -57,16 +58,18 @@ func (s *shrinker) shrinkWorkload() {
 // leaveOutSubtests runs a failing subtest without the others, if its fault needs none of them.
 // They are named one by one, so that a saved schedule still runs if any is renamed.
 func (s *shrinker) leaveOutSubtests() {
-	alone, failing := s.best.Schedule, s.fault.Test
-	alone.Scope.Without = slices.Clone(alone.Scope.Without)
-	for _, t := range s.best.Tests {
-		parent := path.Dir(t.Name)
-		if parent != "." && runner.Within(failing, parent) && failing != parent && !runner.Within(failing, t.Name) && !slices.Contains(alone.Scope.Without, t.Name) {
-			alone.Scope.Without = append(alone.Scope.Without, t.Name)
-		}
+	others, later := s.otherSubtests()
+	if len(others) == 0 {
+		return
 	}
-	// One that cannot pass alone may fail there for want of the others.
-	if len(alone.Scope.Without) == len(s.best.Schedule.Scope.Without) || !passes(s.run(alone.With(nil), runner.Verdict)) {
+	alone := s.without(others)
+	// One that cannot pass alone may fail there for want of the others. It can want none that come after it.
+	if !passes(s.run(alone.With(nil), runner.Verdict)) {
+		if len(later) > 0 {
+			if r := s.run(s.without(later), runner.Verdict); s.fails(r) && !s.hasNewFault(r) {
+				s.best = r
+			}
+		}
 		return
 	}
 	found := s.run(alone, runner.Verdict)
@@ -74,4 +77,33 @@ func (s *shrinker) leaveOutSubtests() {
 		found = s.search(alone, 0, workloadTries)
 	}
 	s.best = cmp.Or(found, s.best)
+}
+
+// otherSubtests returns those beside the failing one and its parents, and those of them that begin only once it has ended.
+func (s *shrinker) otherSubtests() (others, later []string) {
+	failing, begun, parallel := s.fault.Test, false, false
+	for _, t := range s.best.Tests {
+		parent := path.Dir(t.Name)
+		switch {
+		case runner.Within(failing, t.Name):
+			begun, parallel = t.Name == failing, parallel || t.Parallel && parent != "."
+		case parent != "." && runner.Within(failing, parent) && failing != parent && !slices.Contains(s.best.Schedule.Scope.Without, t.Name):
+			others = append(others, t.Name)
+			if begun && !parallel {
+				later = append(later, t.Name)
+			}
+		}
+	}
+	return others, later
+}
+
+func (s *shrinker) without(subtests []string) runner.Schedule {
+	schedule := s.best.Schedule
+	schedule.Scope.Without = slices.Concat(schedule.Scope.Without, subtests)
+	return schedule
+}
+
+// hasNewFault reports whether r goes wrong in a way that the best run does not.
+func (s *shrinker) hasNewFault(r *runner.Result) bool {
+	return slices.ContainsFunc(r.Faults, func(f *wire.Fault) bool { return !slices.ContainsFunc(s.best.Faults, f.Same) })
 }

@@ -208,7 +208,9 @@ func New(r *runner.Result, source *Source, like *Trace) *Trace {
 		case sched.MarkExit:
 			s.Exits = true
 		case sched.MarkTouch:
-			s.Objects = append(s.Objects, at.Object)
+			if at.Object != 0 { // else it stands for a failure that was set aside
+				s.Objects = append(s.Objects, at.Object)
+			}
 		case sched.MarkCase:
 			taken := [2]int{s.Stack, int(at.Arg)}
 			if t.Direct(s) && outcomes[taken] == "" {

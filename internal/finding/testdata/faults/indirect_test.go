@@ -202,3 +202,14 @@ func wantClosed(t *testing.T, c chan int) {
 
 func TestPipeOut(t *testing.T)  { wantClosed(t, stoppedPipe().out) }
 func TestPipeErrs(t *testing.T) { wantClosed(t, stoppedPipe().errs) }
+
+// The second row always fails, which may be for want of the first.
+func TestRows(t *testing.T) {
+	for _, name := range []string{"first", "second", "third"} {
+		t.Run(name, func(t *testing.T) {
+			if name == "second" {
+				t.Error("wrong row")
+			}
+		})
+	}
+}

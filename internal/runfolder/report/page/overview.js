@@ -37,8 +37,10 @@ const VERDICTS = ['fail', 'incomplete', 'uncontrolled', 'pass', 'skip'];
 
 /** @param {Test} test */
 function notesOf(test) {
-  const odd = (test.subtests ?? []).filter(({ verdict }) => verdict !== 'pass');
-  const subtests = [...Map.groupBy(odd, ({ verdict }) => verdict)].map(([verdict, those]) => `${verdict}: ${those.map(({ name }) => name).join(', ')}`);
+  // A subtest is named if it did not pass, or was checked otherwise than its test.
+  const odd = (test.subtests ?? []).filter(({ verdict, checked }) => verdict !== 'pass' || (checked && checked !== test.checked));
+  const groups = Map.groupBy(odd, ({ verdict, checked }) => (verdict === 'pass' ? checked : verdict));
+  const subtests = [...groups].map(([word, those]) => `${word}: ${those.map(({ name }) => name).join(', ')}`);
   return [test.expect && `expected to ${test.expect}`, test.reason, ...(test.notes ?? []), ...subtests].filter(Boolean).join('\n');
 }
 
@@ -106,6 +108,8 @@ function overview(summary, run, failures) {
     summary.reason && el('p.note', summary.reason),
     findingsView(counted(failing.length, 'finding'), failing),
     findingsView(`${number(others.length)} that ${others.length === 1 ? 'does' : 'do'} not fail the run`, others),
+    summary.open?.length && el('section.open', el('h2', `${counted(summary.open.length, 'failure')} still to be judged`),
+      ...summary.open.map((f) => el('p', badge('', f.kind), ` ${nameOf(f)} `, el('code.soft', f.message), ' ', f.replay && fileLink(f.replay)))),
     summary.accepted?.length && el('section.accepted', el('h2', `${counted(summary.accepted.length, 'finding')} that the baseline accepted`), el('pre', summary.accepted.join('\n'))),
     testsView(summary, run),
     summary.misses && transientsView(summary),

@@ -88,7 +88,7 @@ func Write(folder *runfolder.Folder, s *summary.Summary, terminal Terminal) erro
 		r.Fails = append(r.Fails, terminal.Fails(f) || slices.ContainsFunc(f.Also, terminal.Fails))
 	}
 	var extras []extra
-	for _, f := range s.Failures() {
+	for _, f := range s.Unfolded() {
 		extras = append(extras, read(folder, f))
 	}
 	// A browser hashes the script after it has made all line breaks alike.

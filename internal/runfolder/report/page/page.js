@@ -6,10 +6,10 @@
  *   subtest?: string, stall_ns?: number, proof?: string, confirmed?: boolean, patch?: string, also?: Finding[],
  *   needs?: string[], plain?: boolean, old?: boolean, promise?: string}} Finding
  * @typedef {{package: string, name: string, verdict: string, reason: string, schedules: number, expect?: string, notes?: string[],
- *   subtests?: {name: string, verdict: string}[]}} Test
+ *   checked?: string, subtests?: {name: string, verdict: string, checked?: string}[]}} Test
  * @typedef {{verdict: string, reason?: string, schedules: number, steps: number, iters: number, windows: number, transients: number,
  *   seconds: number, command: string, tests: Test[], findings: Finding[], packages?: {name: string, notes?: string[]}[],
- *   accepted?: string[], misses?: Record<string, Record<string, number>>}} Summary
+ *   open?: Finding[], accepted?: string[], misses?: Record<string, Record<string, number>>}} Summary
  * @typedef {{role: string, blocks: {kind: string, id?: string, tool?: string, text?: string, fault?: string}[]}} Message
  * @typedef {{name: string, text: string, cut?: boolean}} Attachment
  * @typedef {{trace?: string, replay?: string, command?: string, conversation?: Message[], attachments?: Attachment[], missing?: string[]}} Extra

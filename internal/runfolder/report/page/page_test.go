@@ -52,3 +52,13 @@ func TestUnpairedCallIsMarked(t *testing.T) {
 	require.Len(t, messages, 3)
 	assert.Equal(t, []block{{Kind: "call", ID: "a", Tool: "read"}, {Kind: "call", ID: "b", Tool: "shell", Fault: "missing-result"}}, messages[1].Blocks)
 }
+
+func TestAttachedTextIsOnThePage(t *testing.T) {
+	folder := &runfolder.Folder{Dir: t.TempDir()}
+	files := map[string]string{"conversation.txt": "the user cancelled", "long.txt": strings.Repeat("x", maxAttachment+1), "core": "\xff\x00"}
+	for name, data := range files {
+		require.NoError(t, folder.Write(name, []byte(data)))
+	}
+	e := read(folder, summary.Finding{Files: []string{"conversation.txt", "long.txt", "core"}})
+	assert.Equal(t, []attachment{{"conversation.txt", "the user cancelled", false}, {"long.txt", files["long.txt"][1:], true}}, e.Attachments)
+}

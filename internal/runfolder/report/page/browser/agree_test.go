@@ -126,7 +126,7 @@ func TestAgreesOnTheCorpus(t *testing.T) {
 			tests = append(tests, m[1])
 		}
 	}
-	run := hunt(t, corpus, 1, "test", "-runs", "2000", "-prove", "0", "-run", "^("+strings.Join(tests, "|")+")$", "./pairs", "./planted")
+	run := hunt(t, corpus, 1, "test", "-plain=false", "-runs", "2000", "-prove", "0", "-run", "^("+strings.Join(tests, "|")+")$", "./pairs", "./planted")
 	lines, switches := agrees(t, run)
 	assert.Greater(t, lines, len(tests)/2)
 	assert.Greater(t, switches, len(tests)/2)

@@ -198,7 +198,7 @@ func TestCleanRun(t *testing.T) {
 }
 
 func TestLongRunAndHostileText(t *testing.T) {
-	page := hunt(t, "testdata/long", 1, "test", "-runs", "300", "-prove", "0").alone(t)
+	page := hunt(t, "testdata/long", 1, "test", "-plain=false", "-runs", "300", "-prove", "0").alone(t)
 	info, err := os.Stat(page)
 	require.NoError(t, err)
 	assert.Less(t, info.Size(), int64(200_000), "two runs of 100,000 steps")
@@ -238,7 +238,7 @@ const hiddenNames = `[...document.querySelectorAll(".lane-names span")].filter((
 
 func TestFindingsOfAPackage(t *testing.T) {
 	const module = "testdata/mends"
-	run := hunt(t, module, 1, "test", "-runs", "100", "-tags", "wanted")
+	run := hunt(t, module, 1, "test", "-plain=false", "-runs", "100", "-tags", "wanted")
 	b := open(t, run.page())
 
 	assert.Zero(t, b.count(".finding"), "it opens on the overview")
@@ -308,6 +308,14 @@ func TestMethodsOnAPageThatIsSentAlone(t *testing.T) {
 	assert.Contains(t, b.text(".calls"), "Take() = true")
 	assert.Contains(t, b.text(".finding"), "func Test")
 	b.shoot("methods")
+}
+
+// Advice comes first here, so that the findings after it must still get their own traces.
+func TestAgreesOnAdvice(t *testing.T) {
+	run := hunt(t, "testdata/mends", 1, "test", "-runs", "100", "-tags", "wanted,hasty", "-run", "Hasty|SixLanes$", "-warn", "stall", "-prove", "0")
+	require.Contains(t, run.terminal, "1 as advice")
+	lines, _ := agrees(t, run)
+	assert.Equal(t, 2, lines)
 }
 
 func TestAcceptedFindingsAreNoPlainPass(t *testing.T) {
