@@ -61,5 +61,6 @@ func writeOverlay(t *testing.T) (spec string, packages []string) {
 	require.True(t, changed["runtime"])
 	// Not every system has all of racehunt's own packages; those that it has are imported.
 	maps.DeleteFunc(changed, func(pkg string, _ bool) bool { return strings.HasPrefix(pkg, overlay.Packages) })
+	delete(changed, "runtime/cgo") // it needs that system's C compiler
 	return spec, slices.Sorted(maps.Keys(changed))
 }

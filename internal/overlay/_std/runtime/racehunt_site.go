@@ -69,6 +69,8 @@ const (
 var rhSites struct {
 	std   string // GOROOT/src/, as file names have it
 	cache [1 << 14]rhJudged
+	// ousted keeps those that have lost their place there. To judge one again takes long in a large function.
+	ousted [1 << 16]rhJudged
 }
 
 // rhJudged holds a frame's roles, as far as they have been asked for.
@@ -78,6 +80,20 @@ type rhJudged struct {
 }
 
 func rhCacheFor(pc uintptr) *rhJudged { return &rhSites.cache[pc*0x9e3779b97f4a7c15>>50] }
+
+func (j *rhJudged) makeRoomFor(site uint32) {
+	old := *j
+	if old.site == site {
+		return
+	}
+	*j = rhJudged{site: site}
+	if old.site != 0 {
+		if kept := rhSites.ousted[uint16(site)]; kept.site == site {
+			*j = kept
+		}
+		rhSites.ousted[uint16(old.site)] = old
+	}
+}
 
 // rhKnownRole is rhFrameRole as far as the cache goes. It is small enough to be inlined.
 func rhKnownRole(pc uintptr, view rhView) rhRole {
@@ -92,12 +108,12 @@ func rhFrameRole(pc uintptr, view rhView) rhRole {
 	role := rhKnownRole(pc, view)
 	if role == rhUnjudged {
 		systemstack(func() {
-			role = rhRoleAt(pc, [...]func(string) rhRole{rhRoleOf, rhOwnRoleOf, rhBooksRoleOf, rhChanceRoleOf}[view])
 			j := rhCacheFor(pc)
-			if j.site != rhOffset(pc) {
-				*j = rhJudged{site: rhOffset(pc)}
+			j.makeRoomFor(rhOffset(pc))
+			if j.roles[view] == rhUnjudged {
+				j.roles[view] = rhRoleAt(pc, [...]func(string) rhRole{rhRoleOf, rhOwnRoleOf, rhBooksRoleOf, rhChanceRoleOf}[view])
 			}
-			j.roles[view] = role
+			role = j.roles[view]
 		})
 	}
 	return role

@@ -86,6 +86,10 @@ REPLACE(time_t, time, time_t *also) {
 	return also ? *also = now.tv_sec : now.tv_sec;
 }
 
+REPLACE(int, timespec_get, struct timespec *now, int base) {
+	return base == TIME_UTC && perform(CALL(SYS_clock_gettime, CLOCK_REALTIME, (long)now)) == 0 ? base : 0;
+}
+
 // Sleeps.
 
 static int sleep_for(struct timespec span, struct timespec *left) {

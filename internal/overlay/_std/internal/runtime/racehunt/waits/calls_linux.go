@@ -21,11 +21,10 @@ func init() {
 	mark(runtime.RhServed, syscall.SYS_CLOCK_GETTIME, syscall.SYS_GETTIMEOFDAY, sysTime, syscall.SYS_SCHED_YIELD,
 		syscall.SYS_FLOCK, syscall.SYS_FCNTL, syscall.SYS_FSYNC, syscall.SYS_FDATASYNC,
 		sysInotify, syscall.SYS_INOTIFY_INIT1, syscall.SYS_INOTIFY_ADD_WATCH, syscall.SYS_INOTIFY_RM_WATCH)
-	mark(runtime.RhServedIfBare, syscall.SYS_READ, syscall.SYS_FSTAT, sysStatAt, sysStat, sysLstat)
+	mark(runtime.RhServedIfBare, syscall.SYS_READ, sysFstat, sysStatAt, sysStat, sysLstat)
 	mark(runtime.RhSleeps, syscall.SYS_FUTEX, syscall.SYS_RESTART_SYSCALL, sysEpollPwait2,
 		syscall.SYS_READ, syscall.SYS_READV, syscall.SYS_WRITE, syscall.SYS_WRITEV, syscall.SYS_RECVFROM, syscall.SYS_RECVMSG,
-		syscall.SYS_ACCEPT, syscall.SYS_ACCEPT4, syscall.SYS_RT_SIGTIMEDWAIT, syscall.SYS_RT_SIGSUSPEND,
-		syscall.SYS_SEMOP, syscall.SYS_SEMTIMEDOP, syscall.SYS_MSGRCV, syscall.SYS_MQ_TIMEDRECEIVE)
+		sysAccept, syscall.SYS_ACCEPT4, syscall.SYS_RT_SIGTIMEDWAIT, syscall.SYS_RT_SIGSUSPEND)
 	mark(runtime.RhUnlocks, syscall.SYS_FLOCK, syscall.SYS_FCNTL, syscall.SYS_CLOSE, syscall.SYS_DUP3, syscall.SYS_MUNMAP)
 	runtime.RhKernel.Serve = serve
 }
@@ -68,7 +67,7 @@ func (c *call) perform() (uintptr, syscall.Errno) {
 		return c.fcntl()
 	case syscall.SYS_FSYNC, syscall.SYS_FDATASYNC:
 		return c.sync()
-	case syscall.SYS_FSTAT, sysStat, sysLstat:
+	case sysFstat, sysStat, sysLstat:
 		return c.stat(1)
 	case sysStatAt:
 		return c.stat(2)

@@ -11,5 +11,7 @@ const (
 	sysLstat     = syscall.SYS_LSTAT
 	sysEpollWait = syscall.SYS_EPOLL_WAIT
 	sysInotify   = syscall.SYS_INOTIFY_INIT
+	sysAccept    = syscall.SYS_ACCEPT
+	sysFstat     = syscall.SYS_FSTAT
 	sysStatAt    = syscall.SYS_NEWFSTATAT
 )

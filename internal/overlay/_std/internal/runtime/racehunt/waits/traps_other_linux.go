@@ -4,12 +4,14 @@ package waits
 
 // Numbers that no call has.
 const (
-	sysPoll = 500 + iota
+	sysPoll = 490 + iota
 	sysSelect
 	sysTime
 	sysStat
 	sysLstat
 	sysEpollWait
 	sysInotify
+	sysAccept
+	sysFstat
 	sysStatAt
 )
