@@ -162,8 +162,11 @@ func checkOutcomes(t *testing.T, tt *runner.Target, w wish) {
 
 func checkFinding(t *testing.T, tt *runner.Target, w wish) {
 	s := searchWorld(t, tt, w.runs, 1)
-	require.Len(t, s.Findings(), 1, s.Uncontrolled)
+	require.NotEmpty(t, s.Findings(), s.Uncontrolled)
 	f := s.Findings()[0]
+	for _, other := range s.Findings() { // it may be found again with less of a stall
+		require.True(t, other.Fault.Same(&f.Fault), other.Fault.Message)
+	}
 	if w.want == "hint" {
 		hints := fmt.Sprint(f.First.Hints)
 		assert.Contains(t, hints, "reads a process id", f.Fault.Message)

@@ -25,14 +25,14 @@ func TestSleepInC(t *testing.T) {
 }
 
 // want: assert
-func TestUpdateLostDuringSleepInC(t *testing.T) {
+func TestLockInCGivenUpEarly(t *testing.T) {
 	var count atomic.Int32
-	add := func() {
+	twice(func() {
+		takeInC(false)
 		before := count.Load()
-		sleepInC(time.Millisecond)
+		giveInC()
 		count.Store(before + 1)
-	}
-	together(add, func() { time.Sleep(2 * time.Millisecond); add() })
+	})
 	wantEqual(t, count.Load(), 2)
 }
 
