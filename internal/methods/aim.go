@@ -90,4 +90,3 @@ func leadingTo(t discover.Type, stack []wire.Frame) (names []string, onStack boo
 	}
 	return others, false
 }
-
