@@ -60,8 +60,9 @@ func (r *run) addMethods(ctx context.Context, packages []build.Package) error {
 
 // rank gives a sighting of invented calls the promise that it breaks. One that breaks none is told in a line.
 func (s *sighting) rank() {
-	promise, _ := methods.Promise(s.entry.Fault.Rule)
-	if s.Promise = string(promise); promise != calls.Made {
+	promise, rule := methods.Promise(s.entry.Fault.Rule)
+	s.Promise, s.Rule = string(promise), rule
+	if promise != calls.Made {
 		s.text, s.Caveat = methods.Advice(&s.entry.Fault), ""
 	}
 }

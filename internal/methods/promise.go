@@ -53,7 +53,9 @@ func (g guards) rank(r *runner.Result) {
 func takePromise(r *runner.Result) (promise calls.Promise) {
 	if i := slices.IndexFunc(r.Files, func(f sched.File) bool { return f.Name == calls.PromiseFile }); i >= 0 {
 		promise = calls.Promise(r.Files[i].Data)
-		r.Files = slices.Delete(r.Files, i, i+1)
+		if r.Fault == nil || r.Fault == r.Faults[len(r.Faults)-1] { // it holds for each of the run's faults
+			r.Files = slices.Delete(slices.Clone(r.Files), i, i+1)
+		}
 	}
 	return promise
 }

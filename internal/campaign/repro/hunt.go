@@ -16,14 +16,22 @@ import (
 	"github.com/racehunt/racehunt/internal/search"
 	"github.com/racehunt/racehunt/internal/testlog"
 	"github.com/racehunt/racehunt/internal/text"
+	"github.com/racehunt/racehunt/internal/turns"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
 const (
-	// turnTime is short enough for each way to get a turn within seconds, and long beside starting its processes.
+	// turnTime is the least that a hunt gets.
 	turnTime = 500 * time.Millisecond
-	// A run may outlast its turn this many times over before it makes way. Its way then gets twice as long.
-	turnsPerRun = 8
+	// The plainest way has the time to itself until it has had firstRuns, or firstShare of the time.
+	firstRuns  = 32
+	firstShare = 0.75
+	// A run of any other way makes way after leastPatience, or slowRuns times what one of those
+	// takes: a whole package may never end in time. That way then gets twice as long.
+	leastPatience = 4 * time.Second
+	slowRuns      = 4
+	// overtime is for what still runs when the time is up.
+	overtime = 600 * time.Millisecond
 	// plainTime is how long the plainest ways have to themselves.
 	plainTime = time.Second
 	// graceTime is how much longer a schedule is sought for a failure that has shown without one.
@@ -88,23 +96,29 @@ func (h *hunt) run(ctx context.Context, allowed time.Duration, progress *report.
 		return status
 	})
 	defer progress.Stop()
-	for ctx.Err() == nil && time.Now().Before(h.deadline) && (h.match == nil || !h.match.replayable()) {
-		w := h.next()
-		if w == nil {
-			break
-		}
-		schedules, natively := h.runs()
-		h.status.Store(&report.Status{Count: int64(schedules + natively), Unit: "runs", Extra: text.Line(cmp.Or(h.Test, "tests") + " " + w.name)})
-		h.turn(ctx, w)
-		h.collect(w)
+	defer h.close()
+	// Ways take turns one at a time, each with all the workers.
+	pool := turns.Pool{Workers: 1, Deadline: h.deadline, Jobs: h.open}
+	_ = pool.Share(ctx) // a way keeps its trouble to itself
+	for _, w := range h.ways {
+		h.takeUnjudged(w)
 	}
-	if h.match != nil && h.match.replayable() {
+	if h.match != nil && h.match.replayable() && time.Now().Before(h.deadline) {
 		h.dropConditions(ctx)
 	}
 }
 
-// next returns the way that has had least, among those whose stage has come.
-func (h *hunt) next() *way {
+func (h *hunt) close() {
+	for _, w := range h.ways {
+		w.close()
+	}
+}
+
+// open returns the ways whose stage has come, for as long as the hunt goes on.
+func (h *hunt) open() (jobs []turns.Job) {
+	if time.Now().After(h.deadline) || h.match != nil && h.match.replayable() {
+		return nil
+	}
 	due := atOnce
 	if elapsed := time.Since(h.start); elapsed > h.deadline.Sub(h.start)/2 {
 		due = last
@@ -119,27 +133,55 @@ func (h *hunt) next() *way {
 	for due < last && !slices.ContainsFunc(open, func(w *way) bool { return w.stage <= due && !w.isNative() }) {
 		due++
 	}
-	if open = slices.DeleteFunc(open, func(w *way) bool { return w.stage > due }); len(open) == 0 {
-		return nil
+	for _, w := range open {
+		if w.stage <= due {
+			jobs = append(jobs, w)
+		}
 	}
-	return slices.MinFunc(open, func(a, b *way) int { return cmp.Compare(a.claim(), b.claim()) })
+	return jobs
 }
 
-func (w *way) claim() time.Duration { return (w.spent + turnTime/2) * time.Duration(w.thrift) }
+// Wants implements turns.Job.
+func (w *way) Wants() (turns.Place, bool) {
+	place, h := turns.Place{Stage: 1, Time: (w.spent + turnTime/2) * time.Duration(w.thrift)}, w.hunt
+	if w == h.plainest() && w.progress().runs < firstRuns && float64(w.spent) < firstShare*float64(h.deadline.Sub(h.start)) {
+		place.Stage = 0
+	}
+	return place, true
+}
+
+// plainest returns the first way that can have a turn, or nil.
+func (h *hunt) plainest() *way {
+	onlyNative := h.uncontrolled() != ""
+	for _, w := range h.ways {
+		if !w.dropped && (w.isNative() || !onlyNative) {
+			return w
+		}
+	}
+	return nil
+}
 
 func (w *way) isNative() bool {
 	_, is := w.attempt.(*native)
 	return is
 }
 
-func (h *hunt) turn(ctx context.Context, w *way) {
+// Run implements turns.Job.
+func (w *way) Run(ctx context.Context, t turns.Turn) error {
+	h := w.hunt
+	schedules, natively := h.runs()
+	h.status.Store(&report.Status{Count: int64(schedules + natively), Unit: "runs", Extra: text.Line(cmp.Or(h.Test, "tests") + " " + w.name)})
 	started, before := time.Now(), w.progress().runs
 	within := func(d time.Duration) time.Time { return started.Add(min(d, h.deadline.Sub(started))) }
-	patience := max(turnsPerRun*turnTime, 2*w.fruitless)
-	if h.uncontrolled() != "" && w.thrift < unlikely { // no schedules wait for their turn, so a slow test may take its time
-		patience = max(patience, time.Until(h.deadline)/2)
+	length, cutoff := min(t.Length, 2*turnTime+w.spent), h.deadline
+	if plainest := h.plainest(); w != plainest {
+		perRun := plainest.spent / time.Duration(max(plainest.progress().runs, 1))
+		cutoff = within(length + max(leastPatience, slowRuns*perRun, 2*w.fruitless))
 	}
-	err := w.advance(ctx, turn{Budget: search.Budget{Workers: h.workers, Until: within(turnTime)}, cutoff: within(patience), end: h.deadline})
+	err := w.advance(ctx, turn{Budget: search.Budget{Workers: h.workers, Until: within(length)}, cutoff: cutoff.Add(overtime), end: h.deadline})
+	if w.thrift > likely { // the others keep their processes, since a start can take seconds
+		w.close()
+	}
 	took := time.Since(started)
 	if w.spent += took; w.progress().runs == before {
 		w.fruitless = max(w.fruitless, took)
@@ -148,6 +190,37 @@ func (h *hunt) turn(ctx context.Context, w *way) {
 	if w.dropped = err != nil; w.dropped && ctx.Err() == nil {
 		h.note(fmt.Sprintf("the search %s stopped: %v", w.name, err))
 	}
+	h.collect(w)
+	return nil
+}
+
+// takeUnjudged takes a match that there was no time to judge. The log has shown that go test can have it.
+func (h *hunt) takeUnjudged(w *way) {
+	if c, ok := w.attempt.(controlled); ok && c.Ledger != nil {
+		for _, e := range c.Ledger.Of(c.Name(), judge.Open) {
+			if e.First != nil && h.matches(&e.Finding) {
+				h.offer(sighting{&e.Finding, h.suite.Named(wire.TopLevel(e.Fault.Test)), w.progress().strayed})
+			}
+		}
+	}
+}
+
+// alwaysFails returns another failure that the usual schedule has, if no native run has passed either.
+func (h *hunt) alwaysFails() *wire.Fault {
+	var fault *wire.Fault
+	for _, w := range h.ways {
+		if n, ok := w.attempt.(*native); ok && n.passes > 0 {
+			return nil
+		}
+	}
+	for _, other := range h.others {
+		inTest := runner.Within(other.Fault.Test, h.Test) || runner.Within(h.Test, other.Fault.Test)
+		atOnce := other.Number == 1 && (other.replayable() || h.uncontrolled() != "")
+		if fault == nil && inTest && atOnce && other.Fault.Kind != sched.Race && !h.suite.Test.Invented {
+			fault = &other.Fault
+		}
+	}
+	return fault
 }
 
 func (h *hunt) note(note string) {
@@ -235,6 +308,16 @@ func (h *hunt) uncontrolled() string {
 		}
 	}
 	return h.suite.Uncontrolled
+}
+
+// partlyUncontrolled returns why the test, or one of its subtests, cannot be controlled, or "".
+func (h *hunt) partlyUncontrolled() string {
+	for _, w := range h.ways {
+		if c, ok := w.attempt.(controlled); ok && c.Root == h.Test && len(c.Uncontrolled) > 0 && h.uncontrolled() == "" {
+			return "in " + c.Uncontrolled[0].Name + ", " + c.Uncontrolled[0].Why
+		}
+	}
+	return h.uncontrolled()
 }
 
 // runs counts the schedules, and the native runs.

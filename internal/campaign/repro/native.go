@@ -33,6 +33,7 @@ type native struct {
 	state     progress
 	processes int
 	repeats   int
+	passes    int // of the hunt's test
 }
 
 func (n *native) progress() progress { return n.state }
@@ -72,6 +73,9 @@ func (n *native) take(run *runner.NativeRun, request runner.Native) {
 	skipped := own != nil && own.State == sched.Skipped
 	if !run.Cut && !skipped && run.Stopped == "" {
 		n.state.runs += request.Count
+	}
+	if own := run.Test(n.hunt.Test); own != nil && own.State == sched.Passed || n.hunt.Test == "" && !run.Cut && len(run.Faults) == 0 {
+		n.passes++
 	}
 	most := n.hunt.options.Runs
 	n.state.done = skipped || run.Stopped != "" || most > 0 && n.state.runs >= most

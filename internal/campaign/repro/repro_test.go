@@ -134,3 +134,25 @@ func TestLogsThatDoNotFit(t *testing.T) {
 		assert.ErrorContains(t, err, want, log)
 	}
 }
+
+func TestAPassIsOnlyForWhatWasSearched(t *testing.T) {
+	t.Parallel()
+	for log, c := range map[string]struct {
+		says   string
+		status int
+	}{
+		"--- FAIL: TestChange (0s)\n    till_test.go:12: negative change": {"always fails in another way at till_test.go:11", 2},
+		"--- FAIL: TestPrinters (0s)":                                     {"--- UNCONTROLLED: TestPrinters", 0},
+		"till_test.go:30: cannot cash up: out of paper":                   {"--- PASS: TestDrawer", 0},
+		"till_test.go:30: cannot cash up: the drawer is jammed\n" +
+			"till_test.go:30: cannot cash up: out of paper": {"--- FAIL: TestDrawer", 1},
+	} {
+		var out bytes.Buffer
+		cfg := config(t, &out)
+		cfg.Packages, cfg.Search.Runs = []string{"./till"}, 10
+		result, err := Run(t.Context(), cfg, strings.NewReader(log))
+		require.NoError(t, err)
+		assert.Equal(t, c.status, result.ExitStatus(), out.String())
+		assert.Contains(t, out.String(), c.says)
+	}
+}

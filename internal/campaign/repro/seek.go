@@ -170,7 +170,7 @@ func (s *seeker) inCalls(ctx context.Context, a aim, scenes []*scene, allowed ti
 		}
 	}
 	options := s.Search
-	options.Slack, options.KeepGoing = 0, true
+	options.Slack = 0
 	s.try(ctx, suite.Suite, suite.Tests[0], options, allowed)
 	return nil
 }

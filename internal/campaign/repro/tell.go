@@ -51,8 +51,12 @@ func (r *run) tell(ctx context.Context, f located, h *hunt, took time.Duration) 
 	case schedules+natively == 0:
 		r.unchecked(ctx, f, "it skipped itself, or no run of it ended in time"+text.Indent(text.List(h.notes, len(h.notes)), "\n"))
 		return nil
-	case h.uncontrolled() != "":
-		test.Verdict, test.Reason = summary.Uncontrolled, "not reproduced; "+h.uncontrolled()+". Tried:"+h.tried()
+	case h.alwaysFails() != nil:
+		other := h.alwaysFails()
+		r.unchecked(ctx, f, "not reproduced, since it now always fails in another way"+at(other.Where)+": "+testlog.Gist(other.Message))
+		return nil
+	case h.partlyUncontrolled() != "":
+		test.Verdict, test.Reason = summary.Uncontrolled, "not reproduced; "+h.partlyUncontrolled()+". Tried:"+h.tried()
 	default:
 		test.Verdict, test.Reason = summary.Pass, "not reproduced. Tried:"+h.tried()
 	}

@@ -22,6 +22,7 @@ import (
 // A way is one search for the failure.
 type way struct {
 	attempt
+	hunt   *hunt
 	name   string
 	stage  stage
 	thrift int // it gets this much less time than the plainest way
@@ -77,7 +78,7 @@ var processors = [...]string{"1", "2", "16"}
 const neighbourCount = 3
 
 func (h *hunt) add(name string, stage stage, thrift int, a attempt) {
-	h.ways = append(h.ways, &way{attempt: a, name: name, stage: stage, thrift: thrift})
+	h.ways = append(h.ways, &way{attempt: a, hunt: h, name: name, stage: stage, thrift: thrift})
 }
 
 // scope returns some tests as the user's flags and the log have go test run them. None stands for all.
@@ -230,10 +231,21 @@ func neighbours(tests []string, test string) []string {
 type controlled struct{ *search.Search }
 
 func (c controlled) advance(ctx context.Context, t turn) error {
-	defer c.Close()
 	limited, cancel := context.WithDeadline(ctx, t.cutoff)
 	defer cancel()
-	return unlessLate(c.Advance(limited, t.Budget))
+	err := c.Advance(limited, t.Budget)
+	if c.Steering.Fruitless > 0 && c.Done && (c.Runs == 0 || c.Next < c.Runs) && !slices.ContainsFunc(c.Findings(), c.isSought) {
+		c.Done, c.Steering.Fruitless = false, 0 // repeats of other faults are no reason to give up on this one
+	}
+	return unlessLate(err)
+}
+
+func (c controlled) isSought(f *judge.Finding) bool { return !c.Excuses(f) }
+
+func (w *way) close() {
+	if c, ok := w.attempt.(controlled); ok {
+		c.Close()
+	}
 }
 
 func unlessLate(err error) error {

@@ -77,7 +77,8 @@ const (
 type use struct {
 	maker Value
 	calls []call
-	files bool // as in Type
+	files bool     // as in Type
+	aim   []string // likewise
 
 	tangled, primed bool // see their odds
 }
@@ -148,7 +149,7 @@ func (t *Type) draw() *use {
 // use returns those calls as a use, with the calls that give their arguments among the first.
 // Each argument has its own, since to hand back one thing twice is a misuse.
 func (t *Type) use(maker Value, calls ...call) *use {
-	u := &use{maker: maker, files: t.Files}
+	u := &use{maker: maker, files: t.Files, aim: t.Aim}
 	var later []call
 	for _, c := range calls {
 		for i, arg := range c.args {

@@ -59,13 +59,13 @@ func (ty *Type) Check(t *testing.T) {
 	}
 	var f *fault
 	switch {
-	case !seen.finished() || stage.Failed():
+	case !seen.finished():
 	case ty.Aim != nil:
 		f = seen.judgeAimed()
-	default:
+	case !stage.Failed():
 		f = seen.judge()
 	}
-	if stage.Failed() {
+	if f == nil && stage.Failed() {
 		f = &fault{kind: race}
 	}
 	if f == nil {
@@ -130,10 +130,10 @@ func (t *trial) rehearse(orders [][]int, doubt func(order, round int, serial *tr
 	for round := 0; round <= int(shuffled) || thorough && round*len(orders) < rehearsals; round++ {
 		for i, order := range orders {
 			serial := serially(t.use, order, mannerOf(round))
-			if round > 0 && serial.ready() && serial.awaitsLaterCall() && !stage.Failed() {
+			if round > 0 && serial.ready() && serial.awaitsLaterCall() && !t.newRace() {
 				continue
 			}
-			if !serial.complete() || stage.Failed() || !doubt(i, round, serial) {
+			if !serial.complete() || t.newRace() || !doubt(i, round, serial) {
 				return false
 			}
 		}
@@ -143,6 +143,9 @@ func (t *trial) rehearse(orders [][]int, doubt func(order, round int, serial *tr
 	}
 	return true
 }
+
+// newRace reports whether a serial order has had a data race, which is then the finding. An aimed search looks past races.
+func (t *trial) newRace() bool { return t.aim == nil && stage.Failed() }
 
 // awaitsLaterCall reports whether a blocked call may only lack one of another lane,
 // which cannot come while one goroutine makes them all.

@@ -94,6 +94,8 @@ func (t *trial) toAvoid(f *fault) string {
 		if first := t.calls[0]; first.Apart && first.lane == before {
 			return first.firstParam()
 		}
+	case f.kind == race && slices.ContainsFunc(t.calls, func(c call) bool { return c.concurrent() && slices.Contains(t.aim, c.Name) }):
+		return "" // what is sought may lie behind it
 	case len(pairs) == 1:
 		return pairs[0]
 	}
