@@ -43,6 +43,13 @@ func (f *Failure) printedIn(pkg build.Package) bool {
 	return worded
 }
 
+// reportsIn reports whether a package's tests have, at the very line of a message, any call.
+func (f *Failure) reportsIn(pkg build.Package) bool {
+	calls, _ := f.calls(pkg)
+	source := newSource(pkg)
+	return slices.ContainsFunc(calls, func(at wire.Frame) bool { return source.callAt(at.File, at.Line).name != "" })
+}
+
 // printer returns the line nearest to a frame's whose own words are those of a message, or 0.
 func (s *source) printer(at wire.Frame, message string) int {
 	for drift := range maxDrift {

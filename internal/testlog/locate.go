@@ -81,7 +81,7 @@ func fitOf(f *Failure, pkg build.Package) (fit int) {
 		inFolder := func(frame wire.Frame) bool { return inTests(frame) && sharedFolders(frame, pkg) >= depth }
 		evidence = append(evidence, slices.ContainsFunc(frames, inFolder))
 	}
-	for _, holds := range append(evidence, printed) {
+	for _, holds := range append(evidence, printed, f.reportsIn(pkg)) {
 		if fit *= 2; holds {
 			fit++
 		}

@@ -172,4 +172,9 @@ func TestABareLineLeadsToItsTests(t *testing.T) {
 	assert.Equal(t, "example.com/memory", pkg.ImportPath)
 	_, err = only(t, "a_test.go:9: EOF").Locate(packages)
 	assert.ErrorContains(t, err, "alike")
+
+	require.NoError(t, os.WriteFile(filepath.Join(packages[0].Dir, "a_test.go"), []byte("package m\n"), 0o666))
+	pkg, err = only(t, "a_test.go:9: EOF").Locate(packages)
+	require.NoError(t, err, "only one file has such a line")
+	assert.Equal(t, "example.com/memory", pkg.ImportPath)
 }
