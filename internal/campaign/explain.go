@@ -127,7 +127,7 @@ func (g *group) rowsExplained(e *judge.Entry) (n int) {
 // addPlainOutput gives a finding that the plain run had what go test printed for it.
 func (g *group) addPlainOutput(e *judge.Entry, a *account, explained *finding.Explained, folder *runfolder.Folder) error {
 	if e.Search == plainSearch && e.Fault.Kind != sched.Assert && len(e.Fault.Where) > 0 { // it fails every test that is running
-		explained.Summary.CauseID = e.Fault.Signature()
+		explained.Summary.CauseID = cmp.Or(explained.Summary.CauseID, e.Fault.Signature())
 	}
 	twin := g.plainEntry(a.Twin)
 	if twin == nil || folder == nil {

@@ -12,13 +12,13 @@ import (
 // causeID is equal for the findings of one package that have one cause, or empty if that is not known.
 func (s *story) causeID() string {
 	inTest := func(f trace.Frame) bool { return strings.HasSuffix(f.File, "_test.go") }
-	places := s.pair[:]
+	places, stall := s.pair[:], s.result.Stall > 0
 	switch {
-	case s.target.Scenario != "" || s.caveat != "":
+	case s.target.Scenario != "":
 		return ""
-	case len(s.run.Race) == 2:
-		places = []trace.Frame{s.run.Stacks[s.run.Race[0].Stack].Top(), s.run.Stacks[s.run.Race[1].Stack].Top()}
-	case s.cause == "":
+	case len(s.run.Race) == 2: // however it was come by, even in the plain run
+		places, stall = []trace.Frame{s.run.Stacks[s.run.Race[0].Stack].Top(), s.run.Stacks[s.run.Race[1].Stack].Top()}, false
+	case s.cause == "" || s.caveat != "":
 		return ""
 	// Whatever a function still has to do once it has let the other side go, it has let go too soon.
 	case s.released && !inTest(s.opened) && !inTest(s.pair[1]) && s.opened.File != "":
@@ -39,5 +39,5 @@ func (s *story) causeID() string {
 		return ""
 	}
 	slices.Sort(parts)
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, s.kind(), s.result.Stall > 0, parts)))[:8]
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, s.kind(), stall, parts)))[:8]
 }

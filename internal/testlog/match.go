@@ -51,7 +51,7 @@ func (m *Matcher) Matches(r *runner.Result) bool {
 		case sign.Kind == sched.Assert:
 			return related && m.sameCheck(sign, fault, r.Output)
 		case sign.Kind == sched.Panic:
-			return sameError(sign.Message, strings.TrimPrefix(fault.Message, "panic: ")) && m.sameStack(sign.Kind, sign.Stack, stackOf(r))
+			return sameError(sign.Message, strings.TrimPrefix(fault.Message, "panic: ")) && m.sameStack(sign.Kind, sign.Stack, belowPanic(stackOf(r)))
 		}
 		return related && m.sameStack(sign.Kind, sign.Stack, stackOf(r))
 	})

@@ -58,7 +58,7 @@ func Failure(f summary.Finding, explanation string, schedules int, seconds float
 
 // PlainFailure returns the lines of a failure of the plain run.
 func PlainFailure(test, output string) string {
-	return fmt.Sprintf("--- FAIL: %s (under go test -race)\n", text.Line(test)) + text.Indent(output, "")
+	return fmt.Sprintf("--- FAIL: %s (under go test -race)\n", text.Line(test)) + text.Indent(text.Uncoloured(output), "")
 }
 
 // Hang returns the lines on a test that the plain run is still waiting for.
