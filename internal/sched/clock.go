@@ -25,6 +25,12 @@ const (
 	longestNap = 250_000
 	napGrowth  = 50
 
+	// Go drops most ticks of so fast a ticker. After the first few, each comes
+	// later than the last, up to the millisecond for which an idle program sleeps.
+	exactTicks  = 100
+	tickGrowth  = 1_000
+	longestTick = 1_000_000
+
 	// Nor does any wait end on the dot. Tests rely on that when they sleep for just as long as something takes to expire.
 	wakeCost = 1_000
 

@@ -40,8 +40,12 @@ func (s *Scheduler) Set(t *Timer, when, period int64, at Point) {
 
 // Repeat sets a periodic timer for the first of its times that is still to come.
 func (s *Scheduler) Repeat(t *Timer) {
+	from := s.clock.now
+	if t.Period < longestNap && t.laps > exactTicks && !s.plan.FirstModel {
+		from += min(int64(t.laps-exactTicks)*tickGrowth, longestTick)
+	}
 	if t.Period < never {
-		s.arm(t, t.When+t.Period*(1+max(s.clock.now+s.clock.shortest-t.When, 0)/t.Period))
+		s.arm(t, t.When+t.Period*(1+max(from-t.When, 0)/t.Period))
 	}
 }
 
@@ -88,7 +92,7 @@ func (s *Scheduler) Due() *Timer {
 	}
 	t := s.clock.timers[0]
 	s.clock.timers.remove(t)
-	if s.last != &s.Clock && 0 < t.span && t.span < longestNap && !s.plan.FirstModel {
+	if s.last != &s.Clock && t.Period == 0 && 0 < t.span && t.span < longestNap && !s.plan.FirstModel {
 		s.clock.shortest = min(s.clock.shortest+napGrowth, longestNap)
 	}
 	if object := t.Origin.Object; s.last == &s.Clock && object != 0 && object != s.Clock.pending.Object {

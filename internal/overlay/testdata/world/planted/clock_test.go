@@ -158,7 +158,7 @@ func TestMostTinyTicksAreDropped(t *testing.T) {
 	for ; time.Now().Before(end); ticks++ {
 		<-ticker.C
 	}
-	if ticks > 10_000 && os.Getenv("WORLD_NATIVE") == "" {
+	if ticks > 1000 && os.Getenv("WORLD_NATIVE") == "" {
 		t.Error(ticks, "ticks")
 	}
 }
