@@ -40,6 +40,9 @@ test-mcp-example: build ## Find the vanishing tool in mcp-go v0.49.0, and nothin
 	status=0; ../../bin/racehunt test -runs 200 -out "$$out" . || status=$$?; test $$status = 1; \
 	GOFLAGS=-modfile=fixed.mod ../../bin/racehunt test .
 
-.PHONY: test-verdicts
+.PHONY: test-verdicts test-cases
 test-verdicts: ## Hold racehunt against go test -race on 500 generated packages, and run the slow verdicts
 	CORPUS_SLOW=1 go test -count 1 -timeout 2h -v -run 'TestAgainstGoTest|TestVerdicts' ./internal/corpus -generated 500
+
+test-cases: ## Run the packages on which a verdict is easily wrong, some with 12 seeds
+	go test -tags cases -count 1 -timeout 1h -run TestCases ./cmd/racehunt

@@ -17,13 +17,15 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"racehunt": main})
 }
 
-func TestScript(t *testing.T) {
+func TestScript(t *testing.T) { testscript.Run(t, scriptParams(t, "testdata/script")) }
+
+func scriptParams(t *testing.T, dir string) testscript.Params {
 	env := goEnvironment(t)
-	testscript.Run(t, testscript.Params{
-		Dir:   "testdata/script",
+	return testscript.Params{
+		Dir:   dir,
 		Setup: func(e *testscript.Env) error { e.Vars = append(e.Vars, env...); return nil },
 		Cmds:  map[string]func(*testscript.TestScript, bool, []string){"status": status, "same": same, "replace": replace},
-	})
+	}
 }
 
 // goEnvironment lets scripts, which have no home folder, share the caches.

@@ -116,6 +116,8 @@ func (f *searchFlags) complete(verb, words []string) int {
 		return refuse("-shard needs -seed, so that every shard has the same run in mind")
 	case f.UpdateBaseline && (f.Search.Shards > 0 || f.Baseline == campaign.NoBaseline):
 		return refuse("-update-baseline needs one whole run and a file: leave out -shard and -baseline off")
+	case f.Since != "" && (f.UpdateBaseline || f.Flags.Native):
+		return refuse("-since cannot be combined with -update-baseline or -native")
 	case f.Resume && f.Out == "":
 		return refuse("-resume needs -out, the folder of the run to continue")
 	case f.Search.Bound > 0 && !f.Search.Exhaustive:

@@ -28,6 +28,8 @@ many schedules, and leaves no trace in your files or on your servers. With no
   -plain=false    leave out go test -race itself, if you run that already
   -repeat-setup   hunt even where init or TestMain starts a subprocess or reaches
                   a real server, which then happens many times
+  -since REF      hunt only where the code differs from its merge base with that
+                  Git revision, and fail only on what is new
   -warn NEEDS     report, but do not fail on, findings with these needs, as in
                   -warn stall,count
   -leaks L        which goroutine leaks are findings: varying, all or none
@@ -113,6 +115,7 @@ func (f *searchFlags) addTestFlags() *goFlags {
 	})
 	f.BoolVar(&f.Plain, "plain", true, "")
 	f.BoolVar(&f.Flags.RepeatSetup, "repeat-setup", false, "")
+	f.StringVar(&f.Since, "since", "", "")
 	f.Func("warn", "", needs(&f.Warn))
 	f.BoolVar(&f.FailFast, "failfast", false, "")
 	f.StringVar(&f.Baseline, "baseline", "", "")

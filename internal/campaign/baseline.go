@@ -40,22 +40,37 @@ func (r *run) loadBaseline(first build.Package) (err error) {
 	return err
 }
 
-// accepting returns the line by which the baseline accepts an entry, or "". The caller holds the lock.
-func (r *run) accepting(g *group, e *judge.Entry) string {
+// accepting returns the line by which the baseline accepts an entry, or "". Until the
+// entry has been explained, only lines that do not name a conflict can. The caller holds the lock.
+func (r *run) accepting(g *group, e *judge.Entry, explained bool, conflict []string) string {
 	if g.isScenarios() || e.IsAdvice() || len(r.baseline.Entries) == 0 && !r.UpdateBaseline {
 		return ""
 	}
 	t := g.targetOf(e)
-	found := baseline.EntryOf(t.PackageName(), t.Name(), &e.Fault, identity.Place(t.Package, &e.Fault), e.Stall > 0)
+	found := baseline.EntryOf(t.PackageName(), cmp.Or(e.Fault.Test, t.Name()), &e.Fault, identity.Place(t.Package, &e.Fault), e.Stall > 0, conflict)
 	// A race is known by its two lines, and is the same bug however often it shows.
 	if e.Search == plainSearch && (e.Fault.Kind != sched.Race || len(e.Fault.Where) == 0) {
 		found = baseline.OfPlainRun(t.PackageName(), cmp.Or(e.Fault.Test, t.Name()), e.Fault.Kind, identity.Lines(t.Package, &e.Fault))
 	}
-	updates := r.UpdateBaseline && e.Status != judge.Open
-	if updates || slices.ContainsFunc(r.baseline.Entries, func(known baseline.Entry) bool { return known.Accepts(found) }) {
+	known := explained || e.Status == judge.Open || !hasConflict(e)
+	updates := r.UpdateBaseline && known && e.Status != judge.Open
+	if updates || slices.ContainsFunc(r.baseline.Entries, func(line baseline.Entry) bool { return (known || line.Conflict == "") && line.Accepts(found) }) {
 		return found.String()
 	}
 	return ""
+}
+
+// hasConflict reports whether an explanation may tell more of an entry's cause than its fault does.
+func hasConflict(e *judge.Entry) bool { return e.Search != plainSearch && e.Fault.Kind != sched.Race }
+
+// mayAccept reports whether the baseline may accept an entry once its conflict is known.
+func (r *run) mayAccept(g *group, e *judge.Entry) bool {
+	if g.isScenarios() || e.IsAdvice() || !hasConflict(e) {
+		return false
+	}
+	return r.UpdateBaseline || slices.ContainsFunc(r.baseline.Entries, func(line baseline.Entry) bool {
+		return line.Conflict != "" && line.Package == g.target.PackageName() && line.Kind == e.Fault.Kind && (!line.Stall || e.Stall > 0)
+	})
 }
 
 // baselineSetting stands for the accepted findings in a run's identity.
@@ -117,6 +132,7 @@ func (r *run) updateBaseline(s *summary.Summary) error {
 	for _, found := range met {
 		if !slices.ContainsFunc(entries, func(e baseline.Entry) bool { return e.Accepts(found) }) {
 			entries = append(entries, found)
+			fmt.Fprintf(r.Stdout, "racehunt: accepting %s\n", text.Line(found.String()))
 		}
 	}
 	r.baseline.Entries = entries

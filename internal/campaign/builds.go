@@ -47,6 +47,9 @@ func (r *run) startBuilds(ctx context.Context, groups []*group, plainly bool) *b
 	}
 	b.background.Go(func() error {
 		for _, g := range withTests(groups) {
+			if g.unaffected || r.mayBeCached(g) {
+				continue
+			}
 			suite, err := r.builder.Compile(b.meanwhile, r.toolchain.Gentle(), g.target.Package)
 			if b.meanwhile.Err() != nil { // Go's cache keeps what it has got to
 				break
@@ -98,7 +101,7 @@ func (b *builds) finish() error {
 	first := true
 	for _, g := range withTests(b.run.groups) {
 		c := b.of[g]
-		if c == nil || g.unbuilt {
+		if c == nil || g.unbuilt || g.cached || g.unaffected {
 			continue
 		}
 		if first { // it makes the hooked standard library for all the others

@@ -15,6 +15,7 @@ import (
 
 	"github.com/racehunt/racehunt/internal/finding"
 	"github.com/racehunt/racehunt/internal/finding/baseline"
+	"github.com/racehunt/racehunt/internal/memory"
 	"github.com/racehunt/racehunt/internal/methods"
 	"github.com/racehunt/racehunt/internal/runner/build"
 
@@ -60,6 +61,7 @@ type Config struct {
 
 	Plain      bool         // begin with the user's own go test -race
 	PlainFlags []build.Flag // which takes these, besides the build flags
+	Since      string       // the Git revision whose merge base tells new findings from old
 	Warn       []string     // the needs that make a finding advice
 
 	FailFast       bool   // start nothing after the first finding
@@ -85,7 +87,10 @@ type run struct {
 	deadline      time.Time // zero for none
 	defaultBudget bool      // no count or time was asked for, so saturated tests may stop early
 	groups        []*group
-	imports       []string // the packages, as the go command resolved them
+	imports       []string                   // the packages, as the go command resolved them
+	sources       map[string][]*build.Source // of each one's tests
+	base          *mergeBase                 // nil without -since
+	memory        *memory.Store              // nil if the run has no use for it
 	identity      summary.Identity
 	typeless      []summary.Package // those in which Methods has nothing to check
 
@@ -117,6 +122,7 @@ type run struct {
 func Run(ctx context.Context, cfg Config) (*summary.Summary, error) {
 	r := &run{Config: cfg, news: make(chan struct{}, 1), announced: map[string]bool{}}
 	r.Workers = cmp.Or(r.Workers, runtime.GOMAXPROCS(0))
+	r.defaultBudget = r.Time == 0 && r.Search.Runs == 0 && len(r.Variants) == 0
 	r.Plain = r.Plain && len(r.Packages) > 0 && r.Methods == nil
 	r.progress = report.NewProgress(r.Stderr)
 	var err error
@@ -128,6 +134,9 @@ func Run(ctx context.Context, cfg Config) (*summary.Summary, error) {
 	defer func() {
 		if r.folder != nil {
 			r.folder.Close()
+		}
+		if r.base != nil {
+			r.base.builder.Close()
 		}
 	}()
 	// A folder that cannot be used is better known before the build than after.
@@ -197,7 +206,7 @@ func (r *run) prepare(ctx context.Context, before *earlier) (err error) {
 	}
 	r.identity.Settings = r.settings()
 	if len(r.Variants) > 0 || r.Search.Shards > 0 || r.Out != "" {
-		if r.identity.Code, err = r.sourceHash(ctx); err != nil {
+		if r.identity.Code, err = r.sourceHash(); err != nil {
 			return err
 		}
 		if _, err := r.ensureFolder(); err != nil {
@@ -218,7 +227,6 @@ func (r *run) prepare(ctx context.Context, before *earlier) (err error) {
 		}
 	}
 	r.start = time.Now().Add(-elapsed)
-	r.defaultBudget = r.Time == 0 && r.Search.Runs == 0 && len(r.Variants) == 0
 	if r.defaultBudget {
 		r.Time = DefaultTime
 	}

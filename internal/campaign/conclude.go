@@ -71,16 +71,16 @@ func (r *run) conclude(ctx context.Context, stopped error) *summary.Summary {
 
 // explainLeftovers writes the files of the failures that there was no time for.
 func (r *run) explainLeftovers(ctx context.Context) (err error) {
-	ctx, cancel := context.WithCancel(ctx)
+	ended, cancel := context.WithCancel(ctx)
 	cancel()
 	for _, g := range r.groups {
 		for _, j := range g.jobs {
 			if !j.closed {
-				err = cmp.Or(err, r.explain(ctx, g, j.search.Name()))
+				err = cmp.Or(err, r.explain(ended, g, j.search.Name()))
 			}
 		}
 		if !g.finished {
-			err = cmp.Or(err, r.keepOpen(g))
+			err = cmp.Or(err, r.keepOpen(ctx, g))
 		}
 	}
 	return err
@@ -164,7 +164,7 @@ func (r *run) summarize(reason string, unfinished bool) *summary.Summary {
 		for _, open := range result.open {
 			s.Open = append(s.Open, open.Finding)
 		}
-		if g.pkg != nil || len(result.tests) > 0 {
+		if g.pkg != nil || g.unaffected || len(result.tests) > 0 {
 			s.Packages = append(s.Packages, result.pkg)
 		}
 		if result.trouble != "" {
@@ -184,7 +184,7 @@ func (r *run) summarize(reason string, unfinished bool) *summary.Summary {
 	if r.log != nil {
 		s.Misses = r.log.Misses()
 	}
-	leftToPlainRun := slices.ContainsFunc(r.groups, func(g *group) bool { return g.target.Uncontrolled != "" })
+	leftToPlainRun := slices.ContainsFunc(r.groups, func(g *group) bool { return g.target.Uncontrolled != "" || g.unaffected })
 	if len(s.Tests)+len(s.Findings) == 0 && s.Reason == "" && !leftToPlainRun {
 		s.Reason = "there are no tests to run"
 		if r.Flags.Run != "" {

@@ -19,6 +19,8 @@ import (
 const (
 	// explainOvertime is how long after the end of -time an explanation may go on.
 	explainOvertime = overtime + 200*time.Millisecond
+	// One that -since or a baseline may excuse gets longer, or the end of the time would turn unchanged code red.
+	excuseOvertime = time.Minute
 	// maxShrunk is how many rows of a table that fail in one way are shrunk. The rest get only their replays.
 	maxShrunk = 8
 	// plainFile holds go test's own output, beside the files of a finding that the plain run had too.
@@ -73,55 +75,99 @@ func (a *account) isExplained() bool { return a.explaining || a.Explained != nil
 func (r *run) explainOne(ctx context.Context, g *group, e *judge.Entry) (trouble, err error) {
 	r.mu.Lock()
 	t, a, rows := g.targetOf(e), r.accountOf(g, e), g.rowsExplained(e)
-	fails := r.sightingOf(g, e, a).Fails()
+	fails, undecided := r.sightingOf(g, e, a).Fails(), r.mayExcuse(g, e, a)
 	r.mu.Unlock()
-	if r.FailFast && fails {
+	if r.FailFast && fails && !undecided {
 		r.failedFast.Store(true)
 	}
-	folder, unwritable := r.ensureFolder()
-	r.checkpointSoon()
-	limited, cancel := r.until(ctx, explainOvertime)
+	old := undecided && r.base != nil && r.isOld(ctx, g, finding.ReplayOf(t, &e.Finding), e.Stall, false)
+
+	overtime := explainOvertime
+	if undecided {
+		overtime = excuseOvertime
+	}
+	limited, cancel := r.until(ctx, overtime)
 	defer cancel()
-	if rows >= maxShrunk {
-		cancel()
+	limited, spare := context.WithCancelCause(limited)
+	defer spare(nil)
+	if old {
+		spare(finding.Needless("the merge base has it too"))
+	} else if len(rows) >= maxShrunk {
+		spare(finding.Needless("several other subtests fail in the same way"))
 	}
-	explained, trouble := finding.Explain(limited, t, &e.Finding, folder, r.Save && fails)
-	if trouble != nil { // the run ends here, but a full disk may yet have room for this finding
-		folder.Spend()
-		explained, err = finding.Explain(limited, t, &e.Finding, folder, r.Save && fails)
+	explained, trouble, err := r.writeFinding(limited, g, e, a, r.Save && fails && !old)
+	if err != nil {
+		return nil, err
 	}
-	if err != nil { // the terminal needs no folder
-		folder = nil
-		if explained, err = finding.Explain(limited, t, &e.Finding, nil, false); err != nil {
-			return nil, err
-		}
+	if len(rows) >= maxShrunk {
+		explained.Conflict = rows[0].Conflict
 	}
-	explained.Summary.RepoFile = RepoFile(t, explained.Summary.File)
-	trouble = cmp.Or(unwritable, trouble, g.addPlainOutput(e, a, explained, folder))
+	old = old || undecided && r.isOld(ctx, g, explained.Replay, e.Stall, true)
+
 	r.mu.Lock()
-	a.Explained, a.cutShort = explained, ctx.Err() != nil
+	a.Explained, a.AtBase, a.cutShort = explained, old, ctx.Err() != nil
+	if undecided {
+		a.Accepted = r.accepting(g, e, true, explained.Conflict)
+	}
 	s := r.sightingOf(g, e, a)
 	r.mu.Unlock()
 	if ctx.Err() == nil { // else -resume explains it again
 		g.ledger.DropRun(e.ID)
 	}
-	if r.wantsProof(s) {
-		r.owesProofs.Store(true)
-	}
 	r.checkpointSoon()
-	r.printEarly(g, s)
+	if s.Accepted == "" && !s.Old {
+		r.actOn(g, s)
+	}
+	explained.Replay = nil // it is large
 	return trouble, nil
 }
 
-// rowsExplained counts the other subtests whose finding has e's place. The caller holds the lock.
-func (g *group) rowsExplained(e *judge.Entry) (n int) {
+// writeFinding explains an entry, into the run's folder if it can.
+func (r *run) writeFinding(ctx context.Context, g *group, e *judge.Entry, a *account, save bool) (explained *finding.Explained, trouble, err error) {
+	r.mu.Lock()
+	t := g.targetOf(e)
+	r.mu.Unlock()
+	folder, unwritable := r.ensureFolder()
+	r.checkpointSoon()
+	explained, trouble = finding.Explain(ctx, t, &e.Finding, folder, save)
+	if trouble != nil { // the run ends here, but a full disk may yet have room for this finding
+		folder.Spend()
+		explained, err = finding.Explain(ctx, t, &e.Finding, folder, save)
+	}
+	if err != nil { // the terminal needs no folder
+		folder = nil
+		if explained, err = finding.Explain(ctx, t, &e.Finding, nil, false); err != nil {
+			return nil, nil, err
+		}
+	}
+	explained.Summary.RepoFile = RepoFile(t, explained.Summary.File)
+	return explained, cmp.Or(unwritable, trouble, g.addPlainOutput(e, a, explained, folder)), nil
+}
+
+// actOn does what follows from a finding that has been explained, and is neither accepted nor old.
+func (r *run) actOn(g *group, s sighting) {
+	r.rememberFinding(g, &s.entry, s.Explained.Replay)
+	if r.wantsProof(s) {
+		r.owesProofs.Store(true)
+	}
+	if r.FailFast && s.Fails() {
+		r.failedFast.Store(true)
+	}
+	if j := g.byName[s.entry.Search]; j != nil && s.Fails() && r.mayExcuse(g, &s.entry, s.account) && !g.failedPlainly(j.search.Root) {
+		j.search.Unexcuse(s.entry)
+	}
+	r.printEarly(g, s)
+}
+
+// rowsExplained returns the findings of the other subtests that have e's place. The caller holds the lock.
+func (g *group) rowsExplained(e *judge.Entry) (rows []*finding.Explained) {
 	for _, other := range g.ledger.Entries() {
 		a := g.accounts[other.ID]
 		if a != nil && a.Explained != nil && other.Search == e.Search && other.Fault.Signature() == e.Fault.Signature() {
-			n++
+			rows = append(rows, a.Explained)
 		}
 	}
-	return n
+	return rows
 }
 
 // addPlainOutput gives a finding that the plain run had what go test printed for it.
@@ -148,8 +194,9 @@ func (g *group) plainEntry(id int) *judge.Entry {
 	return nil
 }
 
-// keepOpen saves the replay of each failure that is still to be judged. No search may be running.
-func (r *run) keepOpen(g *group) error {
+// keepOpen saves the replay of each failure that is still to be judged. One that
+// the merge base has too needs no judge. No search may be running.
+func (r *run) keepOpen(ctx context.Context, g *group) error {
 	r.mu.Lock()
 	open := r.read(g).open
 	r.mu.Unlock()
@@ -162,8 +209,9 @@ func (r *run) keepOpen(g *group) error {
 		if err != nil {
 			return err
 		}
+		old := r.base != nil && r.isOld(ctx, g, finding.ReplayOf(g.targetOf(&s.entry), &s.entry.Finding), s.entry.Stall, true)
 		r.mu.Lock()
-		g.accounts[s.entry.ID] = &account{Kept: &kept}
+		g.accounts[s.entry.ID] = &account{Kept: &kept, AtBase: old}
 		r.mu.Unlock()
 	}
 	return nil

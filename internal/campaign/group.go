@@ -23,7 +23,11 @@ type group struct {
 	ledger  *judge.Ledger
 	pkg     *search.Package // nil for the scenarios, and where there is nothing to hunt in
 	options search.Options
-	notes   []string
+	past    past
+
+	// These need no hunt: earlier runs have done enough, or the change that -since names cannot bear on them.
+	cached, unaffected bool
+	lapsed             bool // a saved replay has lost its test
 
 	// The pool's own:
 	waiting  []turns.Job // those that are not closed
@@ -31,6 +35,7 @@ type group struct {
 
 	// Under the run's lock:
 	plain    *plain.Package // once it has ended
+	notes    []string
 	unbuilt  bool
 	greeted  bool           // its worker, if it has one, has named its tests
 	census   *search.Census // once it is done
@@ -51,6 +56,13 @@ func (r *run) addGroup(t *runner.Target) *group {
 }
 
 func (g *group) isScenarios() bool { return g.target.Scenario != "" }
+
+// note adds a remark on the package, once. The caller holds the lock.
+func (g *group) note(remark string) {
+	if !slices.Contains(g.notes, remark) {
+		g.notes = append(g.notes, remark)
+	}
+}
 
 // huntIn has a group search a suite, once it has had its census.
 func (r *run) huntIn(g *group, suite *runner.Suite, options search.Options) {
@@ -104,6 +116,7 @@ func (r *run) addSearches(g *group, census *search.Census) {
 	searches := g.pkg.Searches(census, g.options)
 	g.waiting = nil
 	for _, s := range searches {
+		r.goOnFrom(g, s)
 		r.addJob(g, g.pkg.Suite.Named(s.Test.Name), s)
 	}
 	r.mu.Lock()
@@ -163,7 +176,8 @@ func (r *run) finish(ctx context.Context, g *group) error {
 		return nil
 	}
 	g.finished, g.waiting = true, nil
-	err := cmp.Or(r.explain(ctx, g, plainSearch), r.keepOpen(g))
+	err := cmp.Or(r.explain(ctx, g, plainSearch), r.keepOpen(ctx, g))
+	r.remember(g)
 	r.tellPackage(g)
 	return err
 }

@@ -2,9 +2,7 @@ package campaign
 
 import (
 	"cmp"
-	"context"
 	"fmt"
-	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -67,6 +65,9 @@ func (r *run) settings() map[string]string {
 	}
 	set("-repeat-setup", r.Flags.RepeatSetup, false)
 	set("-warn", strings.Join(r.Warn, ","), "")
+	if r.base != nil {
+		set("-since", r.base.Base, "")
+	}
 	set("-keep-going", o.KeepGoing, false)
 	set("-native", r.Flags.Native, false)
 	set("-run", r.Flags.Run, "")
@@ -104,29 +105,30 @@ func (r *run) settleDate(before *earlier) {
 	}
 }
 
+// engineSum returns a hash of racehunt's own code, and of the Go that builds the packages.
+func (r *run) engineSum() (*build.Sum, error) {
+	sum := build.NewSum()
+	if r.toolchain != nil {
+		sum.AddToolchain(r.toolchain)
+	}
+	return sum, cmp.Or(sum.AddProgram(racehunt.Source), sum.AddProgram(internal.Source))
+}
+
 // sourceHash identifies the code under test, and racehunt's own. Unlike a worker's
 // hash it is the same in any folder, as it must be for shards on different machines.
-func (r *run) sourceHash(ctx context.Context) (string, error) {
-	sum := build.NewSum()
-	for _, own := range []fs.FS{racehunt.Source, internal.Source} {
-		if err := sum.AddProgram(own); err != nil {
-			return "", err
+func (r *run) sourceHash() (string, error) {
+	sum, err := r.engineSum()
+	for _, g := range r.groups {
+		if g.isScenarios() {
+			err = cmp.Or(err, sum.AddTarget(g.target.Test.Binary))
+		} else if pkg := g.target.Package; pkg.Dir != "" {
+			sum.AddTestdata(pkg)
 		}
 	}
-	for _, t := range r.targets() {
-		if err := sum.AddTarget(t.Test.Binary); err != nil {
-			return "", err
-		}
+	for _, pkg := range r.imports {
+		sum.AddSources(r.sources[pkg])
 	}
-	if len(r.imports) > 0 {
-		if err := r.toolchain.AddSources(ctx, sum, r.Flags.Options, r.imports); err != nil {
-			return "", err
-		}
-	}
-	for _, t := range r.targets() {
-		sum.AddTestdata(t.Package)
-	}
-	return sum.String(), ctx.Err()
+	return sum.String(), err
 }
 
 // hashWorkers identifies each package's worker, into which a search's state holds

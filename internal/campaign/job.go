@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/racehunt/racehunt/internal/judge"
+	"github.com/racehunt/racehunt/internal/memory"
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
@@ -30,6 +31,8 @@ type job struct {
 	trouble string // why it could not go on
 	retry   bool   // that was a limit, with which -resume may fare better
 	closed  bool
+	had     memory.Effort // in earlier runs
+	touched bool          // its test is one that the change of -since has edited
 
 	turns int
 	spent time.Duration
@@ -58,7 +61,10 @@ func (r *run) addJob(g *group, t *runner.Target, s *search.Search) *job {
 	j := &job{run: r, group: g, target: t, search: s}
 	s.Advanced = j.advanced
 	s.Excuses = func(f *judge.Finding) bool { return r.excuses(g, s.Name(), f) }
-	s.Suspects = r.suspects(g, s.Root)
+	s.Suspects, j.had = r.suspects(g, s.Root), g.past.record.Efforts[s.Name()]
+	if r.base != nil && s.Suspects == nil {
+		s.Suspects, j.touched = r.base.Touches, r.base.TouchesTest(t.Package.Dir, t.Name())
+	}
 	j.shown = j.snapshot()
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -142,7 +148,7 @@ func (j *job) checked() summary.Checked {
 		return summary.Exhausted
 	case s.OneOrder:
 		return summary.OneOrder
-	case s.Next >= sched.ProfileRuns, s.Done && s.Runs != 1:
+	case s.Next >= sched.ProfileRuns, j.had.Schedules >= sched.ProfileRuns, s.Done && s.Runs != 1:
 		return summary.Searched
 	}
 	return summary.Unsearched

@@ -15,6 +15,7 @@ import (
 // An account is what the run has made of a ledger's entry.
 type account struct {
 	Accepted  string             `json:",omitempty"` // its line in the baseline
+	AtBase    bool               `json:",omitempty"` // the merge base has it too
 	Twin      int                `json:",omitempty"` // the plain run's entry for the same failure
 	Explained *finding.Explained `json:",omitempty"`
 	Kept      *summary.Finding   `json:",omitempty"` // an open one, with its replay file
@@ -37,16 +38,16 @@ func (r *run) accountOf(g *group, e *judge.Entry) *account {
 
 func (r *run) newAccount(g *group, e *judge.Entry) *account {
 	if e.Search == plainSearch || g.isScenarios() || e.IsAdvice() {
-		return &account{Accepted: r.accepting(g, e)}
+		return &account{Accepted: r.accepting(g, e, false, nil)}
 	}
 	if twin := g.plainTwin(&e.Finding); twin != nil { // what excuses a rare failure does not excuse this one
 		a := &account{Twin: twin.ID}
 		if accepted := r.accountOf(g, twin).Accepted; accepted != "" {
-			a.Accepted = cmp.Or(r.accepting(g, e), accepted)
+			a.Accepted = cmp.Or(r.accepting(g, e, true, nil), accepted)
 		}
 		return a
 	}
-	return &account{Accepted: r.accepting(g, e)}
+	return &account{Accepted: r.accepting(g, e, false, nil)}
 }
 
 // excuses reports whether a search is to go on past a finding. It takes the lock.
@@ -57,7 +58,12 @@ func (r *run) excuses(g *group, search string, f *judge.Finding) bool {
 	s := r.sightingOf(g, e, r.newAccount(g, e))
 	// The failure that the plain run had is the one to explain, even if another comes first.
 	otherFailure := s.Twin == 0 && f.Fault.Test != "" && g.failedPlainly(f.Fault.Test) && !g.hasTwinIn(f.Fault.Test)
-	return s.Accepted != "" || !s.Fails() || otherFailure
+	return s.Accepted != "" || !s.Fails() || otherFailure || r.mayExcuse(g, e, s.account)
+}
+
+// mayExcuse reports whether the user may turn out to excuse a finding, by -since or by a baseline.
+func (r *run) mayExcuse(g *group, e *judge.Entry, a *account) bool {
+	return e.Search != plainSearch && a.Twin == 0 && (r.base != nil || r.mayAccept(g, e))
 }
 
 func (g *group) hasTwinIn(test string) bool {
@@ -84,6 +90,7 @@ func (r *run) sightingOf(g *group, e *judge.Entry, a *account) sighting {
 	default:
 		s.Caveat = "the run ended before its replay file was written"
 	}
+	s.Old = a.AtBase
 	s.Repeats, s.Plain = e.Repeats, e.Search == plainSearch || a.Twin != 0
 	warned := slices.ContainsFunc(s.Needs, func(need string) bool { return slices.Contains(r.Warn, need) })
 	s.Advice = e.IsAdvice() || warned && !s.Plain
@@ -118,8 +125,13 @@ type reading struct {
 
 func (r *run) read(g *group) (all reading) {
 	places, twins := map[string]int{}, map[int]bool{}
-	for _, e := range g.ledger.Entries() {
+	entries := g.ledger.Entries()
+	excused := g.excusedOnceExplained(entries)
+	for _, e := range entries {
 		if e.Status == judge.Closed && !e.IsAdvice() {
+			continue
+		}
+		if told := excused[g.keyOf(&e)]; told != nil && !r.accountOf(g, &e).isExplained() && better(told, &e) <= 0 {
 			continue
 		}
 		s := r.sightingOf(g, &e, r.accountOf(g, &e))
@@ -128,7 +140,7 @@ func (r *run) read(g *group) (all reading) {
 		case s.Accepted != "" && e.Status == judge.Open:
 		case s.Accepted != "":
 			all.accepted = append(all.accepted, s.Accepted)
-		case e.Status == judge.Open:
+		case e.Status == judge.Open && !s.Old:
 			all.open = append(all.open, s)
 		case !seen:
 			places[key], all.findings = len(all.findings), append(all.findings, s)
@@ -147,6 +159,22 @@ func (r *run) read(g *group) (all reading) {
 	all.findings = slices.DeleteFunc(all.findings, func(s sighting) bool { return twins[s.entry.ID] })
 	g.sort(all.findings)
 	return all
+}
+
+// excusedOnceExplained returns such entries by their key. They stand for the repeats that are not explained again.
+func (g *group) excusedOnceExplained(entries []judge.Entry) map[string]*judge.Entry {
+	excused := map[string]*judge.Entry{}
+	for i := range entries {
+		e := &entries[i]
+		a := g.accounts[e.ID]
+		if a == nil || a.Explained == nil || a.Accepted == "" && !a.AtBase {
+			continue
+		}
+		if known := excused[g.keyOf(e)]; known == nil || better(e, known) < 0 {
+			excused[g.keyOf(e)] = e
+		}
+	}
+	return excused
 }
 
 // keyOf is equal for the entries that are one finding.

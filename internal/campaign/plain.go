@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -118,11 +120,22 @@ func (g *group) matcher(e *judge.Entry) *testlog.Matcher {
 func (g *group) plainTwin(f *judge.Finding) *judge.Entry {
 	for _, e := range g.plainEntries(f.Fault.Test) {
 		sameRow := e.Fault.Test == f.Fault.Test || f.Fault.Kind != sched.Assert
-		if f.First != nil && sameRow && g.matcher(e).Matches(f.First) {
+		if f.First != nil && sameRow && (g.matcher(e).Matches(f.First) || precedes(&f.Fault, e)) {
 			return e
 		}
 	}
 	return nil
+}
+
+// precedes reports whether a check is one that failed in the plain run too, before its test panicked or hung there.
+func precedes(check *wire.Fault, e *judge.Entry) bool {
+	i := slices.IndexFunc(check.Where, func(at wire.Frame) bool { return strings.HasSuffix(at.File, "_test.go") })
+	if check.Kind != sched.Assert || i < 0 || e.Fault.Kind != sched.Panic && e.Fault.Kind != sched.Deadlock {
+		return false
+	}
+	messages, _, _ := strings.Cut(e.Output, "panic: ")
+	place := fmt.Sprintf(`\b%s:%d\b`, regexp.QuoteMeta(path.Base(check.Where[i].File)), check.Where[i].Line)
+	return regexp.MustCompile(place).MatchString(text.Uncoloured(messages))
 }
 
 // suspects returns what points a test's search at the lines of its failures in the plain run, or nil if it had none.

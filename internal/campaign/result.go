@@ -24,8 +24,12 @@ type result struct {
 
 // resultOf adds up a group. The reason, if any, is why its open jobs have no verdict yet.
 func (r *run) resultOf(g *group, reason string) result {
+	if g.cached {
+		return g.cachedResult()
+	}
 	all := result{reading: r.read(g)}
-	all.pkg = summary.Package{Name: g.target.PackageName(), Notes: slices.Clip(g.notes), Native: g.plain != nil && g.plain.Unbuilt == ""}
+	all.pkg = summary.Package{Name: g.target.PackageName(), Notes: slices.Clip(g.notes), Native: g.plain != nil && g.plain.Unbuilt == "",
+		Unaffected: g.unaffected, Earlier: g.past.record.Schedules()}
 	if g.plain != nil {
 		all.pkg.Shared = g.plain.Seconds
 	}

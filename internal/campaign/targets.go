@@ -62,6 +62,12 @@ func (r *run) addPackages(ctx context.Context, before *earlier) error {
 	for _, pkg := range packages {
 		groups = append(groups, r.addPackage(pkg))
 	}
+	if err := r.findChange(ctx, groups); err != nil {
+		return err
+	}
+	if err := r.recall(groups); err != nil {
+		return err
+	}
 	plainly := r.Plain && r.Search.Shard == 0 && before == nil
 	if plainly {
 		if err := r.builder.Preserve(ctx, packages); err != nil {
@@ -74,6 +80,9 @@ func (r *run) addPackages(ctx context.Context, before *earlier) error {
 		if err := r.runPlainly(ctx, groups, builds.seekHang); err != nil {
 			return err
 		}
+	}
+	for _, g := range groups {
+		r.heedPlainRun(g)
 	}
 	if err := builds.finish(); err != nil {
 		return err
@@ -103,6 +112,9 @@ func (r *run) listPackages(ctx context.Context) (packages []build.Package, err e
 		r.imports = append(r.imports, pkg.ImportPath)
 		r.say(pkg.ImportPath, "") // as events, it starts here
 	}
+	if r.sources, err = r.toolchain.Sources(ctx, r.Flags.Options, r.imports); err != nil {
+		return nil, err
+	}
 	return packages, r.loadBaseline(packages[0])
 }
 
@@ -115,7 +127,7 @@ func (r *run) addSuite(ctx context.Context, g *group, b *compilation) (err error
 	suite := b.suite
 	g.greeted = true
 	switch {
-	case g.unbuilt:
+	case g.unbuilt || g.cached || g.unaffected:
 		return nil
 	case g.target.Package.Error != nil:
 		r.buildFailed(g, errors.New(g.target.Package.Error.Err))
@@ -133,7 +145,10 @@ func (r *run) addSuite(ctx context.Context, g *group, b *compilation) (err error
 	}
 	r.huntIn(g, suite, options)
 	var lapsed []string
-	g.pkg.Saved, lapsed, err = finding.Saved(ctx, suite)
-	r.problems = slices.Concat(r.problems, lapsed)
-	return err
+	if g.pkg.Saved, lapsed, err = finding.Saved(ctx, suite); err != nil {
+		return err
+	}
+	r.problems, g.lapsed = slices.Concat(r.problems, lapsed), len(lapsed) > 0
+	g.addRemembered(ctx, suite)
+	return nil
 }

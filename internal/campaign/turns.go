@@ -18,7 +18,7 @@ import (
 // The stages of a job, in the order in which they get turns.
 const (
 	censusStage = iota
-	failedStage // its test has failed, in the plain run or in the census
+	failedStage // its test has failed, now or in an earlier run, or has been edited
 	firstStage  // it has not had its first few dozen schedules
 	laterStage
 )
@@ -31,6 +31,8 @@ const (
 	// After that, these get so much less time than a test that still shows new orders.
 	saturatedShare = 8
 	lonelyShare    = 16 // a test in which no two goroutines have met
+	// Under -since, a test that runs changed code gets this much more.
+	touchedShare = 8
 	// The package as a whole gets this much less than its tests together.
 	wholeShare = 10
 
@@ -81,12 +83,14 @@ func (j *job) Wants() (turns.Place, bool) {
 		place.Stage, place.Time = failedStage, 0
 	case r.failsFast():
 		return place, false
-	case j.turns == 0 && len(s.Ledger.Of(s.Name(), judge.Open)) > 0:
+	case j.turns == 0 && len(s.Ledger.Of(s.Name(), judge.Open))+len(s.Saved) > 0:
 		place.Stage, place.Time = failedStage, 1
+	case j.turns == 0 && j.touched:
+		place.Stage, place.Time = failedStage, 2
 	case s.Root == "" && r.deadline.IsZero(): // whatever a test shows alone is best told by its own search
 		return place, j.group.testsSearched() == 0
-	case s.Root != "" && s.Next < firstSchedules && j.spent < firstTime:
-		place.Stage, place.Time = firstStage, j.spent+j.headStart()
+	case s.Root != "" && j.had.Schedules+s.Next < firstSchedules && j.spent < firstTime:
+		place.Stage, place.Time = firstStage, j.had.Time+j.spent+j.headStart()
 	}
 	return place, r.deadline.IsZero() || time.Now().Before(j.deadline())
 }
@@ -106,16 +110,21 @@ func (j *job) headStart() time.Duration {
 	return place
 }
 
+// weightedTime counts what earlier runs gave the same code too, so that the least searched comes first.
 func (j *job) weightedTime() time.Duration {
-	switch s := j.search; {
-	case s.Role == search.WholePackage:
-		return j.spent * wholeShare / time.Duration(max(j.group.testsSearched(), 1))
-	case s.Next >= firstSchedules && len(s.Coverage.Orders) == 0:
-		return j.spent * lonelyShare
-	case s.Saturated():
-		return j.spent * saturatedShare
+	s, spent := j.search, j.had.Time+j.spent
+	if j.touches() {
+		spent /= touchedShare
 	}
-	return j.spent
+	switch {
+	case s.Role == search.WholePackage:
+		return spent * wholeShare / time.Duration(max(j.group.testsSearched(), 1))
+	case s.Next >= firstSchedules && len(s.Coverage.Orders) == 0:
+		return spent * lonelyShare
+	case s.Saturated():
+		return spent * saturatedShare
+	}
+	return spent
 }
 
 // deadline returns when the job's search must end, or zero.

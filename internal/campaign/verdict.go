@@ -34,7 +34,7 @@ func (r *run) testOf(g *group, name string, jobs []*job, all reading, reason str
 		plainState = t.State
 	}
 	huntSkipped := own.totals.Schedules > 0 && own.totals.Skipped == own.totals.Schedules
-	if why != "" || huntSkipped && plainState == sched.Passed || g.unbuilt {
+	if why != "" || huntSkipped && plainState == sched.Passed || g.unbuilt || g.unaffected {
 		test.Checked = r.onlyPlain()
 	}
 	// A test that the hunt did not get to still has the plain run's word. Of shards, the first has that.
@@ -98,7 +98,7 @@ func (g *group) whyUncontrolled(name string, own snapshot) string {
 		}
 	}
 	switch {
-	case g.isScenarios() || g.unbuilt:
+	case g.isScenarios() || g.unbuilt || g.unaffected:
 		return ""
 	case g.target.Uncontrolled != "":
 		return g.target.Uncontrolled

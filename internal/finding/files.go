@@ -71,7 +71,7 @@ func (s *story) write(folder *runfolder.Folder, scheduled, save bool, replayed s
 		if replayed != "" {
 			s.closing = append(s.closing, "Replay: "+replayCommand(s.target, replayed))
 		}
-		return &Explained{f, s.text(), s.proofCase()}, nil
+		return &Explained{Summary: f, Text: s.text(), Case: s.proofCase()}, nil
 	}
 
 	dir := findingDir(s.target, fault)
@@ -112,9 +112,9 @@ func (s *story) write(folder *runfolder.Folder, scheduled, save bool, replayed s
 		}
 	}
 	if s.result.Stall > 0 && replayed == "" && s.target.Scenario == "" {
-		return &Explained{f, s.brief(), s.proofCase()}, nil
+		return &Explained{Summary: f, Text: s.brief(), Case: s.proofCase()}, nil
 	}
-	return &Explained{f, s.text(), s.proofCase()}, nil
+	return &Explained{Summary: f, Text: s.text(), Case: s.proofCase()}, nil
 }
 
 // attachmentName keeps a test's own choice of name inside the finding's directory, and off its other files.

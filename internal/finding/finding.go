@@ -5,6 +5,7 @@ package finding
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -50,6 +51,10 @@ type Explained struct {
 	Text    string // for the terminal
 	// Case is for Prove. It is nil if plain go test could not show the finding.
 	Case *proof.Case `json:",omitempty"`
+	// Conflict quotes the lines that make its cause, if that is known.
+	Conflict []string `json:",omitempty"`
+	// Replay is nil if there is no schedule that may be run again.
+	Replay *replay.File `json:"-"`
 }
 
 // allFiles is about how many times longer a finding's files take to write than its replay alone.
@@ -92,7 +97,28 @@ func Explain(ctx context.Context, t *runner.Target, f *judge.Finding, folder *ru
 	if f.Unreplayable == "" {
 		s.closing = slices.Insert(s.closing, 0, "Found in schedule "+text.Count(f.Number)+s.shrinkage(first)+".")
 	}
-	return s.write(folder, f.Unreplayable == "", save, "")
+	explained, err := s.write(folder, f.Unreplayable == "", save, "")
+	if err != nil {
+		return nil, err
+	}
+	explained.Conflict = s.causeLines()
+	if canRerun(f) {
+		explained.Replay = replay.New(t, s.result, explained.Summary.Message, s.run)
+	}
+	return explained, nil
+}
+
+func canRerun(f *judge.Finding) bool {
+	return f.First != nil && f.Unreplayable == "" && !f.Schedule.Plan.Subprocesses
+}
+
+// ReplayOf returns the replay of f as it was first seen, or nil if it may not be run again.
+func ReplayOf(t *runner.Target, f *judge.Finding) *replay.File {
+	if !canRerun(f) {
+		return nil
+	}
+	s := newStory(t, f.First)
+	return replay.New(t, f.First, s.message(), s.run)
 }
 
 // Summarize returns what the summary says of f before it is explained.
@@ -165,7 +191,15 @@ func (s *story) shrunk(ctx context.Context) *story {
 	return s
 }
 
+// Needless is a cause with which to cancel Explain: why the finding is not worth the work.
+type Needless string
+
+func (n Needless) Error() string { return string(n) }
+
 func interruption(ctx context.Context) string {
+	if reason, ok := errors.AsType[Needless](context.Cause(ctx)); ok {
+		return string(reason)
+	}
 	switch ctx.Err() {
 	case nil:
 		return ""

@@ -14,13 +14,15 @@ import (
 	"github.com/racehunt/racehunt/internal/finding/replay"
 	"github.com/racehunt/racehunt/internal/runfolder"
 	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/runner/build"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
 // fitTime is how long Saved may spend on one file, should its test be slow.
 const fitTime = 10 * time.Second
 
-func savedDir(t *runner.Target) string { return filepath.Join(t.Package.Dir, "testdata", "racehunt") }
+// SavedDir returns the folder in which -save keeps a package's replays.
+func SavedDir(pkg build.Package) string { return filepath.Join(pkg.Dir, "testdata", "racehunt") }
 
 // save keeps a replay as a regression test, and returns a line that says so.
 // Its name outlasts edits, so that saving a fault again replaces its file.
@@ -28,7 +30,7 @@ func (s *story) save(data []byte) string {
 	if s.target.Scenario != "" || s.caveat != "" {
 		return "Not saved: only a test's repeatable finding can be."
 	}
-	folder := &runfolder.Folder{Dir: savedDir(s.target)}
+	folder := &runfolder.Folder{Dir: SavedDir(s.target.Package)}
 	fault := s.result.Fault
 	name := fileName(s.target, string(s.kind()), fmt.Sprint(fault.Identity(), identity.Lines(s.target.Package, fault))) + ".json"
 	// Go's own tree and the module cache are not the user's to add to.
@@ -45,12 +47,9 @@ func (s *story) save(data []byte) string {
 // fitted to its code as that now is. A regression test must not lapse unseen: a
 // file that cannot be read is an error, and one whose test is gone is told in lapsed.
 func Saved(ctx context.Context, suite *runner.Suite) (schedules map[string][]runner.Schedule, lapsed []string, err error) {
-	dir := savedDir(suite.Target)
+	dir := SavedDir(suite.Package)
 	entries, err := os.ReadDir(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil, nil
-	}
-	if err != nil {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, err
 	}
 	schedules = map[string][]runner.Schedule{}
@@ -63,7 +62,7 @@ func Saved(ctx context.Context, suite *runner.Suite) (schedules map[string][]run
 			return nil, nil, err
 		}
 		if t := file.In(suite); t != nil {
-			schedules[t.Test.Name] = append(schedules[t.Test.Name], fitted(ctx, t, file))
+			schedules[t.Test.Name] = append(schedules[t.Test.Name], Fitted(ctx, t, file))
 		} else if !suite.Package.Declares(file.Test) {
 			lapsed = append(lapsed, fmt.Sprintf(`%s has no test %s, for which testdata/racehunt/%s was saved: put the test's new name in that file's "test", or delete the file`,
 				suite.PackageName(), file.Test, entry.Name()))
@@ -72,8 +71,8 @@ func Saved(ctx context.Context, suite *runner.Suite) (schedules map[string][]run
 	return schedules, lapsed, nil
 }
 
-// fitted returns a schedule with the file's failure: its own, or one of a round of others. Failing that, it returns its own.
-func fitted(ctx context.Context, t *runner.Target, file *replay.File) runner.Schedule {
+// Fitted returns a schedule with the file's failure: its own, or one of a round of others. Failing that, it returns its own.
+func Fitted(ctx context.Context, t *runner.Target, file *replay.File) runner.Schedule {
 	if t.Test.Mode == wire.Native || t.Uncontrolled != "" {
 		return file.Schedule()
 	}

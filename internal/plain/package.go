@@ -14,6 +14,7 @@ type Package struct {
 	Tests    []*Test // with subtests, in the order in which they began
 	Ended    bool
 	Failed   bool
+	Cached   bool   // nothing that its tests were built from, or read, has changed since they passed
 	Unbuilt  string `json:",omitempty"` // the complaint of the compiler or of vet
 	Coverage string `json:",omitempty"`
 	Seconds  float64

@@ -131,6 +131,7 @@ func (r *reader) packageEvent(p *Package, e event) {
 	switch e.Action {
 	case "output":
 		p.output.add(e.Output)
+		p.Cached = p.Cached || strings.HasPrefix(e.Output, "ok  \t"+p.Name+"\t(cached)")
 		if found := coverage.FindString(e.Output); found != "" {
 			p.Coverage = found
 		}

@@ -21,6 +21,9 @@ const (
 	reserveFile = "run.reserve"
 )
 
+// ignoreFile keeps a run's folder out of Git.
+const ignoreFile = ".gitignore"
+
 // reserveSize is the room that is kept for a run's last words on a full disk.
 const reserveSize = 256 << 10
 
@@ -120,6 +123,9 @@ func (f *Folder) Begin() error {
 	f.begun = true
 	err := f.WriteJSON(SummaryFile, summary.Summary{Version: summary.Version, Verdict: summary.Incomplete,
 		Reason: NotFinished, Unfinished: true, Race: true, Tests: []summary.Test{}, Findings: []summary.Finding{}})
+	if err == nil && f.made { // a folder of the user's own may hold files that Git is to see
+		err = f.Write(ignoreFile, []byte("*\n"))
+	}
 	if err != nil {
 		return unwritable(err)
 	}
@@ -156,6 +162,7 @@ func (f *Folder) Release() {
 		f.Remove(SummaryFile)
 	}
 	if f.Close(); f.made {
+		f.Remove(ignoreFile)
 		_ = os.Remove(f.Dir) // only if it is empty
 	}
 }

@@ -105,6 +105,9 @@ func NewBuilder(flags Flags, progress io.Writer) (*Builder, error) {
 	return &Builder{Flags: flags, Progress: progress, scratch: scratch}, err
 }
 
+// Scratch returns a folder that lasts until Close.
+func (b *Builder) Scratch() string { return b.scratch.Dir }
+
 // Close removes the binaries and whatever their workers left behind.
 func (b *Builder) Close() { b.scratch.Close() }
 

@@ -99,6 +99,14 @@ func (s *Search) judgeOpen(ctx context.Context, open *judge.Entry) error {
 	return s.advanced(nil)
 }
 
+// Unexcuse tells the search, between turns, that a finding which it went on past does count.
+func (s *Search) Unexcuse(e judge.Entry) {
+	wasExcused := e.Excused
+	if e.Excused = false; wasExcused && !s.Done && s.endsWith(&e) {
+		s.goOnWithout(s.member(e.Fault.Test))
+	}
+}
+
 // endsWith reports whether a finding is the last word on its test. Other bugs lie
 // behind one that needs a stall, and behind one that is excused.
 func (s *Search) endsWith(e *judge.Entry) bool {

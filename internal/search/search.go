@@ -73,6 +73,7 @@ type Progress struct {
 	Next     int   // the next schedule's number, counting those of other shards
 	NextIter int64 // the iterations in the schedules before it
 
+	Suspected bool // it runs code that Options.Suspects points at
 	Unmatched bool // -run and -skip left none of its subtests
 	OneOrder  bool // no other schedule could go otherwise than the first
 	Exhausted bool

@@ -10,12 +10,13 @@ import (
 )
 
 // addToProfile takes in a traced run, and the suspects among its steps. Unless
-// the options know better, those are the steps in the module under test.
+// the options know of some, those are the steps in the module under test.
 func (s *Search) addToProfile(r *runner.Result) {
 	s.profiler.Add(&r.Run)
-	suspects := s.Suspects
-	if suspects == nil {
-		suspects = s.inOwnModule
+	s.Suspected = s.Suspected || s.Suspects != nil && slices.ContainsFunc(r.Stacks, s.Suspects)
+	suspects := s.inOwnModule
+	if s.Suspected {
+		suspects = s.Suspects
 	}
 	asked := make([]bool, len(r.Stacks))
 	for _, step := range r.Records {

@@ -28,6 +28,8 @@ const (
 `
 	stallSuffix = "+stall"
 	plainSuffix = "+plain"
+	// conflictMark comes before an entry's Conflict.
+	conflictMark = " | conflict: "
 	// anyTest stands for the test of a data race, which any that reaches the code may show.
 	anyTest = "*"
 	// maxBytes is far above what a team can have read and accepted.
@@ -36,25 +38,29 @@ const (
 
 // An Entry is one accepted finding.
 type Entry struct {
-	Package, Test string
+	Package, Test string // the test covers its subtests
 	Kind          sched.Kind
 	Stall         bool // it is accepted only as long as it needs one
 	Plain         bool // it is a failure of the plain run, which no other entry excuses
 	Where         string
+	// Conflict quotes the lines that make the cause, if that is known. They then count in place of Test and Where.
+	Conflict string
 }
 
 // EntryOf returns the entry for a fault, whose place in the code is where.
-func EntryOf(pkg, test string, fault *wire.Fault, where string, stall bool) Entry {
-	if fault.Kind == sched.Race {
-		test = anyTest
+func EntryOf(pkg, test string, fault *wire.Fault, where string, stall bool, conflict []string) Entry {
+	if fault.Kind == sched.Race { // its place is its conflict
+		test, conflict = anyTest, nil
 	}
-	return Entry{Package: pkg, Test: test, Kind: fault.Kind, Stall: stall, Where: strings.Join(strings.Fields(text.Line(where)), " ")}
+	return Entry{Package: pkg, Test: text.Line(test), Kind: fault.Kind, Stall: stall, Where: oneLine(where), Conflict: oneLine(strings.Join(conflict, "; "))}
 }
+
+func oneLine(code string) string { return text.Squeeze(text.Line(code)) }
 
 // OfPlainRun returns the entry for a failure that the plain run had in a test or subtest, after those lines had printed.
 func OfPlainRun(pkg, test string, kind sched.Kind, lines []string) Entry {
 	where := strings.Join(slices.Sorted(slices.Values(lines)), "; ")
-	return Entry{Package: pkg, Test: text.Line(test), Kind: kind, Plain: true, Where: text.Squeeze(text.Line(where))}
+	return Entry{Package: pkg, Test: text.Line(test), Kind: kind, Plain: true, Where: oneLine(where)}
 }
 
 func (e Entry) String() string {
@@ -65,13 +71,23 @@ func (e Entry) String() string {
 	if e.Plain {
 		kind += plainSuffix
 	}
-	return strings.TrimSpace(strings.Join([]string{e.Package, e.Test, kind, e.Where}, "  "))
+	line := strings.TrimSpace(strings.Join([]string{e.Package, e.Test, kind, e.Where}, "  "))
+	if e.Conflict != "" {
+		line += conflictMark + e.Conflict
+	}
+	return line
 }
 
 // Accepts reports whether e covers a finding.
 func (e Entry) Accepts(finding Entry) bool {
-	finding.Stall = finding.Stall && e.Stall
-	return e == finding
+	switch {
+	case e.Package != finding.Package, e.Kind != finding.Kind, e.Plain != finding.Plain, e.Stall && !finding.Stall:
+		return false
+	case e.Conflict != "" && finding.Conflict != "":
+		return e.Conflict == finding.Conflict
+	}
+	inTest := finding.Test == e.Test || !e.Plain && strings.HasPrefix(finding.Test, e.Test+"/")
+	return inTest && e.Where == finding.Where
 }
 
 // A File is a baseline.
@@ -126,6 +142,7 @@ func read(in io.Reader) (File, error) {
 
 // Parse reads one line.
 func Parse(line string) (Entry, error) {
+	line, conflict, _ := strings.Cut(strings.Join(strings.Fields(line), " "), conflictMark)
 	words := strings.Fields(line)
 	if len(words) < 3 {
 		return Entry{}, fmt.Errorf("it needs a package, a test and a kind of failure, but is %.80q", line)
@@ -135,7 +152,7 @@ func Parse(line string) (Entry, error) {
 	if !slices.Contains(sched.Kinds[:], sched.Kind(kind)) {
 		return Entry{}, fmt.Errorf("%.40q is no kind of failure", words[2])
 	}
-	return Entry{words[0], words[1], sched.Kind(kind), stall, plain, strings.Join(words[3:], " ")}, nil
+	return Entry{words[0], words[1], sched.Kind(kind), stall, plain, strings.Join(words[3:], " "), conflict}, nil
 }
 
 // Bytes returns the file's text, sorted so that it merges well.

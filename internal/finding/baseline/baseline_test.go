@@ -56,7 +56,7 @@ func TestACommentGoesWithItsEntry(t *testing.T) {
 
 func TestAnyLineOfCodeReadsBack(t *testing.T) {
 	for _, where := range []string{"", "f:  a\t b ", "f: \x1b[2J\n# x", "f: \xff\u00a0\u2028", strings.Repeat("x", 100_000)} {
-		e := EntryOf("shop", "TestA", &wire.Fault{Kind: sched.Assert}, where, false)
+		e := EntryOf("shop", "TestA", &wire.Fault{Kind: sched.Assert}, where, false, []string{where})
 		f, err := load(t, string(File{Entries: []Entry{e}}.Bytes()))
 		require.NoError(t, err)
 		assert.Equal(t, []Entry{e}, f.Entries)
@@ -65,7 +65,7 @@ func TestAnyLineOfCodeReadsBack(t *testing.T) {
 
 func TestAccepts(t *testing.T) {
 	entry := func(test string, kind sched.Kind, where string, stall bool) Entry {
-		return EntryOf("shop", test, &wire.Fault{Kind: kind}, where, stall)
+		return EntryOf("shop", test, &wire.Fault{Kind: kind}, where, stall, nil)
 	}
 	plain, stalled := entry("TestA", sched.Assert, "here", false), entry("TestA", sched.Assert, "here", true)
 	assert.True(t, plain.Accepts(stalled))
@@ -75,6 +75,18 @@ func TestAccepts(t *testing.T) {
 	assert.False(t, plain.Accepts(entry("TestA", sched.Assert, "there", false)))
 	assert.False(t, plain.Accepts(entry("TestA", sched.Panic, "here", false)))
 	assert.True(t, entry("TestA", sched.Race, "here", false).Accepts(entry("TestB", sched.Race, "here", false)))
+}
+
+func TestAConflictCountsInPlaceOfTheCheck(t *testing.T) {
+	entry := func(test, where string, conflict ...string) Entry {
+		return EntryOf("shop", test, &wire.Fault{Kind: sched.Assert}, where, false, conflict)
+	}
+	known := entry("TestA/one", "here", "Get: n++", "Put: n--")
+	assert.True(t, known.Accepts(entry("TestB", "there", "Get: n++", "Put: n--")))
+	assert.False(t, known.Accepts(entry("TestA/one", "here", "Get: n++", "Drop: n = 0")), "another bug at the same check")
+	assert.True(t, known.Accepts(entry("TestA/one", "here")), "its cause was not found this time")
+	assert.False(t, known.Accepts(entry("TestA/two", "here")))
+	assert.True(t, entry("TestA", "here").Accepts(known), "as in older files, a test covers its subtests")
 }
 
 func TestBadFiles(t *testing.T) {

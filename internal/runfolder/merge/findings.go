@@ -80,7 +80,7 @@ func (m *merger) unite(sightings []sighting) summary.Finding {
 	f.Repeats = 0
 	for _, s := range sightings {
 		f.Schedule, f.Repeats = min(f.Schedule, s.Schedule), f.Repeats+s.Repeats
-		f.Plain, f.Advice = f.Plain || s.Plain, f.Advice && s.Advice
+		f.Plain, f.Advice, f.Old = f.Plain || s.Plain, f.Advice && s.Advice, f.Old && s.Old
 	}
 	return f
 }

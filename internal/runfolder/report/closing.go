@@ -104,8 +104,13 @@ func headline(s *summary.Summary) string {
 	default:
 		found += fmt.Sprintf(" (%s need a stall)", text.Count(stalls))
 	}
-	if advice := len(slices.DeleteFunc(slices.Clone(s.Findings), summary.Finding.Fails)); advice > 0 {
+	excused := slices.DeleteFunc(slices.Clone(s.Findings), summary.Finding.Fails)
+	advice := len(slices.DeleteFunc(slices.Clone(excused), func(f summary.Finding) bool { return f.Old }))
+	if advice > 0 {
 		found += ", " + text.Count(advice) + " as advice"
+	}
+	if old := len(excused) - advice; old > 0 {
+		found += ", " + text.Count(old) + " old"
 	}
 	if len(s.Open) > 0 {
 		found += ", " + text.Counted(len(s.Open), "failure") + " still to be judged"

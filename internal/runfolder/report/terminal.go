@@ -48,6 +48,9 @@ func coverage(t summary.Test) string {
 func Failure(f summary.Finding, explanation string, schedules int, seconds float64) string {
 	t := summary.Test{Name: cmp.Or(f.Subtest, f.Test), Verdict: summary.Fail, Schedules: schedules, Seconds: seconds}
 	switch {
+	case f.Old:
+		gist, _, _ := strings.Cut(f.Message, "\n")
+		return text.Line(fmt.Sprintf("--- OLD: %s fails at the merge base too (%s: %.120s)", t.Name, f.Kind, gist)) + "\n"
 	case !f.Fails():
 		t.Verdict = "advice"
 	case f.Plain: // go test's own lines have said that it fails
@@ -119,12 +122,19 @@ func packageLine(pkg summary.Package, tests []summary.Test, failed bool) string 
 	switch {
 	case failed:
 		label = "FAIL"
+	case pkg.Unaffected:
+		return fmt.Sprintf("ok  \t%s\t[not affected by the change]\n", name)
+	case pkg.Cached:
+		return fmt.Sprintf("ok  \t%s\t(cached)\t%s, %s in all\n", name, text.Counted(len(tests), "test"), text.Counted(pkg.Earlier, "schedule"))
 	case len(tests) == 0:
 		return fmt.Sprintf("?   \t%s\t[no tests to run]\n", name)
 	case counts[summary.Incomplete] > 0 || counts[summary.Pass] == 0 && !pkg.Native:
 		label = "?   "
 	}
 	line := fmt.Sprintf("%s\t%s\t%.3fs\t%s, %s", label, name, seconds, text.Counted(len(tests), "test"), text.Counted(schedules, "schedule"))
+	if pkg.Earlier > 0 {
+		line += fmt.Sprintf(" (%s in all)", text.Count(pkg.Earlier+schedules))
+	}
 	for _, verdict := range []summary.Verdict{summary.Uncontrolled, summary.Skip, summary.Incomplete} {
 		if n := counts[verdict]; n > 0 {
 			line += fmt.Sprintf(", %d %s", n, strings.Replace(string(verdict), "skip", "skipped", 1))

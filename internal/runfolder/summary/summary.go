@@ -103,6 +103,11 @@ type Package struct {
 	Schedules int      `json:"schedules"`
 	Native    bool     `json:"native,omitempty"` // it also ran on Go's own scheduler, in the plain run
 	Notes     []string `json:"notes,omitempty"`
+	// Earlier counts the schedules that earlier runs gave the same code. Cached says that those were enough.
+	Earlier int  `json:"earlier,omitempty"`
+	Cached  bool `json:"cached,omitempty"`
+	// Unaffected says that it was not hunted in, since the change that -since names cannot bear on it.
+	Unaffected bool `json:"unaffected,omitempty"`
 	// Shared is the seconds that went on runs of several tests together.
 	Shared float64 `json:"-"`
 }
@@ -156,6 +161,8 @@ type Finding struct {
 	Plain bool `json:"plain,omitempty"`
 	// Advice is set if it does not fail the run, by -warn or because it needs its test to run alone.
 	Advice bool `json:"advice,omitempty"`
+	// Old is set if the merge base of -since has it too. It then does not fail the run.
+	Old bool `json:"old,omitempty"`
 	// Matches is set by repro alone, and says whether this is a failure that the log reports.
 	Matches *bool `json:"matches,omitempty"`
 	// Promise is set by methods alone: "made", "unknown" or "disclaimed". Only the first fails the run.
@@ -163,7 +170,7 @@ type Finding struct {
 }
 
 // Fails reports whether f fails its test, and so the run.
-func (f Finding) Fails() bool { return !f.Advice && (f.Promise == "" || f.Promise == "made") }
+func (f Finding) Fails() bool { return !f.Advice && !f.Old && (f.Promise == "" || f.Promise == "made") }
 
 // Misses breaks the transient log down. Each map counts lookups.
 type Misses struct {
@@ -204,6 +211,7 @@ func (s *Summary) Conclude() {
 		s.Reason = "some tests were not explored"
 	case s.Settings["-strategy"] == "exhaustive" && slices.ContainsFunc(s.Tests, Test.unproven):
 		s.Reason = "the exhaustive search is incomplete"
+	case len(s.Tests) == 0 && slices.ContainsFunc(s.Packages, func(p Package) bool { return p.Unaffected }):
 	case !s.Plain && !has(Pass, Fail) && !slices.ContainsFunc(s.Tests, func(t Test) bool { return t.Reason == Elsewhere }):
 		s.Reason = "no test could be explored"
 	}

@@ -16,7 +16,8 @@ import (
 // unusedFor is how long a cache entry outlives its last use.
 const unusedFor = 14 * 24 * time.Hour
 
-func cacheRoot() (string, error) {
+// CacheRoot returns the folder of racehunt's cache.
+func CacheRoot() (string, error) {
 	if dir := os.Getenv("RACEHUNT_CACHE"); dir != "" {
 		return filepath.Abs(dir)
 	}
@@ -35,7 +36,7 @@ func cached(kind, key string, fill func(dir string) error) (string, error) {
 	unusable := func(err error) (string, error) {
 		return "", fmt.Errorf("cannot use the build cache (set RACEHUNT_CACHE to a writable folder): %w", err)
 	}
-	root, err := cacheRoot()
+	root, err := CacheRoot()
 	if err != nil {
 		return unusable(err)
 	}

@@ -1,7 +1,6 @@
 package build
 
 import (
-	"context"
 	"crypto/sha256"
 	"debug/buildinfo"
 	"fmt"
@@ -11,7 +10,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 )
 
@@ -26,7 +24,8 @@ func NewSum() *Sum { return &Sum{hash: sha256.New(), seen: map[string]bool{}} }
 
 func (s *Sum) String() string { return fmt.Sprintf("%x", s.hash.Sum(nil)[:10]) }
 
-func (s *Sum) add(facts ...string) { fmt.Fprintf(s.hash, "%q\n", facts) }
+// Add adds some facts.
+func (s *Sum) Add(facts ...string) { fmt.Fprintf(s.hash, "%q\n", facts) }
 
 // AddFile adds a file's content under a name.
 func (s *Sum) AddFile(name, file string) error {
@@ -40,7 +39,7 @@ func (s *Sum) addFrom(tree fs.FS, file, name string) error {
 	}
 	defer f.Close()
 	size, err := io.Copy(s.hash, f)
-	s.add(name, fmt.Sprint(size))
+	s.Add(name, fmt.Sprint(size))
 	return err
 }
 
@@ -66,10 +65,10 @@ func (s *Sum) AddTarget(binary string) error {
 	if err != nil {
 		return err
 	}
-	s.add(info.GoVersion)
+	s.Add(info.GoVersion)
 	for _, setting := range info.Settings {
 		if strings.Contains(setting.Key, "GO") {
-			s.add(setting.Key, setting.Value)
+			s.Add(setting.Key, setting.Value)
 		}
 	}
 	return nil
@@ -81,7 +80,7 @@ func (s *Sum) AddTestdata(pkg Package) {
 	for dir := pkg.Dir; ; dir = filepath.Dir(dir) {
 		if !s.seen[dir] {
 			s.seen[dir] = true
-			s.addData(os.DirFS(filepath.Join(dir, "testdata")))
+			s.AddTree(filepath.Join(dir, "testdata"))
 		}
 		if pkg.Module.Dir == "" || len(dir) <= len(pkg.Module.Dir) {
 			return
@@ -89,8 +88,9 @@ func (s *Sum) AddTestdata(pkg Package) {
 	}
 }
 
-// addData adds what can be read, as a test could read no more.
-func (s *Sum) addData(tree fs.FS) {
+// AddTree adds what can be read of a folder, as a test could read no more.
+func (s *Sum) AddTree(dir string) {
+	tree := os.DirFS(dir)
 	_ = fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil || name == ".":
@@ -99,7 +99,7 @@ func (s *Sum) addData(tree fs.FS) {
 		default:
 			// A link is followed only to a file: a folder may hold the link, and a pipe would block.
 			target, _ := fs.ReadLink(tree, name)
-			s.add(name, target)
+			s.Add(name, target)
 			if info, err := fs.Stat(tree, name); err == nil && info.Mode().IsRegular() {
 				_ = s.addFrom(tree, name, name)
 			}
@@ -108,37 +108,15 @@ func (s *Sum) addData(tree fs.FS) {
 	})
 }
 
-// sources are the fields of go list that name what a package is compiled from.
-type sources struct {
-	ImportPath, Dir string
-	Standard        bool
-	Module          struct{ GoVersion string } // which decides what the language means
-
-	GoFiles, CgoFiles, CFiles, CXXFiles, MFiles, HFiles, FFiles []string
-	SFiles, SwigFiles, SwigCXXFiles, SysoFiles, EmbedFiles      []string
+// AddSources adds the content of what tests are built from.
+func (s *Sum) AddSources(sources []*Source) {
+	for _, source := range sources {
+		s.Add(source.sum())
+	}
 }
 
-// AddSources adds the files, other than Go's own, that the packages' tests are built from.
-func (t *Toolchain) AddSources(ctx context.Context, sum *Sum, opts Options, packages []string) error {
-	replaced, err := t.usersOverlay(opts)
-	if err != nil {
-		return err
-	}
-	all, err := list[sources](ctx, t, opts, packages, "-e", "-deps", "-test", "-json=ImportPath,Dir,Standard,Module,"+
-		"GoFiles,CgoFiles,CFiles,CXXFiles,MFiles,HFiles,FFiles,SFiles,SwigFiles,SwigCXXFiles,SysoFiles,EmbedFiles")
-	if err != nil {
-		return fmt.Errorf("listing the packages' sources: %w", err)
-	}
-	for _, p := range all {
-		sum.add(p.ImportPath, p.Module.GoVersion)
-		for _, name := range slices.Concat(p.GoFiles, p.CgoFiles, p.CFiles, p.CXXFiles, p.MFiles, p.HFiles, p.FFiles,
-			p.SFiles, p.SwigFiles, p.SwigCXXFiles, p.SysoFiles, p.EmbedFiles) {
-			file := filepath.Join(p.Dir, name)
-			generated, actual := filepath.IsAbs(name), replaced.actual(file)
-			if !generated && (!p.Standard || actual != file) {
-				_ = sum.AddFile(name, actual) // if it cannot be read, the build has said so
-			}
-		}
-	}
-	return nil
+// AddToolchain adds the version of Go, and the variables that decide what it builds.
+func (s *Sum) AddToolchain(t *Toolchain) {
+	e := t.goEnv
+	s.Add(e.GOVERSION, e.GOOS, e.GOARCH, e.GOEXPERIMENT, e.GOAMD64, e.GOARM64, e.GOFIPS140, e.CFlags, e.CPPFlags, e.CXXFlags, e.LDFlags)
 }

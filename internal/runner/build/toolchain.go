@@ -45,6 +45,11 @@ type goEnv struct {
 	GOVERSION, GOROOT, GOMODCACHE, GOFLAGS string
 	GOOS, GOARCH, GOEXE, GOEXPERIMENT, CC  string
 	GOAMD64, GOARM64, GOFIPS140            string
+
+	CFlags   string `json:"CGO_CFLAGS"`
+	CPPFlags string `json:"CGO_CPPFLAGS"`
+	CXXFlags string `json:"CGO_CXXFLAGS"`
+	LDFlags  string `json:"CGO_LDFLAGS"`
 }
 
 // Find returns the toolchain that the go command on PATH selects in dir.

@@ -1,0 +1,176 @@
+package campaign
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/racehunt/racehunt/internal/finding"
+	"github.com/racehunt/racehunt/internal/finding/replay"
+	"github.com/racehunt/racehunt/internal/judge"
+	"github.com/racehunt/racehunt/internal/memory"
+	"github.com/racehunt/racehunt/internal/runfolder/summary"
+	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/runner/build"
+	"github.com/racehunt/racehunt/internal/search"
+)
+
+// This file lets a run go on from earlier ones. One with a seed adds its findings, and reads nothing.
+
+// A past is what is remembered of a group's package.
+type past struct {
+	findingsKey string // it outlasts edits
+	recordKey   string // it does not; empty if the run keeps no record
+	record      memory.Record
+	replays     [][]byte
+}
+
+// The settings that only say how long to hunt, and those that only choose among the findings.
+var (
+	budgetSettings   = []string{"-time", "-runs", "-date", "-plain", "-failfast", "-since", "packages"}
+	choosingSettings = []string{"-run", "-skip", "-v", "-warn", "-baseline", "-update-baseline", "-strategy", "-bound", "-keep-going"}
+)
+
+func (r *run) remembers() bool { return !r.Flags.Native && r.Methods == nil }
+
+func (r *run) goesOn() bool {
+	return r.remembers() && !r.Seeded && !r.Resume && !r.Search.Exhaustive && !r.UpdateBaseline
+}
+
+// recall reads what is remembered of the packages.
+func (r *run) recall(groups []*group) error {
+	root, err := build.CacheRoot()
+	if err != nil || !r.remembers() {
+		return nil // the build says what is wrong with the cache
+	}
+	r.memory = memory.Open(filepath.Join(root, "memory"))
+	settings := r.settings()
+	without := func(names ...string) string {
+		rest := maps.Clone(settings)
+		maps.DeleteFunc(rest, func(name, _ string) bool { return slices.Contains(names, name) })
+		return fmt.Sprint(rest)
+	}
+	forFindings, forRecord := without(slices.Concat(budgetSettings, choosingSettings)...), without(budgetSettings...)
+	engine, err := r.engineSum()
+	if err != nil {
+		return err
+	}
+	for _, g := range withTests(groups) {
+		pkg := g.target.Package
+		g.past.findingsKey = memory.Digest(pkg.ImportPath, pkg.Dir, forFindings)
+		if !r.goesOn() || g.unaffected || len(r.sources[pkg.ImportPath]) == 0 {
+			continue
+		}
+		code := build.NewSum()
+		code.AddSources(r.sources[pkg.ImportPath])
+		code.AddTestdata(pkg)
+		code.AddTree(finding.SavedDir(pkg))
+		g.past.recordKey = memory.Digest(pkg.Dir, engine.String(), code.String(), forRecord)
+		g.past.record, g.past.replays = r.memory.Record(g.past.recordKey), r.memory.Replays(g.past.findingsKey)
+	}
+	return nil
+}
+
+// mayBeCached reports whether a group needs no hunt, provided that go test calls it cached.
+func (r *run) mayBeCached(g *group) bool {
+	result := g.past.record.Result
+	return r.Plain && r.defaultBudget && result != nil && result.Replays == memory.Digest(g.past.replays)
+}
+
+// heedPlainRun decides how far the memory holds. Only go test knows which files and variables a test reads.
+func (r *run) heedPlainRun(g *group) {
+	if g.plain != nil && g.plain.Cached {
+		g.cached = r.mayBeCached(g)
+		return
+	}
+	for name, effort := range g.past.record.Efforts {
+		effort.Enough = false
+		g.past.record.Efforts[name] = effort
+	}
+	if g.past.record.Result != nil {
+		g.past.record.Result = nil
+		r.memory.Keep(g.past.recordKey, g.past.record)
+	}
+}
+
+// addRemembered has a package try its earlier findings first.
+func (g *group) addRemembered(ctx context.Context, suite *runner.Suite) {
+	for _, data := range g.past.replays {
+		file, err := replay.Read(bytes.NewReader(data))
+		if err != nil { // a later racehunt wrote it
+			continue
+		}
+		if t := file.In(suite); t != nil {
+			g.pkg.Saved[t.Test.Name] = append(g.pkg.Saved[t.Test.Name], finding.Fitted(ctx, t, file))
+		}
+	}
+}
+
+// goOnFrom spares a search what earlier runs have done of its default number of schedules.
+func (r *run) goOnFrom(g *group, s *search.Search) {
+	had := g.past.record.Efforts[s.Name()]
+	if !r.defaultBudget || g.plain == nil || !g.plain.Cached || had.Found || len(s.Saved) > 0 {
+		return
+	}
+	s.Done = s.Done || had.Enough
+	s.Runs = min(s.Runs, max(s.Runs-had.Schedules, firstSchedules))
+}
+
+// rememberFinding keeps the replay of one that was told.
+func (r *run) rememberFinding(g *group, e *judge.Entry, file *replay.File) {
+	if r.memory != nil && file != nil && g.past.findingsKey != "" {
+		r.memory.KeepReplay(g.past.findingsKey, file.Test+" "+e.Fault.Test+" "+fmt.Sprint(file.Failure.Kind, file.Failure.Lines), file.Bytes())
+	}
+}
+
+// remember adds a finished group's work to its record. No job of it may be running.
+func (r *run) remember(g *group) {
+	if g.past.recordKey == "" || g.cached || g.unbuilt {
+		return
+	}
+	r.mu.Lock()
+	result := r.resultOf(g, "")
+	r.mu.Unlock()
+	record := memory.Record{Efforts: map[string]memory.Effort{}}
+	maps.Copy(record.Efforts, g.past.record.Efforts)
+	complete := g.census != nil || g.pkg == nil
+	for _, j := range g.jobs {
+		effort := j.effort()
+		record.Efforts[j.search.Name()], complete = effort, complete && effort.Enough
+	}
+	clean := len(result.findings)+len(result.open) == 0 && result.trouble == "" && r.stoppedBy == "" &&
+		!slices.ContainsFunc(result.tests, func(t summary.Test) bool { return t.Verdict == summary.Incomplete })
+	if complete && clean && r.Plain && !g.lapsed {
+		record.Result = &memory.Result{Tests: result.tests, Accepted: result.accepted, Replays: memory.Digest(g.past.replays)}
+	}
+	r.memory.Keep(g.past.recordKey, record)
+}
+
+// effort returns what the job's search has had, in this run and in earlier ones.
+func (j *job) effort() memory.Effort {
+	s, e := j.search, j.had
+	e.Schedules, e.Time = e.Schedules+s.Totals.Schedules, e.Time+j.spent
+	e.Found = e.Found || len(s.Findings()) > 0
+	usual := DefaultRuns
+	if s.Root == "" {
+		usual = firstSchedules
+	}
+	ended := s.Done && (j.run.Search.Runs == 0 || s.OneOrder)
+	e.Enough = e.Enough || cmp.Or(ended, s.Totals.Schedules >= usual) && j.trouble == ""
+	return e
+}
+
+// cachedResult returns the result of a group that needed no hunt.
+func (g *group) cachedResult() result {
+	remembered := g.past.record.Result
+	all := result{reading: reading{accepted: remembered.Accepted}, tests: slices.Clone(remembered.Tests)}
+	all.pkg = summary.Package{Name: g.target.PackageName(), Native: true, Cached: true, Earlier: g.past.record.Schedules()}
+	for i := range all.tests {
+		all.tests[i].Schedules, all.tests[i].Seconds = 0, 0
+	}
+	return all
+}
