@@ -68,7 +68,7 @@ func TestKubernetes(t *testing.T) {
 	require.Equal(t, summary.Pass, s.Verdict)
 	require.EqualValues(t, 4_000_000, s.Iters)
 
-	set("test -time 5s -workers 1 ./...")
+	set("test -time 5s -workers 1 ./... -args -test.short")
 	c.kubectl("create", "job", "nightly", "--from=cronjob/racehunt-soak")
 	condition, _ = c.playNode(image, "nightly", "")
 	require.Equal(t, "Failed", condition)
@@ -105,6 +105,12 @@ func buildImage(t *testing.T) machine {
 		case verb != "COPY":
 		case words[0] == "--from=project":
 			checkOutProject(t, filepath.Join(root, words[len(words)-1]))
+			require.NoError(t, os.WriteFile(filepath.Join(root, words[len(words)-1], ".env"), nil, 0o666))
+		case words[0] == "--from=source":
+			project := filepath.Join(root, words[len(words)-1])
+			require.NoError(t, os.CopyFS(project, os.DirFS(filepath.Join(root, words[len(words)-2]))))
+			require.NoDirExists(t, filepath.Join(project, ".git"))
+			require.NoFileExists(t, filepath.Join(project, ".env"))
 		case words[1] == ".":
 			checkOut(t, filepath.Join(root, words[2]))
 		default:

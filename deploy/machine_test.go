@@ -56,7 +56,7 @@ func repository(t *testing.T) string {
 // checkOut copies what racehunt is built from into dir.
 func checkOut(t *testing.T, dir string) {
 	require.NoError(t, os.MkdirAll(dir, 0o777))
-	for _, name := range []string{"cmd", "fakeapi", "harness", "internal", "pairing", "registry", "scenarios"} {
+	for _, name := range []string{"agenttest", "cmd", "fakeapi", "harness", "internal", "pairing", "registry", "scenarios"} {
 		require.NoError(t, os.CopyFS(filepath.Join(dir, name), os.DirFS(filepath.Join("..", name))))
 	}
 	for _, name := range []string{"go.mod", "go.sum", "source.go"} {

@@ -44,6 +44,7 @@ func TestOwnWorkflowPasses(t *testing.T) {
 
 func TestUsersWorkflowFinds(t *testing.T) {
 	w := newWorkflow(t, usersWorkflow, "2s", checkOutProject)
+	require.False(t, w.run("date").failed)
 	require.True(t, w.run("shard").failed)
 	merge := w.run("merge")
 	require.True(t, merge.failed)
@@ -55,26 +56,37 @@ func TestUsersWorkflowFinds(t *testing.T) {
 	require.FileExists(t, filepath.Join(w.artifact("racehunt"), s.Findings[0].Replay))
 }
 
-func TestPullRequestFailsOnAFinding(t *testing.T) {
-	w := newWorkflow(t, pullRequest, "", checkOutProject)
+// pullRequestOf returns a checkout of a change that adds those files of the project, and a page.
+func pullRequestOf(added ...string) func(*testing.T, string) {
+	return func(t *testing.T, dir string) {
+		checkOutProject(t, dir)
+		m := newMachine(t)
+		m.dir = dir
+		m.must("git", "init", "-q")
+		m.must("git", "add", ".")
+		for _, name := range added {
+			m.must("git", "rm", "-q", "--cached", name)
+		}
+		m.must("git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-qm", "first")
+		m.must("git", "update-ref", "refs/remotes/origin/main", "HEAD")
+		require.NoError(t, os.WriteFile(filepath.Join(dir, "NOTES.md"), nil, 0o666))
+	}
+}
+
+func TestPullRequestFailsOnANewFinding(t *testing.T) {
+	w := newWorkflow(t, pullRequest, "", pullRequestOf("counter_test.go"))
 	hunt := w.run("hunt")
 	require.True(t, hunt.failed)
 	require.Contains(t, hunt.log, "::error file=counter_test.go,line=")
 	require.Len(t, readSummary(t, w.artifact("racehunt")).Findings, 1)
 }
 
-func TestPullRequestPassesWithABaseline(t *testing.T) {
-	w := newWorkflow(t, pullRequest, "", func(t *testing.T, dir string) {
-		checkOutProject(t, dir)
-		m := newMachine(t)
-		m.must("go", "-C", repository(t), "install", "./cmd/racehunt")
-		m.dir = dir
-		require.Contains(t, m.must("GOTOOLCHAIN=auto", "racehunt", "test", "-update-baseline", "./..."), "now accepts 1 finding")
-	})
+func TestPullRequestPassesWithAnOldFinding(t *testing.T) {
+	w := newWorkflow(t, pullRequest, "", pullRequestOf())
 	hunt := w.run("hunt")
 	require.False(t, hunt.failed)
 	require.NotContains(t, hunt.log, "::error")
-	require.Contains(t, hunt.log, "the baseline accepted 1 finding")
+	require.Contains(t, hunt.log, "--- OLD")
 	require.NoDirExists(t, w.artifact("racehunt"))
 }
 
@@ -123,9 +135,11 @@ func (w *workflow) run(name string) (o outcome) {
 		require.NoError(w.t, os.RemoveAll(m.dir))
 		require.NoError(w.t, os.Mkdir(m.dir, 0o777))
 		expand := strings.NewReplacer("${{ strategy.job-index }}", fmt.Sprint(index),
-			"${{ strategy.job-total }}", fmt.Sprint(total), "${{ github.run_id }}", "19283746550").Replace
+			"${{ strategy.job-total }}", fmt.Sprint(total), "${{ github.run_id }}", "19283746550",
+			"${{ needs.date.outputs.date }}", "2026-06-01", "${{ needs.worker.outputs.date }}", "2026-06-01").Replace
 		stepSummary := filepath.Join(temp, "step-summary")
-		env := []string{"GITHUB_ACTIONS=true", "GITHUB_STEP_SUMMARY=" + stepSummary, "RUNNER_TEMP=" + temp}
+		env := []string{"GITHUB_ACTIONS=true", "GITHUB_STEP_SUMMARY=" + stepSummary, "RUNNER_TEMP=" + temp,
+			"GITHUB_OUTPUT=" + filepath.Join(temp, "output"), "GITHUB_BASE_REF=main"}
 		for _, variables := range []map[string]string{w.Env, job.Env} {
 			for name, value := range variables {
 				env = append(env, name+"="+expand(value))

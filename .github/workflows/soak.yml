@@ -26,7 +26,10 @@ jobs:
     timeout-minutes: 20
     outputs:
       go: ${{ steps.go.outputs.go-version }}
+      date: ${{ steps.today.outputs.date }} # which a shard keeps if it is run again on another day
     steps:
+      - id: today
+        run: echo "date=$(date -u +%F)" >> "$GITHUB_OUTPUT"
       - uses: actions/checkout@v6
       - id: go
         uses: actions/setup-go@v6
@@ -52,6 +55,7 @@ jobs:
     env:
       SHARD: ${{ strategy.job-index }}
       SHARDS: ${{ strategy.job-total }}
+      DATE: ${{ needs.worker.outputs.date }}
     steps:
       - uses: actions/checkout@v6
       - uses: actions/setup-go@v6
@@ -62,7 +66,7 @@ jobs:
           path: ~/.cache/racehunt
           key: worker-${{ needs.worker.outputs.go }}-${{ github.sha }}
       - run: go install ./cmd/racehunt
-      - run: racehunt -scenario all -time "$TIME" -seed "$SEED" -shard "$SHARD/$SHARDS" -out "shards/$SHARD"
+      - run: racehunt -scenario all -time "$TIME" -seed "$SEED" -date "$DATE" -shard "$SHARD/$SHARDS" -out "shards/$SHARD"
       - if: always()
         uses: actions/upload-artifact@v7
         with:

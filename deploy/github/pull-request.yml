@@ -1,5 +1,5 @@
-# Copy this to .github/workflows/. It fails a pull request on a finding that is not
-# in racehunt.baseline: run "racehunt test -update-baseline ./..." and commit that file.
+# Copy this to .github/workflows/. It fails a pull request on what go test -race fails,
+# and on a finding that the merge base does not have, unless that needs a stall.
 # It builds racehunt from a copy of its repository named "racehunt" beside yours.
 name: racehunt-pull-request
 
@@ -14,13 +14,22 @@ jobs:
     timeout-minutes: 20
     steps:
       - uses: actions/checkout@v6
+        with: { fetch-depth: 0 } # for the merge base
       - uses: actions/checkout@v6
         with: { repository: "${{ github.repository_owner }}/racehunt", path: .racehunt }
-      - uses: actions/setup-go@v6 # its cache keeps the worker's standard library
-        with: { go-version: "1.26", cache-dependency-path: "**/go.sum" }
-      - run: GOWORK=off go -C .racehunt install ./cmd/racehunt
+      - uses: actions/setup-go@v6
+        with: { go-version: "1.26", cache: false }
+      - uses: actions/cache@v5 # the builds, and what racehunt remembers
+        with:
+          path: |
+            ~/go/pkg/mod
+            ~/.cache/go-build
+            ~/.cache/racehunt
+          key: racehunt-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: racehunt-
+      - run: GOWORK=off go -C .racehunt install ./cmd/racehunt && rm -rf .racehunt # else it is part of the change
       # setup-go sets GOTOOLCHAIN=local, and your go.mod may ask for a later Go.
-      - run: GOTOOLCHAIN=auto racehunt test -out results/racehunt ./...
+      - run: GOTOOLCHAIN=auto racehunt test -since "origin/$GITHUB_BASE_REF" -warn stall -out results/racehunt ./...
       - if: failure()
         uses: actions/upload-artifact@v7
         with: { name: racehunt, path: results/racehunt, overwrite: true }

@@ -15,7 +15,17 @@ env:
   SEED: ${{ github.run_id }}
 
 jobs:
+  # A shard that is run again on another day must keep the date of the others.
+  date:
+    runs-on: ubuntu-latest
+    outputs:
+      date: ${{ steps.today.outputs.date }}
+    steps:
+      - id: today
+        run: echo "date=$(date -u +%F)" >> "$GITHUB_OUTPUT"
+
   shard:
+    needs: date
     runs-on: ubuntu-latest
     timeout-minutes: 120 # above TIME
     strategy:
@@ -25,15 +35,24 @@ jobs:
     env:
       SHARD: ${{ strategy.job-index }}
       SHARDS: ${{ strategy.job-total }}
+      DATE: ${{ needs.date.outputs.date }}
     steps:
       - uses: actions/checkout@v6
       - uses: actions/checkout@v6
         with: { repository: "${{ github.repository_owner }}/racehunt", path: .racehunt }
-      - uses: actions/setup-go@v6 # its cache keeps the worker's standard library
-        with: { go-version: "1.26", cache-dependency-path: "**/go.sum" }
+      - uses: actions/setup-go@v6
+        with: { go-version: "1.26", cache: false }
+      - uses: actions/cache@v5 # the builds, and what racehunt remembers
+        with:
+          path: |
+            ~/go/pkg/mod
+            ~/.cache/go-build
+            ~/.cache/racehunt
+          key: racehunt-shard-${{ strategy.job-index }}-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: racehunt-shard-${{ strategy.job-index }}-
       - run: GOWORK=off go -C .racehunt install ./cmd/racehunt
       # setup-go sets GOTOOLCHAIN=local, and your go.mod may ask for a later Go.
-      - run: GOTOOLCHAIN=auto racehunt test -time "$TIME" -seed "$SEED" -shard "$SHARD/$SHARDS" -out "shards/$SHARD" ./...
+      - run: GOTOOLCHAIN=auto racehunt test -time "$TIME" -seed "$SEED" -date "$DATE" -shard "$SHARD/$SHARDS" -out "shards/$SHARD" ./...
       - if: always()
         uses: actions/upload-artifact@v7
         with: { name: "shard-${{ strategy.job-index }}", path: shards, overwrite: true }

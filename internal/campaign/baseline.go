@@ -5,7 +5,9 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/racehunt/racehunt/internal/finding/baseline"
@@ -50,7 +52,7 @@ func (r *run) accepting(g *group, e *judge.Entry, explained bool, conflict []str
 	found := baseline.EntryOf(t.PackageName(), cmp.Or(e.Fault.Test, t.Name()), &e.Fault, identity.Place(t.Package, &e.Fault), e.Stall > 0, conflict)
 	// A race is known by its two lines, and is the same bug however often it shows.
 	if e.Search == plainSearch && (e.Fault.Kind != sched.Race || len(e.Fault.Where) == 0) {
-		found = baseline.OfPlainRun(t.PackageName(), cmp.Or(e.Fault.Test, t.Name()), e.Fault.Kind, identity.Lines(t.Package, &e.Fault))
+		found = baseline.OfPlainRun(t.PackageName(), cmp.Or(e.Fault.Test, t.Name()), e.Fault.Kind, plainSigns(t.Package, &e.Fault))
 	}
 	known := explained || e.Status == judge.Open || !hasConflict(e)
 	updates := r.UpdateBaseline && known && e.Status != judge.Open
@@ -58,6 +60,28 @@ func (r *run) accepting(g *group, e *judge.Entry, explained bool, conflict []str
 		return found.String()
 	}
 	return ""
+}
+
+var digits = regexp.MustCompile(`\d+`)
+
+// maxWords is how much of a failure's output stands for it, if nothing else does.
+const maxWords = 300
+
+// plainSigns returns what tells a failure of the plain run from others of its test:
+// its spec and the lines that printed. Failing those, it is what was printed, but for numbers.
+func plainSigns(pkg build.Package, fault *wire.Fault) []string {
+	signs := identity.Lines(pkg, fault)
+	if fault.Spec != "" {
+		signs = append(signs, strconv.Quote(fault.Spec))
+	}
+	if len(signs) > 0 || fault.Kind != sched.Assert {
+		return signs
+	}
+	words := digits.ReplaceAllString(text.Squeeze(text.Uncoloured(fault.Message)), "0")
+	if len(words) > maxWords {
+		words = fmt.Sprintf("%s %.4x", text.Clip(words, maxWords), sha256.Sum256([]byte(words)))
+	}
+	return []string{words}
 }
 
 // hasConflict reports whether an explanation may tell more of an entry's cause than its fault does.

@@ -48,6 +48,7 @@ func findingsOf(failure plain.Failure, t *runner.Target) (findings []*judge.Find
 			faults = append(faults, faultOf(sign))
 		}
 	}
+	faults = append(faults, runner.SpecFaults(failure.Test, failure.Output)...)
 	if len(faults) == 0 {
 		faults = append(faults, check)
 	}

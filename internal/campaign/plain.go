@@ -119,6 +119,12 @@ func (g *group) matcher(e *judge.Entry) *testlog.Matcher {
 // plainTwin returns the entry of the plain run that is the very failure that the hunt has found, or nil. The caller holds the lock.
 func (g *group) plainTwin(f *judge.Finding) *judge.Entry {
 	for _, e := range g.plainEntries(f.Fault.Test) {
+		if e.Fault.Spec != "" || f.Fault.Spec != "" {
+			if e.Fault.Same(&f.Fault) {
+				return e
+			}
+			continue
+		}
 		sameRow := e.Fault.Test == f.Fault.Test || f.Fault.Kind != sched.Assert
 		if f.First != nil && sameRow && (g.matcher(e).Matches(f.First) || precedes(&f.Fault, e)) {
 			return e

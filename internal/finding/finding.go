@@ -123,7 +123,7 @@ func ReplayOf(t *runner.Target, f *judge.Finding) *replay.File {
 
 // Summarize returns what the summary says of f before it is explained.
 func Summarize(t *runner.Target, f *judge.Finding) summary.Finding {
-	s := summary.Finding{Test: t.Name(), Package: t.PackageName(), Kind: string(f.Fault.Kind), Rule: f.Fault.Rule,
+	s := summary.Finding{Test: t.Name(), Package: t.PackageName(), Kind: string(f.Fault.Kind), Rule: f.Fault.Rule, Spec: f.Fault.Spec,
 		Message: text.Uncoloured(f.Fault.Message), Schedule: f.Number, Repeats: f.Repeats, Signature: f.Fault.Signature(), StallNS: int64(f.Stall), With: f.With}
 	if strings.Contains(f.Fault.Test, "/") && t.Scenario == "" {
 		s.Subtest = f.Fault.Test

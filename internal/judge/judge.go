@@ -78,7 +78,7 @@ func (j Judge) Failures(ctx context.Context, c Case) (ruled []*Entry, err error)
 // failed goes on to fail in other ways, and those are worth telling only if e is not.
 func (e *Entry) leadsTo(later *wire.Fault) bool {
 	sameTest := runner.Within(later.Test, e.Fault.Test) || runner.Within(e.Fault.Test, later.Test)
-	if !sameTest || e.Excused {
+	if !sameTest || e.Excused || later.Spec != e.Fault.Spec {
 		return false
 	}
 	return later.Kind == sched.Assert || e.Status == Found && e.Stall == 0

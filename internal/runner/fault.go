@@ -61,13 +61,14 @@ func (r *Result) readFaults() {
 		}
 		return echo
 	})
+	r.Faults = bySpec(r.Faults, r.printed)
 	for _, f := range r.Faults {
 		switch stack := Own(r.Stacks[f.Stack]); f.Kind {
 		case sched.Invariant:
 			f.Message = f.Rule + ": " + f.Message
 		case sched.Assert:
 			f.Message = cmp.Or(strings.TrimSpace(f.Message), failureBlock(r.printed+"FAIL", f.Test), strings.TrimSpace(r.printed), "the test failed")
-			if f.Test != "" { // TestMain's verdict is one fault, wherever it exits
+			if f.Test != "" && f.Spec == "" { // TestMain's verdict is one fault, wherever it exits
 				f.Where = stack
 			}
 		case sched.Panic:

@@ -108,9 +108,9 @@ func (s *Search) Unexcuse(e judge.Entry) {
 }
 
 // endsWith reports whether a finding is the last word on its test. Other bugs lie
-// behind one that needs a stall, and behind one that is excused.
+// behind one that needs a stall, one that is excused, and one of a single spec.
 func (s *Search) endsWith(e *judge.Entry) bool {
-	return !s.KeepGoing && (e.Stall == 0 && !e.Excused || s.subject().repeatable())
+	return !s.KeepGoing && (e.Stall == 0 && !e.Excused && e.Fault.Spec == "" || s.subject().repeatable())
 }
 
 // fatalRepeats is how often a stall may end in the same panic or hang, at a
@@ -144,7 +144,8 @@ func (s *Search) expectAgain(r *runner.Result, entries []*judge.Entry) {
 	}
 	known, j := wire.Known{Mark: r.FailureSet}, s.judge(nil)
 	for _, e := range entries {
-		if j.Known(&e.Fault, int64(e.Stall), false) == nil {
+		// To a worker, all specs fail alike.
+		if e.Fault.Spec != "" || j.Known(&e.Fault, int64(e.Stall), false) == nil {
 			return
 		}
 		known.Stall = max(known.Stall, min(int64(e.Stall)/2+1, int64(e.Stall)))

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/racehunt/racehunt/internal/finding/trace"
@@ -29,6 +30,9 @@ func Place(pkg build.Package, fault *wire.Fault) string {
 	lines = lines[:min(len(lines), placeFrames)]
 	if fault.Rule != "" {
 		lines = slices.Insert(lines, 0, fault.Rule)
+	}
+	if fault.Spec != "" {
+		lines = slices.Insert(lines, 0, strconv.Quote(fault.Spec))
 	}
 	return strings.Join(lines, "; ")
 }

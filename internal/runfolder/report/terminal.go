@@ -47,6 +47,9 @@ func coverage(t summary.Test) string {
 // Failure returns the lines of one finding.
 func Failure(f summary.Finding, explanation string, schedules int, seconds float64) string {
 	t := summary.Test{Name: cmp.Or(f.Subtest, f.Test), Verdict: summary.Fail, Schedules: schedules, Seconds: seconds}
+	if f.Spec != "" {
+		t.Name += ", " + f.Spec
+	}
 	switch {
 	case f.Old:
 		gist, _, _ := strings.Cut(f.Message, "\n")

@@ -127,6 +127,7 @@ type Finding struct {
 	Trace       string `json:"trace,omitempty"`
 
 	Subtest string   `json:"subtest,omitempty"`  // in full, if the fault is in one
+	Spec    string   `json:"spec,omitempty"`     // if the test is a suite of Ginkgo's
 	StallNS int64    `json:"stall_ns,omitempty"` // the least stall that was found to make it fail
 	With    []string `json:"with,omitempty"`     // the other tests that it needs
 

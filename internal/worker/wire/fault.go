@@ -2,6 +2,7 @@ package wire
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/racehunt/racehunt/internal/sched"
@@ -13,6 +14,7 @@ type Fault struct {
 	Rule    string `json:",omitempty"` // of an invariant
 	Message string
 	Test    string `json:",omitempty"` // in full; empty if it belongs to no one test
+	Spec    string `json:",omitempty"` // within the test, if that is a suite of Ginkgo's
 	// Where are the places that set this fault apart from others of its kind.
 	// The supervisor fills them in.
 	Where []Frame `json:",omitempty"`
@@ -35,6 +37,9 @@ func (f *Fault) key(place func(Frame) string) string {
 	parts := []string{string(f.Kind)}
 	if f.Rule != "" {
 		parts = append(parts, f.Rule)
+	}
+	if f.Spec != "" {
+		parts = append(parts, strconv.Quote(f.Spec))
 	}
 	for _, at := range f.Where {
 		parts = append(parts, place(at))
