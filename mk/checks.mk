@@ -41,8 +41,8 @@ test-mcp-example: build ## Find the vanishing tool in mcp-go v0.49.0, and nothin
 	GOFLAGS=-modfile=fixed.mod ../../bin/racehunt test .
 
 .PHONY: test-verdicts test-cases
-test-verdicts: ## Hold racehunt against go test -race on 500 generated packages, and run the slow verdicts
-	CORPUS_SLOW=1 go test -count 1 -timeout 2h -v -run 'TestAgainstGoTest|TestVerdicts' ./internal/corpus -generated 500
+test-verdicts: ## Hold racehunt against go test -race on 500 generated packages, end 200 runs early, and run the slow verdicts
+	CORPUS_SLOW=1 go test -count 1 -timeout 2h -v -run 'TestAgainstGoTest|TestVerdicts|AsUsersRunIt|AnyMoment' ./internal/corpus -generated 500 -cutoffs 200
 
 test-cases: ## Run the packages on which a verdict is easily wrong, some with 12 seeds
 	go test -tags cases -count 1 -timeout 1h -run TestCases ./cmd/racehunt

@@ -33,6 +33,7 @@ type bug struct {
 	name     string
 	test     runner.Test
 	blocking bool   // only a leak or a deadlock counts
+	firstUse bool   // go test needs a new process for each run
 	native   string // the plain test binary
 }
 
@@ -53,12 +54,16 @@ func (b *bug) search(ctx context.Context, strategy sched.Strategy, seed uint64, 
 		}
 		return nil
 	}
-	started := time.Now()
+	started, before := time.Now(), cpuSoFar()
 	err := s.Advance(ctx, search.Budget{Workers: 1, Until: until})
+	a := attempt{runs: s.Next, took: time.Since(started)}
+	s.Close()
+	a.cpu = cpuSoFar() - before
 	if i := slices.IndexFunc(s.Findings(), b.counts); i >= 0 {
-		return attempt{true, s.Findings()[i].Number, time.Since(started)}, nil
+		a.found, a.runs = true, s.Findings()[i].Number
+		return a, nil
 	}
-	return attempt{false, s.Next, time.Since(started)}, err
+	return a, err
 }
 
 // hangTime is how long one native run may take before it counts as a deadlock.
@@ -71,11 +76,27 @@ func (b *bug) repeatNatively(ctx context.Context, c config, n int) ([]attempt, e
 	var group errgroup.Group
 	for i := range attempts {
 		group.Go(func() (err error) {
-			attempts[i], err = b.runNatively(ctx, c)
+			if b.firstUse {
+				attempts[i], err = b.loopNatively(ctx, c)
+			} else {
+				attempts[i], err = b.runNatively(ctx, c)
+			}
 			return err
 		})
 	}
 	return attempts, group.Wait()
+}
+
+// loopNatively gives each run a process, until they have taken c.patience of CPU time.
+func (b *bug) loopNatively(ctx context.Context, c config) (sum attempt, err error) {
+	once := c
+	once.runs = 1
+	for !sum.found && sum.runs < c.runs && sum.cpu < c.patience && err == nil {
+		var a attempt
+		a, err = b.runNatively(ctx, once)
+		sum = attempt{a.found, sum.runs + 1, sum.took + a.took, sum.cpu + a.cpu}
+	}
+	return sum, err
 }
 
 func (b *bug) runNatively(ctx context.Context, c config) (a attempt, err error) {
@@ -104,6 +125,7 @@ func (b *bug) runNatively(ctx context.Context, c config) (a attempt, err error) 
 		stop()
 	}
 	failed := cmd.Wait() != nil
+	a.cpu = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 	if a.runs == 0 && err == nil {
 		err = fmt.Errorf("go test never started %s", name)
 	}

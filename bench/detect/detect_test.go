@@ -30,7 +30,7 @@ func TestAutoFindsDeepBugsWithAlmostEverySeed(t *testing.T) {
 }
 
 func TestMissesCountTowardsTheMedian(t *testing.T) {
-	quick, slow, miss := attempt{true, 2, time.Second}, attempt{true, 90, 3 * time.Second}, attempt{}
+	quick, slow, miss := attempt{found: true, runs: 2, took: time.Second}, attempt{found: true, runs: 90, took: 3 * time.Second}, attempt{}
 	assert.Equal(t, "2/3 · 90 · 3.00s", summarize([]attempt{slow, miss, quick}).String())
 	assert.Equal(t, "1/3", summarize([]attempt{miss, quick, miss}).String())
 }

@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/signal"
 	"regexp"
-	"runtime"
 	"strings"
 	"time"
 
@@ -37,6 +36,7 @@ type attempt struct {
 	found bool
 	runs  int // schedules, or runs of go test
 	took  time.Duration
+	cpu   time.Duration
 }
 
 // A row holds a bug's attempts, by column and then by seed.
@@ -55,7 +55,7 @@ func main() {
 func run() (err error) {
 	c := config{root: "..", progress: os.Stderr}
 	pattern := flag.String("run", "", "only the bugs whose suite/name matches this `regexp`")
-	suiteNames := flag.String("suites", "deep,corpus,scenarios,goker", "the suites to build")
+	suiteNames := flag.String("suites", "deep,data,firstuse,corpus,scenarios,goker", "the suites to build")
 	columns := flag.String("columns", "auto,random,pct,pos,surw,"+goTest, "the strategies to compare")
 	flag.StringVar(&c.out, "o", "", "write the report to this `file`")
 	flag.StringVar(&c.note, "note", "", "what the report should say about the machine")
@@ -63,7 +63,7 @@ func run() (err error) {
 	flag.IntVar(&c.runs, "runs", 1000, "the most schedules, or runs of go test, in one search")
 	flag.DurationVar(&c.patience, "gotest-time", time.Second, "how long go test may go on starting runs")
 	flag.DurationVar(&c.cellTime, "cell-time", 45*time.Second, "start no more seeds of a strategy on a bug after this long; give up one search after twice that")
-	flag.IntVar(&c.jobs, "jobs", runtime.NumCPU(), "bugs to search at once")
+	flag.IntVar(&c.jobs, "jobs", 1, "bugs to search at once; with more than one, CPU time is not compared")
 	flag.Parse()
 	if c.pattern, err = regexp.Compile(*pattern); err != nil {
 		return err

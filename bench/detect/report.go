@@ -110,6 +110,8 @@ that has spent %v on a bug gets no further seeds, and a search that lasts twice 
 | Suite | Bugs |
 | --- | --- |
 | deep | detect/testdata/deep, written for this table and used to tune the strategies |
+| data | detect/testdata/data: data races that need certain random numbers or map orders |
+| firstuse | detect/testdata/firstuse: bugs of a process's first run, for which go test is started again and again |
 | corpus | the faulty tests in internal/corpus/testdata/pairs |
 | scenarios | each faulty variant, as one conversation of 16 calls with 4 subagents |
 | goker | the kernels of GoBench's GoKer that Go ships, run once each; only a leak or a deadlock counts |
@@ -151,6 +153,9 @@ func report(c config, rows []row) string {
 	}
 
 	if slices.Contains(c.columns, "auto") && slices.Contains(c.columns, goTest) {
+		if c.jobs == 1 {
+			b.WriteString(cpuSection(rows))
+		}
 		b.WriteString("## Where go test beats auto\n\n")
 		wins := map[string][]string{}
 		for _, r := range rows {

@@ -72,8 +72,8 @@ func (w *workshop) goCommand(ctx context.Context, args ...string) (string, error
 func (w *workshop) build(ctx context.Context, suite string) (bugs []*bug, err error) {
 	dir, pkg, suffix := filepath.Join(w.dir, suite), suite, ""
 	switch suite {
-	case "deep":
-		err = os.CopyFS(dir, os.DirFS(filepath.Join(w.root, "bench", "detect", "testdata", "deep")))
+	case "deep", "data", "firstuse":
+		err = os.CopyFS(dir, os.DirFS(filepath.Join(w.root, "bench", "detect", "testdata", suite)))
 	case "corpus":
 		pkg, suffix = "pairs", "Faulty"
 		err = os.CopyFS(dir, os.DirFS(filepath.Join(w.root, "internal", "corpus", "testdata", pkg)))
@@ -99,7 +99,7 @@ func (w *workshop) build(ctx context.Context, suite string) (bugs []*bug, err er
 	checked := fmt.Sprintf(checkedHeader, pkg)
 	for _, t := range built.Targets() {
 		if name, ok := strings.CutSuffix(t.Name(), suffix); ok {
-			bugs = append(bugs, &bug{suite + "/" + strings.TrimPrefix(name, "Test"), t.Test, suite == "goker", native})
+			bugs = append(bugs, &bug{suite + "/" + strings.TrimPrefix(name, "Test"), t.Test, suite == "goker", suite == "firstuse", native})
 			checked += fmt.Sprintf("func %s%s(t *testing.T) { checkLeaks(t); %[1]s(t) }\n", t.Name(), checkedSuffix)
 		}
 	}

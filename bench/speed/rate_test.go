@@ -49,21 +49,49 @@ func BenchmarkRate(b *testing.B) {
 	}
 }
 
+// BenchmarkTinyTests has the worst case: each test needs processes of its own, and the detector sees all its schedules.
+func BenchmarkTinyTests(b *testing.B) {
+	const tests, runs = 30, 1000
+	source := "package tiny\n\nimport (\n\"sync\"\n\"testing\"\n)\n"
+	for i := range tests {
+		source += fmt.Sprintf("func Test%d(*testing.T) { var mu sync.Mutex; var wg sync.WaitGroup; n := 0\n"+
+			"for range 3 { wg.Go(func() { mu.Lock(); n++; mu.Unlock() }) }; wg.Wait() }\n", i)
+	}
+	s := newSubject(b, build(b), moduleOf(b, source), ".")
+	for b.Loop() {
+		plain, ours := typical(3, func() (plain, ours time.Duration) {
+			var both sync.WaitGroup
+			both.Go(func() { plain = s.plain("-test.count", fmt.Sprint(runs)) })
+			both.Go(func() { ours = s.hunted("-runs", fmt.Sprint(runs)).cpu })
+			both.Wait()
+			return plain, ours
+		})
+		b.Logf("go test %.2fs, racehunt %.2fs", plain, ours)
+		b.ReportMetric(plain/ours, "rate/go-test")
+	}
+}
+
+func moduleOf(b *testing.B, source string) string {
+	dir := b.TempDir()
+	require.NoError(b, os.WriteFile(filepath.Join(dir, "a_test.go"), []byte(source), 0o666))
+	require.NoError(b, os.WriteFile(filepath.Join(dir, "go.mod"), []byte("module generated\n\ngo 1.26\n"), 0o666))
+	return dir
+}
+
 func BenchmarkOnePass(b *testing.B) {
-	racehunt, empty := build(b), b.TempDir()
+	racehunt := build(b)
 	source := "package empty\n\nimport \"testing\"\n"
 	for i := range 5000 {
 		source += fmt.Sprintf("func Test%d(*testing.T) {}\n", i)
 	}
-	require.NoError(b, os.WriteFile(filepath.Join(empty, "empty_test.go"), []byte(source), 0o666))
-	require.NoError(b, os.WriteFile(filepath.Join(empty, "go.mod"), []byte("module empty\n"), 0o666))
+	empty := moduleOf(b, source)
 	for _, c := range [][3]string{{"empty", empty, "."}, {"chi", published, "github.com/go-chi/chi/v5/middleware"}, {"conc", published, "github.com/sourcegraph/conc/pool"}} {
 		b.Run(c[0], func(b *testing.B) {
 			s := newSubject(b, racehunt, c[1], c[2])
 			for b.Loop() {
-				plain, ours := typical(21, func() (plain, ours time.Duration) { return s.plain(), s.hunted("-runs", "1").cpu })
-				b.Logf("a pass: go test %.3fs, racehunt %.3fs", plain, ours)
-				b.ReportMetric(ours/plain, "cpu/go-test")
+				plain, hunt := typical(11, func() (plain, hunt time.Duration) { return s.plain(), s.hunted("-runs", "1").cpu })
+				b.Logf("a pass: go test %.3fs, the hunt %.3fs", plain, hunt)
+				b.ReportMetric((plain+hunt)/plain, "cpu/go-test") // racehunt test does both
 			}
 		})
 	}
@@ -83,7 +111,7 @@ func BenchmarkGrowth(b *testing.B) {
 		for strategy := range strings.FieldsSeq(c.strategies) {
 			b.Run(c.test+"/"+strategy, func(b *testing.B) {
 				took := func(size int) time.Duration {
-					r := hunt(b, small, []string{fmt.Sprint("SIZE=", size)}, racehunt, "test", "-seed", "1", "-workers", "1", "-runs", "14", "-strategy", strategy, "-run", c.test, "./grow")
+					r := hunt(b, small, []string{fmt.Sprint("SIZE=", size)}, racehunt, "test", "-plain=false", "-seed", "1", "-workers", "1", "-runs", "14", "-strategy", strategy, "-run", c.test, "./grow")
 					return time.Duration(r.Seconds * float64(time.Second))
 				}
 				for b.Loop() {

@@ -62,7 +62,7 @@ func hunt(t testing.TB, dir string, env []string, words ...string) run {
 func BenchmarkFirstResult(b *testing.B) {
 	racehunt := build(b)
 	stock := func() time.Duration { return must(b, small, nil, "go", "test", "-race", "-count", "1") }
-	controlled := func() time.Duration { return must(b, small, nil, racehunt, "test") }
+	controlled := func() time.Duration { return must(b, small, nil, racehunt, "test", "-count", "1") }
 	stock() // both builds are warm from here on
 	controlled()
 	for b.Loop() {

@@ -64,7 +64,7 @@ func (s subject) spentInGo() (sum time.Duration) {
 
 // preparing returns what racehunt itself spends before its first schedule.
 func (s subject) preparing() time.Duration {
-	cmd := command(s, s.dir, s.env, onOneCore(s.racehunt, "test", "-vet=off", "-out", s.TempDir(), "-run", "^$", s.pkg)...)
+	cmd := command(s, s.dir, s.env, onOneCore(s.racehunt, "test", "-plain=false", "-vet=off", "-out", s.TempDir(), "-run", "^$", s.pkg)...)
 	out, _ := cmd.CombinedOutput() // it is refused, once built
 	require.Contains(s, string(out), "no test matches")
 	return cpuOf(cmd) - s.spentInGo()
@@ -78,9 +78,9 @@ func (s subject) plain(flags ...string) time.Duration {
 	return cpuOf(cmd)
 }
 
-// hunted runs racehunt. Findings are accepted, so that the search goes on.
+// hunted runs the hunt, without the plain run. Findings are accepted, so that the search goes on.
 func (s subject) hunted(flags ...string) run {
-	words := onOneCore(s.racehunt, "test", "-vet=off", "-seed", "1", "-workers", "1", "-update-baseline", "-baseline", filepath.Join(s.TempDir(), "baseline"), s.pkg)
+	words := onOneCore(s.racehunt, "test", "-plain=false", "-vet=off", "-seed", "1", "-workers", "1", "-update-baseline", "-baseline", filepath.Join(s.TempDir(), "baseline"), s.pkg)
 	r := hunt(s, s.dir, s.env, append(words, flags...)...)
 	r.cpu -= s.spentInGo()
 	r.cpu -= s.preparing()

@@ -192,7 +192,7 @@ func (j *job) hasHadEnough() bool {
 	if s.Role == search.WholePackage {
 		return s.Next > 0
 	}
-	return s.Saturated() && !s.Exhaustive && j.run.Methods == nil
+	return s.Saturated() && !s.Draws && !s.Exhaustive && j.run.Methods == nil
 }
 
 // troubleIn words an error that keeps one job from going on, or returns "". With retry, it was a limit.

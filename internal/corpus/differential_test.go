@@ -36,12 +36,12 @@ const (
 // TestAgainstGoTest holds racehunt against go test -race on generated packages.
 func TestAgainstGoTest(t *testing.T) {
 	t.Parallel()
-	correct, failing := 0, 0
+	correct, failing, rare := 0, 0, 0
 	for from, end := *firstSeed, *firstSeed+*generated; from < end; from += packagesAtOnce {
 		t.Run(fmt.Sprint("from ", from), func(t *testing.T) {
 			dir, planted := writePackages(t, from, min(from+packagesAtOnce, end))
 			failures := failNatively(t, dir, planted)
-			s, printed := hunt(t, dir, func(cfg *campaign.Config) { cfg.Packages, cfg.Search.Runs = []string{"./..."}, 10 })
+			s, printed := hunt(t, dir, func(cfg *campaign.Config) { cfg.Packages, cfg.Search.Runs, cfg.Plain = []string{"./..."}, 150, true })
 			assert.NotContains(t, s.Reason, "could not be built", printed)
 			for name, fault := range planted {
 				found := slices.DeleteFunc(slices.Clone(s.Findings), func(f summary.Finding) bool { return f.Package != "generated/"+name })
@@ -50,6 +50,9 @@ func TestAgainstGoTest(t *testing.T) {
 					correct++
 					assert.Zero(t, *failures[name], "the generator's %s is not correct", name)
 					assert.Empty(t, found, "a false alarm in %s", name)
+				case isRare(fault):
+					rare++
+					assert.NotEmpty(t, found, "%s has a fault (%s)", name, fault)
 				case *failures[name] == nativeRuns:
 					failing++
 					assert.NotEmpty(t, found, "go test always fails %s (%s)", name, fault)
@@ -60,8 +63,8 @@ func TestAgainstGoTest(t *testing.T) {
 			}
 		})
 	}
-	t.Logf("%d correct packages, and %d that go test always fails", correct, failing)
-	assert.Positive(t, min(correct, failing))
+	t.Logf("%d correct packages, %d that go test always fails, and %d with a rare fault", correct, failing, rare)
+	assert.Positive(t, min(correct, failing, rare))
 }
 
 // writePackages returns a module, and each of its packages' faults.

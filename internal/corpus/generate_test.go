@@ -74,11 +74,30 @@ var faults = []piece{
 	{name: "wrong example", globals: "func Example_n#() {\n\tos.Stdout.WriteString(\"one\")\n\t// Output: two\n}", tests: []string{""}},
 }
 
+// rareFaults need an order of goroutines, a first use or certain data, so go test seldom shows them.
+var rareFaults = []piece{
+	{name: "lost update", tests: []string{
+		"var n atomic.Int32; var wg sync.WaitGroup; for range 2 { wg.Go(func() { n.Store(n.Load() + 1) }) }; wg.Wait(); if n.Load() != 2 { t.Fail() }"}},
+	{name: "signal before the value", tests: []string{
+		"var v atomic.Int32; c := make(chan int); go func() { close(c); v.Store(1) }(); <-c; if v.Load() != 1 { t.Fail() }"}},
+	{name: "set up twice", globals: "var made# atomic.Int32", tests: []string{
+		"var wg sync.WaitGroup; for range 2 { wg.Go(func() { if made#.Load() == 0 && made#.Add(1) > 1 { t.Fail() } }) }; wg.Wait()"}},
+	{name: "bad first draw", globals: "var id# = sync.OnceValue(func() int { return rand.IntN(10) })", tests: []string{"if id#() == 0 { t.Fail() }"}},
+	{name: "bad draw in init", globals: "var id# = rand.IntN(3)", tests: []string{"if id# == 0 { t.Fail() }"}},
+	{name: "race on a drawn slot", tests: []string{
+		"var slots [10]int; var wg sync.WaitGroup; for range 2 { wg.Go(func() { slots[rand.IntN(10)]++ }) }; wg.Wait()"}},
+	{name: "map order", tests: []string{"for k := range map[int]int{0: 0, 1: 1, 2: 2} { if k == 2 { t.Fail() }; break }"}},
+}
+
+func isRare(fault string) bool {
+	return slices.ContainsFunc(rareFaults, func(p piece) bool { return p.name == fault })
+}
+
 const generatedHeader = `package p
 
-import ("os"; "os/exec"; "sync"; "sync/atomic"; "testing"; "time")
+import ("math/rand/v2"; "os"; "os/exec"; "sync"; "sync/atomic"; "testing"; "time")
 
-var _, _, _, _, _ = os.Exit, exec.Command, new(sync.Mutex), new(atomic.Bool), time.Sleep
+var _, _, _, _, _, _ = rand.Int, os.Exit, exec.Command, new(sync.Mutex), new(atomic.Bool), time.Sleep
 
 `
 
@@ -89,8 +108,8 @@ func generate(seed uint64) (files map[string]string, fault string) {
 	for range 2 + random.IntN(4) {
 		pieces = append(pieces, habits[random.IntN(len(habits))])
 	}
-	if seed%3 != 0 {
-		pieces = append(pieces, faults[random.IntN(len(faults))])
+	if choices := [][]piece{nil, faults, rareFaults}[seed%3]; choices != nil {
+		pieces = append(pieces, choices[random.IntN(len(choices))])
 		fault = pieces[len(pieces)-1].name
 	}
 	var globals, setup, teardown, external string

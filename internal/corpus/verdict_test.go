@@ -4,6 +4,7 @@ package corpus
 
 import (
 	"cmp"
+	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -24,15 +25,20 @@ import (
 	"github.com/racehunt/racehunt/internal/text"
 )
 
+func usualConfig(t *testing.T, dir string, out io.Writer) campaign.Config {
+	cfg := campaign.Config{Packages: []string{"."}, Dir: dir, Results: t.TempDir(), Stdout: out, Stderr: out, Baseline: campaign.NoBaseline,
+		Seeded: true, Search: search.Options{Seed: 1, Runs: 40, Slack: campaign.DefaultSlack, Leaks: search.VaryingLeaks}}
+	cfg.Flags.Timeout = campaign.DefaultTimeout
+	return cfg
+}
+
 // hunt runs a campaign as racehunt test would, and returns its summary and what it printed.
 func hunt(t *testing.T, dir string, adjust func(*campaign.Config)) (*summary.Summary, string) {
 	t.Helper()
 	out, err := os.Create(filepath.Join(t.TempDir(), "printed"))
 	require.NoError(t, err)
 	defer out.Close()
-	cfg := campaign.Config{Packages: []string{"."}, Dir: dir, Results: t.TempDir(), Stdout: out, Stderr: out, Baseline: campaign.NoBaseline,
-		Search: search.Options{Seed: 1, Runs: 40, Slack: campaign.DefaultSlack, Leaks: search.VaryingLeaks}}
-	cfg.Flags.Timeout = campaign.DefaultTimeout
+	cfg := usualConfig(t, dir, out)
 	adjust(&cfg)
 	cfg.PlainFlags = []build.Flag{{Name: "run", Value: cfg.Flags.Run}, {Name: "count", Value: "1"}, {Name: "vet", Value: "off"}}
 	s, err := campaign.Run(t.Context(), cfg)

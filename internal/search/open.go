@@ -49,7 +49,7 @@ func (s *Search) open(ctx context.Context) error {
 	}
 	s.perSchedule = time.Since(started)
 	s.Unmatched = cold.Unmatched && len(s.Without) == 0
-	s.OneOrder = s.hasOneOrder(cold)
+	s.OneOrder, s.Draws = s.hasOneOrder(cold), cold.Draws > 0
 	s.Coverage.add(reply, 0)
 	s.addToProfile(cold)
 	next, err := s.learnFrom(ctx, cold)

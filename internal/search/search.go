@@ -76,6 +76,7 @@ type Progress struct {
 	Suspected bool // it runs code that Options.Suspects points at
 	Unmatched bool // -run and -skip left none of its subtests
 	OneOrder  bool // no other schedule could go otherwise than the first
+	Draws     bool // random numbers, so it may go otherwise although its orders are all known
 	Exhausted bool
 	Covered   string // what an exhaustive search has and has not shown
 	Coverage  Coverage
