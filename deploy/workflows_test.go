@@ -23,7 +23,7 @@ const (
 func TestWorkflowsLint(t *testing.T) {
 	m := newMachine(t, "actionlint", "shellcheck")
 	m.dir = filepath.Join(repository(t), "deploy")
-	m.must("actionlint", "../.github/workflows/ci.yml", ownWorkflow, usersWorkflow, pullRequest)
+	m.must("actionlint", "../.github/workflows/ci.yml", "../.github/workflows/nightly.yml", ownWorkflow, usersWorkflow, pullRequest)
 	m.must("shellcheck", "racehunt-soak")
 }
 

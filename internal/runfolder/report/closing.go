@@ -142,7 +142,7 @@ func closing(s *summary.Summary, folder string) string {
 	fmt.Fprintf(&b, "racehunt: %s\n", headline(s))
 	b.WriteString(worth(s))
 	if n := len(slices.DeleteFunc(slices.Clone(s.Tests), func(t summary.Test) bool { return !growing(s, t) })); n > 0 {
-		fmt.Fprintf(&b, "racehunt: more runs may help: coverage had not levelled off in %s\n", text.Counted(n, "test"))
+		fmt.Fprintf(&b, "racehunt: %s still showed new orders; -time searches further\n", text.Counted(n, "test"))
 	}
 	if folder != "" {
 		fmt.Fprintf(&b, "racehunt: files are in %s\n", text.Line(folder))
