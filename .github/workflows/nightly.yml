@@ -23,7 +23,7 @@ jobs:
           - test-corpus-replays test-replays test-edits test-proofs
           - test-kills test-view test-soak test-signals test-promises
           - test-deep test-dpor test-methods catalogue
-          - test-sdks test-agent-example test-mcp-example test-gotestsum
+          - test-sdks test-agent-example test-mcp-example test-gotestsum test-sqlite
           - fuzz-check fuzz-goflags fuzz-logs fuzz-replay fuzz-wire
     steps:
       - uses: actions/checkout@v6

@@ -51,7 +51,7 @@ func TestReleasedRegressionIsTriedFirst(t *testing.T) {
 	dir, racehunt := released(t, first)
 	assert.Contains(t, racehunt(1, "test", "-prove", "0", "-runs", "1", "-run", "LostUpdate"), "an update was lost")
 	require.NoError(t, os.RemoveAll(filepath.Join(dir, "testdata")))
-	racehunt(0, "test", "-runs", "1", "-run", "LostUpdate")
+	racehunt(0, "test", "-plain=false", "-seed", "1", "-runs", "1", "-run", "LostUpdate")
 }
 
 func TestReleasedBaselineStillAccepts(t *testing.T) {
