@@ -77,94 +77,107 @@ func (r *run) explainOne(ctx context.Context, g *group, e *judge.Entry) (trouble
 	t, a, rows := g.targetOf(e), r.accountOf(g, e), g.rowsExplained(e)
 	fails, undecided := r.sightingOf(g, e, a).Fails(), r.mayExcuse(g, e, a)
 	r.mu.Unlock()
-	if r.FailFast && fails && !undecided {
-		r.failedFast.Store(true)
+	var folder *runfolder.Folder
+	if !undecided { // else the run may yet be clean, and need none
+		folder, trouble = r.ensureFolder()
+		r.checkpointSoon()
+		r.failFast(fails)
 	}
 	old := undecided && r.base != nil && r.isOld(ctx, g, finding.ReplayOf(t, &e.Finding), e.Stall, false)
-
-	overtime := explainOvertime
-	if undecided {
-		overtime = excuseOvertime
-	}
-	limited, cancel := r.until(ctx, overtime)
+	limited, cancel := r.timeToExplain(ctx, undecided, old, len(rows))
 	defer cancel()
-	limited, spare := context.WithCancelCause(limited)
-	defer spare(nil)
-	if old {
-		spare(finding.Needless("the merge base has it too"))
-	} else if len(rows) >= maxShrunk {
-		spare(finding.Needless("several other subtests fail in the same way"))
+	study := finding.NewStudy(limited, t, &e.Finding, folder)
+	conflict, accepted := study.Conflict(), ""
+	if len(rows) >= maxShrunk {
+		conflict = rows[0].Conflict
 	}
-	explained, trouble, err := r.writeFinding(limited, g, e, a, r.Save && fails && !old)
+	if undecided {
+		r.mu.Lock()
+		accepted = r.accepting(g, e, true, conflict)
+		r.mu.Unlock()
+	}
+	if undecided && accepted == "" {
+		folder, trouble = r.ensureFolder()
+	}
+	explained, unwritten, err := writeFinding(study, folder, r.Save && fails && !old && accepted == "")
 	if err != nil {
 		return nil, err
 	}
-	if len(rows) >= maxShrunk {
-		explained.Conflict = rows[0].Conflict
-	}
-	old = old || undecided && r.isOld(ctx, g, explained.Replay, e.Stall, true)
+	explained.Summary.RepoFile = RepoFile(t, explained.Summary.File)
+	trouble = cmp.Or(trouble, unwritten, g.addPlainOutput(e, a, explained, folder))
+	file := explained.Replay
+	explained.Replay = nil // it is too large to keep for hours
+	old = old || undecided && accepted == "" && r.isOld(ctx, g, file, e.Stall, true)
 
 	r.mu.Lock()
-	a.Explained, a.AtBase, a.cutShort = explained, old, ctx.Err() != nil
-	if undecided {
-		a.Accepted = r.accepting(g, e, true, explained.Conflict)
-	}
+	a.Explained, a.Conflict, a.Accepted, a.AtBase, a.cutShort = explained, conflict, accepted, old, ctx.Err() != nil
 	s := r.sightingOf(g, e, a)
 	r.mu.Unlock()
 	if ctx.Err() == nil { // else -resume explains it again
 		g.ledger.DropRun(e.ID)
 	}
 	r.checkpointSoon()
-	if s.Accepted == "" && !s.Old {
+	if accepted == "" && !old {
+		r.rememberFinding(g, e, file)
 		r.actOn(g, s)
 	}
-	explained.Replay = nil // it is large
 	return trouble, nil
 }
 
-// writeFinding explains an entry, into the run's folder if it can.
-func (r *run) writeFinding(ctx context.Context, g *group, e *judge.Entry, a *account, save bool) (explained *finding.Explained, trouble, err error) {
-	r.mu.Lock()
-	t := g.targetOf(e)
-	r.mu.Unlock()
-	folder, unwritable := r.ensureFolder()
-	r.checkpointSoon()
-	explained, trouble = finding.Explain(ctx, t, &e.Finding, folder, save)
+// timeToExplain returns ctx, ending when an explanation must. For a needless one that is at once.
+func (r *run) timeToExplain(ctx context.Context, undecided, old bool, rows int) (context.Context, context.CancelFunc) {
+	needless := func(why finding.Needless) (context.Context, context.CancelFunc) {
+		return context.WithDeadlineCause(ctx, time.Time{}, why)
+	}
+	switch {
+	case old:
+		return needless("the merge base has it too")
+	case rows >= maxShrunk:
+		return needless("several other subtests fail in the same way")
+	case undecided:
+		return r.until(ctx, excuseOvertime)
+	}
+	return r.until(ctx, explainOvertime)
+}
+
+// writeFinding writes into the folder if it can, and else only for the terminal.
+func writeFinding(study *finding.Study, folder *runfolder.Folder, save bool) (explained *finding.Explained, trouble, err error) {
+	explained, trouble = study.Write(folder, save)
 	if trouble != nil { // the run ends here, but a full disk may yet have room for this finding
 		folder.Spend()
-		explained, err = finding.Explain(ctx, t, &e.Finding, folder, save)
+		explained, err = study.Write(folder, save)
 	}
-	if err != nil { // the terminal needs no folder
-		folder = nil
-		if explained, err = finding.Explain(ctx, t, &e.Finding, nil, false); err != nil {
-			return nil, nil, err
-		}
+	if err != nil {
+		explained, err = study.Write(nil, false)
 	}
-	explained.Summary.RepoFile = RepoFile(t, explained.Summary.File)
-	return explained, cmp.Or(unwritable, trouble, g.addPlainOutput(e, a, explained, folder)), nil
+	return explained, trouble, err
+}
+
+// failFast stops other searches from beginning, if that was asked for and a finding fails the run.
+func (r *run) failFast(fails bool) {
+	if r.FailFast && fails {
+		r.failedFast.Store(true)
+	}
 }
 
 // actOn does what follows from a finding that has been explained, and is neither accepted nor old.
 func (r *run) actOn(g *group, s sighting) {
-	r.rememberFinding(g, &s.entry, s.Explained.Replay)
 	if r.wantsProof(s) {
 		r.owesProofs.Store(true)
 	}
-	if r.FailFast && s.Fails() {
-		r.failedFast.Store(true)
-	}
+	r.failFast(s.Fails())
 	if j := g.byName[s.entry.Search]; j != nil && s.Fails() && r.mayExcuse(g, &s.entry, s.account) && !g.failedPlainly(j.search.Root) {
 		j.search.Unexcuse(s.entry)
 	}
 	r.printEarly(g, s)
 }
 
-// rowsExplained returns the findings of the other subtests that have e's place. The caller holds the lock.
-func (g *group) rowsExplained(e *judge.Entry) (rows []*finding.Explained) {
+// rowsExplained returns the accounts of the other subtests that have e's place. The caller holds the lock.
+func (g *group) rowsExplained(e *judge.Entry) (rows []*account) {
 	for _, other := range g.ledger.Entries() {
 		a := g.accounts[other.ID]
 		if a != nil && a.Explained != nil && other.Search == e.Search && other.Fault.Signature() == e.Fault.Signature() {
-			rows = append(rows, a.Explained)
+			rows = append(rows, a)
 		}
 	}
 	return rows
@@ -176,7 +189,7 @@ func (g *group) addPlainOutput(e *judge.Entry, a *account, explained *finding.Ex
 		explained.Summary.CauseID = cmp.Or(explained.Summary.CauseID, e.Fault.Signature())
 	}
 	twin := g.plainEntry(a.Twin)
-	if twin == nil || folder == nil {
+	if twin == nil || explained.Summary.Trace == "" {
 		return nil
 	}
 	name := path.Join(path.Dir(explained.Summary.Trace), plainFile)

@@ -18,6 +18,7 @@ type account struct {
 	AtBase    bool               `json:",omitempty"` // the merge base has it too
 	Twin      int                `json:",omitempty"` // the plain run's entry for the same failure
 	Explained *finding.Explained `json:",omitempty"`
+	Conflict  []string           `json:",omitempty"` // the lines that make its cause
 	Kept      *summary.Finding   `json:",omitempty"` // an open one, with its replay file
 
 	explaining bool

@@ -73,9 +73,7 @@ func (r *run) printPlain(g *group, e *judge.Entry) {
 	if silent {
 		return
 	}
-	if r.FailFast {
-		r.failedFast.Store(true)
-	}
+	r.failFast(true)
 	if r.Events == nil { // events come with the package's end
 		r.progress.Print(r.Stdout, report.PlainFailure(cmp.Or(e.Fault.Test, runner.MainName), plain.Failure{Output: e.Output}.Words()))
 	}

@@ -51,8 +51,6 @@ type Explained struct {
 	Text    string // for the terminal
 	// Case is for Prove. It is nil if plain go test could not show the finding.
 	Case *proof.Case `json:",omitempty"`
-	// Conflict quotes the lines that make its cause, if that is known.
-	Conflict []string `json:",omitempty"`
 	// Replay is nil if there is no schedule that may be run again.
 	Replay *replay.File `json:"-"`
 }
@@ -64,6 +62,14 @@ const allFiles = 4
 // save, the replay also goes into the package's testdata. Once ctx has ended it
 // runs nothing more, and writes what it has.
 func Explain(ctx context.Context, t *runner.Target, f *judge.Finding, folder *runfolder.Folder, save bool) (*Explained, error) {
+	return NewStudy(ctx, t, f, folder).Write(folder, save)
+}
+
+// A Study is a finding that has been shrunk and explained, but not written.
+type Study struct{ story *story }
+
+// NewStudy is the first half of Explain. It writes only the replay file, if there is a folder.
+func NewStudy(ctx context.Context, t *runner.Target, f *judge.Finding, folder *runfolder.Folder) *Study {
 	first := f.First
 	if first == nil {
 		first = &runner.Result{Schedule: f.Schedule, Output: f.Output}
@@ -73,9 +79,7 @@ func Explain(ctx context.Context, t *runner.Target, f *judge.Finding, folder *ru
 	started := time.Now()
 	if folder != nil && f.Unreplayable == "" && ctx.Err() == nil { // whatever happens from here on, the failure can be had again
 		name := findingDir(t, first.Fault) + replayFile
-		if err := folder.Write(name, replay.New(t, first, s.message(), s.run).Bytes()); err != nil {
-			return nil, err
-		}
+		_ = folder.Write(name, replay.New(t, first, s.message(), s.run).Bytes()) // Write will meet the same trouble
 	}
 	if deadline, ok := ctx.Deadline(); ok {
 		var cancel context.CancelFunc
@@ -97,15 +101,21 @@ func Explain(ctx context.Context, t *runner.Target, f *judge.Finding, folder *ru
 	if f.Unreplayable == "" {
 		s.closing = slices.Insert(s.closing, 0, "Found in schedule "+text.Count(f.Number)+s.shrinkage(first)+".")
 	}
-	explained, err := s.write(folder, f.Unreplayable == "", save, "")
-	if err != nil {
-		return nil, err
+	return &Study{s}
+}
+
+// Conflict quotes the lines that make the finding's cause, if that is known.
+func (study *Study) Conflict() []string { return study.story.causeLines() }
+
+// Write is the second half of Explain. After an error it can be called again.
+func (study *Study) Write(folder *runfolder.Folder, save bool) (*Explained, error) {
+	s := *study.story
+	s.closing = slices.Clone(s.closing)
+	explained, err := s.write(folder, s.found.Unreplayable == "", save, "")
+	if err == nil && canRerun(s.found) {
+		explained.Replay = replay.New(s.target, s.result, explained.Summary.Message, s.run)
 	}
-	explained.Conflict = s.causeLines()
-	if canRerun(f) {
-		explained.Replay = replay.New(t, s.result, explained.Summary.Message, s.run)
-	}
-	return explained, nil
+	return explained, err
 }
 
 func canRerun(f *judge.Finding) bool {
