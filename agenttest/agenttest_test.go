@@ -15,21 +15,29 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/racehunt/racehunt/agenttest"
+	"github.com/racehunt/racehunt/internal/probe"
 )
 
 var failing = flag.Bool("failing", false, "run the tests that are meant to fail")
 
 var options = []agenttest.Option{agenttest.PanickingTools(), agenttest.Patience(time.Second)}
 
+// overlap saves real time. A search would take parallel subtests only all together.
+func overlap(t *testing.T) {
+	if !probe.InWorker {
+		t.Parallel()
+	}
+}
+
 func TestSound(t *testing.T) {
 	for _, api := range apis {
 		t.Run(api.name, func(t *testing.T) {
-			t.Parallel()
+			overlap(t)
 			agenttest.Run(t, build(api, ""), agenttest.PanickingTools())
 		})
 	}
 	t.Run(abandons, func(t *testing.T) {
-		t.Parallel()
+		overlap(t)
 		agenttest.Run(t, build(apis[0], abandons))
 	})
 }
