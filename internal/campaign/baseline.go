@@ -112,13 +112,17 @@ func (r *run) stale(s *summary.Summary) (stale []baseline.Entry) {
 	for _, t := range s.Tests {
 		searched[[2]string{t.Package, t.Name}] = t.Reason == summary.Elsewhere ||
 			(t.Verdict == summary.Pass || t.Verdict == summary.Uncontrolled) && t.Checked != summary.Unsearched
-		unfinished[t.Package] = unfinished[t.Package] || t.Verdict == summary.Incomplete || t.Verdict == summary.Fail
+		unfinished[t.Package] = unfinished[t.Package] || t.Verdict == summary.Incomplete || t.Verdict == summary.Fail || t.Checked == summary.Unsearched
+	}
+	unaffected := map[string]bool{}
+	for _, pkg := range s.Packages {
+		unaffected[pkg.Name] = pkg.Unaffected
 	}
 	for _, e := range r.baseline.Entries {
 		// An entry whose test is gone, or that has none, is known to be stale only after all of its package.
 		all := r.Flags.Run+r.Flags.Skip == "" && slices.Contains(r.imports, e.Package) && !unfinished[e.Package] && s.Reason == ""
 		searchedFor, listed := searched[[2]string{e.Package, wire.TopLevel(e.Test)}]
-		if (searchedFor || all && !listed) && r.couldShow(e) && !slices.ContainsFunc(met, e.Accepts) {
+		if (searchedFor || all && !listed) && !unaffected[e.Package] && r.couldShow(e) && !slices.ContainsFunc(met, e.Accepts) {
 			stale = append(stale, e)
 		}
 	}

@@ -83,15 +83,13 @@ func (r *run) explainOne(ctx context.Context, g *group, e *judge.Entry) (trouble
 		r.checkpointSoon()
 		r.failFast(fails)
 	}
-	old := undecided && r.base != nil && r.isOld(ctx, g, finding.ReplayOf(t, &e.Finding), e.Stall, false)
-	limited, cancel := r.timeToExplain(ctx, undecided, old, len(rows))
+	old := undecided && r.base != nil && r.isOld(ctx, g, e, finding.ReplayOf(t, &e.Finding), false)
+	limited, cancel := r.timeToExplain(ctx, undecided, old, rows >= maxShrunk && !r.mayAccept(g, e))
 	defer cancel()
 	study := finding.NewStudy(limited, t, &e.Finding, folder)
-	conflict, accepted := study.Conflict(), ""
-	if len(rows) >= maxShrunk {
-		conflict = rows[0].Conflict
-	}
+	accepted := ""
 	if undecided {
+		conflict := study.Conflict()
 		r.mu.Lock()
 		accepted = r.accepting(g, e, true, conflict)
 		r.mu.Unlock()
@@ -107,10 +105,10 @@ func (r *run) explainOne(ctx context.Context, g *group, e *judge.Entry) (trouble
 	trouble = cmp.Or(trouble, unwritten, g.addPlainOutput(e, a, explained, folder))
 	file := explained.Replay
 	explained.Replay = nil // it is too large to keep for hours
-	old = old || undecided && accepted == "" && r.isOld(ctx, g, file, e.Stall, true)
+	old = old || undecided && accepted == "" && r.isOld(ctx, g, e, file, true)
 
 	r.mu.Lock()
-	a.Explained, a.Conflict, a.Accepted, a.AtBase, a.cutShort = explained, conflict, accepted, old, ctx.Err() != nil
+	a.Explained, a.Accepted, a.AtBase, a.cutShort = explained, accepted, old, ctx.Err() != nil
 	s := r.sightingOf(g, e, a)
 	r.mu.Unlock()
 	if ctx.Err() == nil { // else -resume explains it again
@@ -125,14 +123,14 @@ func (r *run) explainOne(ctx context.Context, g *group, e *judge.Entry) (trouble
 }
 
 // timeToExplain returns ctx, ending when an explanation must. For a needless one that is at once.
-func (r *run) timeToExplain(ctx context.Context, undecided, old bool, rows int) (context.Context, context.CancelFunc) {
+func (r *run) timeToExplain(ctx context.Context, undecided, old, oneOfMany bool) (context.Context, context.CancelFunc) {
 	needless := func(why finding.Needless) (context.Context, context.CancelFunc) {
 		return context.WithDeadlineCause(ctx, time.Time{}, why)
 	}
 	switch {
 	case old:
 		return needless("the merge base has it too")
-	case rows >= maxShrunk:
+	case oneOfMany:
 		return needless("several other subtests fail in the same way")
 	case undecided:
 		return r.until(ctx, excuseOvertime)
@@ -172,12 +170,12 @@ func (r *run) actOn(g *group, s sighting) {
 	r.printEarly(g, s)
 }
 
-// rowsExplained returns the accounts of the other subtests that have e's place. The caller holds the lock.
-func (g *group) rowsExplained(e *judge.Entry) (rows []*account) {
+// rowsExplained counts the other subtests whose finding has e's place. The caller holds the lock.
+func (g *group) rowsExplained(e *judge.Entry) (rows int) {
 	for _, other := range g.ledger.Entries() {
 		a := g.accounts[other.ID]
 		if a != nil && a.Explained != nil && other.Search == e.Search && other.Fault.Signature() == e.Fault.Signature() {
-			rows = append(rows, a)
+			rows++
 		}
 	}
 	return rows
@@ -222,7 +220,11 @@ func (r *run) keepOpen(ctx context.Context, g *group) error {
 		if err != nil {
 			return err
 		}
-		old := r.base != nil && r.isOld(ctx, g, finding.ReplayOf(g.targetOf(&s.entry), &s.entry.Finding), s.entry.Stall, true)
+		file := finding.ReplayOf(g.targetOf(&s.entry), &s.entry.Finding)
+		old := r.isOld(ctx, g, &s.entry, file, true)
+		if !old { // so that the next run judges it
+			r.rememberFinding(g, &s.entry, file)
+		}
 		r.mu.Lock()
 		g.accounts[s.entry.ID] = &account{Kept: &kept, AtBase: old}
 		r.mu.Unlock()

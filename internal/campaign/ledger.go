@@ -18,7 +18,6 @@ type account struct {
 	AtBase    bool               `json:",omitempty"` // the merge base has it too
 	Twin      int                `json:",omitempty"` // the plain run's entry for the same failure
 	Explained *finding.Explained `json:",omitempty"`
-	Conflict  []string           `json:",omitempty"` // the lines that make its cause
 	Kept      *summary.Finding   `json:",omitempty"` // an open one, with its replay file
 
 	explaining bool
@@ -114,7 +113,7 @@ func better(a, b *judge.Entry) int {
 		}
 		return 0
 	}
-	return cmp.Or(cmp.Compare(doubt(a), doubt(b)), cmp.Compare(a.Stall, b.Stall))
+	return cmp.Or(cmp.Compare(doubt(a), doubt(b)), cmp.Compare(a.Stall, b.Stall), cmp.Compare(a.NeedCount(), b.NeedCount()))
 }
 
 // A reading is all that a ledger holds that is not closed, each fault once.

@@ -29,9 +29,9 @@ func logged(test, output string, t *runner.Target) *testlog.Failure {
 	return found
 }
 
-// findingsOf returns one for each race, panic or timeout in a test's output. Failing
-// those, its messages are one finding, since go test does not tell t.Error from t.Log.
-func findingsOf(failure plain.Failure, t *runner.Target) (findings []*judge.Finding) {
+// findingsOf returns one for each race, panic, timeout or failed spec in a test's output. Its messages are one
+// finding, since go test does not tell t.Error from t.Log. Beside those others, that is only a possible one.
+func findingsOf(failure plain.Failure, t *runner.Target) (sure, possible []*judge.Finding) {
 	check := &wire.Fault{Kind: sched.Assert, Message: cmp.Or(strings.TrimSpace(failure.Words()), "it failed without a message")}
 	var faults []*wire.Fault
 	for _, sign := range logged(failure.Test, failure.Output, t).Signs {
@@ -49,16 +49,23 @@ func findingsOf(failure plain.Failure, t *runner.Target) (findings []*judge.Find
 		}
 	}
 	faults = append(faults, runner.SpecFaults(failure.Test, failure.Output)...)
-	if len(faults) == 0 {
-		faults = append(faults, check)
-	}
-	for _, fault := range faults {
+	finding := func(fault *wire.Fault) *judge.Finding {
 		fault.Test, fault.Message = failure.Test, cmp.Or(fault.Message, check.Message)
 		f := judge.NewFinding((&runner.NativeRun{Output: failure.Output}).Result(fault))
 		f.Unreplayable = "in go test -race"
-		findings = append(findings, f)
+		return f
 	}
-	return findings
+	if len(faults) == 0 {
+		return []*judge.Finding{finding(check)}, nil
+	}
+	for _, fault := range faults {
+		sure = append(sure, finding(fault))
+	}
+	if len(check.Where) > 0 {
+		check.Kind = sched.Assert
+		possible = append(possible, finding(check))
+	}
+	return sure, possible
 }
 
 // faultOf returns the race, panic or timeout that a sign tells of.

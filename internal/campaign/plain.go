@@ -58,9 +58,27 @@ func (r *run) enterPlain(g *group, failure plain.Failure) {
 		r.buildFailed(g, err)
 		return
 	}
-	for _, f := range findingsOf(failure, g.target) {
+	sure, possible := findingsOf(failure, g.target)
+	if failure.Besides {
+		sure, possible = nil, append(sure, possible...)
+	}
+	for _, f := range sure {
 		r.printPlain(g, g.ledger.EnterReal(plainSearch, f))
 	}
+	for _, f := range possible {
+		if r.hides(g, f) {
+			r.printPlain(g, g.ledger.EnterReal(plainSearch, f))
+		}
+	}
+}
+
+// hides reports whether a possible failure is news, and all that failed before it is accepted. It must then count, or it would pass.
+func (r *run) hides(g *group, f *judge.Finding) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return !slices.ContainsFunc(g.ledger.Of(plainSearch, judge.Found), func(e *judge.Entry) bool {
+		return r.accountOf(g, e).Accepted == "" || e.Fault.Same(&f.Fault)
+	})
 }
 
 // printPlain shows a failure of the plain run in go test's own words, unless the baseline accepts it.

@@ -2,10 +2,10 @@ package campaign
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -24,7 +24,7 @@ import (
 // A past is what is remembered of a group's package.
 type past struct {
 	findingsKey string // it outlasts edits
-	recordKey   string // it does not; empty if the run keeps no record
+	recordKey   string // it does not
 	record      memory.Record
 	replays     [][]byte
 }
@@ -62,15 +62,17 @@ func (r *run) recall(groups []*group) error {
 	for _, g := range withTests(groups) {
 		pkg := g.target.Package
 		g.past.findingsKey = memory.Digest(pkg.ImportPath, pkg.Dir, forFindings)
-		if !r.goesOn() || g.unaffected || len(r.sources[pkg.ImportPath]) == 0 {
+		if len(r.sources[pkg.ImportPath]) == 0 {
 			continue
 		}
 		code := build.NewSum()
 		code.AddSources(r.sources[pkg.ImportPath])
 		code.AddTestdata(pkg)
 		code.AddTree(finding.SavedDir(pkg))
-		g.past.recordKey = memory.Digest(pkg.Dir, engine.String(), code.String(), forRecord)
-		g.past.record, g.past.replays = r.memory.Record(g.past.recordKey), r.memory.Replays(g.past.findingsKey)
+		g.past.recordKey = memory.Digest(pkg.Dir, engine.String(), code.String(), forRecord, r.Flags.Date.String(), os.Getenv("GOMAXPROCS"))
+		if r.goesOn() {
+			g.past.record, g.past.replays = r.memory.Record(g.past.recordKey), r.memory.Replays(g.past.findingsKey)
+		}
 	}
 	return nil
 }
@@ -87,13 +89,20 @@ func (r *run) heedPlainRun(g *group) {
 		g.cached = r.mayBeCached(g)
 		return
 	}
-	for name, effort := range g.past.record.Efforts {
-		effort.Enough = false
-		g.past.record.Efforts[name] = effort
+	if g.past.recordKey == "" {
+		return
 	}
-	if g.past.record.Result != nil {
-		g.past.record.Result = nil
-		r.memory.Keep(g.past.recordKey, g.past.record)
+	record := r.memory.Record(g.past.recordKey) // even in a run that goes by none, since go test will now call it cached
+	for name, effort := range record.Efforts {
+		effort.Current, effort.Enough = 0, false
+		record.Efforts[name] = effort
+	}
+	record.Result = nil
+	if len(record.Efforts) > 0 {
+		r.memory.Keep(g.past.recordKey, record)
+	}
+	if r.goesOn() {
+		g.past.record = record
 	}
 }
 
@@ -113,11 +122,11 @@ func (g *group) addRemembered(ctx context.Context, suite *runner.Suite) {
 // goOnFrom spares a search what earlier runs have done of its default number of schedules.
 func (r *run) goOnFrom(g *group, s *search.Search) {
 	had := g.past.record.Efforts[s.Name()]
-	if !r.defaultBudget || g.plain == nil || !g.plain.Cached || had.Found || len(s.Saved) > 0 {
+	if !r.defaultBudget || g.plain == nil || !g.plain.Cached || had.Tells || len(s.Saved) > 0 {
 		return
 	}
 	s.Done = s.Done || had.Enough
-	s.Runs = min(s.Runs, max(s.Runs-had.Schedules, firstSchedules))
+	s.Runs = min(s.Runs, max(s.Runs-had.Current, firstSchedules))
 }
 
 // rememberFinding keeps the replay of one that was told.
@@ -129,7 +138,7 @@ func (r *run) rememberFinding(g *group, e *judge.Entry, file *replay.File) {
 
 // remember adds a finished group's work to its record. No job of it may be running.
 func (r *run) remember(g *group) {
-	if g.past.recordKey == "" || g.cached || g.unbuilt {
+	if !r.goesOn() || g.past.recordKey == "" || g.cached || g.unbuilt || g.unaffected {
 		return
 	}
 	r.mu.Lock()
@@ -154,13 +163,14 @@ func (r *run) remember(g *group) {
 func (j *job) effort() memory.Effort {
 	s, e := j.search, j.had
 	e.Schedules, e.Time = e.Schedules+s.Totals.Schedules, e.Time+j.spent
-	e.Found = e.Found || len(s.Findings()) > 0
+	e.Current += s.Totals.Schedules
+	e.Tells = e.Tells || len(s.Findings())+len(s.Ledger.Of(s.Name(), judge.Open))+len(s.Uncontrolled)+len(s.AllNotes()) > 0
 	usual := DefaultRuns
 	if s.Root == "" {
 		usual = firstSchedules
 	}
 	ended := s.Done && (j.run.Search.Runs == 0 || s.OneOrder)
-	e.Enough = e.Enough || cmp.Or(ended, s.Totals.Schedules >= usual) && j.trouble == ""
+	e.Enough = e.Enough || (ended || e.Current >= usual) && j.trouble == ""
 	return e
 }
 

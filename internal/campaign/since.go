@@ -10,6 +10,7 @@ import (
 
 	"github.com/racehunt/racehunt/internal/change"
 	"github.com/racehunt/racehunt/internal/finding/replay"
+	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/runner/build"
 )
@@ -126,11 +127,11 @@ func (b *mergeBase) has(ctx context.Context, g *group, file *replay.File, stalle
 }
 
 // isOld tries a failure on the merge base. It takes the lock.
-func (r *run) isOld(ctx context.Context, g *group, file *replay.File, stall time.Duration, search bool) bool {
+func (r *run) isOld(ctx context.Context, g *group, e *judge.Entry, file *replay.File, search bool) bool {
 	if r.base == nil || file == nil {
 		return false
 	}
-	old, err := r.base.has(ctx, g, file, stall > 0, search)
+	old, err := r.base.has(ctx, g, file.Strict(&e.Fault), e.Stall > 0, search)
 	if err != nil && ctx.Err() == nil {
 		r.mu.Lock()
 		defer r.mu.Unlock()

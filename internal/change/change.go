@@ -72,7 +72,12 @@ func (c *Change) compare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, name := range strings.FieldsFunc(edited+added, func(r rune) bool { return r == 0 }) {
+	committed, err := c.git(ctx, "diff-tree", "-r", "--name-only", "--diff-filter=A", "-z", c.Base, "HEAD") // even if it is ignored
+	if err != nil {
+		return err
+	}
+	names := strings.FieldsFunc(edited+added+committed, func(r rune) bool { return r == 0 })
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		file := filepath.Join(c.root, name)
 		c.files = append(c.files, file)
 		if filepath.Ext(name) == ".go" {

@@ -98,6 +98,9 @@ func (t *trial) needsLeftover(ctx context.Context) (bool, error) {
 	}
 	without := r.Schedule
 	without.Scope.Litters = true
-	again, err := t.carry(ctx, without)
-	return again == nil, err
+	if again, err := t.carry(ctx, without); err != nil || again != nil {
+		return false, err
+	}
+	_, foundNothing, err := t.explore(ctx, without, max(t.Tries, fewestTries))
+	return foundNothing, err
 }

@@ -6,6 +6,7 @@ package judge
 
 import (
 	"context"
+	"math/bits"
 	"slices"
 
 	"github.com/racehunt/racehunt/internal/runner"
@@ -130,13 +131,15 @@ func (j Judge) Known(fault *wire.Fault, stall int64, usual bool) *Entry {
 func (e *Entry) covers(stall int64, usual bool) bool {
 	switch {
 	case e.Evidence == EarlierTests:
-		return !e.Case.Usual // else the search now runs after those tests, and a failure there is news
+		return !e.LeftBehind && !e.Case.Usual
 	case e.Evidence == WrongModel:
 		return usual
 	case e.Status == Closed: // the evidence was about that one schedule
 		return false
 	case e.Flaky:
 		return e.Repeats >= flakyTries
+	case e.MayNeedLess() && bits.OnesCount(uint(e.Repeats)) == 1: // so it is judged anew, ever more seldom
+		return false
 	}
 	return e.Stall == 0 || stall > int64(e.Stall)/2 // one that takes half the stall is news
 }

@@ -53,7 +53,9 @@ func (l *fakeLab) Explore(ctx context.Context, s runner.Schedule, count int, wan
 	return nil, count
 }
 
-func (l *fakeLab) Relive(context.Context, runner.History) (bool, error) { return l.relives, nil }
+func (l *fakeLab) Relive(context.Context, runner.History, *wire.Fault) (bool, error) {
+	return l.relives, nil
+}
 
 func (l *fakeLab) Natively(context.Context, runner.Native) (*runner.NativeRun, error) {
 	if l.natively {

@@ -14,7 +14,7 @@ type Lab interface {
 	// Fresh runs a schedule in a new process, and Run in the one before.
 	Fresh(context.Context, runner.Schedule, runner.Detail) (*runner.Result, error)
 	Run(context.Context, runner.Schedule, runner.Detail) (*runner.Result, error)
-	Relive(context.Context, runner.History) (failed bool, err error)
+	Relive(context.Context, runner.History, *wire.Fault) (failed bool, err error)
 	Natively(context.Context, runner.Native) (*runner.NativeRun, error)
 	// Explore tries up to count other schedules like one, until it has a wanted fault.
 	Explore(ctx context.Context, like runner.Schedule, count int, wanted func(*wire.Fault) bool) (found *runner.Result, tried int)

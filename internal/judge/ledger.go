@@ -41,6 +41,8 @@ type Entry struct {
 	Last int    // the latest schedule that was counted as a repeat
 
 	Excused bool // of a finding: it does not end its search
+	// LeftBehind says that its search now runs in a way in which it cannot come, so a like failure is news.
+	LeftBehind bool `json:",omitempty"`
 
 	Evidence Evidence `json:",omitempty"` // of a closed one
 	// Experiment is what showed that, in words that start with "it". Of an open one, it says why none can.
@@ -55,6 +57,12 @@ func keyOf(f *wire.Fault) string { return f.Test + " " + f.Signature() }
 
 // IsAdvice reports whether e is closed, but still worth showing.
 func (e *Entry) IsAdvice() bool { return e.Status == Closed && slices.Contains(e.Needs, Alone) }
+
+// MayNeedLess reports whether e may be excused only for a need that another schedule can do without.
+func (e *Entry) MayNeedLess() bool { return e.Excused && e.NeedCount() > 0 }
+
+// NeedCount counts the needs, apart from a stall.
+func (f *Finding) NeedCount() int { return len(f.Needs) + min(len(f.With), 1) }
 
 // A Ledger holds every failure that any run of one package has shown. It survives JSON.
 // An entry is changed only by the goroutine of its search; others read copies.
@@ -119,6 +127,13 @@ func (l *Ledger) Of(search string, status Status) (entries []*Entry) {
 	return entries
 }
 
+// LeaveBehind sets an entry's LeftBehind.
+func (l *Ledger) LeaveBehind(e *Entry) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	e.LeftBehind = true
+}
+
 // DropRun lets go of the run of an entry that has been explained. A trace is too large to keep for hours.
 func (l *Ledger) DropRun(id int) {
 	l.mu.Lock()
@@ -149,7 +164,7 @@ func (e *Entry) ruledLike(later *Entry) bool {
 	if e.Status == Closed {
 		return later.Status == Closed && e.Experiment == later.Experiment && e.Case.Usual == later.Case.Usual
 	}
-	return e.Status == Found && later.Status == Found && e.Stall <= later.Stall && (!e.Flaky || later.Flaky)
+	return e.Status == Found && later.Status == Found && e.Stall <= later.Stall && e.NeedCount() <= later.NeedCount() && (!e.Flaky || later.Flaky)
 }
 
 // fold counts an open entry as a repeat of another.

@@ -175,7 +175,7 @@ func (t *trial) relive(ctx context.Context) (err error) {
 			return e.Experiment == needsEarlierRuns && e.Fault.Same(t.Fault)
 		})
 		if !relived {
-			if relived, err = t.Lab.Relive(ctx, t.History); err != nil {
+			if relived, err = t.Lab.Relive(ctx, t.History, t.Fault); err != nil {
 				return err
 			}
 		}

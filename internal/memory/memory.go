@@ -46,8 +46,9 @@ type Record struct {
 type Effort struct {
 	Schedules int
 	Time      time.Duration
+	Current   int  // those of them since go test last saw that its inputs may have changed
 	Enough    bool // as much as a run with no -time would give it
-	Found     bool // a failure, though perhaps an excused one
+	Tells     bool // of a failure, a note or a test that it cannot control, which a run that left it out would not
 }
 
 // A Result is what a run says of a package in which it has nothing left to do.

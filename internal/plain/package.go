@@ -14,6 +14,7 @@ type Package struct {
 	Tests    []*Test // with subtests, in the order in which they began
 	Ended    bool
 	Failed   bool
+	Cut      bool   // a failure ended its process, so some tests may not have run
 	Cached   bool   // nothing that its tests were built from, or read, has changed since they passed
 	Unbuilt  string `json:",omitempty"` // the complaint of the compiler or of vet
 	Coverage string `json:",omitempty"`
@@ -44,6 +45,8 @@ type Test struct {
 type Failure struct {
 	Test   string
 	Output string
+	// Besides says that another failure is reason enough for go test's verdict, so this may be only words.
+	Besides bool
 }
 
 // Test returns the test of that name, or nil if it did not begin. p may be nil.
@@ -72,7 +75,7 @@ func (p *Package) Passed(name string) (passed, known bool) {
 		name = name[:strings.LastIndexByte(name, '/')]
 		t = p.Test(name)
 	}
-	if t == nil || !t.State.Over() {
+	if t == nil || !t.State.Over() || t.State == sched.Skipped {
 		return false, false
 	}
 	return t.State != sched.Failed, true

@@ -104,8 +104,9 @@ func (r *reader) end(p *Package, t *Test, state sched.TestState) {
 	printed := t.output.String()
 	if state == sched.Failed {
 		p.died = p.died || fatal.MatchString(printed)
-		if t.State != sched.Failed && !t.explained {
-			r.fail(p, Failure{t.Name, printed})
+		f := Failure{Test: t.Name, Output: printed, Besides: t.State == sched.Failed || t.explained}
+		if !f.Besides || f.Words() != "" {
+			r.fail(p, f)
 		}
 	} else if strings.Contains(printed, "WARNING: DATA RACE") { // one of another goroutine, which fails the package
 		p.output.add(printed)
@@ -162,19 +163,23 @@ func (r *reader) blame(p *Package) {
 	}
 	printed.WriteString(p.output.String())
 	running := p.running()
+	p.Cut = p.died || len(running) > 0
 	if p.died {
 		running = nil
 	}
 	for _, t := range running {
-		r.fail(p, Failure{t.Name, printed.String()})
+		r.fail(p, Failure{Test: t.Name, Output: printed.String()})
 		for ; t != nil; t = t.parent {
 			t.State = sched.Failed
 		}
 	}
-	if !p.told {
-		r.fail(p, Failure{Output: printed.String()})
+	if !p.told || !p.Cut && trouble.MatchString(printed.String()) {
+		r.fail(p, Failure{Output: printed.String(), Besides: p.told})
 	}
 }
+
+// trouble matches what fails a package outside its tests: a race, a panic, and goleak's words.
+var trouble = regexp.MustCompile(`(?m)^(WARNING: DATA RACE|panic: |fatal error: |goleak: )`)
 
 // running returns the innermost tests that neither wait their turn nor have ended.
 func (p *Package) running() (tests []*Test) {

@@ -17,8 +17,10 @@ func read(lines ...string) (p *Package, failures map[string]string, r *reader) {
 	failures = map[string]string{}
 	r = newReader(Watcher{
 		Printed: func(*Package, string) {},
-		Failed:  func(_ *Package, f Failure) { failures[f.Test] += f.Words() },
-		Ended:   func(ended *Package) { p = ended },
+		Failed: func(_ *Package, f Failure) {
+			failures[f.Test] += map[bool]string{true: "besides: "}[f.Besides] + f.Words()
+		},
+		Ended: func(ended *Package) { p = ended },
 	})
 	for _, line := range lines {
 		fields := strings.SplitN(line+"  ", " ", 3)
@@ -38,7 +40,10 @@ func TestWhoIsToBlame(t *testing.T) {
 			map[string]string{"T/a": "one\n", "T/b/c": "two\n"}},
 		"a test, once for all its runs": {
 			[]string{"run T", "pass T", "run T", "output T no", "fail T", "run T", "output T again", "fail T", "run T", "pass T"},
-			map[string]string{"T": "no\n"}},
+			map[string]string{"T": "no\nbesides: again\n"}},
+		"a table with words of its own, and a race after it": {
+			[]string{"run T", "run T/a", "output T/a one", "fail T/a", "output T two", "fail T", "output - WARNING: DATA RACE"},
+			map[string]string{"T/a": "one\n", "T": "besides: two\n", "": "besides: WARNING: DATA RACE\n"}},
 		"TestMain": {
 			[]string{"run T", "output T fine", "pass T", "output - PASS", "output - a handle is open"},
 			map[string]string{"": "a handle is open\n"}},

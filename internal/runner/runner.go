@@ -310,8 +310,8 @@ type History []*wire.Request
 // History returns what the latest process has been asked so far.
 func (r *Runner) History() History { return slices.Clip(r.history) }
 
-// Relive repeats h in a new process, and reports whether its end went wrong.
-func (r *Runner) Relive(ctx context.Context, h History) (failed bool, err error) {
+// Relive repeats h in a new process, and reports whether its end has a fault of that kind, in that test.
+func (r *Runner) Relive(ctx context.Context, h History, like *wire.Fault) (failed bool, err error) {
 	defer r.lock()()
 	r.makeRoom()
 	r.close()
@@ -325,11 +325,18 @@ func (r *Runner) Relive(ctx context.Context, h History) (failed bool, err error)
 	for _, request := range h {
 		reply, err := w.Do(ctx, request)
 		if _, died := errors.AsType[*Crash](err); died || err != nil {
-			return died, ctx.Err()
+			return died && like.Kind == sched.Panic, ctx.Err()
 		}
-		failed = reply.Run != nil && (len(reply.Run.Faults) > 0 || reply.Run.End != sched.Finished)
+		failed = reply.Run != nil && failsLike(reply.Run, like)
 	}
 	return failed, nil
+}
+
+func failsLike(run *wire.Run, like *wire.Fault) bool {
+	if like.Kind == sched.Deadlock || like.Kind == sched.Livelock { // these show only in how it ends
+		return run.End != sched.Finished && run.End != sched.Escaped
+	}
+	return slices.ContainsFunc(run.Faults, func(f *wire.Fault) bool { return f.Kind == like.Kind && f.Test == like.Test })
 }
 
 // Close ends the process. The Runner starts another if it is used again.

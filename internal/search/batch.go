@@ -78,9 +78,11 @@ func (s *Search) runParts(ctx context.Context, w *worker, b *batch) error {
 		if p.result == nil || p.result.Passed() {
 			continue
 		}
-		unexplained = nil
+		if p.result.Crashed {
+			unexplained = nil
+		}
 		if !s.KeepGoing && s.isNews(p.result) {
-			break
+			return nil // the rest, and any crash among them, come again
 		}
 	}
 	if unexplained != nil && runner.LeftLastWords(unexplained) {

@@ -143,12 +143,11 @@ func (e *Entry) leftOut() bool {
 }
 
 // enterFailures enters the first failure of each test in a piece. That test's own search
-// meets the others again. It also tells a long test from an endless one.
+// meets the others again.
 func (p *Package) enterFailures(piece *runner.Result, options Options) {
 	entered := map[string]bool{}
 	for _, fault := range piece.Faults {
-		atLimit := fault.Kind == sched.Livelock && (piece.End == sched.Spun || piece.End == sched.OutOfSteps)
-		if entered[fault.Test] || atLimit && fault.Test != "" {
+		if entered[fault.Test] {
 			continue
 		}
 		entered[fault.Test] = true

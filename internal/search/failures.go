@@ -96,6 +96,9 @@ func (s *Search) judgeOpen(ctx context.Context, open *judge.Entry) error {
 	if e.Status == judge.Found && s.endsWith(e) {
 		s.goOnWithout(s.member(e.Fault.Test))
 	}
+	if e.Status == judge.Closed && !e.IsAdvice() && s.Done { // else the search itself comes to it, and says so
+		s.note("a failure (%s) is no finding, because %s", gist(&e.Fault), e.Experiment)
+	}
 	return s.advanced(nil)
 }
 
@@ -145,7 +148,7 @@ func (s *Search) expectAgain(r *runner.Result, entries []*judge.Entry) {
 	known, j := wire.Known{Mark: r.FailureSet}, s.judge(nil)
 	for _, e := range entries {
 		// To a worker, all specs fail alike.
-		if e.Fault.Spec != "" || j.Known(&e.Fault, int64(e.Stall), false) == nil {
+		if e.Fault.Spec != "" || e.MayNeedLess() || j.Known(&e.Fault, int64(e.Stall), false) == nil {
 			return
 		}
 		known.Stall = max(known.Stall, min(int64(e.Stall)/2+1, int64(e.Stall)))
@@ -175,6 +178,13 @@ func (s *Search) followClosing(e *judge.Entry, c judge.Case) (course, error) {
 	case e.Evidence == judge.EarlierTests:
 		if !e.IsAdvice() {
 			s.note("a failure (%s) needs the test to run alone; -run '%s' can show it", gist(&e.Fault), runner.Pattern(e.Fault.Test))
+		}
+		// Alone, that failure would hide any real one of the same check.
+		if earlier := s.Package.Earlier(wire.TopLevel(e.Fault.Test), true); s.Root != "" && len(earlier) > len(s.After) {
+			s.Ledger.LeaveBehind(e)
+			s.After, s.Totals = earlier, wire.Totals{}
+			s.startOver()
+			return changed, nil
 		}
 	case e.Steps > 0:
 		s.Limits.MaxSteps = min(max(2*e.Steps, 4*s.Limits.MaxSteps), runner.MaxSteps)

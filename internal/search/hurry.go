@@ -3,6 +3,7 @@ package search
 import (
 	"context"
 	"math/bits"
+	"slices"
 	"time"
 
 	"github.com/racehunt/racehunt/internal/runner"
@@ -52,6 +53,9 @@ func (s *Search) runUsual(ctx context.Context, first slot) (*wire.Reply, *runner
 	reply, result, err = run()
 	if err != nil || result.Passed() || passedWith > 0 && result.End != sched.Overdue {
 		return reply, result, err
+	}
+	if slices.ContainsFunc(result.Faults, func(f *wire.Fault) bool { return f.Kind == sched.Race }) { // no hurry makes one up
+		return reply, result, nil
 	}
 	s.Limits.Hurry, s.Unhurried = passedWith, passedWith == 0
 	return run()

@@ -106,6 +106,9 @@ func (s *Search) suspect(ctx context.Context, c judge.Case, schedule runner.Sche
 		switch {
 		case fate == judge.EndsSoon && s.Limits.Drain < judge.LongDrain:
 			s.Limits.Drain = judge.LongDrain
+		case fate == judge.EndsSoon:
+			s.note("%s outlived the test in one schedule, but not when that ran again", path.Base(leak.Func))
+			s.Survivors.ignore(leak)
 		case fate == judge.EndsLate:
 			s.Survivors.Slow = append(slices.Clip(s.Survivors.Slow), leak.Origin())
 		case !found || !s.KeepGoing:

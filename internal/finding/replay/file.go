@@ -33,6 +33,8 @@ const firstDate = 1780315200
 
 // A File is a replay file.
 type File struct {
+	very *wire.Fault // set by Strict
+
 	Format  string `json:"format"`
 	Version int    `json:"version"`
 

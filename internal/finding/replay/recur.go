@@ -30,10 +30,17 @@ func (f *File) Compare(pkg build.Package, fault *wire.Fault) Likeness {
 	}
 	// Lines have no order: that of a race's two follows the names of their functions.
 	now := identity.Lines(pkg, fault)
+	sameLines := slices.Equal(slices.Sorted(slices.Values(now)), slices.Sorted(slices.Values(was.Lines)))
+	if f.very != nil {
+		if sameLines && fault.SameCheck(f.very) {
+			return Same
+		}
+		return Unlike
+	}
 	sameFunctions := alike(fault.Identity(), was.Identity)
 	switch {
 	case len(was.Lines) == 0: // version 1 has none
-	case slices.Equal(slices.Sorted(slices.Values(now)), slices.Sorted(slices.Values(was.Lines))):
+	case sameLines:
 		return Same
 	case identity.Remain(pkg, was.Lines, fault):
 		return Unlike
@@ -45,6 +52,13 @@ func (f *File) Compare(pkg build.Package, fault *wire.Fault) Likeness {
 		return Akin
 	}
 	return Unlike
+}
+
+// Strict returns f, taking nothing for its failure but the very same lines, in the subtest and spec of that fault.
+func (f *File) Strict(fault *wire.Fault) *File {
+	strict := *f
+	strict.very = fault
+	return &strict
 }
 
 // likest returns a run as one about the fault that is most like the recorded one.

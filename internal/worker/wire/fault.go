@@ -56,6 +56,13 @@ func (f *Fault) Key() string {
 	return f.Signature() + " in " + name
 }
 
+// SameCheck is Same, but for the places. It holds between two builds.
+func (f *Fault) SameCheck(other *Fault) bool {
+	a, b := *f, *other
+	a.Where, b.Where = nil, nil
+	return a.Same(&b)
+}
+
 // Same reports whether both faults exist and are repeats of each other.
 func (f *Fault) Same(other *Fault) bool {
 	return f != nil && other != nil && f.Key() == other.Key()
