@@ -51,7 +51,7 @@ func (r *run) testOf(g *group, name string, jobs []*job, all reading, reason str
 	case plainState == sched.Skipped && (huntSkipped || test.Schedules == 0), huntSkipped && !plainState.Over():
 		test.Verdict = summary.Skip
 	case test.Checked == summary.OnlyPlain && g.plain != nil && g.plain.Cut && !plainState.Over():
-		test.Verdict, test.Reason, test.Checked = summary.Incomplete, "only the plain run can run it, and a failure ended that first", ""
+		test.Verdict, test.Reason, test.Checked = summary.Incomplete, "a failure ended the plain run before this test, and "+cmp.Or(why, "the hunt left it out"), ""
 	case why != "":
 		test.Verdict, test.Reason = summary.Uncontrolled, why
 	case test.Schedules == 0 && own.done && r.Search.Shards > 1:
