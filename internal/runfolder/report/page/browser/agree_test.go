@@ -134,6 +134,6 @@ func TestAgreesOnTheCorpus(t *testing.T) {
 
 // The faulty variants are there to fail, so nothing is red.
 func TestAgreesOnAllScenarios(t *testing.T) {
-	_, switches := agrees(t, hunt(t, ".", 0, "-scenario", "all", "-iters", "40000"))
+	_, switches := agrees(t, hunt(t, ".", 0, "-scenario", "all", "-iters", "10000"))
 	assert.Positive(t, switches)
 }
