@@ -44,10 +44,11 @@ func readExtras(control []byte) (with extras, err error) {
 
 // fill gives m what the send and the socket's options say of its IP header.
 func (s *Socket) fill(m *message, with extras) {
-	class, hops := with.v6.class.or(s.option(syscall.IPPROTO_IPV6, syscall.IPV6_TCLASS)),
-		with.v6.hops.or(s.option(syscall.IPPROTO_IPV6, syscall.IPV6_UNICAST_HOPS))
+	class := with.v6.class.or(s.option(syscall.IPPROTO_IPV6, syscall.IPV6_TCLASS))
+	hops := with.v6.hops.or(s.option(syscall.IPPROTO_IPV6, syscall.IPV6_UNICAST_HOPS))
 	if m.to.Addr().Is4() {
-		class, hops = with.v4.class.or(s.option(syscall.IPPROTO_IP, syscall.IP_TOS)), with.v4.hops.or(s.option(syscall.IPPROTO_IP, syscall.IP_TTL))
+		class = with.v4.class.or(s.option(syscall.IPPROTO_IP, syscall.IP_TOS))
+		hops = with.v4.hops.or(s.option(syscall.IPPROTO_IP, syscall.IP_TTL))
 	}
 	if hops <= 0 {
 		hops = usualHops
@@ -95,7 +96,8 @@ func (s *Socket) describe(m *message, control []byte, h *syscall.Msghdr) {
 func lacks(level, name int) bool {
 	const recvOriginal6 = 74
 	switch [2]int{level, name} {
-	case [2]int{syscall.IPPROTO_UDP, udpCork}, [2]int{syscall.SOL_SOCKET, soZeroCopy}, [2]int{syscall.SOL_SOCKET, syscall.SO_TIMESTAMPING},
+	case [2]int{syscall.IPPROTO_UDP, udpCork}, [2]int{syscall.SOL_SOCKET, soZeroCopy},
+		[2]int{syscall.SOL_SOCKET, syscall.SO_TIMESTAMPING},
 		[2]int{syscall.IPPROTO_IP, syscall.IP_RECVORIGDSTADDR}, [2]int{syscall.IPPROTO_IPV6, recvOriginal6}:
 		return true
 	}

@@ -86,7 +86,8 @@ func (c *call) lock(waits bool, wish uint64, try func() syscall.Errno) (uintptr,
 // sync only takes the time. No file of a worker's has to outlast a crash of the machine.
 func (c *call) sync() (uintptr, syscall.Errno) {
 	var info syscall.Stat_t
-	if syscall.Fstat(c.Int(0), &info) != nil || info.Mode&syscall.S_IFMT != syscall.S_IFREG && info.Mode&syscall.S_IFMT != syscall.S_IFDIR {
+	err := syscall.Fstat(c.Int(0), &info)
+	if format := info.Mode & syscall.S_IFMT; err != nil || format != syscall.S_IFREG && format != syscall.S_IFDIR {
 		return c.really()
 	}
 	runtime.RhSyncs()

@@ -118,7 +118,8 @@ func (c *call) selectAmong() (uintptr, syscall.Errno) {
 	}
 	c.putSpan(4, unit, left)
 	var atOnce syscall.Timespec
-	n, _, errno := syscall.RawSyscall6(syscall.SYS_PSELECT6, c.Word(0), c.Word(1), c.Word(2), c.Word(3), uintptr(unsafe.Pointer(&atOnce)), 0)
+	n, _, errno := syscall.RawSyscall6(syscall.SYS_PSELECT6, c.Word(0), c.Word(1), c.Word(2), c.Word(3),
+		uintptr(unsafe.Pointer(&atOnce)), 0)
 	return n, errno
 }
 
