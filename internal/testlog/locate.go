@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -24,7 +25,8 @@ func (f *Failure) Locate(packages []build.Package) (build.Package, error) {
 	var best []build.Package
 	// A test's name alone is no evidence if the log offers more: many modules have a TestNew.
 	most := 1
-	if test != "" && f.Package == "" && len(f.Frames()) == 0 {
+	named := func(frame wire.Frame) bool { return frame.Func != "" || strings.HasSuffix(frame.File, "_test.go") }
+	if test != "" && f.Package == "" && !slices.ContainsFunc(f.Frames(), named) {
 		most = 0
 	}
 	for _, pkg := range packages {
@@ -58,7 +60,7 @@ func (f *Failure) Locate(packages []build.Package) (build.Package, error) {
 
 // fitOf weighs the evidence that f is in pkg. Each kind outweighs all that come after it.
 func fitOf(f *Failure, pkg build.Package) (fit int) {
-	frames := f.Frames()
+	frames := append(f.Frames(), f.mentioned()...)
 	inTests := func(frame wire.Frame) bool {
 		return slices.Contains(slices.Concat(pkg.TestGoFiles, pkg.XTestGoFiles), baseOf(frame))
 	}
@@ -87,6 +89,18 @@ func fitOf(f *Failure, pkg build.Package) (fit int) {
 		}
 	}
 	return fit
+}
+
+var testPath = regexp.MustCompile(`\S+_test\.go\b`)
+
+// mentioned returns the test files that the messages name. A mock prints its own line, and the test's within that.
+func (f *Failure) mentioned() (files []wire.Frame) {
+	for _, sign := range f.Signs {
+		for _, file := range testPath.FindAllString(sign.Message, maxSigns) {
+			files = append(files, wire.Frame{File: file})
+		}
+	}
+	return files
 }
 
 const maxFolders = 8

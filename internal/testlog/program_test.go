@@ -170,6 +170,9 @@ func TestABareLineLeadsToItsTests(t *testing.T) {
 	pkg, err := only(t, `C:\work\memory\a_test.go:9: EOF`).Locate(packages)
 	require.NoError(t, err)
 	assert.Equal(t, "example.com/memory", pkg.ImportPath)
+	pkg, err = only(t, "--- FAIL: TestLeft (0s)\n mock.go:97: missing call of /ci/disk/a_test.go:9").Locate(packages)
+	require.NoError(t, err)
+	assert.Equal(t, "example.com/disk", pkg.ImportPath)
 	_, err = only(t, "a_test.go:9: EOF").Locate(packages)
 	assert.ErrorContains(t, err, "alike")
 
