@@ -143,11 +143,15 @@ func (h *hunt) open() (jobs []turns.Job) {
 
 // Wants implements turns.Job.
 func (w *way) Wants() (turns.Place, bool) {
-	place, h := turns.Place{Stage: 1, Time: (w.spent + turnTime/2) * time.Duration(w.thrift)}, w.hunt
-	if w == h.plainest() && w.progress().runs < firstRuns && float64(w.spent) < firstShare*float64(h.deadline.Sub(h.start)) {
-		place.Stage = 0
+	if w.goesFirst() {
+		return turns.Place{}, true
 	}
-	return place, true
+	return turns.Place{Stage: 1, Time: (w.spent - w.ahead + turnTime/2) * time.Duration(w.thrift)}, true
+}
+
+func (w *way) goesFirst() bool {
+	h := w.hunt
+	return w == h.plainest() && w.progress().runs < firstRuns && float64(w.spent) < firstShare*float64(h.deadline.Sub(h.start))
 }
 
 // plainest returns the first way that can have a turn, or nil.
@@ -171,7 +175,7 @@ func (w *way) Run(ctx context.Context, t turns.Turn) error {
 	h := w.hunt
 	schedules, natively := h.runs()
 	h.status.Store(&report.Status{Count: int64(schedules + natively), Unit: "runs", Extra: text.Line(cmp.Or(h.Test, "tests") + " " + w.name)})
-	started, before := time.Now(), w.progress().runs
+	started, before, first := time.Now(), w.progress().runs, w.goesFirst()
 	within := func(d time.Duration) time.Time { return started.Add(min(d, h.deadline.Sub(started))) }
 	length, cutoff := min(t.Length, 2*turnTime+w.spent), h.deadline
 	if plainest := h.plainest(); w != plainest {
@@ -185,6 +189,9 @@ func (w *way) Run(ctx context.Context, t turns.Turn) error {
 	took := time.Since(started)
 	if w.spent += took; w.progress().runs == before {
 		w.fruitless = max(w.fruitless, took)
+	}
+	if first {
+		w.ahead = w.spent
 	}
 	// One way's trouble must not cost the others their time.
 	if w.dropped = err != nil; w.dropped && ctx.Err() == nil {

@@ -28,6 +28,7 @@ type way struct {
 	thrift int // it gets this much less time than the plainest way
 
 	spent     time.Duration
+	ahead     time.Duration // the part of that in which it had the time to itself
 	fruitless time.Duration // the longest turn in which no run ended
 	dropped   bool
 }

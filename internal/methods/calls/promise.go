@@ -30,13 +30,15 @@ type Rank struct {
 	// Apart says that it is likely to fail with others, as set-up does. So that this hides
 	// nothing else, it is a use's first call, or else overlaps just one other.
 	Apart bool
+	// Unlocks says that it turns the value's locks off, or does without them. Even as the first call it voids a promise.
+	Unlocks bool
 }
 
 // promiseOf returns the weakest word on the calls that a fault may be due to.
 func (t *trial) promiseOf(f *fault) Promise {
 	var words []Promise
 	for _, c := range t.calls {
-		if c.concurrent() || f.kind == race && !t.raced {
+		if c.concurrent() || c.Unlocks || f.kind == race && !t.raced {
 			words = append(words, c.Overlap)
 		}
 	}

@@ -87,7 +87,10 @@ func (p *source) members(s *subject) (members []member) {
 
 // rank says what the docs and the source lead a caller to expect of m.
 func (m member) rank(typeDoc string) calls.Rank {
-	r := calls.Rank{Overlap: promiseOf(m.doc, typeDoc)}
+	r := calls.Rank{Overlap: promiseOf(m.doc, typeDoc), Unlocks: unsafeName.MatchString(m.Name())}
+	if r.Unlocks {
+		r.Overlap = calls.Disclaimed
+	}
 	follows := m.joins && strings.HasPrefix(m.Name(), "Wait") // the calls that it waits for
 	if r.Overlap == "" && (follows || m.solitary) {
 		r.Overlap = calls.Unknown

@@ -117,3 +117,20 @@ func (k *Kiln) SetHeat(heat int) {
 		k.heat = heat
 	}
 }
+
+// Journal can be told to do without its lock.
+type Journal struct {
+	mu       sync.Mutex
+	unlocked bool
+	lines    int
+}
+
+func (j *Journal) SetNoLock() { j.unlocked = true }
+
+func (j *Journal) Write() {
+	if !j.unlocked {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+	}
+	j.lines++
+}
