@@ -98,7 +98,7 @@ func (s *story) verdictOnOrder(whyCut string) string {
 		return "The order of goroutines is not to blame: " + text.Counted(s.contrast.Orders, "very different order") + " all fail."
 	case s.cause != "" && len(s.result.Choices) == 0:
 		return "This is the plainest order there is: each goroutine runs until it blocks."
-	case s.contrast.Pivot > 0:
+	case s.contrast.Pivot > 0, s.result.Schedule.Plan.Boot != 0 && s.passing == nil: // the judge's remark on init says it
 		return ""
 	case s.result.Decisions == 0:
 		return "No switch is decisive: the test offers no other order."

@@ -62,7 +62,7 @@ func (s *Search) attendFailures(ctx context.Context, c judge.Case) (next course,
 	}
 	s.expectAgain(c.Result, entries)
 	for _, e := range entries {
-		after := onward
+		var after course
 		if e.Status == judge.Found {
 			after = s.followFinding(e, c)
 		} else if after, err = s.followClosing(e, c); err != nil {

@@ -67,7 +67,8 @@ func (s *Search) hasOneOrder(usual *runner.Result) bool {
 	case s.Exhaustive:
 		return usual.Decisions == 0
 	}
-	return !usual.Varies() && !(s.Scope.Whole && s.Package != nil && s.Package.BootVaries())
+	bootVaries := s.Scope.Whole && s.Package != nil && s.Package.BootVaries()
+	return !usual.Varies() && !bootVaries
 }
 
 func (s *Search) trySaved(ctx context.Context) (course, error) {

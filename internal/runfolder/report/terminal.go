@@ -53,7 +53,11 @@ func Failure(f summary.Finding, explanation string, schedules int, seconds float
 	switch {
 	case f.Old:
 		gist, _, _ := strings.Cut(f.Message, "\n")
-		return text.Line(fmt.Sprintf("--- OLD: %s fails at the merge base too (%s: %.120s)", t.Name, f.Kind, gist)) + "\n"
+		kind := f.Kind
+		if f.File != "" {
+			kind += fmt.Sprintf(" at %s:%d", f.File, f.Line)
+		}
+		return text.Line(fmt.Sprintf("--- OLD: %s fails at the merge base too (%s: %.120s)", t.Name, kind, gist)) + "\n"
 	case !f.Fails():
 		t.Verdict = "advice"
 	case f.Plain: // go test's own lines have said that it fails
