@@ -9,7 +9,7 @@ import (
 	"github.com/racehunt/racehunt/scenarios/agent"
 )
 
-// Tools run in parallel. The first result starts a 50 ms timer, meant to let
+// Tools run in parallel. The first result starts a 40 ms timer, meant to let
 // the others catch up, and then the next request goes out. A slower sibling is
 // still unanswered.
 var earlyContinue = Scenario{
@@ -23,10 +23,10 @@ var earlyContinue = Scenario{
 				}
 			})
 		}),
-		fails("faulty", "the loop continues 50 ms after the first result", func(r *run) error {
+		fails("faulty", "the loop continues 40 ms after the first result", func(r *run) error {
 			return r.converseContinuing(func(answered <-chan struct{}, _ int) {
 				<-answered
-				<-time.After(50 * time.Millisecond)
+				<-time.After(40 * time.Millisecond)
 				harness.Event("continued when its timer fired")
 			})
 		}, pairing.MissingResult),

@@ -101,7 +101,7 @@ func worth(s *summary.Summary) string {
 	if s.Settings["-plain"] == "false" {
 		lines += "racehunt: go test -race itself was not run (-plain=false)\n"
 	}
-	if slices.ContainsFunc(s.Failures(), func(f summary.Finding) bool { return f.StallNS > 0 }) {
+	if slices.ContainsFunc(s.Failures(), func(f summary.Finding) bool { return f.StallNS > 0 && f.Package != "scenarios" }) {
 		lines += "racehunt: a stall is a hold-up such as a busy machine has; -warn stall makes those findings advice\n"
 	}
 	if len(s.Accepted) > 0 && s.Settings["-update-baseline"] == "" {
