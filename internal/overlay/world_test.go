@@ -78,11 +78,15 @@ func wishes(t *testing.T, pkg string) map[string]wish {
 }
 
 func buildWorld(t *testing.T, pkg string, args ...string) map[string]*runner.Target {
+	return buildWorldWith(t, pkg, runner.Flags{Timeout: time.Minute, Args: args})
+}
+
+func buildWorldWith(t *testing.T, pkg string, flags runner.Flags) map[string]*runner.Target {
 	toolchain, err := build.Find(t.Context(), worldDir(pkg))
 	require.NoError(t, err)
 	packages, err := toolchain.List(t.Context(), build.Options{}, ".")
 	require.NoError(t, err)
-	builder, err := runner.NewBuilder(runner.Flags{Timeout: time.Minute, Args: args}, io.Discard)
+	builder, err := runner.NewBuilder(flags, io.Discard)
 	require.NoError(t, err)
 	t.Cleanup(builder.Close)
 	suite, err := builder.Suite(t.Context(), toolchain, packages[0])
@@ -313,9 +317,12 @@ func TestWorldExhaustedBesideIdleGoroutine(t *testing.T) {
 }
 
 func TestWorldSubprocessInSetup(t *testing.T) {
-	late := buildWorld(t, "late")["TestAfterSubprocess"]
+	assert.Empty(t, buildWorld(t, "late"), "its set-up may not be repeated unasked")
+
+	repeat := runner.Flags{Timeout: time.Minute, RepeatSetup: true}
+	late := buildWorldWith(t, "late", repeat)["TestAfterSubprocess"]
 	assert.Empty(t, late.Uncontrolled)
 	checkWish(t, late, wishes(t, "late")[late.Name()])
 
-	assert.Contains(t, buildWorld(t, "stray")["TestAnswer"].Uncontrolled, "init or TestMain starts a subprocess")
+	assert.Contains(t, buildWorldWith(t, "stray", repeat)["TestAnswer"].Uncontrolled, "init or TestMain starts a subprocess")
 }

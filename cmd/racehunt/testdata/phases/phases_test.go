@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 func exists(name string) bool {
@@ -19,6 +20,7 @@ func exists(name string) bool {
 func hold(phase string) {
 	if exists(phase) && (phase == "plain") == (os.Getenv("RACEHUNT_PLAIN") != "") {
 		if phase == "plain" {
+			time.Sleep(500 * time.Millisecond) // for go test to pass on the failures before this
 			os.WriteFile(filepath.Join(os.Getenv("GATES"), "held"), nil, 0o666)
 		}
 		println("is held")
