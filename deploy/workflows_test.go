@@ -184,7 +184,7 @@ func (w *workflow) imitate(s step, workspace, artifact string) {
 		for _, match := range matches {
 			require.NoError(w.t, os.CopyFS(dir, os.DirFS(match)))
 		}
-	case "actions/cache", "actions/cache/restore": // this machine's caches stand in
+	case "actions/cache", "actions/cache/restore", "actions/cache/save": // this machine's caches stand in
 	default:
 		w.t.Fatalf("cannot imitate %s", s.Uses)
 	}

@@ -46,7 +46,7 @@ func runRepro(ctx context.Context, args []string) int {
 	case len(operands) > 1:
 		f.Packages = g.packages(operands[1:])
 	}
-	for _, given := range g.among("shard", "resume", "leaks", "baseline", "update-baseline") {
+	for _, given := range g.among("shard", "resume", "leaks", "baseline", "update-baseline", "since", "warn", "plain") {
 		return refuse("-%s is for racehunt test: repro seeks what the log reports, in one go", given.Name)
 	}
 	log := os.Stdin

@@ -19,7 +19,8 @@ jobs:
         with: { repository: "${{ github.repository_owner }}/racehunt", path: .racehunt }
       - uses: actions/setup-go@v6
         with: { go-version: "1.26", cache: false }
-      - uses: actions/cache@v5 # the builds, and what racehunt remembers
+      - id: cache # the builds, and what racehunt remembers
+        uses: actions/cache/restore@v5
         with:
           path: |
             ~/go/pkg/mod
@@ -30,6 +31,14 @@ jobs:
       - run: GOWORK=off go -C .racehunt install ./cmd/racehunt && rm -rf .racehunt # else it is part of the change
       # setup-go sets GOTOOLCHAIN=local, and your go.mod may ask for a later Go.
       - run: GOTOOLCHAIN=auto racehunt test -since "origin/$GITHUB_BASE_REF" -warn stall -out results/racehunt ./...
+      - if: always() # a run with a finding has most to remember
+        uses: actions/cache/save@v5
+        with:
+          path: |
+            ~/go/pkg/mod
+            ~/.cache/go-build
+            ~/.cache/racehunt
+          key: ${{ steps.cache.outputs.cache-primary-key }}
       - if: failure()
         uses: actions/upload-artifact@v7
         with: { name: racehunt, path: results/racehunt, overwrite: true }

@@ -50,6 +50,8 @@ func TestAProgramsFailuresAreReproduced(t *testing.T) {
 			require.NoError(t, err)
 			assert.Equal(t, c.status, result.ExitStatus(), out.String())
 			assert.Contains(t, out.String(), c.says)
+			assert.NoFileExists(t, filepath.Join("feed", "note.txt"))
+			assert.NotContains(t, out.String(), "TestFeedLeavesANote", "it reaches none of the lines")
 			if c.test != "" {
 				assert.True(t, matches(result)[c.test].Replayable, out.String())
 			} else {

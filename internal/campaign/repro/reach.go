@@ -1,6 +1,7 @@
 package repro
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -127,20 +129,29 @@ func (c *coverage) reaching(ctx context.Context, allowed time.Duration) (tests [
 	return tests[:min(len(tests), maxReaching)], untried
 }
 
-// run returns how many scenes a test reaches.
+// profileLine matches those of a coverage profile, among all that a test prints.
+var profileLine = regexp.MustCompile(`(?m)^(mode: \w+|.+:\d+\.\d+,\d+\.\d+ \d+ \d+)\n`)
+
+// run returns how many scenes a test reaches. It runs in a private view, from which only its output comes back.
 func (c *coverage) run(ctx context.Context, test string, limit time.Duration) (count int) {
+	if !c.suite.Test.HasView() { // it could leave a trace, so the search must tell
+		return 1
+	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	profile, flags := filepath.Join(c.Dir, "profile"), c.suite.Flags
-	defer os.Remove(profile)
-	args := []string{"-test.run=" + runner.Pattern(test), "-test.coverprofile=" + profile, fmt.Sprint("-test.short=", flags.Short)}
+	flags := c.suite.Flags
+	args := []string{"-test.run=" + runner.Pattern(test), "-test.coverprofile=/dev/stdout", fmt.Sprint("-test.short=", flags.Short)}
 	cmd := exec.CommandContext(ctx, c.binary(), append(args, flags.Args...)...)
-	cmd.Dir, cmd.Env = c.suite.Package.Dir, append(os.Environ(), "TMPDIR="+c.Dir, probe.PlainEnv+"=1")
+	var printed bytes.Buffer
+	cmd.Dir, cmd.Env, cmd.Stdout = c.suite.Package.Dir, append(os.Environ(), probe.PlainEnv+"=1"), &printed
 	host.Isolate(cmd)
 	cmd.Cancel = func() error { host.KillTree(cmd.Process); return nil }
-	_ = cmd.Run() // a test that fails has still reached its lines
-	profiles, err := cover.ParseProfiles(profile)
-	if err != nil && ctx.Err() == nil { // it has crashed, perhaps at that very line
+	stopped, _ := c.suite.Test.RunInView(cmd) // a test that fails has still reached its lines
+	if stopped != "" || ctx.Err() != nil {
+		return 0
+	}
+	profiles, err := cover.ParseProfilesFromReader(bytes.NewReader(bytes.Join(profileLine.FindAll(printed.Bytes(), -1), nil)))
+	if err != nil || len(profiles) == 0 { // it has crashed, perhaps at that very line
 		return 1
 	}
 	for _, s := range c.scenes {

@@ -48,6 +48,9 @@ func (r *run) tell(ctx context.Context, f located, h *hunt, took time.Duration) 
 	case ctx.Err() != nil:
 		r.unchecked(ctx, f, "")
 		return nil
+	case schedules+natively == 0 && h.partlyUncontrolled() != "":
+		r.unchecked(ctx, f, h.partlyUncontrolled())
+		return nil
 	case schedules+natively == 0:
 		r.unchecked(ctx, f, "it skipped itself, or no run of it ended in time"+text.Indent(text.List(h.notes, len(h.notes)), "\n"))
 		return nil
