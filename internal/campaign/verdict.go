@@ -50,7 +50,7 @@ func (r *run) testOf(g *group, name string, jobs []*job, all reading, reason str
 		test.Verdict, test.Reason = summary.Incomplete, "the hunt could not be built or started"
 	case plainState == sched.Skipped && (huntSkipped || test.Schedules == 0), huntSkipped && !plainState.Over():
 		test.Verdict = summary.Skip
-	case test.Checked == summary.OnlyPlain && g.plain != nil && g.plain.Cut && !plainState.Over():
+	case test.Checked == summary.OnlyPlain && g.failedPlainly("") && !plainState.Over():
 		test.Verdict, test.Reason, test.Checked = summary.Incomplete, "a failure ended the plain run before this test, and "+cmp.Or(why, "the hunt left it out"), ""
 	case why != "":
 		test.Verdict, test.Reason = summary.Uncontrolled, why

@@ -14,7 +14,6 @@ type Package struct {
 	Tests    []*Test // with subtests, in the order in which they began
 	Ended    bool
 	Failed   bool
-	Cut      bool   // a failure ended its process, so some tests may not have run
 	Cached   bool   // nothing that its tests were built from, or read, has changed since they passed
 	Unbuilt  string `json:",omitempty"` // the complaint of the compiler or of vet
 	Coverage string `json:",omitempty"`

@@ -163,7 +163,7 @@ func (r *reader) blame(p *Package) {
 	}
 	printed.WriteString(p.output.String())
 	running := p.running()
-	p.Cut = p.died || len(running) > 0
+	cut := p.died || len(running) > 0
 	if p.died {
 		running = nil
 	}
@@ -173,7 +173,7 @@ func (r *reader) blame(p *Package) {
 			t.State = sched.Failed
 		}
 	}
-	if !p.told || !p.Cut && trouble.MatchString(printed.String()) {
+	if !p.told || !cut && trouble.MatchString(printed.String()) {
 		r.fail(p, Failure{Output: printed.String(), Besides: p.told})
 	}
 }
