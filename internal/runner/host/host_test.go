@@ -66,9 +66,6 @@ func TestOnlyGrowthBloats(t *testing.T) {
 }
 
 func TestResidentFollowsTheProcess(t *testing.T) {
-	if runtime.GOOS != "linux" {
-		t.Skip("sizes are measured only on Linux")
-	}
 	m := NewMeter(os.Getpid())
 	defer m.Close()
 	before, held := m.Resident(), make([]byte, 32<<20)

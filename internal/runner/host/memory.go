@@ -3,6 +3,7 @@ package host
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"sync"
 
@@ -28,15 +29,17 @@ var workers = &budget{bytes: sync.OnceValue(func() uint64 { return memoryLimit()
 
 // memoryLimit returns the machine's memory, or the limit of racehunt's cgroup if that is lower.
 func memoryLimit() uint64 {
-	machine, _ := memlimit.FromSystem() // unknown only where no size is measured either
+	machine, err := memlimit.FromSystem()
+	if err != nil {
+		machine = math.MaxUint64 // a limit of 0 would kill every worker
+	}
 	if container, err := memlimit.FromCgroup(); err == nil && container > 0 {
 		return min(machine, container)
 	}
 	return machine
 }
 
-// A Meter follows the memory of one worker, until it is closed. Outside Linux
-// it always reads 0.
+// A Meter follows the memory of one worker, until it is closed.
 type Meter struct {
 	budget  *budget
 	pid     int
