@@ -1,3 +1,3 @@
 // Package deploy holds no code, only the checks of the files beside it and of
-// the workflows: make test-deploy and make test-cross. See docs/soak.md.
+// the workflows, and those for other machines. See docs/soak.md.
 package deploy

@@ -27,7 +27,7 @@ type machine struct {
 func newMachine(t *testing.T, tools ...string) machine {
 	for _, tool := range tools {
 		_, err := exec.LookPath(tool)
-		require.NoError(t, err, "run make deploy-tools")
+		require.NoError(t, err, "run make test-deploy")
 	}
 	return machine{T: t, dir: t.TempDir(), bin: t.TempDir()}
 }

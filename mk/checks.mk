@@ -1,48 +1,34 @@
-.PHONY: lint lint-std test-go127 test-hooks test-corpus-replays
+# Long checks of the engine. .github/workflows/nightly.yml runs them.
+.PHONY: test-verdicts test-search test-hooks test-outside test-soak catalogue fuzz
 
-LINT_VERSION = v2.15.0
-LINT = $(CURDIR)/bin/golangci-lint-$(LINT_VERSION)/golangci-lint
-# Every module but those in testdata, which hold planted bugs.
-MODULES = $(dir $(shell find . -name go.mod -not -path '*/testdata/*' -not -path './bin/*' -not -path '*/node_modules/*'))
-TAGS = $(shell grep -rhE '^//go:build [a-z]+$$' --include='*_test.go' --exclude-dir=testdata --exclude-dir=bin . | \
-	cut -d' ' -f2 | grep -vxE 'racehunt|unix|linux|darwin|windows' | sort -u | paste -sd, -)
+test-verdicts: ## Check verdicts that are easily wrong, 500 generated packages, 200 runs that end early, and methods on correct types
+	go test -tags cases -count 1 -timeout 1h -run TestCases ./cmd/racehunt
+	CORPUS_SLOW=1 go test -count 1 -timeout 2h -v -run 'TestAgainstGoTest|TestVerdicts|AsUsersRunIt|AnyMoment' ./internal/corpus -generated 500 -cutoffs 200
+	METHODS_RUNS=20000 go test -count 1 -timeout 30m -v ./internal/methods
 
-$(LINT):
-	GOBIN=$(dir $(LINT)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
-
-lint: $(LINT) lint-std ## Run go vet and golangci-lint on all code
-	set -e; for module in $(MODULES); do \
-		echo "lint $$module"; \
-		(cd $$module && go vet -tags '$(TAGS)' ./... && $(LINT) run --config $(CURDIR)/.golangci.yml --build-tags '$(TAGS)' ./...); \
-	done
-	go vet -tags racehunt ./harness ./internal/worker/scenario
-	$(LINT) run --build-tags racehunt ./harness ./internal/worker/scenario
-	test -z "$$(gofmt -l internal/overlay/_std | tee -a /dev/stderr)"
-
-lint-std: $(LINT) ## Lint the files that are added to the standard library
-	set -e; root=$$(mktemp -d); trap 'rm -rf "$$root"' EXIT; \
-	packages=$$(go run ./internal/overlay/hookedroot "$$root/go"); cd "$$root/go/src"; \
-	GOROOT="$$root/go" PATH="$$root/go/bin:$$PATH" GOTOOLCHAIN=local GOFLAGS=-trimpath CGO_ENABLED=0 \
-		$(LINT) run --config $(CURDIR)/internal/overlay/golangci.yml $$packages
-
-test-go127: ## Run the tests on Go 1.27
-	GOTOOLCHAIN=go1.27.3 $(MAKE) test
+test-search: ## Find the deep bugs with 20 seeds, and compare exhaustive search with brute force on 5,000 programs
+	go -C bench test -count 1 -timeout 30m ./detect
+	go test -count 1 -timeout 1h ./internal/search/dpor -rapid.checks 5000 -rapid.seed 0
 
 test-hooks: ## Leave out each hook in turn, and see its planted test go wrong
 	CORPUS_HOOKS=1 go test -count 1 -timeout 2h -v -run EveryHookIsNeeded ./internal/corpus
 
-test-corpus-replays: ## Replay every finding in the corpus in 100 new processes
-	CORPUS_REPLAYS=100 go test -count 1 -timeout 1h -run 'TestCorpus/(pairs|planted|boot)' ./internal/corpus
+test-outside: ## Kill 200 hunts that change files, compare private views with real files, and search SQLite (Linux)
+	go test ./cmd/racehunt -count 1 -timeout 1h -v -run KillsLeaveNoTrace -soak.full
+	go test -tags sqlite ./internal/overlay -count 1 -timeout 2h -v -run '^Test(Guard|SQLite)$$' -guard.seeds 2000
 
-.PHONY: test-mcp-example
-test-mcp-example: build ## Find the vanishing tool in mcp-go v0.49.0, and nothing in v1.6.0
-	set -e; out=$$(mktemp -d); trap 'rm -rf "$$out"' EXIT; cd examples/mcp; \
-	status=0; ../../bin/racehunt test -runs 200 -out "$$out" . || status=$$?; test $$status = 1; \
-	GOFLAGS=-modfile=fixed.mod ../../bin/racehunt test .
+test-soak: ## Compare one run with shards, with runs that are killed or signalled, and with 100 new processes (Linux)
+	go test ./cmd/racehunt -count 1 -timeout 2h -v -run 'PartsEqual|RandomSignals' -soak.full
+	go -C bench test -count 1 -timeout 1h -v ./speed
 
-.PHONY: test-verdicts test-cases
-test-verdicts: ## Hold racehunt against go test -race on 500 generated packages, end 200 runs early, and run the slow verdicts
-	CORPUS_SLOW=1 go test -count 1 -timeout 2h -v -run 'TestAgainstGoTest|TestVerdicts|AsUsersRunIt|AnyMoment' ./internal/corpus -generated 500 -cutoffs 200
+catalogue: ## Hold every scenario to its expectation: 20 seeds if it should fail, 1M iterations if not
+	go test -tags catalogue -count 1 -timeout 2h -v -run '^TestCatalogue$$' ./scenarios
 
-test-cases: ## Run the packages on which a verdict is easily wrong, some with 12 seeds
-	go test -tags cases -count 1 -timeout 1h -run TestCases ./cmd/racehunt
+FUZZ_TIME = 1m
+
+fuzz: ## Run each fuzzer for FUZZ_TIME (default 1m)
+	set -e; for file in $$(grep -rl '^func Fuzz' --include='*_test.go' --exclude-dir=testdata --exclude-dir=bin .); do \
+		for name in $$(grep -oE '^func Fuzz[[:alnum:]_]*' $$file | cut -d' ' -f2); do \
+			go -C $$(dirname $$file) test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZ_TIME) -fuzzminimizetime 1x; \
+		done; \
+	done

@@ -1,4 +1,4 @@
-.PHONY: dist test-cross
+.PHONY: dist
 
 VERSION = $(shell git describe --tags --always --dirty)
 PLATFORMS = linux/amd64 linux/arm64 darwin/arm64 windows/amd64
@@ -15,6 +15,3 @@ dist: ## Build release archives and their checksums in dist/ (needs zip)
 		rm -r dist/$$name; \
 	done
 	cd dist && $(SHA256) racehunt_* > SHA256SUMS
-
-test-cross: ## Compile the command and the hooked standard library for the systems that are not run
-	go test -tags cross -count 1 -timeout 1h -v ./deploy

@@ -1,7 +1,4 @@
-.PHONY: test-methods fetch-hunt hunt
-
-test-methods: ## Give the correct types of racehunt methods' tests 20,000 schedules each
-	METHODS_RUNS=20000 go test -count=1 -timeout 30m -v ./internal/methods
+.PHONY: fetch-hunt hunt
 
 # make hunt COMMAND=test ONLY=haxmap takes the lines of bench/hunt/test.txt that match.
 COMMAND = methods

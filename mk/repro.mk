@@ -1,10 +1,5 @@
-.PHONY: test-edits bench-logs fuzz-logs
+.PHONY: test-replays
 
-test-edits: ## Replay the corpus's findings after each of eleven edits, and after the fix
-	go test -tags replays -count 1 -timeout 1h -v -run '^TestEditsAndFixes' ./internal/finding
-
-bench-logs: ## Time the reading of 200 MB logs, and check that memory stays flat
-	go test ./internal/testlog -run '^$$' -bench LargeLog -benchtime 1x
-
-fuzz-logs: ## Fuzz the reader of go test's logs for a minute
-	go test ./internal/testlog -run '^$$' -fuzz FuzzRead -fuzztime 1m -fuzzminimizetime 1x
+test-replays: ## Replay each finding of the scenarios and the corpus in 100 new processes, after edits, and after its fix
+	go test -tags replays -count 1 -timeout 2h -v -run '^Test(Replays|EditsAndFixes)' ./internal/finding
+	CORPUS_REPLAYS=100 go test -count 1 -timeout 1h -run 'TestCorpus/(pairs|planted|boot)' ./internal/corpus

@@ -1,4 +1,4 @@
-# The checks that take too long for each change.
+# The checks that take too long for each change. A test in deploy/ holds them to the Makefile.
 name: nightly
 
 on:
@@ -17,21 +17,27 @@ jobs:
       fail-fast: false
       matrix:
         targets:
-          - test-cases test-verdicts
-          - test-go127 test-cross
+          - test-verdicts
+          - test-search catalogue
           - test-hooks
-          - test-corpus-replays test-replays test-edits test-proofs
-          - test-kills test-view test-soak test-signals test-promises
-          - test-deep test-dpor test-methods catalogue
-          - test-sdks test-agent-example test-mcp-example test-gotestsum test-sqlite
-          - fuzz-check fuzz-goflags fuzz-logs fuzz-replay fuzz-wire
+          - test-replays test-proofs
+          - test-outside test-soak
+          - test-agenttest test-examples
+          - test-page FIREFOX=1
+          - test-go127 test-cross dist
+          - test-deploy
+          - fuzz
+          - bench bench-detect
     steps:
       - uses: actions/checkout@v6
       - uses: actions/setup-go@v6
         with:
           go-version: "1.26"
+      - if: matrix.targets == 'test-deploy'
+        uses: mamba-org/setup-micromamba@v2
       - run: GOTOOLCHAIN=auto make --keep-going ${{ matrix.targets }}
 
+  # These jobs have never run, on GitHub or on such machines, so a failure may be old.
   other-machines:
     runs-on: ${{ matrix.machine }}
     timeout-minutes: 60

@@ -151,7 +151,7 @@ func TestOutside(t *testing.T) { _ = exec.Command("true").Run() }
 
 func TestRandomSignals(t *testing.T) {
 	if !*soakFull {
-		t.Skip("make test-signals runs this")
+		t.Skip("make test-soak runs this")
 	}
 	r := newSoakRun(t, []string{"test", "-prove", "0", "-runs", "500", "-resume"})
 	require.NoError(t, r.folder(".").Write("more_test.go", []byte(moreSoakTests)))

@@ -106,7 +106,7 @@ func noteCall(t *testing.T, seen map[string]bool, name, arguments string) {
 }
 
 func TestTypeScript(t *testing.T) {
-	require.DirExists(t, "node/node_modules", "run npm install in examples/sdks/node, or use make test-sdks")
+	require.DirExists(t, "node/node_modules", "run npm install in examples/sdks/node, or use make test-examples")
 	for _, c := range []struct {
 		script   string
 		args     []string

@@ -30,7 +30,7 @@ import (
 
 const (
 	findingRuns = 5000
-	passingRuns = 150 // make test-methods raises it
+	passingRuns = 150 // make test-verdicts raises it
 )
 
 func suiteOf(t *testing.T, name string) *methods.Suite {
