@@ -85,7 +85,7 @@ func TestVerdicts(t *testing.T) {
 			"TestRacingB race others TestRacingA",
 			"TestSameName/inner assert",
 			"TestTimerForgotten panic others TestTimerOutlived"},
-			says: []string{"TestModeVictim fails after TestModeLoosened, which changes `mode`."}},
+			says: []string{"TestModeVictim fails after TestModeLoosened, which can change `mode`."}},
 		{name: "the process has the last word", run: "Handle", findings: []string{"TestMain assert others TestHandleLeftOpen"},
 			says: []string{"1 handles left open", "of 1 test, 1 with only one order"}},
 		{name: "tests that need others", run: "Needy|TestOrder|Again|Log|Example", findings: []string{

@@ -168,11 +168,17 @@ func (s *story) intrusion(pivot *trace.Step, victim int) *trace.Step {
 			}
 		}
 	}
+	// What a timer does, it does through the goroutines that it sets going.
+	acting := []int{pivot.Goroutine}
 	for n := pivot.N; n < pivot.N+reach; n++ {
 		step := s.run.Step(n)
 		if step == nil || step.Goroutine == victim || step.Goroutine != pivot.Goroutine && pivot.Op != sched.OpClock {
 			break
 		}
+		if !slices.Contains(acting, step.Goroutine) || step.Op == sched.OpClock && step != pivot {
+			continue
+		}
+		acting = slices.Concat(acting, step.Wakes, step.Starts)
 		if step.Op != sched.OpClock && (meaningful(s.run, step) || step.Fails || len(step.Events) > 0 || step.Op == sched.OpReturn) {
 			return step
 		}

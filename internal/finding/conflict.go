@@ -92,8 +92,20 @@ func (s *story) releases(step, pivot *trace.Step) bool {
 
 // withinCall reports whether the victim's window opens and closes inside one call of a library.
 func (s *story) withinCall(done, undone *trace.Step, run *trace.Trace) bool {
-	return done != nil && !s.run.Direct(done) && !run.Direct(undone) && s.run.Top(done) == run.Top(undone) &&
-		!slices.Equal(s.run.Stacks[done.Stack], run.Stacks[undone.Stack])
+	if done == nil || s.run.Direct(done) || run.Direct(undone) || slices.Equal(s.run.Stacks[done.Stack], run.Stacks[undone.Stack]) {
+		return false
+	}
+	// A step from any other line between the two shows that they are two calls.
+	callers := s.run.Stacks[done.Stack].Program()
+	for _, step := range stepsOf(run, undone.Goroutine, undone.N, -1) {
+		if step.Own < done.Own {
+			break
+		}
+		if !slices.Equal(run.Stacks[step.Stack].Program(), callers) && run.Top(step).File != "" {
+			return false
+		}
+	}
+	return s.run.Top(done) == run.Top(undone)
 }
 
 // restOfCall says what a library's call had yet to do, given the stack with which it does that.

@@ -48,7 +48,8 @@ func (s *story) unreceived(sent *trace.Step) string {
 			continue
 		}
 		at := s.run.Top(step)
-		if step.N > sent.N && receives.MatchString(cmp.Or(step.Outcome, s.code(at))) {
+		took := step.Operation() == sched.OpRecv || step.Op == sched.OpTryRecv || !s.run.Direct(step) // under whatever name
+		if step.N > sent.N && (took || receives.MatchString(cmp.Or(step.Outcome, s.code(at)))) {
 			return ""
 		}
 		if slices.ContainsFunc(append(s.source.Cases(at), s.code(at)), receives.MatchString) {
@@ -91,7 +92,8 @@ func (s *story) luck() string {
 	case s.shuffleSeed() != "":
 		return ""
 	case s.contrast.Phase:
-		return "It fails if a new second begins while the test runs: if none does, the same schedule passes."
+		return "It depends on the time of day, as when a new second begins between two readings of the clock: " +
+			"with the clock set back by under a second, the same schedule passes."
 	case s.contrast.Draw == 0:
 		return ""
 	}

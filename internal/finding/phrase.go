@@ -141,7 +141,7 @@ func (s *story) barePhrase(run *trace.Trace, step *trace.Step, partner trace.Sta
 		p.text = "chose " + step.Outcome
 	case step.Outcome != "":
 		p.text = "took `" + step.Outcome + "`"
-	case step.Op == sched.OpTrySelect:
+	case step.Op == sched.OpTrySelect && run.Direct(step): // of a library's, the case is not known
 		p.text = "found no case of a select ready"
 	case step.Op == sched.OpSelect && run.Direct(step):
 		p.text = "began to wait in a select"

@@ -12,43 +12,82 @@ import (
 	"github.com/racehunt/racehunt/internal/text"
 )
 
+// A leap is a step in which the clock went ahead of the goroutines, or ran over.
+type leap struct {
+	clock *trace.Step
+	held  []int // the goroutines that could have run instead
+}
+
+func (s *story) leaps() (leaps []leap) {
+	runnable := map[int]bool{}
+	for i := range s.run.Steps {
+		step := &s.run.Steps[i]
+		if step.Op == sched.OpClock && (step.Early || step.Chosen) {
+			leaps = append(leaps, leap{step, slices.Sorted(maps.Keys(runnable))})
+		}
+		if step.Fails { // what follows the failure is no part of its cause
+			break
+		}
+		runnable[step.Goroutine] = true
+		if step.Goroutine == trace.Clock || step.Blocks || step.Exits {
+			delete(runnable, step.Goroutine)
+		}
+		for _, g := range step.Wakes {
+			runnable[g] = true
+		}
+	}
+	return leaps
+}
+
 // stall returns the sentence for a failure that needs something to be held up.
 func (s *story) stall() string {
 	if s.result.Stall == 0 {
 		return ""
 	}
-	length := text.Duration(time.Duration(s.result.Stall))
-	runnable := map[int]bool{}
-	for i := range s.run.Steps {
-		step := &s.run.Steps[i]
-		switch {
-		case step.Early:
-			return fmt.Sprintf("It fails if %s is held up for %s, so that %s fires first.", s.heldUp(step, runnable), length, s.timer(s.run, s.harmfulTimer(step)))
-		case step.Op == sched.OpClock && step.Chosen && max(len(step.Objects), len(step.Wakes)) > 1: // other timers were kept waiting too
-			return fmt.Sprintf("It fails if the whole program is held up for %s, just as %s is due.", length, s.timer(s.run, step))
-		case step.Op == sched.OpClock && step.Chosen:
-			return fmt.Sprintf("It fails if %s runs over by %s.", s.timer(s.run, step), length)
-		}
-		runnable[step.Goroutine] = step.Goroutine != trace.Clock && !step.Blocks && !step.Exits
-		for _, g := range step.Wakes {
-			runnable[g] = true
-		}
+	length, leaps := text.Duration(time.Duration(s.result.Stall)), s.leaps()
+	if len(leaps) == 0 {
+		return fmt.Sprintf("It fails if goroutines are held up for %s.", length)
 	}
-	return fmt.Sprintf("It fails if goroutines are held up for %s.", length)
+	first, timers, held := leaps[0].clock, s.timers(s.suspectTimers(leaps)), s.heldThroughout(leaps)
+	fire := "fires"
+	if len(timers) > 1 {
+		fire = "fire"
+	}
+	switch names := text.List(timers, 3); {
+	case len(held) == 1:
+		return fmt.Sprintf("It fails if %s is held up for %s, so that %s %s first.", held[0], length, names, fire)
+	case len(held) > 1:
+		return fmt.Sprintf("It fails if each of %s is held up for %s, so that %s %s first.", text.List(held, 2), length, names, fire)
+	case len(leaps) > 1 || first.Early:
+		return fmt.Sprintf("It fails if goroutines are held up for %s in all, while %s %s.", length, names, fire)
+	case max(len(first.Objects), len(first.Wakes)) > 1: // other timers were kept waiting too
+		return fmt.Sprintf("It fails if the whole program is held up for %s, just as %s is due.", length, names)
+	default:
+		return fmt.Sprintf("It fails if %s runs over by %s.", names, length)
+	}
 }
 
-// harmfulTimer returns the timer that the cause hangs on, of all that fire during a stall. Failing that, it is the first.
-func (s *story) harmfulTimer(first *trace.Step) *trace.Step {
+// suspectTimers returns the leap that led to the cause, or all of them if none is known to.
+func (s *story) suspectTimers(leaps []leap) []leap {
 	pivot := s.run.Step(s.contrast.Pivot)
 	if pivot == nil || s.contrast.Needed == 0 {
-		return first
+		return leaps
 	}
-	for n := pivot.N; n > first.N; n-- {
-		if step := s.run.Step(n); step.Op == sched.OpClock && (step == pivot || rouses(step, pivot.Goroutine)) {
-			return step
+	for _, l := range slices.Backward(leaps) {
+		if l.clock == pivot || l.clock.N < pivot.N && rouses(l.clock, pivot.Goroutine) {
+			return []leap{l}
 		}
 	}
-	return first
+	return leaps
+}
+
+func (s *story) timers(leaps []leap) (names []string) {
+	for _, l := range leaps {
+		if name := s.timer(s.run, l.clock); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // rouses reports whether a step wakes or starts a goroutine.
@@ -56,11 +95,12 @@ func rouses(step *trace.Step, goroutine int) bool {
 	return slices.Contains(step.Wakes, goroutine) || slices.Contains(step.Starts, goroutine)
 }
 
-// heldUp names the goroutines that could have run when the clock went ahead, or those of them that the cause names.
-func (s *story) heldUp(clock *trace.Step, runnable map[int]bool) string {
+// heldThroughout names the goroutines that sat out every leap, and so the whole
+// stall, or those of them that the cause names.
+func (s *story) heldThroughout(leaps []leap) []string {
 	var names, needed []string
-	for _, g := range slices.Sorted(maps.Keys(runnable)) {
-		if !runnable[g] || slices.Contains(clock.Wakes, g) {
+	for _, g := range leaps[0].held {
+		if slices.ContainsFunc(leaps, func(l leap) bool { return !slices.Contains(l.held, g) }) {
 			continue
 		}
 		names = append(names, s.run.Goroutines[g].Name)
@@ -69,10 +109,7 @@ func (s *story) heldUp(clock *trace.Step, runnable map[int]bool) string {
 		}
 	}
 	if len(needed) > 0 {
-		names = needed
+		return needed
 	}
-	if len(names) == 1 {
-		return names[0]
-	}
-	return "each of " + text.List(names, 2)
+	return names
 }

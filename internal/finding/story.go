@@ -95,7 +95,7 @@ func (s *story) verdictOnOrder(whyCut string) string {
 	evident := s.kind() == sched.Race || s.kind() == sched.Deadlock && len(s.waits) > 0 || len(s.hung) > 0 || s.lateSentence() != ""
 	switch {
 	case s.contrast.Orders > 0 && s.contrast.Needed == 0 && (s.contrast.Pivot > 0 || s.contrast.Chance):
-		return "The order of goroutines is not to blame: " + text.Counted(s.contrast.Orders, "very different order") + " all fail."
+		return "The order of goroutines made no difference: " + text.Counted(s.contrast.Orders, "very different order") + " all fail."
 	case s.cause != "" && len(s.result.Choices) == 0:
 		return "This is the plainest order there is: each goroutine runs until it blocks."
 	case s.contrast.Pivot > 0, s.result.Schedule.Plan.Boot != 0 && s.passing == nil: // the judge's remark on init says it
@@ -209,7 +209,7 @@ func (s *story) opening() string {
 	return lines(s.others(), s.stall(), s.luck(), outcome)
 }
 
-var joinSentences = strings.NewReplacer(".\nThen ", "; then ", ".\nSo ", "; so ", ".\n", "; ")
+var joinSentences = strings.NewReplacer(".\nThen ", "; then ", ".\nSo ", "; so ", ".\nThat ", "; that ", ".\n", "; ")
 
 // causeLine returns the opening as one sentence, without its full stop.
 func (s *story) causeLine() string {

@@ -3,7 +3,6 @@ package finding
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -143,14 +142,14 @@ func (s *story) describeWait(w *wait) {
 	}
 	where := inFunction(s.run.Stacks[g.Stack], g.Name)
 	switch {
-	case g.WaitsFor == "":
+	case g.WaitsFor == "" && s.watchdog == nil: // else what followed the failure has woken it
 		w.sentence = who + " never stops running" + where + inParens(w.at)
 	case w.step != nil && nameable(s.run, w.step) && len(w.step.Objects) <= 1 && w.step.Operation() != sched.OpSelect:
 		w.sentence = fmt.Sprintf("%s %s %s %s%s%s", who, waits, verbs[w.step.Operation()].do, plainObject(w.step), where, inParens(w.at))
 	case w.step != nil && w.step.Operation() == sched.OpSelect:
 		w.sentence = fmt.Sprintf("%s %s in a select%s%s%s", who, waits, prefixed(" for ", strings.Join(s.source.Cases(w.at), " or ")), where, inParens(w.at))
 	default:
-		w.sentence = fmt.Sprintf("%s %s in `%s`%s (%s, %s)", who, waits, cmp.Or(s.code(w.at), trace.ShortFunc(w.at.Func), g.Func), where, cmp.Or(w.at.Place(), "a library"), g.WaitsFor)
+		w.sentence = fmt.Sprintf("%s %s in `%s`%s (%s%s)", who, waits, cmp.Or(s.code(w.at), trace.ShortFunc(w.at.Func), g.Func), where, cmp.Or(w.at.Place(), "a library"), prefixed(", ", g.WaitsFor))
 	}
 }
 
@@ -188,124 +187,4 @@ func prefixed(prefix, text string) string {
 		return ""
 	}
 	return prefix + text
-}
-
-// blameHolder adds who keeps w from its lock, and returns that goroutine, or -1.
-func (s *story) blameHolder(w *wait, holders []*trace.Step, last map[int]*trace.Step) int {
-	blamed := -1
-	var held []string
-	for _, holder := range holders {
-		name := s.run.Who(holder)
-		switch {
-		case holder.Goroutine == w.goroutine:
-			name = "itself"
-		case !s.run.Goroutines[holder.Goroutine].Alive:
-			name += ", which has exited,"
-		}
-		blamed, w.steps = holder.Goroutine, append(w.steps, holder.N)
-		held = append(held, name+prefixed(" since ", s.run.Top(holder).Place()))
-	}
-	// A waiting writer keeps new readers out.
-	if w.step.Operation() == sched.OpRLock && !slices.ContainsFunc(holders, func(h *trace.Step) bool { return h.Operation() == sched.OpLock }) {
-		for g := range s.run.Goroutines {
-			if writer := last[g]; writer != nil && writer.Operation() == sched.OpLock && writer.Blocks && writer.Shares(w.step) {
-				w.sentence += ", behind the waiting writer " + s.run.Who(writer)
-				return g
-			}
-		}
-	}
-	w.sentence += prefixed(", held by ", text.List(held, 3))
-	return blamed
-}
-
-// blameOtherSide adds what became of whoever should have ended w.
-func (s *story) blameOtherSide(w *wait, waits []*wait, last map[int]*trace.Step) {
-	if answer := answerTo(w.step); answer != nil {
-		for _, other := range waits {
-			if line, ok := s.source.StillToRun(s.run.Stacks[s.run.Goroutines[other.goroutine].Stack], answer); ok && other != w {
-				w.on = other
-				w.sentence += fmt.Sprintf(", and %s has not reached `%s`%s", s.run.Goroutines[other.goroutine].Name, s.code(line), inParens(line))
-				return
-			}
-		}
-	}
-	for n := len(s.run.Steps); n > 0; n-- {
-		other := s.run.Step(n)
-		if other.Goroutine == w.goroutine || other.Goroutine == trace.Clock || !other.Shares(w.step) || !meaningful(s.run, other) || other.Op.Reads() {
-			continue
-		}
-		if still := last[other.Goroutine]; still == other && other.Blocks {
-			continue // it waits too, and has its own line
-		}
-		w.sentence += "; " + s.run.Who(other) + " last used it" + prefixed(" at ", s.run.Top(other).Place())
-		if !s.run.Goroutines[other.Goroutine].Alive {
-			w.sentence += " and has exited"
-		}
-		w.steps = append(w.steps, n)
-		return
-	}
-	w.sentence += ", and no other goroutine has used that" + s.wakerWhenPassing(w)
-}
-
-// answerTo returns how source spells what would end a wait on a channel, or nil.
-func answerTo(step *trace.Step) *regexp.Regexp {
-	object := plainObject(step)
-	name := spelled(object)
-	switch {
-	case object == "":
-	case step.Operation() == sched.OpRecv:
-		return regexp.MustCompile(`\bclose\(` + name + `\)|` + name + ` <- `)
-	case step.Operation() == sched.OpSend:
-		return receiveFrom(object)
-	}
-	return nil
-}
-
-// spelled returns a pattern for an object's name, whatever it is a field of.
-func spelled(object string) string {
-	return `[\w.]*\b` + regexp.QuoteMeta(object[strings.LastIndex(object, ".")+1:]) + `\b`
-}
-
-func receiveFrom(channel string) *regexp.Regexp {
-	return regexp.MustCompile(`(<-|range )` + spelled(channel))
-}
-
-// wakerWhenPassing says who ends the same wait in the passing run, if anyone does.
-func (s *story) wakerWhenPassing(w *wait) string {
-	if s.passing == nil {
-		return ""
-	}
-	goroutine, waits := s.passing.Find(s.run.Goroutines[w.goroutine].Key), false
-	for i := range s.passing.Steps {
-		switch step := &s.passing.Steps[i]; {
-		case step.Goroutine == goroutine:
-			waits = step.Blocks && s.passing.Top(step) == w.at
-		case waits && slices.Contains(step.Wakes, goroutine):
-			return "; in a passing run " + s.subject(s.passing, step) + " wakes it" + inParens(s.passing.Top(step))
-		}
-	}
-	return ""
-}
-
-// holdersOf returns the steps that took the locks still held at the end of a run.
-func holdersOf(run *trace.Trace) map[uint64][]*trace.Step {
-	holders := map[uint64][]*trace.Step{}
-	for i := range run.Steps {
-		step := &run.Steps[i]
-		if len(step.Objects) != 1 {
-			continue
-		}
-		held, op := holders[step.Objects[0]], step.Operation()
-		exclusive := slices.ContainsFunc(held, func(h *trace.Step) bool { return !h.Operation().Reads() })
-		switch {
-		case step.Unlocks() && len(held) > 0: // any goroutine may unlock
-			own := max(slices.IndexFunc(held, func(h *trace.Step) bool { return h.Goroutine == step.Goroutine }), 0)
-			held = slices.Delete(held, own, own+1)
-		case !step.Locks() || op == sched.OpTryLock && len(held) > 0 || op == sched.OpTryRLock && exclusive:
-		case !step.Blocks:
-			held = append(held, step)
-		}
-		holders[step.Objects[0]] = held
-	}
-	return holders
 }

@@ -47,20 +47,28 @@ func (s *story) readHang() []*wait {
 	}
 	// A test that gives up in its own select may wait for what nobody was ever going to do.
 	root := waits[0]
-	isTest := func(w *wait) bool {
-		return slices.ContainsFunc(s.result.Tests, func(t *sched.Test) bool { return int(t.Task) == w.goroutine }) && !w.joins
-	}
 	if root.circular || root.behind > 0 || root.step != nil && root.step.Locks() || s.involved()[root.goroutine] ||
-		s.kind() == sched.Panic && (len(waits) <= 2 || slices.ContainsFunc(waits, isTest)) {
+		s.kind() == sched.Panic && (len(waits) <= 2 || slices.ContainsFunc(waits, s.isTests)) {
 		return waits
 	}
 	return nil
 }
 
+// hangSentence tells of the waits that a watchdog ended. It calls them a hang only if
+// they are a cycle or the test's own: any other may be that of an idle goroutine.
 func (s *story) hangSentence() string {
-	hang := waitSentence(s.hung) + ".\nSo " + s.timer(s.run, s.watchdog) + " fired, and " + s.outcome() + "."
-	if s.cause == "" {
-		return "The test hangs: " + hang
+	timer, waits := s.timer(s.run, s.watchdog), waitSentence(s.hung)
+	cause, hangs := "", "The test hangs: "
+	if s.cause != "" {
+		cause, hangs = s.cause+".\nThen ", "the test hangs: "
 	}
-	return s.cause + ".\nThen the test hangs: " + hang
+	if !s.hung[0].circular && !slices.ContainsFunc(s.hung, s.isTests) {
+		return cause + waits + ".\nThat is still so when " + timer + " fires, and " + s.outcome() + "."
+	}
+	return cause + hangs + waits + ".\nSo " + timer + " fired, and " + s.outcome() + "."
+}
+
+// isTests reports whether it is a test's own goroutine that waits, and for more than its subtests or a group.
+func (s *story) isTests(w *wait) bool {
+	return !w.joins && slices.ContainsFunc(s.result.Tests, func(t *sched.Test) bool { return int(t.Task) == w.goroutine })
 }

@@ -35,7 +35,7 @@ type Contrast struct {
 	Orders int
 	// Draw is the stack at which the random numbers that decide are drawn, or 0.
 	Draw uint32
-	// Phase is set if it is the moment at which a new second begins that decides.
+	// Phase is set if the run passes with its wall clock set back by under a second.
 	Phase bool
 
 	Chance   bool // the failure also needs the program's own randomness to fall as it did

@@ -5,6 +5,7 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,6 +18,7 @@ type syntax struct {
 	selects  map[int][]int // by line: the line of each case, in the runtime's order
 	closures []closure     // outer ones first
 	declared []closure     // functions
+	closes   []Close
 }
 
 type closure struct {
@@ -44,6 +46,7 @@ func (s *Source) parse(name string) *syntax {
 			}
 		case *ast.FuncDecl:
 			parsed.declared = append(parsed.declared, closure{line(node.Pos()), line(node.End()), node.Name.Name})
+			parsed.closes = append(parsed.closes, closesOf(node, line)...)
 		case *ast.FuncLit:
 			parsed.closures = append(parsed.closures, closure{line(node.Pos()), line(node.End()), names[node]})
 		case *ast.SelectStmt:
@@ -63,6 +66,42 @@ func (s *Source) parse(name string) *syntax {
 		}
 	}
 	return parsed
+}
+
+// A Close is a line on which a method closes a field of its receiver.
+type Close struct {
+	Frame
+	Field string
+}
+
+func closesOf(method *ast.FuncDecl, line func(token.Pos) int) (closes []Close) {
+	if method.Recv == nil || len(method.Recv.List) != 1 || len(method.Recv.List[0].Names) != 1 {
+		return nil
+	}
+	receiver := method.Recv.List[0]
+	typeName, _, _ := strings.Cut(strings.TrimPrefix(types.ExprString(receiver.Type), "*"), "[")
+	for node := range ast.Preorder(method) {
+		call, ok := node.(*ast.CallExpr)
+		if !ok || len(call.Args) != 1 || types.ExprString(call.Fun) != "close" {
+			continue
+		}
+		if field, ok := call.Args[0].(*ast.SelectorExpr); ok && types.ExprString(field.X) == receiver.Names[0].Name {
+			closes = append(closes, Close{Frame{Func: typeName + "." + method.Name.Name, Line: line(call.Pos())}, field.Sel.Name})
+		}
+	}
+	return closes
+}
+
+// Closes returns those of the type whose method f is in, as far as they are in f's file.
+func (s *Source) Closes(f Frame) (closes []Close) {
+	typeName, _, _ := strings.Cut(ShortFunc(f.Func), ".")
+	for _, c := range s.parse(f.File).closes {
+		if strings.HasPrefix(c.Func, typeName+".") {
+			c.File, c.Shown = f.File, f.Shown
+			closes = append(closes, c)
+		}
+	}
+	return closes
 }
 
 // CaseLine returns the line of the case that the runtime knows by index, or 0.
@@ -132,8 +171,10 @@ func (s *Source) StillToRun(stack Stack, fits *regexp.Regexp) (Frame, bool) {
 		for at.Line = function.first; at.Line > 0 && at.Line <= function.last; at.Line++ {
 			code := s.Line(at)
 			inner := s.function(Frame{Func: ".func1", File: at.File, Line: at.Line})
-			ahead := (at.Line > f.Line || at.Line == f.Line && depth > 0) && (inner.first <= function.first) || strings.HasPrefix(code, "defer ")
-			if ahead && fits.MatchString(code) {
+			ahead := at.Line > f.Line || at.Line == f.Line && depth > 0 || strings.HasPrefix(code, "defer ")
+			// A function literal in there may be another goroutine's, unless it is deferred on that line.
+			own := inner.first <= function.first || inner.first == at.Line && strings.HasPrefix(code, "defer ")
+			if ahead && own && fits.MatchString(code) {
 				return at, true
 			}
 		}
