@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,7 +15,9 @@ import (
 
 var (
 	shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
-	pageLink   = regexp.MustCompile(`\]\(([^):#]+)[^):]*\)`)
+	pageLink   = regexp.MustCompile(`\]\(([^):#]*)#?([^):]*)\)`)
+	heading    = regexp.MustCompile(`(?m)^#+ (.*)`)
+	notInLinks = regexp.MustCompile(`[^\w -]`)
 	makeTarget = regexp.MustCompile("(?m)(?:^|`)make ([a-z][a-z0-9-]*)")
 
 	// The manual's budgets, cut down to a test's.
@@ -42,13 +45,26 @@ func manual(t *testing.T) map[string]string {
 	return pages
 }
 
+// anchors returns the names that GitHub gives to a page's headings.
+func anchors(t *testing.T, page string) (names []string) {
+	text, err := os.ReadFile(page)
+	require.NoError(t, err)
+	for _, title := range heading.FindAllStringSubmatch(string(text), -1) {
+		names = append(names, strings.ToLower(strings.ReplaceAll(notInLinks.ReplaceAllString(title[1], ""), " ", "-")))
+	}
+	return names
+}
+
 func TestManualNamesWhatExists(t *testing.T) {
 	targets, err := exec.Command("make", "-s", "-C", "../..", "help").Output()
 	require.NoError(t, err)
 	for name, text := range manual(t) {
 		for _, link := range pageLink.FindAllStringSubmatch(text, -1) {
-			_, err := os.Stat(filepath.Join(filepath.Dir(name), link[1]))
-			assert.NoError(t, err, "a link in %s", name)
+			target := filepath.Join(filepath.Dir(name), cmp.Or(link[1], filepath.Base(name)))
+			_, err := os.Stat(target)
+			if assert.NoError(t, err, "a link in %s", name) && link[2] != "" {
+				assert.Contains(t, anchors(t, target), link[2], "a link from %s to %s", name, target)
+			}
 		}
 		for _, target := range makeTarget.FindAllStringSubmatch(text, -1) {
 			assert.Regexp(t, "(?m)^"+target[1]+" ", string(targets), "a target in %s", name)

@@ -6,6 +6,22 @@
 // path or an address to racehunt. So it needs no privileges, and holds for C and
 // for raw system calls as it does for package os. Should racehunt be killed, those
 // calls fail. It guards against accidents, and is no sandbox for hostile code.
+//
+// These cannot be private, and make a test uncontrolled: a subprocess, a signal to
+// another process, a write to a device, /proc, /sys or somebody else's FIFO, a mount,
+// a change of user, io_uring, openat2, System V objects, and one change that would
+// copy over 256 MiB or 10,000 files. C code and native runs get real sockets, but only
+// on loopback ports that the kernel has picked for them, and Unix sockets only where
+// pidfd_getfd is allowed, which by default it is not in Docker.
+//
+// A [Snapshot] keeps up to 20,000 names and 64 MiB from the module and the top of TMPDIR,
+// in files of up to 8 MiB. Elsewhere files made since are hidden, but one that the plain
+// run has changed cannot be brought back. A test that uses it, and fails in the usual
+// order, is uncontrolled.
+//
+// A file that the set-up keeps open for writing, as a database does, carries over between
+// schedules as under go test -count, with the files whose names begin alike, or with its
+// whole folder if the set-up made that. One that is open for appending is cut back.
 package view
 
 // Options say what a View is to show, and allow.
