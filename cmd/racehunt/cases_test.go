@@ -40,6 +40,14 @@ func TestCases(t *testing.T) {
 	testscript.Run(t, params)
 }
 
+// TestCasesVendored is slow because Go's cache has nothing for a new vendor folder.
+func TestCasesVendored(t *testing.T) {
+	params := scriptParams(t, "")
+	params.Files = []string{"testdata/script/explore.txtar"}
+	params.Condition = func(name string) (bool, error) { return name == "vendor", nil }
+	testscript.Run(t, params)
+}
+
 // seeds runs racehunt test with the seeds 1 to 12. At least so many must have a finding, and for 0 none may:
 //
 //	seeds 11 racehunt test .

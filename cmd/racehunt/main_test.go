@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,10 +12,12 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/stretchr/testify/require"
+
+	"github.com/racehunt/racehunt/internal/runner/build/buildtest"
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"racehunt": main})
+	testscript.Main(buildtest.Sharing{M: m}, map[string]func(){"racehunt": main})
 }
 
 func TestScript(t *testing.T) { testscript.Run(t, scriptParams(t, "testdata/script")) }
@@ -22,7 +25,13 @@ func TestScript(t *testing.T) { testscript.Run(t, scriptParams(t, "testdata/scri
 func scriptParams(t *testing.T, dir string) testscript.Params {
 	env := goEnvironment(t)
 	return testscript.Params{
-		Dir:   dir,
+		Dir: dir,
+		Condition: func(name string) (bool, error) {
+			if name != "vendor" { // which TestCasesVendored turns on
+				return false, fmt.Errorf("unknown condition %q", name)
+			}
+			return false, nil
+		},
 		Setup: func(e *testscript.Env) error { e.Vars = append(e.Vars, env...); return nil },
 		Cmds:  map[string]func(*testscript.TestScript, bool, []string){"status": status, "same": same, "replace": replace},
 	}

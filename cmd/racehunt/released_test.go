@@ -22,7 +22,11 @@ const (
 func released(t *testing.T, module string) (dir string, racehunt func(status int, args ...string) string) {
 	dir = t.TempDir()
 	require.NoError(t, os.CopyFS(dir, os.DirFS(module)))
-	return dir, func(status int, args ...string) string {
+	return dir, racehuntIn(t, dir)
+}
+
+func racehuntIn(t *testing.T, dir string) func(status int, args ...string) string {
+	return func(status int, args ...string) string {
 		t.Helper()
 		cmd := exec.Command("racehunt", args...)
 		cmd.Dir = dir
@@ -36,10 +40,14 @@ func TestReleasedReplaysStillFail(t *testing.T) {
 	files, err := filepath.Glob("testdata/released*/replays/*.json")
 	require.NoError(t, err)
 	require.Len(t, files, 9+7)
+	copies := t.TempDir() // one for each module, so that its replays share a worker
+	for _, module := range []string{first, second} {
+		require.NoError(t, os.CopyFS(filepath.Join(copies, module), os.DirFS(module)))
+	}
 	for _, file := range files {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			t.Parallel()
-			_, racehunt := released(t, filepath.Dir(filepath.Dir(file)))
+			racehunt := racehuntIn(t, filepath.Join(copies, filepath.Dir(filepath.Dir(file))))
 			out := racehunt(1, "replay", filepath.Join("replays", filepath.Base(file)))
 			assert.Regexp(t, "the failure came back|still fails, in another order", out)
 		})

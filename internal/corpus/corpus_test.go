@@ -26,10 +26,11 @@ import (
 	"github.com/racehunt/racehunt/internal/runfolder"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/runner/build"
+	"github.com/racehunt/racehunt/internal/runner/build/buildtest"
 	"github.com/racehunt/racehunt/internal/search"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { goleak.VerifyTestMain(buildtest.Sharing{M: m}) }
 
 const (
 	passingRuns = 150
