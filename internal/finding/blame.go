@@ -74,7 +74,7 @@ func (s *story) blameLastUser(w *wait, last map[int]*trace.Step) {
 		if !meaningful(s.run, other) || other.Op.Reads() {
 			continue
 		}
-		w.sentence += "; " + s.run.Who(other) + " last used " + s.objectOf(other, w.step) + prefixed(" at ", s.run.Top(other).Place())
+		w.sentence += "; " + s.run.Who(other) + " last " + s.use(other, w.step) + prefixed(" at ", s.run.Top(other).Place())
 		if !s.run.Goroutines[other.Goroutine].Alive {
 			w.sentence += " and has exited"
 		}
@@ -87,15 +87,18 @@ func (s *story) blameLastUser(w *wait, last map[int]*trace.Step) {
 	w.sentence += s.wakerWhenPassing(w)
 }
 
-// objectOf says which of a wait's objects another step used.
-func (s *story) objectOf(step, wait *trace.Step) string {
-	switch {
-	case len(wait.Objects) <= 1:
-		return "it"
-	case len(step.Objects) == 1 && nameable(s.run, step):
-		return plainObject(step)
+// use says what another step did with a wait's objects.
+func (s *story) use(step, wait *trace.Step) string {
+	object := "one of those"
+	if len(wait.Objects) <= 1 {
+		object = "it"
+	} else if len(step.Objects) == 1 && nameable(s.run, step) {
+		object = plainObject(step)
 	}
-	return "one of those"
+	if len(step.Objects) > 1 { // which may have taken another case
+		return "had " + object + " in a select"
+	}
+	return "used " + object
 }
 
 // canMean reports whether a goroutine's code, by the name of a step's channel, means

@@ -146,7 +146,7 @@ func (s *story) sequelOf(pivot *trace.Step) string {
 		same := func(other *trace.Step) bool {
 			return s.passing.Top(other) == s.run.Top(step) && other.Outcome == step.Outcome
 		}
-		if !s.run.Direct(step) || slices.ContainsFunc(soon, same) || slices.Contains(s.run.Stacks[step.Stack], s.failedAt()) {
+		if !s.run.Direct(step) || step.Blocks || slices.ContainsFunc(soon, same) || slices.Contains(s.run.Stacks[step.Stack], s.failedAt()) {
 			break
 		}
 		s.key = append(s.key, step.N)

@@ -127,7 +127,7 @@ func TestKinds(t *testing.T) {
 			"find locked index (@) after save locked store (@) and before it could lock index (@); then save waits to lock index (@), held by find since @; find waits to lock store (@), held by save since @",
 			[]string{"TestDeadlock waits for wg (@)"}},
 		{"TestLeak", "leak", 0,
-			"It fails if fetch is held up for 10 ms, so that the timer set at @ fires first; TestLeak returned before fetch could send on result (@); then fetch, started at @, waits to send on result (@); TestLeak last used it at @ and has exited",
+			"It fails if fetch is held up for 10 ms, so that the timer set at @ fires first; TestLeak returned before fetch could send on result (@); then fetch, started at @, waits to send on result (@); TestLeak last had it in a select at @ and has exited",
 			[]string{"fetch outlives the test: chan send at @"}},
 		{"TestForgottenWait", "assert", 0,
 			"TestForgottenWait loaded saved (@) before save stored to saved (@)",
@@ -193,8 +193,8 @@ func TestKinds(t *testing.T) {
 			"It depends on the order of a map in `for name := range map[string]bool{\"a\": true, \"b\": true}` (@): with other luck there, the same schedule passes; TestMapOrder failed a check (@)",
 			[]string{"got ba"}},
 		{"TestNewSecond", "assert", 0,
-			"It depends on the time of day, as when a new second begins between two readings of the clock: " +
-				"with the clock set back by under a second, the same schedule passes; TestNewSecond failed a check (@)",
+			"It depends on the time of day, as when two readings of the clock fall into different seconds or milliseconds: " +
+				"with the clock set back by under a second, the same schedule passes; the clock is read in `return time.Now().Unix()` (@); TestNewSecond failed a check (@)",
 			[]string{"two buckets"}},
 		{"TestRaisedAgain", "panic", 0,
 			"goroutine from @ panicked (@), and the panic was raised again at @",
@@ -217,6 +217,10 @@ func TestKinds(t *testing.T) {
 			"goroutine from @ waits in a select for `<-time.After(time.Hour)` or `<-quit` (@), and no other goroutine has used that; " +
 				"that is still so when the timer set at @ fires, and TestImpatient panicked (@)",
 			[]string{"panic: timeout"}},
+		{"TestOtherCase", "leak", 0,
+			"TestOtherCase took `case <-quit` (@) although `case signals <- 0` was ready too; " +
+				"then goroutine from @ waits to receive from signals (@); TestOtherCase last had it in a select at @ and has exited",
+			nil},
 		{"TestTwoStalls", "assert", 0,
 			"It fails if goroutines are held up for 20 ms in all, while the timer set at @ fires; TestTwoStalls loaded done in isLate (@) before goroutine# from @ stored to done (@)",
 			[]string{"both were late"}},

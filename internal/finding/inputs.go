@@ -92,8 +92,8 @@ func (s *story) luck() string {
 	case s.shuffleSeed() != "":
 		return ""
 	case s.contrast.Phase:
-		return "It depends on the time of day, as when a new second begins between two readings of the clock: " +
-			"with the clock set back by under a second, the same schedule passes."
+		return "It depends on the time of day, as when two readings of the clock fall into different seconds or milliseconds: " +
+			"with the clock set back by under a second, the same schedule passes." + s.readings()
 	case s.contrast.Draw == 0:
 		return ""
 	}
@@ -104,4 +104,22 @@ func (s *story) luck() string {
 	}
 	at := stack.Top()
 	return fmt.Sprintf("It depends on %s `%s`%s: with other luck there, the same schedule passes.", what, s.code(at), inParens(at))
+}
+
+// readings quotes the lines known to read the clock, if they are few. A reading that is no step has no line.
+func (s *story) readings() string {
+	const few = 2
+	var lines []string
+	for i := range s.run.Steps {
+		step := &s.run.Steps[i]
+		if at := s.run.Top(step); step.Op == sched.OpNow && at.Own && s.run.Direct(step) {
+			lines = append(lines, "`"+s.code(at)+"`"+inParens(at))
+		}
+	}
+	slices.Sort(lines)
+	lines = slices.Compact(lines)
+	if len(lines) == 0 || len(lines) > few {
+		return ""
+	}
+	return "\nThe clock is read in " + text.List(lines, few) + "."
 }

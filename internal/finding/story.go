@@ -209,7 +209,7 @@ func (s *story) opening() string {
 	return lines(s.others(), s.stall(), s.luck(), outcome)
 }
 
-var joinSentences = strings.NewReplacer(".\nThen ", "; then ", ".\nSo ", "; so ", ".\nThat ", "; that ", ".\n", "; ")
+var joinSentences = strings.NewReplacer(".\nThen ", "; then ", ".\nSo ", "; so ", ".\nThat ", "; that ", ".\nThe clock ", "; the clock ", ".\n", "; ")
 
 // causeLine returns the opening as one sentence, without its full stop.
 func (s *story) causeLine() string {

@@ -54,6 +54,7 @@ func TestSleeps(t *testing.T) {
 		"else if":                   {Spot{Side: Before}, "if g(1) > 0 {\n} else if g(2) > 0 {←\n}", "SLEEP if g(1)"},
 		"loop come round":           {Spot{Side: Before, Since: 6}, "for g(1) > 0 {←\ng(2)\n}", "g(2) SLEEP }"},
 		"deferred call":             {Spot{Side: Before, Literal: true}, "func() {\ndefer g(1)\n}()←", "defer g(1) SLEEP }()"},
+		"deferred behind a return":  {Spot{Side: Before, Literal: true}, "func() {\ndefer g(1)\nfor {\nreturn\n}\n}()←", "defer g(1) defer func() { SLEEP }() for"},
 		"beside the closing brace":  {Spot{Side: Before, Literal: true}, "func() {\ng(1)\ng(2) }()←", "g(1) SLEEP g(2)"},
 		"one-line literal":          {Spot{Side: Within, Literal: true}, "go func() { g(1); close(c) }()←", "g(1); SLEEP; close(c)"},
 		"the first of two literals": {Spot{Side: Entry, Literal: true, Nesting: []int{1}}, "_, _ = func() { g(1) }, func() { g(2) }←", "SLEEP; g(1)"},

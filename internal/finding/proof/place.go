@@ -25,6 +25,8 @@ func (s *source) put(at Spot, code func() string) bool {
 		s.after(body.Lbrace+1, 1, code())
 	case deferred != nil && deferred.Call == call && at.Side != After: // what is deferred later runs sooner
 		s.after(stmt.End(), 0, "defer func() { "+code()+" }()")
+	case closing && at.Side == Before && lastDeferBeforeReturn(body) != nil: // a return would skip a sleep at the brace
+		s.after(lastDeferBeforeReturn(body).End(), 0, "defer func() { "+code()+" }()")
 	case closing && at.Side == Before:
 		s.before(body.Rbrace, code())
 	case stmt == nil:
@@ -43,6 +45,23 @@ func (s *source) put(at Spot, code func() string) bool {
 		}
 	}
 	return true
+}
+
+// lastDeferBeforeReturn returns the last of a function's defer statements that a return statement follows, or nil.
+func lastDeferBeforeReturn(body *ast.BlockStmt) ast.Stmt {
+	returns := false
+	for _, stmt := range slices.Backward(body.List) {
+		if _, ok := stmt.(*ast.DeferStmt); ok && returns {
+			return stmt
+		}
+		ast.Inspect(stmt, func(node ast.Node) bool {
+			_, literal := node.(*ast.FuncLit)
+			_, found := node.(*ast.ReturnStmt)
+			returns = returns || found
+			return !literal
+		})
+	}
+	return nil
 }
 
 func unlabelled(stmt ast.Stmt) ast.Stmt {

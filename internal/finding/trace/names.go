@@ -50,7 +50,8 @@ func (s Stack) Doer() string {
 	return ""
 }
 
-var closureSuffix = regexp.MustCompile(`\.func\d+(\.\d+)*$`)
+// closureSuffix also matches a literal of an inlined function, such as "init.func3.newEntry.1".
+var closureSuffix = regexp.MustCompile(`\.func\d+((\.\w+)*\.\d+)?$`)
 
 func packageOf(function string) string {
 	name, _, _ := strings.Cut(function, "[")

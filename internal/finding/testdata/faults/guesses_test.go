@@ -82,3 +82,14 @@ func TestTwoStalls(t *testing.T) {
 		t.Error("both were late")
 	}
 }
+
+// The select offers to send, but does not.
+func TestOtherCase(t *testing.T) {
+	signals, quit := make(chan int, 1), make(chan int)
+	close(quit)
+	go func() { <-signals }()
+	select {
+	case signals <- 0:
+	case <-quit:
+	}
+}

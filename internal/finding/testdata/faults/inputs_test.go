@@ -97,9 +97,11 @@ func TestColours(t *testing.T) {
 	t.Fail()
 }
 
+func bucket() int64 { return time.Now().Unix() }
+
 func TestNewSecond(t *testing.T) {
-	bucket := time.Now().Unix()
-	if time.Sleep(time.Millisecond); time.Now().Unix() != bucket {
+	first := bucket()
+	if time.Sleep(time.Millisecond); max(bucket(), bucket()) != first {
 		t.Error("two buckets")
 	}
 }
