@@ -31,17 +31,18 @@ const (
 // firstDate is the clock's in every file of version 1: noon on 2026-06-01.
 const firstDate = 1780315200
 
-// A File is a replay file.
+// A File is a replay file. The steps and random numbers of version 1 were another engine's,
+// so such a file is followed like one whose code has been edited.
 type File struct {
 	very *wire.Fault // set by Strict
 
 	Format  string `json:"format"`
 	Version int    `json:"version"`
 
-	Versions Versions `json:"recorded_with,omitzero"`
+	Versions Versions `json:"recorded_with,omitzero"` // a note names them if the steps no longer fit
 
-	Package string `json:"package,omitempty"`
-	Test    string `json:"test,omitempty"`
+	Package string `json:"package,omitempty"` // an import path
+	Test    string `json:"test,omitempty"`    // a top-level one
 	Methods bool   `json:"methods,omitempty"` // the test is one that racehunt methods makes up
 	Run     string `json:"run,omitempty"`     // kept only if it selects subtests, like Skip
 	Skip    string `json:"skip,omitempty"`
@@ -50,35 +51,36 @@ type File struct {
 	Whole    bool     `json:"whole,omitempty"`
 	Only     []string `json:"only,omitempty"`
 	Without  []string `json:"without,omitempty"`
-	After    []string `json:"after,omitempty"`
-	Followed bool     `json:"followed,omitempty"`
-	Litters  bool     `json:"litters,omitempty"`
-	Count    int      `json:"count,omitempty"`
+	After    []string `json:"after,omitempty"`    // the tests that run first
+	Followed bool     `json:"followed,omitempty"` // go test would run more tests afterwards
+	Litters  bool     `json:"litters,omitempty"`  // what the warm-up leaves running is dropped, since each run leaves its own
+	Count    int      `json:"count,omitempty"`    // as in go test, like the next three
 	CPU      string   `json:"cpu,omitempty"`
 	Parallel int      `json:"parallel,omitempty"`
 	Shuffle  string   `json:"shuffle,omitempty"`
 
+	// A scenario has these in place of all those.
 	Scenario string         `json:"scenario,omitempty"`
 	Variant  string         `json:"variant,omitempty"`
 	Workload map[string]int `json:"workload,omitempty"`
 
 	Failure Failure      `json:"failure"`
-	Leaks   []string     `json:"leaks,omitempty"`
+	Leaks   []string     `json:"leaks,omitempty"`  // the functions whose leaked goroutines count as the failure
 	Leaked  int          `json:"leaked,omitempty"` // how many of their goroutines make the failure, if more than one
-	Data    uint64       `json:"data,string"`      // seeds the program's own randomness
-	Cold    bool         `json:"cold,omitempty"`
+	Data    uint64       `json:"data,string"`      // seeds math/rand, map order and ties between timers
+	Cold    bool         `json:"cold,omitempty"`   // the schedule is its process's first, with no warm-up
 	Limits  storedLimits `json:"limits"`
 
 	// Older files say which other failures come first. Those are now told from the recorded one by Compare.
 	Blame       string `json:"blame,omitempty"`
 	IgnoreRaces bool   `json:"ignore_races,omitempty"`
 
-	Goroutines map[string]string `json:"goroutines"` // each one's key, in hexadecimal, by name
-	Choices    []Choice          `json:"choices"`
-	Steps      []Step            `json:"steps"`
+	Goroutines map[string]string `json:"goroutines"` // by name, the hexadecimal key of its place in the tree of go statements
+	Choices    []Choice          `json:"choices"`    // the departures from the usual order
+	Steps      []Step            `json:"steps"`      // up to 300
 }
 
-// Failure is what the schedule led to.
+// Failure is what the schedule led to. It is known again by its Lines, or else by the functions in its Identity.
 type Failure struct {
 	Kind     sched.Kind `json:"kind"`
 	Rule     string     `json:"rule,omitempty"`
@@ -95,18 +97,19 @@ type Limits struct {
 	Drain    int   `json:"drain"`
 	Hurry    int64 `json:"hurry_ns,omitempty"`
 	Spin     int64 `json:"spin_ns,omitempty"`
-	Jitter   int   `json:"jitter,omitempty"`
+	Jitter   int   `json:"jitter,omitempty"` // varies what the race detector remembers
 
-	Subprocesses bool `json:"subprocesses,omitempty"`
+	Subprocesses bool `json:"subprocesses,omitempty"` // lets a subprocess through
 	ShortReads   bool `json:"short_reads,omitempty"`
 
-	Boot       uint64 `json:"boot,omitempty,string"`
+	Boot       uint64 `json:"boot,omitempty,string"` // seeds init and TestMain
 	Date       int64  `json:"date_unix,omitempty"`
 	FixedPhase bool   `json:"fixed_phase,omitempty"`
 
-	Timeout    int64 `json:"timeout_ns,omitempty"`
-	Procs      int   `json:"procs,omitempty"`
-	FirstModel bool  `json:"first_model,omitempty"`
+	Timeout int64 `json:"timeout_ns,omitempty"` // -timeout
+	Procs   int   `json:"procs,omitempty"`      // GOMAXPROCS
+	// A file before version 3 gets FirstModel: steps take no time, there is no -timeout, and waits outside Go are real.
+	FirstModel bool `json:"first_model,omitempty"`
 }
 
 type storedLimits struct {
