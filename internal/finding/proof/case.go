@@ -1,6 +1,9 @@
 // Package proof shows a finding without racehunt. It writes a patch that only adds
 // sleeps, or makes a select prefer one of its ready cases, and keeps it if plain
 // go test -race then fails in the same way. The user's files are never touched.
+//
+// Nothing is confirmed if the unpatched test often fails in other ways. One that
+// needs luck is repeated only if it sleeps for under 200 ms, and does not fail by hanging.
 package proof
 
 import (

@@ -1,6 +1,14 @@
 // Package shrink makes a failing schedule as small as it can, and finds by
 // experiment the switch on which the failure hangs.
 //
+// A long schedule is first rewritten as holds: this goroutine waits after its third
+// visit to this line. Dropping a hold joins two stretches of one goroutine and leaves
+// the rest in order, so the holds can be halved, and the cost follows those that matter.
+//
+// Unless the fault is a race, experiments on a long run use a blind worker, and the race
+// detector sees only the two runs that are shown. If a schedule does not repeat in a warm
+// process, as with a seeded global generator, each experiment gets a process of its own.
+//
 // Effort is counted in estimated work, not by the clock, so the result is the
 // same on any machine unless the context ends first.
 package shrink

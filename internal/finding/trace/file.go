@@ -5,7 +5,8 @@ import "encoding/json"
 // Version is that of a trace file's format.
 const Version = 1
 
-// A File is a finding's trace.json: all that report.html shows of it.
+// A File is a finding's trace.json: all that report.html shows of it. Steps count from 1.
+// Each g indexes a run's goroutines, of which 0 is the clock, and each stack its stacks.
 type File struct {
 	Version int    `json:"version"`
 	Failing *Trace `json:"failing"`
@@ -28,11 +29,11 @@ type File struct {
 	Marks []*Mark `json:"marks,omitempty"`
 	Held  *Mark   `json:"held,omitempty"`
 
-	Lead     string                    `json:"lead,omitempty"` // the sentences that open the explanation
-	Notes    []string                  `json:"notes,omitempty"`
-	Failure  string                    `json:"failure"`   // in the test's own words
-	FailedAt int                       `json:"failed_at"` // its stack, among the failing run's
-	Sources  map[string]map[int]string `json:"sources"`
+	Lead     string                    `json:"lead,omitempty"`  // the sentences that open the explanation
+	Notes    []string                  `json:"notes,omitempty"` // what qualifies the finding
+	Failure  string                    `json:"failure"`         // in the test's own words
+	FailedAt int                       `json:"failed_at"`       // its stack, among the failing run's
+	Sources  map[string]map[int]string `json:"sources"`         // by file and line number
 }
 
 // A Mark points at a line that the failing run was at during a step.

@@ -25,7 +25,8 @@ type Trace struct {
 	Goroutines []Goroutine `json:"goroutines"`
 	Steps      []Step      `json:"steps"` // step n is at n-1
 	Stacks     []Stack     `json:"stacks"`
-	// Omitted counts the steps that the run took after the last one here.
+	// Omitted counts the steps that the run took after the last one here. A trace
+	// keeps 400,000 records at most, and only the start of an endless loop.
 	Omitted int64 `json:"omitted,omitempty"`
 	// Race holds the two accesses of a data race, the later one first.
 	Race []Access `json:"race,omitempty"`
