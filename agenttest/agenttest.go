@@ -84,7 +84,7 @@ func Allow(rules ...Rule) Option {
 func PanickingTools() Option { return func(s *settings) { s.panics = true } }
 
 // Patience sets how long a function of the [Agent] may take before that counts as
-// a hang. The default is 20 seconds.
+// a hang. The default is 20 seconds. Goroutines get a quarter of it to end.
 func Patience(d time.Duration) Option { return func(s *settings) { s.patience = d } }
 
 // Run plays each situation as a subtest, with a new agent from build. It fails

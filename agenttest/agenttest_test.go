@@ -175,3 +175,20 @@ func TestAWorkerThatStartsOnFirstUseIsNoLeak(t *testing.T) {
 		}}
 	}, only("plain"))
 }
+
+func TestAnAgentThatIsSlowToGiveUpIsNotHeldToLateResults(t *testing.T) {
+	t.Parallel()
+	if probe.InWorker {
+		t.Skip("work takes no virtual time")
+	}
+	agenttest.Run(t, func(t *testing.T, e *agenttest.Env) agenttest.Agent {
+		agent := build(apis[0], abandons)(t, e)
+		return agenttest.Agent{Send: func(ctx context.Context, prompt string) error {
+			err := agent.Send(ctx, prompt)
+			if err != nil {
+				time.Sleep(150 * time.Millisecond) // saves the session
+			}
+			return err
+		}}
+	}, only("cancel"))
+}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/racehunt/racehunt/harness"
+	"github.com/racehunt/racehunt/internal/probe"
 )
 
 // call is one that the model has made to the tool.
@@ -97,13 +98,22 @@ func (p *play) work(ctx context.Context, key string) (string, error) {
 	}
 	if !p.endRun(c, r, false) {
 		// The user has broken in. An agent that is still waiting after a pause does wait for its tools.
-		closesWithin(t.over, pause)
+		closesWithin(t.over, p.timeToGiveUp())
 		p.endRun(c, r, true)
 	}
 	if how == empty {
 		return "", nil
 	}
 	return c.result(), nil
+}
+
+// timeToGiveUp is how long an agent that does not wait for its tools may take to
+// return. In real time that includes its work, such as saving the session on a busy machine.
+func (p *play) timeToGiveUp() time.Duration {
+	if probe.InWorker {
+		return pause
+	}
+	return min(8*pause, p.patience/4)
 }
 
 func (p *play) failRun(c *call, r *run, err error) error {

@@ -3,7 +3,6 @@ package agenttest_test
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 )
 
 // This file is how the loop in loop_test.go speaks each API, streamed.
@@ -52,7 +51,8 @@ func at(v any, path ...any) any {
 		if i, ok := step.(int); ok && i < len(items) {
 			v = items[i]
 		} else {
-			v = fields[fmt.Sprint(step)]
+			name, _ := step.(string)
+			v = fields[name]
 		}
 	}
 	return v
