@@ -37,6 +37,12 @@ func TestChoiceAlone(t *testing.T) {
 	}
 }
 
+func TestNamedChoice(t *testing.T) {
+	if harness.ChooseNamed("a whole reply", "an error", "a paused reply") == 2 {
+		t.Error("the paused reply was taken as finished")
+	}
+}
+
 func TestChoiceAndOrder(t *testing.T) {
 	chores()
 	var saved atomic.Bool
