@@ -61,17 +61,39 @@ func TestThread(t *testing.T) {
 		thread := client.Beta.Messages.NewThread(anthropic.BetaMessageThreadCreateParams{Model: "m", MaxTokens: 2000})
 		return agenttest.Agent{Send: func(ctx context.Context, prompt string) error {
 			thread.Append(user(prompt))
-			for events, err := range thread.NewToolRunnerStreaming(tools).AllStreaming(ctx) {
-				if err != nil {
-					return err
-				}
-				for _, err := range events {
-					if err != nil {
-						return err
-					}
-				}
-			}
-			return nil
+			return drain(ctx, thread.NewToolRunnerStreaming(tools))
 		}}
 	})
+}
+
+// A streaming runner for each prompt, which goes on after a cancel.
+func TestStreaming(t *testing.T) {
+	agenttest.Run(t, func(t *testing.T, e *agenttest.Env) agenttest.Agent {
+		client, tools := setup(t, e)
+		params := anthropic.BetaToolRunnerParams{DisableThread: true}
+		params.Model, params.MaxTokens = "m", 2000
+		runner := client.Beta.Messages.NewToolRunnerStreaming(tools, params)
+		return agenttest.Agent{
+			Send: func(ctx context.Context, prompt string) error {
+				params.Messages = append(runner.Messages(), user(prompt))
+				runner = client.Beta.Messages.NewToolRunnerStreaming(tools, params)
+				return drain(ctx, runner)
+			},
+			Resume: func(ctx context.Context) error { return drain(ctx, runner) },
+		}
+	})
+}
+
+func drain(ctx context.Context, runner *anthropic.BetaToolRunnerStreaming) error {
+	for events, err := range runner.AllStreaming(ctx) {
+		if err != nil {
+			return err
+		}
+		for _, err := range events {
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

@@ -29,6 +29,8 @@ func newAgent(t *testing.T, e *agenttest.Env, api string) fantasy.Agent {
 	case "gemini":
 		provider, _ = google.New(google.WithGeminiAPIKey("none"), google.WithHTTPClient(e.Client))
 		name = "gemini-3-pro"
+		thoughts := &google.ProviderOptions{ThinkingConfig: &google.ThinkingConfig{IncludeThoughts: new(true)}}
+		options = append(options, fantasy.WithProviderOptions(fantasy.ProviderOptions{google.Name: thoughts}))
 	case "responses":
 		provider, _ = openai.New(openai.WithAPIKey("none"), openai.WithHTTPClient(e.Client), openai.WithUseResponsesAPI())
 		options = append(options, fantasy.WithProviderOptions(
