@@ -9,6 +9,19 @@ import (
 )
 
 // Kind is a sort of generated reply.
+//
+// A reply obeys tool_choice, allowed_tools and the switches for parallel calls, and
+// has signed thinking if that is asked for. It calls function, custom and namespaced
+// tools, also those that a message adds later, and the client tools that Anthropic and
+// OpenAI define, but none that only a stored prompt has. A hosted call needs a web
+// search, web fetch or code execution tool in the request. Gemini's calls have ids and
+// come whole, so MaxTokens leaves its call out.
+//
+// The first request never gets a fault (CutStream and the kinds after it), nor does
+// the retry of one that did. Unless tool_choice demands a call, the model answers
+// after at most four rounds of calls, in JSON that fits if the request has a schema
+// for it. A request that wants JSON or demands a call gets MaxTokens and Refusal only
+// if [Server.Kinds] names them.
 type Kind string
 
 // The kinds. Each is used only where the request allows it.

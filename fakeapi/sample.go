@@ -7,7 +7,8 @@ import (
 	"strings"
 )
 
-// sample makes a value that has what a JSON Schema requires.
+// sample makes a value that has what a JSON Schema requires, and that fits its
+// formats, patterns, lengths and bounds.
 func sample(schema any) any {
 	s := sampler{root: schema, budget: 1000}
 	return s.value(schema, 0)

@@ -15,7 +15,7 @@ const (
 	BadID              Rule = "bad-id"               // the id breaks a character or length limit
 	ServerToolMismatch Rule = "server-tool-mismatch" // a hosted call or result lost its other half
 	CallNotAfterUser   Rule = "call-not-after-user"  // Gemini: no user turn precedes a call turn
-	RunningNotAllowed  Rule = "running-not-allowed"  // Anthropic: progress from a tool that is not async
+	RunningNotAllowed  Rule = "running-not-allowed"  // Anthropic: progress needs a custom tool and the wait tool
 	SplitResults       Rule = "split-results"        // Gemini: one turn's results span several messages
 	WrongRole          Rule = "wrong-role"           // a call stands in a message that is not the assistant's
 )

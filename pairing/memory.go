@@ -12,6 +12,9 @@ import (
 // Memory holds what a provider keeps between requests: the replies that
 // previous_response_id and Anthropic's threads continue, and the items that
 // references name. Its zero value is empty. It is not safe for concurrent use.
+//
+// A reference to an unknown item excuses at most one call or output, of the sort
+// that its id allows: "fc_" may be a function call, and "msg_" is none.
 type Memory struct {
 	replies map[string]*heldReply
 	items   map[string]Message

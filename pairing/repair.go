@@ -33,6 +33,16 @@ const maxPasses = 8
 // Warnings are left, as is every byte that need not change, so a sound request
 // comes back as it was. Repair does not write to body.
 //
+// Of duplicates, the first stays. Half of a hosted pair, a call in the wrong role and
+// an empty tool_calls are dropped. An open MCP approval is denied, and an open computer
+// call gets a blank screenshot. A bad id is replaced in the call and its result, a
+// missing member is filled in (empty, or as "unknown_tool"), and a role gets the API's
+// own name. Where the API needs a user turn, before Gemini's first calls or in place of a
+// message that lost all its blocks, a short note is put in.
+//
+// Several calls with no id, a call with neither id nor name, a role with no counterpart
+// and [RunningNotAllowed] have no safe change, and give [ErrBeyondRepair].
+//
 // The body may also be a bare array of messages, or be wrapped as in a batch file
 // or a capture; the wrapping stays. An empty format means that it is recognised
 // from the content.

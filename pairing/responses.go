@@ -24,7 +24,8 @@ const (
 	approvalFamily
 )
 
-// families gives the item types.
+// families gives the item types. A function's output may also answer a tool search
+// or a local shell call.
 var families = [...]struct{ call, output string }{
 	functionFamily:   {"function_call", "function_call_output"},
 	customFamily:     {"custom_tool_call", "custom_tool_call_output"},

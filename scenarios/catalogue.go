@@ -1,6 +1,12 @@
 // Package scenarios holds the known ways in which an agent loop loses a tool
 // result. Each is ordinary Go on the loop in package agent, in a file of its
 // own, with a variant that has the fault and one that has the fix.
+//
+// The race detector checks the loop, the registry and each scenario's own code. For
+// speed, a worker compiles package pairing, the model and the transient log without
+// its checks; they tell it what they share, so a race on that is still reported.
+//
+// A call in a markdown fence has no id. It gets no result in any variant, and is no iteration.
 package scenarios
 
 import "github.com/racehunt/racehunt/pairing"

@@ -21,12 +21,12 @@ func readText(t *testing.T, path string) string {
 func TestManualCoversTheCatalogue(t *testing.T) {
 	manual := readText(t, "../docs/scenarios.md")
 	for _, s := range All() {
-		_, section, found := strings.Cut(manual, "\n### "+s.Name+"\n")
-		require.True(t, found, "no section for %s", s.Name)
-		section, _, _ = strings.Cut(section, "\n##")
-		assert.Contains(t, section, "https://", "%s has no source", s.Name)
+		_, row, found := strings.Cut(manual, "\n| `"+s.Name+"` |")
+		require.True(t, found, "no row for %s", s.Name)
+		row, _, _ = strings.Cut(row, "\n")
+		assert.Contains(t, row, "https://", "%s has no source", s.Name)
 		for _, v := range s.Variants[2:] {
-			assert.Contains(t, section, "`"+v.Name+"`")
+			assert.Contains(t, row, "`"+v.Name+"`")
 		}
 	}
 }

@@ -17,6 +17,9 @@ import (
 // in its next reply. Sent back as tool_use, the pending search has no result.
 // This is no race: the point is that the fix must hold whenever results arrive,
 // and whenever the history is saved and reloaded.
+//
+// Both fixes follow the description and review of upstream's change, not its diff.
+// The live API is reported to refuse reused ids, so id-set tests only the matching.
 var hostedCall = Scenario{
 	Name:    "hosted-call",
 	Summary: "a call that the provider runs is still pending when local results are sent",
