@@ -29,9 +29,10 @@ const (
 )
 
 func (a *rhAsideState) enter() {
-	// The detector ignores addresses below these.
+	// The detector ignores addresses below these. On arm64 it compares them as signed numbers.
+	const highest = ^uintptr(0) >> 1
 	a.active, a.arena, a.global = true, racearenastart, racedatastart
-	racearenastart, racedatastart = ^uintptr(0), ^uintptr(0)
+	racearenastart, racedatastart = highest, highest
 }
 
 func (a *rhAsideState) leave() {
