@@ -1,11 +1,15 @@
 # Checks with other versions of Go, other machines and other tools.
-.PHONY: test-go127 test-cross test-deploy
+.PHONY: test-go127 test-cross test-arm64 test-deploy
 
 test-go127: ## Run the tests on Go 1.27
 	GOTOOLCHAIN=go1.27.3 $(MAKE) test
 
 test-cross: ## Compile the command and the hooked standard library for linux/arm64, darwin/arm64 and windows/amd64
 	go test -tags cross -count 1 -timeout 1h -v ./deploy
+
+# apt-get install qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross cpio debian-installer-12-netboot-arm64
+test-arm64: ## Check in qemu that linux/arm64 gives amd64's digest, and replays its files (Debian 12; see mk/elsewhere.mk)
+	go test -tags qemu -count 1 -timeout 1h -v -run Arm64 ./deploy
 
 DEPLOY_TOOLS = $(CURDIR)/bin/deploy-tools
 

@@ -37,6 +37,19 @@ jobs:
         uses: mamba-org/setup-micromamba@v2
       - run: GOTOOLCHAIN=auto make --keep-going ${{ matrix.targets }}
 
+  emulated-arm64:
+    runs-on: ubuntu-latest
+    container: golang:1.26-bookworm # for Debian's kernel
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v6
+      - run: |
+          git config --global --add safe.directory "$PWD"
+          apt-get update
+          apt-get install -y --no-install-recommends \
+            qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross cpio debian-installer-12-netboot-arm64
+          make test-arm64
+
   # These jobs have never run, on GitHub or on such machines, so a failure may be old.
   other-machines:
     runs-on: ${{ matrix.machine }}
