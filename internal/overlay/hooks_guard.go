@@ -31,7 +31,7 @@ var guardHooks = []Hook{
 			{File: "os/file_posix.go", In: "File.Chdir", First: `rhHarm("changes the working folder")`},
 			{File: "os/file.go", In: "NewFile", First: `rhHarm("opens a file by its descriptor")`},
 			{File: "runtime/cgocall.go", In: "cgocall", First: `rhInventedC()`},
-			{File: "syscall/syscall_linux.go", In: "Syscall|Syscall6|RawSyscall6", First: `rhInventedSyscall()`, Matches: 3},
+			{File: "syscall/syscall_linux.go", In: "Syscall|Syscall6|RawSyscall6", First: `if !rhHarmless(trap, a2) { rhInventedSyscall() }`, Matches: 3},
 			{File: "syscall/syscall_linux.go", In: "AllThreadsSyscall6?", First: `rhHarm("makes a raw system call")`, Matches: 2},
 		},
 	},

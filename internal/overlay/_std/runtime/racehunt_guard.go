@@ -64,6 +64,8 @@ func rhSetupOver() {
 }
 
 // RhViewed reports whether the worker's files are private.
+//
+//go:nosplit
 func RhViewed() bool { return rhGuard.on && rhGuard.socket != 0 }
 
 // RhMayOpenFIFO reports whether it is worth a system call to find out. A view stops those that the worker has not made.

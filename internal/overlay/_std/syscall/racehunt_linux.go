@@ -36,6 +36,21 @@ func rhNamesSocket(trap, a1, a2, a3 uintptr) bool {
 	return a1-runtime.RhFirstSocket < runtime.RhSockets || a2-runtime.RhFirstSocket < runtime.RhSockets
 }
 
+// rhHarmless reports whether a system call leaves no trace, whatever arguments are made up for it.
+// These ask about a terminal, or work on the worker's own memory and files.
+//
+//go:nosplit
+//go:norace
+func rhHarmless(trap, a2 uintptr) bool {
+	switch trap {
+	case SYS_IOCTL:
+		return a2 == TCGETS || a2 == TIOCGWINSZ
+	case SYS_FLOCK, SYS_FSYNC, SYS_FDATASYNC, SYS_MMAP, SYS_MUNMAP, SYS_MADVISE, SYS_MSYNC:
+		return runtime.RhViewed()
+	}
+	return false
+}
+
 // rhServes reports whether a system call is to go to rhServe, and not to the kernel.
 //
 //go:nosplit

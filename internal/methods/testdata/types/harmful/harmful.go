@@ -21,6 +21,9 @@ func (c *Client) Shell()    { exec.Command("rm", file()).Run() }
 func (c *Client) Raw()      { syscall.Unlink(file()) }
 func (c *Client) Note()     { os.WriteFile("note", nil, 0o600) }
 
+func (c *Client) Width()  { syscall.Syscall(syscall.SYS_IOCTL, 1, syscall.TIOCGWINSZ, 0) }
+func (c *Client) Resize() { syscall.Syscall(syscall.SYS_IOCTL, 1, syscall.TIOCSWINSZ, 0) }
+
 // Fire looks harmless when it is tried by itself.
 func (c *Client) Fire() {
 	if c.armed.Load() {
