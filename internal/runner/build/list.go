@@ -38,7 +38,7 @@ func (p Package) Declares(test string) bool {
 			return false
 		}
 		data, _ := p.ReadFile(filepath.Join(p.Dir, entry.Name()))
-		return bytes.Contains(data, []byte("func "+test+"("))
+		return bytes.Contains(data, []byte("\nfunc "+test+"("))
 	})
 }
 
