@@ -154,6 +154,7 @@ func TestInnocentTypesPass(t *testing.T) {
 	assert.NotContains(t, suite.Tests, "TestMethods_Line")
 	advice := map[string]calls.Promise{
 		"Agenda": calls.Unknown, "Server": calls.Unknown, "Quota": calls.Unknown, "Lonely": calls.Disclaimed,
+		"Depot": calls.Unknown, "Cursor": calls.Unknown,
 	}
 	for _, target := range suite.Targets() {
 		promises := mustPass(t, target)
@@ -161,6 +162,9 @@ func TestInnocentTypesPass(t *testing.T) {
 			assert.Contains(t, promises, want, target.Name())
 		}
 	}
+	halfway := explore(t, suite.Named("TestMethods_Signal"), findingRuns)
+	assert.NotEmpty(t, halfway.Findings())
+	assert.Empty(t, broken(halfway))
 }
 
 func TestSyncMapPasses(t *testing.T) {
@@ -179,12 +183,13 @@ func TestInventedCallsDoNoHarm(t *testing.T) {
 
 	suite := suiteOf(t, "./harmful")
 	notes := strings.Join(suite.Notes, "\n")
-	for _, named := range []string{"FlushAll (", "Wipe (changes " + file, "Shell (starts a subprocess)", "Raw (makes a raw system call)",
+	for _, named := range []string{"FlushAll (", "Wipe (changes " + file, "Shell (starts a subprocess)", "Raw, Resize (makes a raw system call)",
 		"Shredder is left out: no method that changes it can be called",
 		"Eager is left out: harmful.NewEager() changes " + file} {
 		assert.Contains(t, notes, named)
 	}
 	assert.NotContains(t, notes, "never called Note", "a file in its own folder is no harm")
+	assert.NotContains(t, notes, "Width", "nor is a question to the terminal")
 
 	client := suite.Named("TestMethods_Client")
 	s := explore(t, client, 12)

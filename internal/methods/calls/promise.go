@@ -25,6 +25,8 @@ const PromiseFile = "promise"
 type Rank struct {
 	Overlap Promise // that it may overlap other calls
 	Atomic  Promise // that it is one step
+	// Looks says that it changes nothing.
+	Looks bool
 	// Counts says that it only reads a number, which may lag while other calls are under way.
 	Counts bool
 	// Apart says that it is likely to fail with others, as set-up does. So that this hides
@@ -71,6 +73,24 @@ func (t *trial) excuse(f *fault) {
 			return
 		}
 	}
+	if t.sawHalfway(f) {
+		f.promise = Unknown
+	}
+}
+
+// sawHalfway reports whether all that is wrong is that different looks saw a change half done:
+// each has a result of some serial order, though no one order has them all, and nothing of it lasts.
+func (t *trial) sawHalfway(f *fault) bool {
+	varies := slices.Clone(f.varies)
+	var looks []string
+	for i, c := range t.calls {
+		if !c.Looks || !c.concurrent() || c.Overlap == Made || slices.Contains(looks, c.String()) {
+			continue
+		}
+		looks = append(looks, c.String())
+		varies[i] = varies[i] || slices.ContainsFunc(f.serial, func(serial *trial) bool { return t.results[i].same(&serial.results[i]) })
+	}
+	return len(looks) > 1 && slices.ContainsFunc(f.serial, func(serial *trial) bool { return t.agrees(serial, varies, t.begun()) })
 }
 
 // takesSteps reports whether any result of the use may show that c is more than one step.

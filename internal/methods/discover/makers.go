@@ -18,6 +18,7 @@ type subject struct {
 	makers   []Maker
 	options  []Maker // the same with one option each
 	doc      string  // of its first constructor
+	borrows  bool    // it has no lock but that of the value which gave it, as an iterator has none
 }
 
 // types returns those that are built for concurrent use, and that callers can get at.
@@ -62,12 +63,16 @@ func (p *source) types() (found []Type) {
 			add(s)
 		}
 	}
-	for _, name := range slices.Clone(names) { // a session, say, comes only from a method of its server
-		for _, s := range p.offspring(forms[name]) {
-			// An iterator, which only takes its container's lock, is for one goroutine.
-			if len(forms[s.concrete]) == 0 && p.holdsSync(s.concrete.Type(), name) {
-				add(s)
+	// A session, say, comes only from a method of its server, and a stream from one of the session's.
+	for parents := slices.Clone(names); len(parents) > 0; parents = parents[1:] {
+		made := slices.DeleteFunc(p.offspring(forms[parents[0]]), func(s *subject) bool {
+			return len(forms[s.concrete]) > 0 || s.borrows && !s.concrete.Exported()
+		})
+		for _, s := range made {
+			if len(forms[s.concrete]) == 0 {
+				parents = append(parents, s.concrete)
 			}
+			add(s)
 		}
 	}
 	slices.SortStableFunc(names, func(a, b *types.TypeName) int { return strings.Compare(a.Name(), b.Name()) })
@@ -90,19 +95,24 @@ func (p *source) isShared(name *types.TypeName) bool {
 	return p.holdsSync(name.Type().Underlying()) || promiseIn(p.doc(name)) == calls.Made || slices.Contains(p.sought, name.Name())
 }
 
-// offspring returns what the methods of a type's first form make.
+// offspring returns what the methods of a type's first form make. Any of its makers may be the one that works.
 func (p *source) offspring(forms []*subject) (made []*subject) {
 	if len(forms) == 0 {
 		return nil
 	}
 	parent := forms[0]
-	code := parent.makers[0].Code
-	if parent.makers[0].MayFail {
-		code = p.orPanic(code, parent.handle)
-	}
-	for selection := range types.NewMethodSet(parent.handle).Methods() {
-		if fn := selection.Obj().(*types.Func); fn.Exported() && givesOne(fn.Signature()) {
+	for _, maker := range parent.makers[:min(len(parent.makers), maxMakers)] {
+		code := maker.Code
+		if maker.MayFail {
+			code = p.orPanic(code, parent.handle)
+		}
+		for selection := range types.NewMethodSet(parent.handle).Methods() {
+			fn := selection.Obj().(*types.Func)
+			if !fn.Exported() || !givesOne(fn.Signature()) {
+				continue
+			}
 			if s := p.constructor(p.implementation(parent, fn).Origin(), code+"."+fn.Name(), fn.Signature()); s != nil {
+				s.makers, s.borrows = s.makers[:1], !p.holdsSync(s.concrete.Type(), parent.concrete)
 				made = append(made, s)
 			}
 		}

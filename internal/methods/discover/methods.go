@@ -4,6 +4,7 @@ import (
 	"go/types"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -47,7 +48,7 @@ func (p *source) describe(s *subject) Type {
 			t.Without[m.Name()] = "needs a " + types.TypeString(missing, (*types.Package).Name)
 			continue
 		}
-		method.Rank = m.rank(doc)
+		method.Rank = m.rank(doc, s.borrows)
 		for fn := range m.reaches {
 			method.Reaches = append(method.Reaches, filepath.Base(p.Fset.Position(fn.Pos()).Filename)+":"+fn.Name())
 		}
@@ -85,14 +86,17 @@ func (p *source) members(s *subject) (members []member) {
 	return members
 }
 
+// setUpName matches the methods that come before a value is shared, even if they take its lock.
+var setUpName = regexp.MustCompile(`^(Init|Initiali[sz]e|Set[uU]p|Configure)($|[A-Z])`)
+
 // rank says what the docs and the source lead a caller to expect of m.
-func (m member) rank(typeDoc string) calls.Rank {
-	r := calls.Rank{Overlap: promiseOf(m.doc, typeDoc), Unlocks: unsafeName.MatchString(m.Name())}
+func (m member) rank(typeDoc string, borrows bool) calls.Rank {
+	r := calls.Rank{Overlap: promiseOf(m.doc, typeDoc), Unlocks: unsafeName.MatchString(m.Name()), Looks: !m.changes}
 	if r.Unlocks {
 		r.Overlap = calls.Disclaimed
 	}
 	follows := m.joins && strings.HasPrefix(m.Name(), "Wait") // the calls that it waits for
-	if r.Overlap == "" && (follows || m.solitary) {
+	if r.Overlap == "" && (follows || m.solitary || borrows || setUpName.MatchString(m.Name())) {
 		r.Overlap = calls.Unknown
 	}
 	unguarded := m.bare || m.changes && !m.syncs

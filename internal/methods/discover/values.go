@@ -66,7 +66,11 @@ func (p *source) candidates(n need) []string {
 		return basics(t, n)
 	case *types.Slice:
 		if types.Identical(t.Elem(), types.Typ[types.Byte]) {
-			return []string{name + `("a")`, name + `("b")`}
+			codes := []string{name + `("a")`, name + `("b")`}
+			if n.setting { // as long as a cipher's key
+				codes = append(codes, "make("+name+", 32)")
+			}
+			return codes
 		}
 		return each("%s{%s}", t.Elem())
 	case *types.Array:
@@ -84,6 +88,9 @@ func (p *source) candidates(n need) []string {
 		}
 		return p.functions(t, n)
 	case *types.Interface:
+		if t.Empty() && functionName.MatchString(n.name) { // it is called by reflection
+			return []string{"func() {}"}
+		}
 		if t.Empty() {
 			return []string{"1", "2"}
 		}
@@ -97,6 +104,8 @@ func (p *source) candidates(n need) []string {
 	}
 	return p.structs(n)
 }
+
+var functionName = regexp.MustCompile(`(?i)(^f|fn|func?|function|callback)$`)
 
 // wellKnown returns the values for those types of the standard library that have obvious ones.
 func (p *source) wellKnown(t types.Type) []string {

@@ -3,6 +3,7 @@ package innocent
 // These have methods that were never meant to overlap.
 
 import (
+	"errors"
 	"sync"
 	"sync/atomic"
 )
@@ -133,4 +134,64 @@ func (j *Journal) Write() {
 		defer j.mu.Unlock()
 	}
 	j.lines++
+}
+
+// Depot takes its lock to be set up, before anyone else has it.
+type Depot struct {
+	mu    sync.Mutex
+	bays  int
+	loads atomic.Int64
+}
+
+func (d *Depot) Init(bays int) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.bays = bays
+}
+
+func (d *Depot) Load() bool { return d.loads.Add(1) <= int64(d.bays) }
+
+// Signal turns one lamp on after the other, which only an onlooker can tell.
+type Signal struct{ near, far atomic.Bool }
+
+func (s *Signal) Light() {
+	s.near.Store(true)
+	s.far.Store(true)
+}
+
+func (s *Signal) Near() bool { return s.near.Load() }
+func (s *Signal) Far() bool  { return s.far.Load() }
+
+// Shelf gives each reader a Cursor of its own.
+type Shelf struct {
+	mu    sync.RWMutex
+	books int
+}
+
+// NewShelf fails with the first size that is tried.
+func NewShelf(books int) (*Shelf, error) {
+	if books < 10 {
+		return nil, errors.New("too few books")
+	}
+	return &Shelf{books: books}, nil
+}
+
+func (s *Shelf) Add() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.books++
+}
+
+func (s *Shelf) Browse() *Cursor { return &Cursor{shelf: s} }
+
+type Cursor struct {
+	shelf *Shelf
+	at    int
+}
+
+func (c *Cursor) Next() bool {
+	c.shelf.mu.RLock()
+	defer c.shelf.mu.RUnlock()
+	c.at++
+	return c.at <= c.shelf.books
 }
