@@ -9,16 +9,15 @@ import (
 	"strings"
 
 	"github.com/racehunt/racehunt/internal/runner/build"
-	"github.com/racehunt/racehunt/internal/text"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
-// Locate returns the package that a failure is in. The log's words are only
-// compared with what the go command has listed: none becomes a path or an argument.
-func (f *Failure) Locate(packages []build.Package) (build.Package, error) {
+// Locate returns the package that a failure is in, or all that fit it alike. The log's words
+// are only compared with what the go command has listed: none becomes a path or an argument.
+func (f *Failure) Locate(packages []build.Package) ([]build.Package, error) {
 	if !f.InTests() {
 		if on := f.Packages(packages); len(on) > 0 {
-			return on[0], nil
+			return on[:1], nil
 		}
 	}
 	test := wire.TopLevel(f.Test)
@@ -40,22 +39,16 @@ func (f *Failure) Locate(packages []build.Package) (build.Package, error) {
 		best = append(best, pkg)
 	}
 	switch {
-	case len(best) == 1:
-		return best[0], nil
-	case len(best) > 1:
-		var names []string
-		for _, pkg := range best {
-			names = append(names, pkg.ImportPath)
-		}
-		return build.Package{}, fmt.Errorf("it fits %s alike; name one of them after the log", text.List(names, 3))
+	case len(best) > 0:
+		return best, nil
 	case f.Package == "" && test == "":
-		return build.Package{}, errors.New("none of its stacks is in this code")
+		return nil, errors.New("none of its stacks is in this code")
 	case slices.ContainsFunc(packages, func(pkg build.Package) bool { return pkg.ImportPath == f.Package }):
-		return build.Package{}, fmt.Errorf("%s has no test %s: the log is of another version", f.Package, test)
+		return nil, fmt.Errorf("%s has no test %s: the log is of another version", f.Package, test)
 	case f.Package != "" && f.Package != ".":
-		return build.Package{}, fmt.Errorf("it is of other code: there is no package %s here", f.Package)
+		return nil, fmt.Errorf("it is of other code: there is no package %s here", f.Package)
 	}
-	return build.Package{}, fmt.Errorf("it is of other code: no package here has a test %s and the files that the log names", test)
+	return nil, fmt.Errorf("it is of other code: no package here has a test %s and the files that the log names", test)
 }
 
 // fitOf weighs the evidence that f is in pkg. Each kind outweighs all that come after it.

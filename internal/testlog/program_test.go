@@ -104,9 +104,9 @@ func TestAProgramsReportsAreRead(t *testing.T) {
 	} {
 		for _, margin := range margins {
 			f := only(t, margin("listening\n"+text+"bye\n"))
-			pkg, err := f.Locate([]build.Package{{ImportPath: "example.com/other"}, ring})
+			found, err := f.Locate([]build.Package{{ImportPath: "example.com/other"}, ring})
 			require.NoError(t, err, margin(text))
-			f.MarkStd(pkg)
+			f.MarkStd(found[0])
 			assert.Equal(t, want, f.String(), margin(text))
 		}
 	}
@@ -167,17 +167,15 @@ func TestABareLineLeadsToItsTests(t *testing.T) {
 	assert.Equal(t, []string{"TestLeft", "TestRight"}, only(t, "a_test.go:4: sold 2 tickets").Tests(packages[0]))
 	assert.Equal(t, []string{"Test/Get"}, only(t, "a_test.go:9: EOF").Tests(packages[0]))
 
-	pkg, err := only(t, `C:\work\memory\a_test.go:9: EOF`).Locate(packages)
-	require.NoError(t, err)
-	assert.Equal(t, "example.com/memory", pkg.ImportPath)
-	pkg, err = only(t, "--- FAIL: TestLeft (0s)\n mock.go:97: missing call of /ci/disk/a_test.go:9").Locate(packages)
-	require.NoError(t, err)
-	assert.Equal(t, "example.com/disk", pkg.ImportPath)
-	_, err = only(t, "a_test.go:9: EOF").Locate(packages)
-	assert.ErrorContains(t, err, "alike")
+	locate := func(log string) []build.Package {
+		found, err := only(t, log).Locate(packages)
+		require.NoError(t, err, log)
+		return found
+	}
+	assert.Equal(t, packages[1:], locate(`C:\work\memory\a_test.go:9: EOF`))
+	assert.Equal(t, packages[:1], locate("--- FAIL: TestLeft (0s)\n mock.go:97: missing call of /ci/disk/a_test.go:9"))
+	assert.Equal(t, packages, locate("a_test.go:9: EOF"))
 
 	require.NoError(t, os.WriteFile(filepath.Join(packages[0].Dir, "a_test.go"), []byte("package m\n"), 0o666))
-	pkg, err = only(t, "a_test.go:9: EOF").Locate(packages)
-	require.NoError(t, err, "only one file has such a line")
-	assert.Equal(t, "example.com/memory", pkg.ImportPath)
+	assert.Equal(t, packages[1:], locate("a_test.go:9: EOF"), "only one file has such a line")
 }

@@ -53,6 +53,8 @@ func (r *Result) ExitStatus() int {
 type located struct {
 	*testlog.Failure
 	pkg build.Package
+	// fits are pkg and any others that have such a test.
+	fits []build.Package
 	// on are all the packages in its stacks, if it is a program's.
 	on []build.Package
 }
@@ -144,17 +146,22 @@ func (r *run) read(ctx context.Context, in io.Reader) (reports []located, err er
 	return reports, nil
 }
 
-// maxPackages is how many of those in a program's stacks are searched.
+// maxPackages is how many are searched for one failure.
 const maxPackages = 3
 
 // locate finds a failure's code. If its test is not here, as an importer's is not, its stacks may still be.
 func locate(f *testlog.Failure, packages []build.Package) (located, error) {
-	pkg, err := f.Locate(packages)
+	fits, err := f.Locate(packages)
+	if len(fits) > maxPackages {
+		fits, err = nil, fmt.Errorf("it fits %s alike; name one of them after the log", text.List(importPaths(fits), maxPackages))
+	}
 	if err != nil {
 		f = f.WithoutTests()
 	}
-	found := located{Failure: f, pkg: pkg}
-	if !f.InTests() {
+	found := located{Failure: f, fits: fits}
+	if f.InTests() {
+		found.pkg = fits[0]
+	} else {
 		on := f.Packages(packages)
 		if len(on) == 0 {
 			return found, cmp.Or(err, errors.New("none of its stacks is in this code"))
@@ -162,12 +169,19 @@ func locate(f *testlog.Failure, packages []build.Package) (located, error) {
 		found.pkg, found.on = on[0], on[:min(len(on), maxPackages)]
 	}
 	f.MarkStd(found.pkg)
-	if f.Test == "" {
-		if tests := f.Tests(pkg); len(tests) == 1 {
+	if f.InTests() && f.Test == "" && len(fits) == 1 {
+		if tests := f.Tests(found.pkg); len(tests) == 1 {
 			f.Test = tests[0]
 		}
 	}
 	return found, nil
+}
+
+func importPaths(packages []build.Package) (paths []string) {
+	for _, pkg := range packages {
+		paths = append(paths, pkg.ImportPath)
+	}
+	return paths
 }
 
 // packages returns those that the user has named, or else all of the module or workspace.
@@ -180,7 +194,7 @@ func (r *run) packages(ctx context.Context) ([]build.Package, error) {
 }
 
 func (f located) String() string {
-	words := cmp.Or(f.Test, "some test") + " in " + f.pkg.ImportPath
+	words := cmp.Or(f.Test, "some test") + " in " + strings.Join(importPaths(f.fits), " or ")
 	if f.on != nil {
 		words = "a program that uses " + f.pkg.ImportPath
 	}
@@ -202,7 +216,8 @@ func (r *run) suite(ctx context.Context, f located) (suite *runner.Suite, err er
 		r.suites[f.pkg.ImportPath] = suite
 	}
 	if test := wire.TopLevel(f.Test); test != "" && !suite.Broken && !slices.Contains(suite.Tests, test) {
-		return nil, fmt.Errorf("%s is left out of this build: it needs -tags or another system, or -run or -skip excludes it", test)
+		return nil, fmt.Errorf("%s is left out of this build: it needs -tags, another system or a build without -race, "+
+			"or -run or -skip excludes it", test)
 	}
 	return suite, nil
 }
@@ -215,17 +230,10 @@ func (r *run) seek(ctx context.Context, f located, remaining int) error {
 	if f.on != nil {
 		return s.inProgram(ctx)
 	}
-	suite, err := r.suite(ctx, f)
-	if err = cmp.Or(ctx.Err(), err); err != nil {
-		r.unchecked(ctx, f, err.Error())
-		return nil
-	}
-	tests := []string{f.Test}
-	if f.Test == "" { // a helper's line leads to several
-		if callers := f.Tests(f.pkg); len(callers) > 0 {
-			tests = callers
+	for i, pkg := range f.fits {
+		if !s.over(ctx) {
+			s.inPackage(ctx, located{Failure: f.Failure, pkg: pkg}, s.left/time.Duration(len(f.fits)-i))
 		}
 	}
-	s.inTests(ctx, suite, tests, s.left)
 	return s.tell(ctx)
 }

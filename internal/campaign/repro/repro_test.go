@@ -156,3 +156,14 @@ func TestAPassIsOnlyForWhatWasSearched(t *testing.T) {
 		assert.Contains(t, out.String(), c.says)
 	}
 }
+
+func TestPackagesThatFitAlikeAreAllSearched(t *testing.T) {
+	t.Parallel()
+	var out bytes.Buffer
+	cfg := config(t, &out)
+	cfg.Packages, cfg.Search.Runs = []string{"./ledger", "./queue"}, 2
+	result, err := Run(t.Context(), cfg, strings.NewReader("--- FAIL: TestTransfer (0s)"))
+	require.NoError(t, err)
+	assert.Contains(t, out.String(), "TestTransfer in example.com/shop/ledger or example.com/shop/queue")
+	assert.Equal(t, "example.com/shop/queue", matches(result)["TestTransfer assert"].Package, out.String())
+}

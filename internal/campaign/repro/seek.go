@@ -40,6 +40,24 @@ func (s *seeker) found() bool { return len(s.tried) > 0 && s.tried[len(s.tried)-
 
 func (s *seeker) over(ctx context.Context) bool { return s.found() || ctx.Err() != nil }
 
+// inPackage seeks a test's failure in one of the packages that it fits.
+func (s *seeker) inPackage(ctx context.Context, f located, allowed time.Duration) {
+	suite, err := s.suite(ctx, f)
+	if err != nil {
+		if ctx.Err() == nil {
+			s.unchecked(ctx, f, err.Error())
+		}
+		return
+	}
+	tests := []string{f.Test}
+	if f.Test == "" { // a helper's line leads to several
+		if callers := f.Tests(f.pkg); len(callers) > 0 {
+			tests = callers
+		}
+	}
+	s.inTests(ctx, suite, tests, allowed)
+}
+
 // inTests shares some time among tests.
 func (s *seeker) inTests(ctx context.Context, suite *runner.Suite, tests []string, allowed time.Duration) {
 	end := s.left - allowed

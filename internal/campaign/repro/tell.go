@@ -40,6 +40,9 @@ func (r *run) tell(ctx context.Context, f located, h *hunt, took time.Duration) 
 			return err
 		}
 		r.Reproduced++
+		if h.match.replayable() { // a schedule that there was no time to judge has not been counted
+			test.Schedules = max(schedules, h.match.Number)
+		}
 		test.Name, test.Verdict, test.Reason = cmp.Or(explained.Summary.Subtest, explained.Summary.Test), summary.Fail, "reproduced: this is the failure that the log reports"
 		if stall := time.Duration(explained.Summary.StallNS); stall > r.Search.Slack {
 			test.Reason = fmt.Sprintf("reproduced, but only with a stall of %s, which is beyond -slack. So long a stall can break any time limit, so this does not show the cause.", text.Duration(stall))

@@ -22,3 +22,5 @@ func TestClose(t *testing.T) {
 	close(orders)
 	time.Sleep(time.Second)
 }
+
+func TestTransfer(t *testing.T) { t.Error("no room") }
