@@ -154,7 +154,7 @@ func TestInnocentTypesPass(t *testing.T) {
 	assert.NotContains(t, suite.Tests, "TestMethods_Line")
 	advice := map[string]calls.Promise{
 		"Agenda": calls.Unknown, "Server": calls.Unknown, "Quota": calls.Unknown, "Lonely": calls.Disclaimed,
-		"Depot": calls.Unknown, "Cursor": calls.Unknown,
+		"Depot": calls.Unknown, "Cursor": calls.Unknown, "Kiosk": calls.Unknown,
 	}
 	for _, target := range suite.Targets() {
 		promises := mustPass(t, target)

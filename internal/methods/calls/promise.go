@@ -32,6 +32,8 @@ type Rank struct {
 	// Apart says that it is likely to fail with others, as set-up does. So that this hides
 	// nothing else, it is a use's first call, or else overlaps just one other.
 	Apart bool
+	// Serves says that it runs the value's main loop. That may overlap any call but a second such.
+	Serves bool
 	// Unlocks says that it turns the value's locks off, or does without them. Even as the first call it voids a promise.
 	Unlocks bool
 }
@@ -39,7 +41,12 @@ type Rank struct {
 // promiseOf returns the weakest word on the calls that a fault may be due to.
 func (t *trial) promiseOf(f *fault) Promise {
 	var words []Promise
+	serving := false
 	for _, c := range t.calls {
+		if c.Serves && serving {
+			words = append(words, Unknown)
+		}
+		serving = serving || c.Serves
 		if c.concurrent() || c.Unlocks || f.kind == race && !t.raced {
 			words = append(words, c.Overlap)
 		}

@@ -86,12 +86,16 @@ func (p *source) members(s *subject) (members []member) {
 	return members
 }
 
-// setUpName matches the methods that come before a value is shared, even if they take its lock.
-var setUpName = regexp.MustCompile(`^(Init|Initiali[sz]e|Set[uU]p|Configure)($|[A-Z])`)
+var (
+	// setUpName matches the methods that come before a value is shared, even if they take its lock.
+	setUpName = regexp.MustCompile(`^(Init|Initiali[sz]e|Set[uU]p|Configure)($|[A-Z])`)
+	serveName = regexp.MustCompile(`^(Run|Serve|ServeTLS|Listen|Listen(And|Serve)\w*)$`)
+)
 
 // rank says what the docs and the source lead a caller to expect of m.
 func (m member) rank(typeDoc string, borrows bool) calls.Rank {
 	r := calls.Rank{Overlap: promiseOf(m.doc, typeDoc), Unlocks: unsafeName.MatchString(m.Name()), Looks: !m.changes}
+	r.Serves = serveName.MatchString(m.Name()) && r.Overlap == ""
 	if r.Unlocks {
 		r.Overlap = calls.Disclaimed
 	}

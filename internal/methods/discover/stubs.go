@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"go/token"
 	"go/types"
+	"regexp"
 	"slices"
-	"strings"
 )
 
 // maxStubMethods leaves out an interface that stands for a whole service, which no stub can play.
@@ -59,6 +59,8 @@ func (p *source) declareStub(iface *types.Interface, n need) (name string) {
 	return name
 }
 
+var inputName = regexp.MustCompile(`^(Read|Accept|Recv|Receive)`)
+
 // stubResult gives one result of a stub's method, and names the parameter that it uses, if any.
 func (p *source) stubResult(m *types.Func, n need, names []string) string {
 	sig := m.Signature()
@@ -67,7 +69,7 @@ func (p *source) stubResult(m *types.Func, n need, names []string) string {
 	})
 	basic, _ := n.typ.Underlying().(*types.Basic)
 	switch {
-	case isError(n.typ) && strings.HasPrefix(m.Name(), "Read"): // or its caller would read for ever
+	case isError(n.typ) && inputName.MatchString(m.Name()): // or its caller would go on for ever
 		return p.failure()
 	case basic == nil:
 	case basic.Info()&types.IsString != 0:

@@ -195,3 +195,22 @@ func (c *Cursor) Next() bool {
 	c.at++
 	return c.at <= c.shelf.books
 }
+
+// Kiosk has one loop, and a lock so that others may ask about it.
+type Kiosk struct {
+	mu   sync.Mutex
+	till *int
+}
+
+func (k *Kiosk) Serve() {
+	k.mu.Lock()
+	k.till = new(int)
+	k.mu.Unlock()
+	*k.till++
+}
+
+func (k *Kiosk) Opened() bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.till != nil
+}
