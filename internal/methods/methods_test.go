@@ -155,6 +155,7 @@ func TestInnocentTypesPass(t *testing.T) {
 	advice := map[string]calls.Promise{
 		"Agenda": calls.Unknown, "Server": calls.Unknown, "Quota": calls.Unknown, "Lonely": calls.Disclaimed,
 		"Depot": calls.Unknown, "Cursor": calls.Unknown, "Kiosk": calls.Unknown,
+		"Ranking": calls.Unknown, "Relay": calls.Unknown,
 	}
 	for _, target := range suite.Targets() {
 		promises := mustPass(t, target)

@@ -42,8 +42,11 @@ func (g guards) rank(r *runner.Result) {
 	if r.Fault == nil {
 		return
 	}
-	if promise == "" && r.Fault.Kind == sched.Race && !slices.ContainsFunc(runner.ReadRace(r.Output, r.Std), g.covers) {
-		promise = calls.Unknown
+	if promise == "" && r.Fault.Kind == sched.Race {
+		race := runner.ReadRace(r.Output, r.Std)
+		if !slices.ContainsFunc(race, g.covers) || slices.ContainsFunc(race, makesArgument) {
+			promise = calls.Unknown
+		}
 	}
 	if promise != "" && promise != calls.Made {
 		r.Fault.Rule = strings.TrimSpace(string(promise) + " " + r.Fault.Rule)
@@ -61,6 +64,12 @@ func takePromise(r *runner.Result) (promise calls.Promise) {
 }
 
 func isInventedCall(f wire.Frame) bool { return strings.HasSuffix(f.Func, "calls.(*trial).perform") }
+
+// makesArgument tells a race that only follows from another, by which the argument was handed over.
+// The argument's own lock says nothing of whether that one breaks a promise.
+func makesArgument(access runner.Access) bool {
+	return slices.ContainsFunc(access.Stack, func(f wire.Frame) bool { return strings.HasSuffix(f.Func, "calls.call.on") })
+}
 
 // covers reports whether one side of a race shows that its state is meant to be shared.
 // A read under a lock does not: what set-up has written is often read so.

@@ -31,8 +31,8 @@ func (s *surveyor) survey(ctx context.Context, test runner.Test, makers int) (ca
 	if through || err != nil || makers == 1 {
 		return plan, err
 	}
-	usable := 0
-	for i := range makers {
+	usable, deadline := 0, time.Now().Add(2*surveyTime) // if the methods are what is slow, every constructor would take that long
+	for i := 0; i < makers && time.Now().Before(deadline); i++ {
 		_, through, err := s.surveyWith(ctx, test, 1<<i)
 		if err != nil {
 			return plan, err

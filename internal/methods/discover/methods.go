@@ -38,6 +38,7 @@ func (p *source) describe(s *subject) Type {
 	if !wanted && !slices.ContainsFunc(members, func(m member) bool { return m.syncs }) {
 		return Type{Name: t.Name, LeftOut: "none of its methods synchronises"}
 	}
+	sortable := slices.ContainsFunc(members, func(m member) bool { return m.Name() == "Less" && !m.syncs })
 	var called []member
 	for _, m := range members {
 		if m.changes {
@@ -48,7 +49,7 @@ func (p *source) describe(s *subject) Type {
 			t.Without[m.Name()] = "needs a " + types.TypeString(missing, (*types.Package).Name)
 			continue
 		}
-		method.Rank = m.rank(doc, s.borrows)
+		method.Rank = m.rank(doc, s.borrows || sortable && sortName.MatchString(m.Name()))
 		for fn := range m.reaches {
 			method.Reaches = append(method.Reaches, filepath.Base(p.Fset.Position(fn.Pos()).Filename)+":"+fn.Name())
 		}
@@ -89,18 +90,20 @@ func (p *source) members(s *subject) (members []member) {
 var (
 	// setUpName matches the methods that come before a value is shared, even if they take its lock.
 	setUpName = regexp.MustCompile(`^(Init|Initiali[sz]e|Set[uU]p|Configure)($|[A-Z])`)
+	// sortName matches those that packages sort and heap need, and that the type calls under its own lock.
+	sortName  = regexp.MustCompile(`^(Len|Less|Swap|Push|Pop)$`)
 	serveName = regexp.MustCompile(`^(Run|Serve|ServeTLS|Listen|Listen(And|Serve)\w*)$`)
 )
 
-// rank says what the docs and the source lead a caller to expect of m.
-func (m member) rank(typeDoc string, borrows bool) calls.Rank {
+// rank says what the docs and the source lead a caller to expect of m. A private one is for one goroutine, or for the type itself.
+func (m member) rank(typeDoc string, private bool) calls.Rank {
 	r := calls.Rank{Overlap: promiseOf(m.doc, typeDoc), Unlocks: unsafeName.MatchString(m.Name()), Looks: !m.changes}
 	r.Serves = serveName.MatchString(m.Name()) && r.Overlap == ""
 	if r.Unlocks {
 		r.Overlap = calls.Disclaimed
 	}
 	follows := m.joins && strings.HasPrefix(m.Name(), "Wait") // the calls that it waits for
-	if r.Overlap == "" && (follows || m.solitary || borrows || setUpName.MatchString(m.Name())) {
+	if r.Overlap == "" && (follows || m.solitary || private || setUpName.MatchString(m.Name())) {
 		r.Overlap = calls.Unknown
 	}
 	unguarded := m.bare || m.changes && !m.syncs
@@ -153,16 +156,18 @@ func (p *source) method(m member, siblings []member) (method Method, missing typ
 	return method, nil
 }
 
-// giver returns a method that hands out what is needed, such as a ticket, unless a caller can make that too.
+// giver returns a method that hands out what is needed: a ticket that no caller can make, or the ID of what it has made.
 func (p *source) giver(n need, siblings []member) string {
 	t, named := n.typ, namedIn(n.typ)
-	if named == nil || p.isStd(pathOf(named.Obj())) && !types.IsInterface(t) || len(p.wellKnown(t))+len(p.made(n)) > 0 {
-		return ""
-	}
+	opaque := named != nil && (!p.isStd(pathOf(named.Obj())) || types.IsInterface(t)) && len(p.wellKnown(t))+len(p.made(n)) == 0
+	thing, isID := strings.CutSuffix(strings.ToLower(n.name), "id")
 	for _, m := range siblings {
-		results := m.Signature().Results()
-		if m.changes && results.Len() > 0 && types.Identical(results.At(0).Type(), t) {
-			if _, missing := p.method(m, nil); missing == nil && !takes(m.Signature(), t) {
+		sig := m.Signature()
+		if !m.changes || sig.Results().Len() == 0 || !types.Identical(sig.Results().At(0).Type(), t) {
+			continue
+		}
+		if opaque && !takes(sig, t) || isID && thing != "" && strings.HasSuffix(strings.ToLower(m.Name()), thing) {
+			if _, missing := p.method(m, nil); missing == nil {
 				return m.Name()
 			}
 		}

@@ -4,6 +4,7 @@ package innocent
 
 import (
 	"errors"
+	"sort"
 	"sync"
 	"sync/atomic"
 )
@@ -213,4 +214,37 @@ func (k *Kiosk) Opened() bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	return k.till != nil
+}
+
+// Ranking exports what package sort needs.
+type Ranking struct {
+	mu     sync.Mutex
+	scores []int
+}
+
+func (r *Ranking) Add(score int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.scores = append(r.scores, score)
+	sort.Sort(r)
+}
+
+func (r *Ranking) Len() int           { return len(r.scores) }
+func (r *Ranking) Less(i, j int) bool { return i < j }
+func (r *Ranking) Swap(i, j int)      {}
+
+// Relay is given its outlet before it is shared. The outlet has a lock of its own.
+type Relay struct{ out *Outlet }
+
+type Outlet struct{ mu sync.Mutex }
+
+func NewOutlet() *Outlet { return &Outlet{} }
+
+func NewRelay() *Relay { return &Relay{NewOutlet()} }
+
+func (r *Relay) Plug(out *Outlet) { r.out = out }
+
+func (r *Relay) Send() {
+	r.out.mu.Lock()
+	defer r.out.mu.Unlock()
 }

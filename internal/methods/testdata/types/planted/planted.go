@@ -538,3 +538,29 @@ func (x *Lender) Out() int64  { return x.out.Load() }
 func (x *Lender) Lend() *Loan { x.out.Add(1); return &Loan{x} }
 
 func (x *Lender) Return(loan *Loan) { loan.lender.out.Store(x.out.Load() - 1) }
+
+// Kitchen reads its count with no lock. Only an order that it has numbered changes that.
+//
+// want: race
+type Kitchen struct {
+	mu     sync.Mutex
+	last   int
+	served int
+}
+
+func (x *Kitchen) TakeOrder() int {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.last++
+	return 100 + x.last
+}
+
+func (x *Kitchen) Finish(orderID int) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if orderID > 100 {
+		x.served++
+	}
+}
+
+func (x *Kitchen) Served() int { return x.served }
