@@ -19,9 +19,10 @@ import (
 	"github.com/racehunt/racehunt/internal/finding/replay"
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
 	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/runner/build/buildtest"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { goleak.VerifyTestMain(buildtest.Sharing{M: m}) }
 
 func sample(t *testing.T, name string) string {
 	data, err := os.ReadFile(filepath.Join("..", "..", "testlog", "testdata", name+".log"))
