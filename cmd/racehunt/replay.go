@@ -9,6 +9,7 @@ import (
 
 	"github.com/racehunt/racehunt/internal/campaign"
 	"github.com/racehunt/racehunt/internal/finding/replay"
+	"github.com/racehunt/racehunt/internal/rerun"
 	"github.com/racehunt/racehunt/internal/runner/build"
 )
 
@@ -34,7 +35,7 @@ Exit status: 0 the test passed, 1 it failed again, 2 racehunt could not do the j
 `
 
 func runReplay(ctx context.Context, args []string) int {
-	cfg := campaign.ReplayConfig{Stdout: os.Stdout, Stderr: os.Stderr, Command: commandLine(append([]string{"replay"}, args...))}
+	cfg := rerun.Config{Stdout: os.Stdout, Stderr: os.Stderr, Command: commandLine(append([]string{"replay"}, args...))}
 	cfg.Flags.Timeout = campaign.DefaultTimeout
 	flags := flag.NewFlagSet("replay", flag.ContinueOnError)
 	flags.BoolVar(&cfg.Flags.Short, "short", false, "")
@@ -43,7 +44,8 @@ func runReplay(ctx context.Context, args []string) int {
 	flags.Func("timeout", "", duration(&cfg.Flags.Timeout, 0))
 	flags.Func("step", "", count(&cfg.Step, 1<<40))
 	flags.StringVar(&cfg.Out, "out", "", "")
-	flags.Func("prove", "", proofs(&cfg.Prove, &cfg.Flags.RealProofs))
+	var toProve int
+	flags.Func("prove", "", proofs(&toProve, &cfg.Flags.RealProofs))
 	asJSON := flags.Bool("json", false, "")
 	files, err := newGoFlags(flags, &cfg.Flags).parse(ctx, args)
 	if len(files) > 1 && slices.ContainsFunc(files[1:], isGoFile) {
@@ -57,7 +59,7 @@ func runReplay(ctx context.Context, args []string) int {
 	case *asJSON:
 		cfg.Stdout = io.Discard
 	}
-	cfg.Path = files[0]
+	cfg.Path, cfg.Prove = files[0], toProve > 0
 	if cfg.File, err = replay.Load(cfg.Path); err != nil {
 		return refuse("%v", err)
 	}
@@ -68,7 +70,7 @@ func runReplay(ctx context.Context, args []string) int {
 			return refuse("%s: %v", cfg.Path, err)
 		}
 	}
-	result, err := campaign.Replay(ctx, cfg)
+	result, err := rerun.Run(ctx, cfg)
 	if ctx.Err() != nil {
 		return refuse("interrupted")
 	}

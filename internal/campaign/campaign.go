@@ -13,18 +13,18 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/racehunt/racehunt/internal/change"
 	"github.com/racehunt/racehunt/internal/finding"
 	"github.com/racehunt/racehunt/internal/finding/baseline"
 	"github.com/racehunt/racehunt/internal/memory"
 	"github.com/racehunt/racehunt/internal/methods"
-	"github.com/racehunt/racehunt/internal/runner/build"
-
-	"golang.org/x/sync/errgroup"
-
 	"github.com/racehunt/racehunt/internal/runfolder"
 	"github.com/racehunt/racehunt/internal/runfolder/report"
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
 	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/runner/build"
 	"github.com/racehunt/racehunt/internal/search"
 )
 
@@ -89,8 +89,10 @@ type run struct {
 	groups        []*group
 	imports       []string                   // the packages, as the go command resolved them
 	sources       map[string][]*build.Source // of each one's tests
-	base          *mergeBase                 // nil without -since
-	memory        *memory.Store              // nil if the run has no use for it
+	change        *change.Change             // nil without -since, like base
+	base          *change.Trial
+	cleanups      []func()
+	memory        *memory.Store // nil if the run has no use for it
 	identity      summary.Identity
 	typeless      []summary.Package // those in which Methods has nothing to check
 
@@ -130,15 +132,7 @@ func Run(ctx context.Context, cfg Config) (*summary.Summary, error) {
 		return nil, err
 	}
 	r.builder.Watch = r.watchBuild
-	defer r.builder.Close()
-	defer func() {
-		if r.folder != nil {
-			r.folder.Close()
-		}
-		if r.base != nil {
-			r.base.builder.Close()
-		}
-	}()
+	defer r.close()
 	// A folder that cannot be used is better known before the build than after.
 	var before *earlier
 	if r.Out != "" {
@@ -165,6 +159,16 @@ func Run(ctx context.Context, cfg Config) (*summary.Summary, error) {
 		err = errInterrupted
 	}
 	return r.conclude(ctx, err), nil
+}
+
+func (r *run) close() {
+	for _, cleanup := range slices.Backward(r.cleanups) {
+		cleanup()
+	}
+	if r.folder != nil {
+		r.folder.Close()
+	}
+	r.builder.Close()
 }
 
 // abandon ends a run whose hunt could not begin. What has failed in the plain run by then still counts.
@@ -205,7 +209,7 @@ func (r *run) prepare(ctx context.Context, before *earlier) (err error) {
 		return err
 	}
 	r.identity.Settings = r.settings()
-	if len(r.Variants) > 0 || r.Search.Shards > 0 || r.Out != "" {
+	if r.hashesCode() {
 		if r.identity.Code, err = r.sourceHash(); err != nil {
 			return err
 		}
@@ -239,6 +243,9 @@ func (r *run) prepare(ctx context.Context, before *earlier) (err error) {
 	r.began = true
 	return nil
 }
+
+// hashesCode reports whether the run may be resumed or merged, and so has a folder from the start.
+func (r *run) hashesCode() bool { return len(r.Variants) > 0 || r.Search.Shards > 0 || r.Out != "" }
 
 func (r *run) shard() summary.Shard { return summary.Shard{Index: r.Search.Shard, Of: r.Search.Shards} }
 

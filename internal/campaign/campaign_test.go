@@ -186,7 +186,7 @@ func TestOnlyWhatWasLookedForIsStale(t *testing.T) {
 		j := jobs["TestA"]
 		c.change(r, j)
 		conclude(j)
-		assert.Equal(t, c.want, r.stale(r.summarize("", false)), name)
+		assert.Equal(t, c.want, r.baseline.Stale(r.lookedFor(r.summarize("", false))), name)
 	}
 }
 

@@ -10,12 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/racehunt/racehunt/internal/search"
-	"github.com/racehunt/racehunt/internal/text"
-
 	"github.com/racehunt/racehunt/internal/runfolder"
 	"github.com/racehunt/racehunt/internal/runfolder/report"
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
+	"github.com/racehunt/racehunt/internal/search"
+	"github.com/racehunt/racehunt/internal/text"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
@@ -193,7 +192,7 @@ func (r *run) summarize(reason string, unfinished bool) *summary.Summary {
 	}
 	s.Conclude()
 	if !r.UpdateBaseline {
-		for _, e := range r.stale(s) {
+		for _, e := range r.baseline.Stale(r.lookedFor(s)) {
 			s.Stale = append(s.Stale, e.String())
 		}
 	}

@@ -19,8 +19,6 @@ import (
 const (
 	// explainOvertime is how long after the end of -time an explanation may go on.
 	explainOvertime = overtime + 200*time.Millisecond
-	// One that -since or a baseline may excuse gets longer, or the end of the time would turn unchanged code red.
-	excuseOvertime = time.Minute
 	// maxShrunk is how many rows of a table that fail in one way are shrunk. The rest get only their replays.
 	maxShrunk = 8
 	// plainFile holds go test's own output, beside the files of a finding that the plain run had too.
@@ -74,68 +72,61 @@ func (a *account) isExplained() bool { return a.explaining || a.Explained != nil
 // explainOne returns as trouble an error that it got past.
 func (r *run) explainOne(ctx context.Context, g *group, e *judge.Entry) (trouble, err error) {
 	r.mu.Lock()
-	t, a, rows := g.targetOf(e), r.accountOf(g, e), g.rowsExplained(e)
-	fails, undecided := r.sightingOf(g, e, a).Fails(), r.mayExcuse(g, e, a)
+	t, a, oneOfMany := g.targetOf(e), r.accountOf(g, e), g.rowsExplained(e) >= maxShrunk
+	fails, mayBeExcused := r.sightingOf(g, e, a).Fails(), r.mayExcuse(g, e, a)
 	r.mu.Unlock()
-	var folder *runfolder.Folder
-	if !undecided { // else the run may yet be clean, and need none
+	var (
+		study  *finding.Study
+		why    excuse
+		folder *runfolder.Folder
+	)
+	if mayBeExcused {
+		study, why = r.seekExcuse(ctx, g, e, oneOfMany)
+	}
+	if why.Accepted == "" { // else the run may yet be clean, and need none
 		folder, trouble = r.ensureFolder()
+	}
+	if !mayBeExcused {
 		r.checkpointSoon()
 		r.failFast(fails)
+		limited, cancel := r.until(ctx, explainOvertime)
+		defer cancel()
+		study = finding.NewStudy(unlessOneOfMany(limited, oneOfMany), t, &e.Finding, folder)
 	}
-	old := undecided && r.base != nil && r.isOld(ctx, g, e, finding.ReplayOf(t, &e.Finding), false)
-	limited, cancel := r.timeToExplain(ctx, undecided, old, rows >= maxShrunk && !r.mayAccept(g, e))
-	defer cancel()
-	study := finding.NewStudy(limited, t, &e.Finding, folder)
-	accepted := ""
-	if undecided {
-		conflict := study.Conflict()
-		r.mu.Lock()
-		accepted = r.accepting(g, e, true, conflict)
-		r.mu.Unlock()
-	}
-	if undecided && accepted == "" {
-		folder, trouble = r.ensureFolder()
-	}
-	explained, unwritten, err := writeFinding(study, folder, r.Save && fails && !old && accepted == "")
+	explained, unwritten, err := writeFinding(study, folder, r.Save && fails && !why.holds())
 	if err != nil {
 		return nil, err
 	}
 	explained.Summary.RepoFile = RepoFile(t, explained.Summary.File)
 	trouble = cmp.Or(trouble, unwritten, g.addPlainOutput(e, a, explained, folder))
-	file := explained.Replay
-	explained.Replay = nil // it is too large to keep for hours
-	old = old || undecided && accepted == "" && r.isOld(ctx, g, e, file, true)
 
 	r.mu.Lock()
-	a.Explained, a.Accepted, a.AtBase, a.cutShort = explained, accepted, old, ctx.Err() != nil
+	a.Explained, a.excuse, a.cutShort = explained, why, ctx.Err() != nil
 	s := r.sightingOf(g, e, a)
 	r.mu.Unlock()
 	if ctx.Err() == nil { // else -resume explains it again
 		g.ledger.DropRun(e.ID)
 	}
 	r.checkpointSoon()
-	if accepted == "" && !old {
-		r.rememberFinding(g, e, file)
+	if !why.holds() {
+		r.rememberFinding(g, e, study.Replay())
 		r.actOn(g, s)
 	}
 	return trouble, nil
 }
 
-// timeToExplain returns ctx, ending when an explanation must. For a needless one that is at once.
-func (r *run) timeToExplain(ctx context.Context, undecided, old, oneOfMany bool) (context.Context, context.CancelFunc) {
-	needless := func(why finding.Needless) (context.Context, context.CancelFunc) {
-		return context.WithDeadlineCause(ctx, time.Time{}, why)
+// needless returns a context that has ended, in which a finding gets only its replay.
+func needless(ctx context.Context, why finding.Needless) context.Context {
+	ctx, cancel := context.WithCancelCause(ctx)
+	cancel(why)
+	return ctx
+}
+
+func unlessOneOfMany(ctx context.Context, oneOfMany bool) context.Context {
+	if oneOfMany {
+		return needless(ctx, "several other subtests fail in the same way")
 	}
-	switch {
-	case old:
-		return needless("the merge base has it too")
-	case oneOfMany:
-		return needless("several other subtests fail in the same way")
-	case undecided:
-		return r.until(ctx, excuseOvertime)
-	}
-	return r.until(ctx, explainOvertime)
+	return ctx
 }
 
 // writeFinding writes into the folder if it can, and else only for the terminal.
@@ -216,17 +207,16 @@ func (r *run) keepOpen(ctx context.Context, g *group) error {
 		if err != nil {
 			return err
 		}
-		kept, err := finding.Keep(g.targetOf(&s.entry), &s.entry.Finding, folder)
+		kept, file, err := finding.Keep(g.targetOf(&s.entry), &s.entry.Finding, folder)
 		if err != nil {
 			return err
 		}
-		file := finding.ReplayOf(g.targetOf(&s.entry), &s.entry.Finding)
 		old := r.isOld(ctx, g, &s.entry, file, true)
 		if !old { // so that the next run judges it
 			r.rememberFinding(g, &s.entry, file)
 		}
 		r.mu.Lock()
-		g.accounts[s.entry.ID] = &account{Kept: &kept, AtBase: old}
+		g.accounts[s.entry.ID] = &account{Kept: &kept, excuse: excuse{AtBase: old}}
 		r.mu.Unlock()
 	}
 	return nil

@@ -12,7 +12,6 @@ import (
 	"github.com/racehunt/racehunt/internal/plain"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/search"
-	"github.com/racehunt/racehunt/internal/testlog"
 	"github.com/racehunt/racehunt/internal/turns"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
@@ -41,8 +40,8 @@ type group struct {
 	census   *search.Census // once it is done
 	jobs     []*job
 	byName   map[string]*job
-	accounts map[int]*account         // by the entry's ID
-	matchers map[int]*testlog.Matcher // so too, for the plain run's
+	accounts map[int]*account       // by the entry's ID
+	matchers map[int]*plain.Matcher // so too, for the plain run's
 	printed  map[string]bool
 	causes   map[string]string // the test under which each was printed
 	fixed    json.RawMessage   // the plain run and the census, for checkpoints
@@ -50,7 +49,7 @@ type group struct {
 
 func (r *run) addGroup(t *runner.Target) *group {
 	g := &group{target: t, ledger: &judge.Ledger{}, byName: map[string]*job{}, accounts: map[int]*account{},
-		matchers: map[int]*testlog.Matcher{}, printed: map[string]bool{}, causes: map[string]string{}}
+		matchers: map[int]*plain.Matcher{}, printed: map[string]bool{}, causes: map[string]string{}}
 	r.groups = append(r.groups, g)
 	return g
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/racehunt/racehunt"
@@ -65,8 +66,8 @@ func (r *run) settings() map[string]string {
 	}
 	set("-repeat-setup", r.Flags.RepeatSetup, false)
 	set("-warn", strings.Join(r.Warn, ","), "")
-	if r.base != nil {
-		set("-since", r.base.Base, "")
+	if r.change != nil {
+		set("-since", r.change.Base, "")
 	}
 	set("-keep-going", o.KeepGoing, false)
 	set("-native", r.Flags.Native, false)
@@ -105,19 +106,27 @@ func (r *run) settleDate(before *earlier) {
 	}
 }
 
-// engineSum returns a hash of racehunt's own code, and of the Go that builds the packages.
-func (r *run) engineSum() (*build.Sum, error) {
+// ownHash is that of racehunt's own code.
+var ownHash = sync.OnceValue(func() string {
 	sum := build.NewSum()
+	_, _ = sum.AddProgram(racehunt.Source), sum.AddProgram(internal.Source) // both are embedded, so neither fails
+	return sum.String()
+})
+
+// newSum returns a hash that begins with racehunt's own code, and the Go that builds the packages.
+func (r *run) newSum() *build.Sum {
+	sum := build.NewSum()
+	sum.Add(ownHash())
 	if r.toolchain != nil {
 		sum.AddToolchain(r.toolchain)
 	}
-	return sum, cmp.Or(sum.AddProgram(racehunt.Source), sum.AddProgram(internal.Source))
+	return sum
 }
 
 // sourceHash identifies the code under test, and racehunt's own. Unlike a worker's
 // hash it is the same in any folder, as it must be for shards on different machines.
-func (r *run) sourceHash() (string, error) {
-	sum, err := r.engineSum()
+func (r *run) sourceHash() (_ string, err error) {
+	sum := r.newSum()
 	for _, g := range r.groups {
 		if g.isScenarios() {
 			err = cmp.Or(err, sum.AddTarget(g.target.Test.Binary))
@@ -136,9 +145,9 @@ func (r *run) sourceHash() (string, error) {
 func (r *run) hashWorkers() (map[string]string, error) {
 	hashes := map[string]string{}
 	for _, t := range r.targets() {
-		sum := build.NewSum()
+		sum := r.newSum()
 		sum.AddTestdata(t.Package)
-		if err := cmp.Or(sum.AddFile("worker", t.Test.Binary), sum.AddProgram(internal.Source)); err != nil {
+		if err := sum.AddFile("worker", t.Test.Binary); err != nil {
 			return nil, err
 		}
 		hashes[t.PackageName()] = sum.String()

@@ -14,8 +14,7 @@ import (
 
 // An account is what the run has made of a ledger's entry.
 type account struct {
-	Accepted  string             `json:",omitempty"` // its line in the baseline
-	AtBase    bool               `json:",omitempty"` // the merge base has it too
+	excuse
 	Twin      int                `json:",omitempty"` // the plain run's entry for the same failure
 	Explained *finding.Explained `json:",omitempty"`
 	Kept      *summary.Finding   `json:",omitempty"` // an open one, with its replay file
@@ -37,39 +36,20 @@ func (r *run) accountOf(g *group, e *judge.Entry) *account {
 }
 
 func (r *run) newAccount(g *group, e *judge.Entry) *account {
-	if e.Search == plainSearch || g.isScenarios() || e.IsAdvice() {
-		return &account{Accepted: r.accepting(g, e, false, nil)}
+	a := &account{}
+	var twin *judge.Entry
+	if e.Search != plainSearch && !g.isScenarios() && !e.IsAdvice() {
+		twin = g.plainTwin(&e.Finding)
 	}
-	if twin := g.plainTwin(&e.Finding); twin != nil { // what excuses a rare failure does not excuse this one
-		a := &account{Twin: twin.ID}
-		if accepted := r.accountOf(g, twin).Accepted; accepted != "" {
-			a.Accepted = cmp.Or(r.accepting(g, e, true, nil), accepted)
-		}
+	if twin == nil {
+		a.Accepted = r.accepting(g, e, false, nil)
 		return a
 	}
-	return &account{Accepted: r.accepting(g, e, false, nil)}
-}
-
-// excuses reports whether a search is to go on past a finding. It takes the lock.
-func (r *run) excuses(g *group, search string, f *judge.Finding) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	e := &judge.Entry{Search: search, Status: judge.Found, Finding: *f}
-	s := r.sightingOf(g, e, r.newAccount(g, e))
-	// The failure that the plain run had is the one to explain, even if another comes first.
-	otherFailure := s.Twin == 0 && f.Fault.Test != "" && g.failedPlainly(f.Fault.Test) && !g.hasTwinIn(f.Fault.Test)
-	return s.Accepted != "" || !s.Fails() || otherFailure || r.mayExcuse(g, e, s.account)
-}
-
-// mayExcuse reports whether the user may turn out to excuse a finding, by -since or by a baseline.
-func (r *run) mayExcuse(g *group, e *judge.Entry, a *account) bool {
-	return e.Search != plainSearch && a.Twin == 0 && (r.base != nil || r.mayAccept(g, e))
-}
-
-func (g *group) hasTwinIn(test string) bool {
-	return slices.ContainsFunc(g.ledger.Entries(), func(e judge.Entry) bool {
-		return e.Fault.Test == test && g.accounts[e.ID] != nil && g.accounts[e.ID].Twin != 0
-	})
+	a.Twin = twin.ID
+	if accepted := r.accountOf(g, twin).Accepted; accepted != "" { // what excuses a rare failure does not excuse this one
+		a.Accepted = cmp.Or(r.accepting(g, e, true, nil), accepted)
+	}
+	return a
 }
 
 // A sighting is an entry as the summary has it.
@@ -167,7 +147,7 @@ func (g *group) excusedOnceExplained(entries []judge.Entry) map[string]*judge.En
 	for i := range entries {
 		e := &entries[i]
 		a := g.accounts[e.ID]
-		if a == nil || a.Explained == nil || a.Accepted == "" && !a.AtBase {
+		if a == nil || a.Explained == nil || !a.holds() {
 			continue
 		}
 		if known := excused[g.keyOf(e)]; known == nil || better(e, known) < 0 {

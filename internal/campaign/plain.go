@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,8 +14,6 @@ import (
 	"github.com/racehunt/racehunt/internal/runfolder/report"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/runner/build"
-	"github.com/racehunt/racehunt/internal/sched"
-	"github.com/racehunt/racehunt/internal/testlog"
 	"github.com/racehunt/racehunt/internal/text"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
@@ -58,7 +54,7 @@ func (r *run) enterPlain(g *group, failure plain.Failure) {
 		r.buildFailed(g, err)
 		return
 	}
-	sure, possible := findingsOf(failure, g.target)
+	sure, possible := failure.Findings(g.target)
 	if failure.Besides {
 		sure, possible = nil, append(sure, possible...)
 	}
@@ -125,9 +121,9 @@ func (g *group) plainEntries(test string) []*judge.Entry {
 }
 
 // matcher returns what tells an entry of the plain run from other failures. The caller holds the lock.
-func (g *group) matcher(e *judge.Entry) *testlog.Matcher {
+func (g *group) matcher(e *judge.Entry) *plain.Matcher {
 	if g.matchers[e.ID] == nil {
-		g.matchers[e.ID] = testlog.NewMatcher(signsOf(e, g.target), g.target.Package)
+		g.matchers[e.ID] = plain.NewMatcher(&e.Finding, g.target)
 	}
 	return g.matchers[e.ID]
 }
@@ -135,29 +131,11 @@ func (g *group) matcher(e *judge.Entry) *testlog.Matcher {
 // plainTwin returns the entry of the plain run that is the very failure that the hunt has found, or nil. The caller holds the lock.
 func (g *group) plainTwin(f *judge.Finding) *judge.Entry {
 	for _, e := range g.plainEntries(f.Fault.Test) {
-		if e.Fault.Spec != "" || f.Fault.Spec != "" {
-			if e.Fault.Same(&f.Fault) {
-				return e
-			}
-			continue
-		}
-		sameRow := e.Fault.Test == f.Fault.Test || f.Fault.Kind != sched.Assert
-		if f.First != nil && sameRow && (g.matcher(e).Matches(f.First) || precedes(&f.Fault, e)) {
+		if g.matcher(e).Matches(f) {
 			return e
 		}
 	}
 	return nil
-}
-
-// precedes reports whether a check is one that failed in the plain run too, before its test panicked or hung there.
-func precedes(check *wire.Fault, e *judge.Entry) bool {
-	i := slices.IndexFunc(check.Where, func(at wire.Frame) bool { return strings.HasSuffix(at.File, "_test.go") })
-	if check.Kind != sched.Assert || i < 0 || e.Fault.Kind != sched.Panic && e.Fault.Kind != sched.Deadlock {
-		return false
-	}
-	messages, _, _ := strings.Cut(e.Output, "panic: ")
-	place := fmt.Sprintf(`\b%s:%d\b`, regexp.QuoteMeta(path.Base(check.Where[i].File)), check.Where[i].Line)
-	return regexp.MustCompile(place).MatchString(text.Uncoloured(messages))
 }
 
 // suspects returns what points a test's search at the lines of its failures in the plain run, or nil if it had none.

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/racehunt/racehunt/internal/finding"
-	"github.com/racehunt/racehunt/internal/runfolder"
 	"github.com/racehunt/racehunt/internal/runfolder/report"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/text"
@@ -94,17 +92,4 @@ func (r *run) candidates() (candidates []candidate) {
 	}
 	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(min(a.StallNS, 1), min(b.StallNS, 1)) })
 	return candidates
-}
-
-// prove adds a proof to a replayed finding, if one was asked for.
-func (cfg ReplayConfig) prove(ctx context.Context, t *runner.Target, e *finding.Explained, folder *runfolder.Folder) (err error) {
-	if cfg.Prove == ProveNone {
-		return nil
-	}
-	lines := "There is nothing to prove: go test does not look for leaks, or run scenarios or invented calls.\n"
-	if e.Case != nil {
-		lines, err = e.Prove(ctx, t, folder)
-	}
-	e.Text += lines
-	return err
 }

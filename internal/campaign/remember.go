@@ -42,10 +42,10 @@ func (r *run) goesOn() bool {
 }
 
 // recall reads what is remembered of the packages.
-func (r *run) recall(groups []*group) error {
+func (r *run) recall(groups []*group) {
 	root, err := build.CacheRoot()
 	if err != nil || !r.remembers() {
-		return nil // the build says what is wrong with the cache
+		return // the build says what is wrong with the cache
 	}
 	r.memory = memory.Open(filepath.Join(root, "memory"))
 	settings := r.settings()
@@ -55,26 +55,21 @@ func (r *run) recall(groups []*group) error {
 		return fmt.Sprint(rest)
 	}
 	forFindings, forRecord := without(slices.Concat(budgetSettings, choosingSettings)...), without(budgetSettings...)
-	engine, err := r.engineSum()
-	if err != nil {
-		return err
-	}
 	for _, g := range withTests(groups) {
 		pkg := g.target.Package
 		g.past.findingsKey = memory.Digest(pkg.ImportPath, pkg.Dir, forFindings)
 		if len(r.sources[pkg.ImportPath]) == 0 {
 			continue
 		}
-		code := build.NewSum()
+		code := r.newSum()
 		code.AddSources(r.sources[pkg.ImportPath])
 		code.AddTestdata(pkg)
 		code.AddTree(finding.SavedDir(pkg))
-		g.past.recordKey = memory.Digest(pkg.Dir, engine.String(), code.String(), forRecord, r.Flags.Date.String(), os.Getenv("GOMAXPROCS"))
+		g.past.recordKey = memory.Digest(pkg.Dir, code.String(), forRecord, r.Flags.Date.String(), os.Getenv("GOMAXPROCS"))
 		if r.goesOn() {
 			g.past.record, g.past.replays = r.memory.Record(g.past.recordKey), r.memory.Replays(g.past.findingsKey)
 		}
 	}
-	return nil
 }
 
 // mayBeCached reports whether a group needs no hunt, provided that go test calls it cached.

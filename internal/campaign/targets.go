@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/racehunt/racehunt/internal/change"
 	"github.com/racehunt/racehunt/internal/finding"
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
 	"github.com/racehunt/racehunt/internal/runner"
@@ -65,9 +66,7 @@ func (r *run) addPackages(ctx context.Context, before *earlier) error {
 	if err := r.findChange(ctx, groups); err != nil {
 		return err
 	}
-	if err := r.recall(groups); err != nil {
-		return err
-	}
+	r.recall(groups)
 	plainly := r.Plain && r.Search.Shard == 0 && before == nil
 	if plainly {
 		if err := r.builder.Preserve(ctx, packages); err != nil {
@@ -112,8 +111,10 @@ func (r *run) listPackages(ctx context.Context) (packages []build.Package, err e
 		r.imports = append(r.imports, pkg.ImportPath)
 		r.say(pkg.ImportPath, "") // as events, it starts here
 	}
-	if r.sources, err = r.toolchain.Sources(ctx, r.Flags.Options, r.imports); err != nil {
-		return nil, err
+	if r.Methods == nil || r.hashesCode() {
+		if r.sources, err = r.toolchain.Sources(ctx, r.Flags.Options, r.imports); err != nil {
+			return nil, err
+		}
 	}
 	return packages, r.loadBaseline(packages[0])
 }
@@ -150,5 +151,27 @@ func (r *run) addSuite(ctx context.Context, g *group, b *compilation) (err error
 	}
 	r.problems, g.lapsed = slices.Concat(r.problems, lapsed), len(lapsed) > 0
 	g.addRemembered(ctx, suite)
+	return nil
+}
+
+// findChange spares the packages that the change of -since cannot affect.
+func (r *run) findChange(ctx context.Context, groups []*group) (err error) {
+	if r.Since == "" {
+		return nil
+	}
+	if r.change, err = change.Since(ctx, groups[0].target.Package.Dir, r.Since); err != nil {
+		return err
+	}
+	r.cleanups = append(r.cleanups, r.change.Close)
+	builder, err := runner.NewBuilder(r.builder.Flags, r.progress)
+	if err != nil {
+		return err
+	}
+	r.cleanups = append(r.cleanups, builder.Close)
+	builder.Watch = func(pkg string) func() { return r.watchBuild(pkg + " at the merge base") }
+	r.base = change.NewTrial(ctx, r.change, builder)
+	for _, g := range withTests(groups) {
+		g.unaffected = !r.change.Affects(g.target.Package, r.sources[g.target.PackageName()])
+	}
 	return nil
 }

@@ -98,7 +98,7 @@ func (j *job) Wants() (turns.Place, bool) {
 // headStart orders the first turns: tests that start goroutines before others, slow ones last, and else by the seed.
 func (j *job) headStart() time.Duration {
 	hash := fnv.New32a()
-	fmt.Fprint(hash, j.search.Seed, j.search.Root)
+	fmt.Fprint(hash, j.search.Seed, j.search.Name())
 	place := time.Duration(hash.Sum32()) % time.Millisecond
 	switch e := j.search.Entry; {
 	case j.search.Package == nil:
@@ -113,7 +113,7 @@ func (j *job) headStart() time.Duration {
 // weightedTime counts what earlier runs gave the same code too, so that the least searched comes first.
 func (j *job) weightedTime() time.Duration {
 	s, spent := j.search, j.had.Time+j.spent
-	if j.touches() {
+	if j.run.change != nil && s.Root != "" && (j.touched || s.Suspected) {
 		spent /= touchedShare
 	}
 	switch {

@@ -1,5 +1,5 @@
-// Package change says how a Git checkout differs from its merge base with a revision.
-// It writes neither to the checkout nor to its repository.
+// Package change says how a Git checkout differs from its merge base with a revision,
+// and tries failures there. It writes neither to the checkout nor to its repository.
 package change
 
 import (
@@ -11,20 +11,30 @@ import (
 	"strings"
 
 	"github.com/racehunt/racehunt/internal/runner/build"
+	"github.com/racehunt/racehunt/internal/runner/host"
 )
 
 // A Change is all that differs, whether it is committed or not.
 type Change struct {
 	Base string // the merge base
 
-	root, scratch string
-	files         []string
-	functions     map[string][]function // those that are new or differ, by their file with slashes
+	root      string
+	scratch   *host.Scratch
+	files     []string
+	functions map[string][]function // those that are new or differ, by their file with slashes
 }
 
-// Since compares the checkout that holds dir with ref. Its own files go into the folder scratch.
-func Since(ctx context.Context, dir, ref, scratch string) (c *Change, err error) {
-	c = &Change{root: dir, scratch: scratch, functions: map[string][]function{}}
+// Since compares the checkout that holds dir with ref. The change must be closed.
+func Since(ctx context.Context, dir, ref string) (_ *Change, err error) {
+	c := &Change{root: dir, functions: map[string][]function{}}
+	if c.scratch, err = host.NewScratchFor(dir); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			c.Close()
+		}
+	}()
 	if err := c.findRoot(ctx); err != nil {
 		return nil, fmt.Errorf("-since needs git and a Git checkout: %w", err)
 	}
@@ -36,6 +46,9 @@ func Since(ctx context.Context, dir, ref, scratch string) (c *Change, err error)
 	}
 	return c, nil
 }
+
+// Close removes the files of the merge base.
+func (c *Change) Close() { c.scratch.Close() }
 
 // findRoot spells the root as the go command does, which may be through a link.
 func (c *Change) findRoot(ctx context.Context) error {
@@ -57,7 +70,7 @@ func (c *Change) findRoot(ctx context.Context) error {
 	return nil
 }
 
-func (c *Change) index() string { return filepath.Join(c.scratch, "index") }
+func (c *Change) index() string { return filepath.Join(c.scratch.Dir, "index") }
 
 // compare holds the files against an index of the base, to which those added since are untracked.
 func (c *Change) compare(ctx context.Context) error {
@@ -146,16 +159,16 @@ func within(path, dir string) bool {
 	return path == dir || strings.HasPrefix(path, dir+string(filepath.Separator))
 }
 
-// CheckOut writes the merge base's files into the scratch folder.
-func (c *Change) CheckOut(ctx context.Context) error {
-	_, err := c.git(ctx, "checkout-index", "--all", "--force", "--prefix="+filepath.ToSlash(c.InBase(c.root))+"/")
+// checkOut writes the merge base's files into the scratch folder.
+func (c *Change) checkOut(ctx context.Context) error {
+	_, err := c.git(ctx, "checkout-index", "--all", "--force", "--prefix="+filepath.ToSlash(c.inBase(c.root))+"/")
 	return err
 }
 
-// InBase returns where CheckOut puts a folder of the checkout, or "" for one outside it.
-func (c *Change) InBase(dir string) string {
+// inBase returns where checkOut puts a folder of the checkout, or "" for one outside it.
+func (c *Change) inBase(dir string) string {
 	if !within(dir, c.root) {
 		return ""
 	}
-	return filepath.Join(c.scratch, "base", filepath.Base(c.root), strings.TrimPrefix(dir, c.root))
+	return filepath.Join(c.scratch.Dir, "base", filepath.Base(c.root), strings.TrimPrefix(dir, c.root))
 }

@@ -12,7 +12,7 @@ import (
 // git runs a command that only reads the repository. Its index is one of racehunt's own,
 // and it runs no hook and fetches nothing.
 func (c *Change) git(ctx context.Context, args ...string) (string, error) {
-	settings := []string{"-c", "core.hooksPath=" + c.scratch, "-c", "core.fsmonitor=false", "-c", "core.splitIndex=false",
+	settings := []string{"-c", "core.hooksPath=" + c.scratch.Dir, "-c", "core.fsmonitor=false", "-c", "core.splitIndex=false",
 		"-c", "core.sparseCheckout=false", "-c", "diff.autoRefreshIndex=true"}
 	cmd := exec.CommandContext(ctx, "git", append(settings, args...)...)
 	cmd.Dir = c.root

@@ -65,6 +65,7 @@ func (s *story) compareOrders(first, needed *trace.Step) {
 	}
 	s.cause, s.key = strings.TrimSpace(s.subject(s.run, pivot)+" "+deed.String()), []int{deed.step}
 	s.pair = [2]trace.Frame{s.run.Top(pivot), s.passing.Top(needed)}
+	s.meets = s.meet(pivot, undone, undoneIn) || done != nil && done.Shares(pivot)
 	defer func() { s.sequel = s.sequelOf(pivot) }()
 	if undone != nil && s.withinCall(done, undone, undoneIn) {
 		s.cause += fmt.Sprintf(" while %s was in `%s`%s, before that call %s", name, s.code(s.run.Top(done)), inParens(s.run.Top(done)), restOfCall(partner))

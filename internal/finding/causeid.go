@@ -25,8 +25,23 @@ func (s *story) causeID() string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, s.kind(), stall, parts)))[:8]
 }
 
-// causeLines quotes the same places, in words that outlast edits elsewhere.
+// meet reports whether the pivot touches the object of a step in one of the two runs.
+func (s *story) meet(pivot, other *trace.Step, run *trace.Trace) bool {
+	if other == nil {
+		return false
+	}
+	goroutine := run.Find(s.run.Goroutines[pivot.Goroutine].Key)
+	return slices.ContainsFunc(operationsOf(run, goroutine), func(step *trace.Step) bool {
+		return step.Shares(other) && run.Top(step) == s.run.Top(pivot)
+	})
+}
+
+// causeLines quotes the same places, in words that outlast edits elsewhere. Two steps that
+// share nothing only lead up to the conflict, and another schedule would name others.
 func (s *story) causeLines() []string {
+	if !s.meets && s.pair[1].File != "" {
+		return nil
+	}
 	var where []wire.Frame
 	for _, at := range s.causePlaces() {
 		where = append(where, wire.Frame{Func: at.Func, File: s.source.Path(at), Line: at.Line})

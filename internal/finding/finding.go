@@ -51,8 +51,6 @@ type Explained struct {
 	Text    string // for the terminal
 	// Case is for Prove. It is nil if plain go test could not show the finding.
 	Case *proof.Case `json:",omitempty"`
-	// Replay is nil if there is no schedule that may be run again.
-	Replay *replay.File `json:"-"`
 }
 
 // allFiles is about how many times longer a finding's files take to write than its replay alone.
@@ -111,11 +109,16 @@ func (study *Study) Conflict() []string { return study.story.causeLines() }
 func (study *Study) Write(folder *runfolder.Folder, save bool) (*Explained, error) {
 	s := *study.story
 	s.closing = slices.Clone(s.closing)
-	explained, err := s.write(folder, s.found.Unreplayable == "", save, "")
-	if err == nil && canRerun(s.found) {
-		explained.Replay = replay.New(s.target, s.result, explained.Summary.Message, s.run)
+	return s.write(folder, s.found.Unreplayable == "", save, "")
+}
+
+// Replay returns that of the shrunk schedule, or nil if it may not be run again.
+func (study *Study) Replay() *replay.File {
+	s := study.story
+	if !canRerun(s.found) {
+		return nil
 	}
-	return explained, err
+	return replay.New(s.target, s.result, s.message(), s.run)
 }
 
 func canRerun(f *judge.Finding) bool {

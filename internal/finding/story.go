@@ -35,6 +35,7 @@ type story struct {
 	cause       string
 	place       trace.Frame    // of the decisive switch
 	pair        [2]trace.Frame // of the operations whose order decides
+	meets       bool           // the pair's steps touch one object
 	opened      trace.Frame    // the line from which the victim's window was open
 	released    bool           // with that line the victim had let the intruder go on
 	decisive    string

@@ -8,9 +8,15 @@ import (
 	"github.com/racehunt/racehunt/internal/runner"
 )
 
-// Keep writes only the replay file of a failure that is still to be judged, and returns what the summary says of it.
-func Keep(t *runner.Target, f *judge.Finding, folder *runfolder.Folder) (summary.Finding, error) {
+// Keep writes only the replay file of a failure that is still to be judged, and returns
+// what the summary says of it. The file is returned too, if it may be run again.
+func Keep(t *runner.Target, f *judge.Finding, folder *runfolder.Folder) (summary.Finding, *replay.File, error) {
 	s, kept := newStory(t, f.First), Summarize(t, f)
 	kept.Message, kept.Replay, kept.ReplayWith = s.message(), findingDir(t, &f.Fault)+"unjudged-"+replayFile, replayWith(t)
-	return kept, folder.Write(kept.Replay, replay.New(t, f.First, kept.Message, s.run).Bytes())
+	file := replay.New(t, f.First, kept.Message, s.run)
+	err := folder.Write(kept.Replay, file.Bytes())
+	if !canRerun(f) {
+		file = nil
+	}
+	return kept, file, err
 }

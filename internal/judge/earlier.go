@@ -62,11 +62,14 @@ func (t *trial) afterEarlierTests() (after runner.Schedule, differs bool) {
 	for _, name := range before.Only {
 		after.Scope.Only = append(after.Scope.Only, wire.TopLevel(name))
 	}
+	if t.Usual { // else it passes alone, and Ginkgo runs specs in any order
+		after.Scope.Specs = ""
+	}
 	if before.Whole && len(before.Only) == 0 { // there they have a place of their own
 		after.Scope.After = before.After
 	}
-	return after, len(after.Scope.After) > len(before.After) || len(after.Scope.Without) < len(before.Without) ||
-		!slices.Equal(after.Scope.Only, before.Only)
+	gainsTests := len(after.Scope.After) > len(before.After) || len(after.Scope.Without) < len(before.Without)
+	return after, gainsTests || !slices.Equal(after.Scope.Only, before.Only) || after.Scope.Specs != before.Specs
 }
 
 // ranThrough reports whether the test that failed has come to its end in r.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/racehunt/racehunt"
+	"github.com/racehunt/racehunt/internal/ginkgo"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
@@ -61,7 +62,7 @@ func (r *Result) readFaults() {
 		}
 		return echo
 	})
-	r.Faults = bySpec(r.Faults, r.printed)
+	r.Faults = ginkgo.BySpec(r.Faults, r.printed)
 	for _, f := range r.Faults {
 		switch stack := Own(r.Stacks[f.Stack]); f.Kind {
 		case sched.Invariant:

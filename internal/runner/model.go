@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/racehunt/racehunt/internal/ginkgo"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
@@ -49,8 +50,9 @@ func (p Program) startsLike(other Program) bool {
 
 // args leaves the timeout of a native run to its caller.
 func (p Program) args() []string {
+	args := ginkgo.Focus(p.specs, p.Args)
 	if p.Mode == wire.Native || p.Model.Timeout == 0 {
-		return p.Args
+		return args
 	}
-	return append([]string{"-test.timeout=" + p.Model.Timeout.String()}, p.Args...)
+	return append([]string{"-test.timeout=" + p.Model.Timeout.String()}, args...)
 }

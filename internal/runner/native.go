@@ -68,7 +68,7 @@ func (t Test) Natively(ctx context.Context, n Native) (*NativeRun, error) {
 		return &NativeRun{Cut: true}, nil
 	}
 	p, timeout := t.Program, cmp.Or(n.Timeout, t.Timeout)
-	p.Mode, p.linger, n.Whole = wire.Native, n.Linger, true
+	p.Mode, p.linger, p.specs, n.Whole = wire.Native, n.Linger, n.Specs, true
 	if timeout > 0 {
 		p.Args, p.Timeout = append([]string{"-test.timeout=" + timeout.String()}, p.Args...), timeout+timeoutMargin
 	}

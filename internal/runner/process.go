@@ -46,6 +46,7 @@ type Program struct {
 	bootData   uint64          // as in wire.Boot
 	looseSeeds uint64          // so too
 	lists      bool            // and this
+	specs      string          // as in sched.Scope
 	linger     bool            // see Native
 	Scratch    string          // a folder in which each worker gets its own
 	Timeout    time.Duration   // for starting, and for each request; 0 for none

@@ -267,6 +267,7 @@ func (r *Runner) programFor(request *wire.Request) Program {
 	program := r.Program
 	program.Date = cmp.Or(Date(request.Plan.Date), program.Date)
 	program.Model, program.bootData = program.Model.with(request.Plan.Limits), request.Plan.Boot
+	program.specs = request.Scope.Specs
 	return program
 }
 

@@ -53,6 +53,7 @@ type Scope struct {
 	Only    []string `json:",omitempty"` // none for all
 	Without []string `json:",omitempty"`
 	After   []string `json:",omitempty"` // tests that the process runs first, in the usual order
+	Specs   string   `json:",omitempty"` // a pattern for those of a Ginkgo suite; empty for all
 	// Followed says that go test would go on to other tests for a good while.
 	Followed bool `json:",omitempty"`
 	// Litters says that each run leaves its own goroutines and timers, so the warm-up's are not kept.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/racehunt/racehunt/internal/ginkgo"
 	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
@@ -36,7 +37,8 @@ type Entry struct {
 	Parallel, Varies, Spawns bool
 	Ended                    time.Duration // on the virtual clock
 	Stop                     Stop
-	Why                      string `json:",omitempty"` // if Stop is Escapes
+	Why                      string   `json:",omitempty"` // if Stop is Escapes
+	Specs                    []string `json:",omitempty"` // patterns for its Ginkgo specs that start goroutines
 
 	parent   *Entry
 	subtests []*Entry
@@ -114,9 +116,13 @@ func (p *Package) TakeCensus(ctx context.Context, c *Census, options Options, en
 		allowed = whole / censusShare
 		schedule.Plan.TestTime, schedule.Plan.RunTime = int64(max(whole/testShare, leastTestTime)), int64(max(allowed-c.Took, 1))
 	}
+	detail := runner.Verdict
+	if p.hasSpecs() { // its one test is many
+		detail, schedule.Plan.TestTime = runner.Stacks, schedule.Plan.RunTime
+	}
 	lab := &runner.Runner{Test: p.Suite.Test}
 	defer lab.Close()
-	result, err := lab.Run(ctx, schedule, runner.Verdict)
+	result, err := lab.Run(ctx, schedule, detail)
 	if err == nil && result.Crashed {
 		schedule.Plan.Journal = true // to learn which test it was
 		if again, _ := lab.Run(ctx, schedule, runner.Verdict); again != nil && again.Crashed {
@@ -127,6 +133,7 @@ func (p *Package) TakeCensus(ctx context.Context, c *Census, options Options, en
 		return err
 	}
 	c.add(result)
+	c.addSpecs(result, &ginkgo.Specs{Read: p.Suite.Package.ReadFile})
 	p.enterFailures(result, options)
 	c.Took += time.Since(started)
 	outOfTime := allowed > 0 && c.Took > allowed

@@ -16,6 +16,7 @@ type Role int
 const (
 	OwnTest      Role = iota // one top-level test, whose verdict rests on it
 	Subtest                  // a closer look at one part of a large test
+	Spec                     // a closer look at one spec of a Ginkgo suite
 	Parallels                // the top-level parallel tests together
 	WholePackage             // all that go test does
 )
@@ -33,6 +34,8 @@ type Unit struct {
 // Name tells the units of a package apart.
 func (u Unit) Name() string {
 	switch u.Role {
+	case Spec:
+		return u.Root + " " + u.Scope.Specs
 	case Parallels:
 		return "the parallel tests"
 	case WholePackage:
@@ -63,6 +66,7 @@ func (p *Package) Searches(census *Census, options Options) (searches []*Search)
 	p.census, p.stepsAfter = census, census.stepsAfter()
 	for _, name := range p.Suite.Tests {
 		searches = append(searches, p.searchesOf(name, OwnTest, options)...)
+		searches = append(searches, p.searchesOfSpecs(census.Entry(name), options)...)
 	}
 	if p.Suite.Uncontrolled != "" || p.Suite.Flags.Native {
 		return searches
@@ -101,7 +105,7 @@ func (p *Package) searchesOf(name string, role Role, options Options) []*Search 
 	case e == nil:
 		return []*Search{s}
 	}
-	s.Steps, s.Scope.Followed = e.Steps, p.after(top) > options.Slack
+	s.Steps, s.Scope.Followed, s.Isolated = e.Steps, p.after(top) > options.Slack, len(e.Specs) > 0
 	escapes := func(e *Entry) bool { return e.Stop == Escapes && e.State != sched.Failed }
 	if escapes(e) {
 		s.leaveOut(Uncontrolled{name, e.Why})

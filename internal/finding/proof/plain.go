@@ -17,6 +17,7 @@ import (
 
 	"github.com/racehunt/racehunt/internal/probe"
 	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/ginkgo"
 	"github.com/racehunt/racehunt/internal/runner/build"
 	"github.com/racehunt/racehunt/internal/runner/host"
 )
@@ -55,6 +56,9 @@ func (b *bench) build(ctx context.Context, p *patch) (binary string, err error) 
 	_, err = b.toolchain.GoTest(ctx, b.target.Flags.Options, flags, []string{b.target.Package.ImportPath}, nil)
 	return binary, err
 }
+
+// args returns the test binary's own arguments.
+func (b *bench) args() []string { return ginkgo.Focus(b.Schedule.Scope.Specs, b.target.Flags.Args) }
 
 // testFlags returns go test's flags for the case, without their prefix.
 func (b *bench) testFlags() (flags []build.Flag) {
@@ -108,7 +112,7 @@ func (b *bench) run(ctx context.Context, binary string, p *patch) (same, failed 
 	}
 	ctx, cancel := context.WithTimeout(ctx, b.timeout()+runMargin)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, binary, slices.Concat(args, b.target.Flags.Args)...)
+	cmd := exec.CommandContext(ctx, binary, slices.Concat(args, b.args())...)
 	cmd.Dir, cmd.WaitDelay = b.target.Package.Dir, time.Second/2
 	cmd.Env = append(cmd.Environ(), probe.PlainEnv+"=1")
 	if !b.Symptom.Late { // then nothing happens in the second for which a passing run lives on

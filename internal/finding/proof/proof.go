@@ -190,7 +190,7 @@ func (b *bench) bestPatch(ctx context.Context, plain tally) (best Result, err er
 func (b *bench) isUsersCommand() bool {
 	scope, given := b.Schedule.Scope, b.target.Flags
 	return b.Run == given.Run && b.Skip == given.Skip && !b.repeated && max(scope.Count, 1) == max(given.Count, 1) &&
-		scope.CPU == given.CPU && scope.Parallel == given.Parallel && scope.Shuffle == given.Shuffle
+		scope.CPU == given.CPU && scope.Parallel == given.Parallel && scope.Shuffle == given.Shuffle && scope.Specs == ""
 }
 
 // command returns the go test command of the proof, for the module's root.
@@ -203,7 +203,7 @@ func (b *bench) command() string {
 	for _, f := range slices.Concat(b.target.Flags.Shaping(), b.testFlags()) {
 		words = append(words, text.ShellWord(f.String()))
 	}
-	for i, arg := range b.target.Flags.Args {
+	for i, arg := range b.args() {
 		if i == 0 {
 			words = append(words, "-args")
 		}

@@ -166,6 +166,9 @@ func (f *File) checkSelection() error {
 			return fmt.Errorf("only, without and after must each name at most %d tests, with names of a usual length", maxTests)
 		}
 	}
+	if _, err := regexp.Compile(f.Specs); err != nil || len(f.Specs) > maxPattern || strings.ContainsRune(f.Specs, 0) {
+		return fmt.Errorf("%.80q is no pattern of specs", f.Specs)
+	}
 	for _, pattern := range []string{f.Run, f.Skip} {
 		if len(pattern) > maxPattern || strings.ContainsRune(pattern, 0) {
 			return errors.New("run and skip must be short patterns")

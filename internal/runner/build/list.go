@@ -18,6 +18,7 @@ type Package struct {
 	Module     Module // empty for the standard library
 
 	GoFiles, TestGoFiles, XTestGoFiles []string
+	TestImports, XTestImports          []string
 	Error                              *struct{ Err string }
 
 	overlay replacements
@@ -25,6 +26,11 @@ type Package struct {
 
 // HasTests reports whether p has test files.
 func (p Package) HasTests() bool { return len(p.TestGoFiles)+len(p.XTestGoFiles) > 0 }
+
+// TestsImport reports whether p's test files import a package whose path begins so.
+func (p Package) TestsImport(prefix string) bool {
+	return slices.ContainsFunc(slices.Concat(p.TestImports, p.XTestImports), func(path string) bool { return strings.HasPrefix(path, prefix) })
+}
 
 // ReadFile reads a source file as the build saw it.
 func (p Package) ReadFile(path string) ([]byte, error) { return os.ReadFile(p.overlay.actual(path)) }
@@ -48,7 +54,7 @@ func (t *Toolchain) List(ctx context.Context, opts Options, patterns ...string) 
 	if err != nil {
 		return nil, err
 	}
-	packages, err := list[Package](ctx, t, opts, patterns, "-e", "-json=ImportPath,Dir,Module,GoFiles,TestGoFiles,XTestGoFiles,Error")
+	packages, err := list[Package](ctx, t, opts, patterns, "-e", "-json=ImportPath,Dir,Module,GoFiles,TestGoFiles,XTestGoFiles,TestImports,XTestImports,Error")
 	for i, p := range packages {
 		packages[i].overlay = replaced
 		if p.ImportPath == Loose { // go gives files no module, but their folder has one

@@ -4,6 +4,7 @@ package host
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -29,14 +30,25 @@ type Scratch struct {
 
 // NewScratch makes a folder where the go command makes its own. It first removes
 // those of runs that were killed.
-func NewScratch() (*Scratch, error) {
+func NewScratch() (*Scratch, error) { return newScratch("") }
+
+// NewScratchFor makes one that has the same path for the same key, unless that is
+// taken. Go's build cache knows a package by its path, so what is built there stays cached.
+func NewScratchFor(key string) (*Scratch, error) {
+	return newScratch(fmt.Sprintf("%s%.8x", scratchPrefix, sha256.Sum256([]byte(key))))
+}
+
+func newScratch(name string) (*Scratch, error) {
 	// Workers run in other folders, so a relative path would not reach it.
 	parent, err := filepath.Abs(cmp.Or(os.Getenv("GOTMPDIR"), os.TempDir()))
 	if err != nil {
 		return nil, err
 	}
 	sweep(parent)
-	dir, err := os.MkdirTemp(parent, scratchPrefix)
+	dir := filepath.Join(parent, name)
+	if name == "" || os.Mkdir(dir, 0o700) != nil {
+		dir, err = os.MkdirTemp(parent, scratchPrefix)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a temporary folder (check TMPDIR and GOTMPDIR): %w", err)
 	}

@@ -1,4 +1,5 @@
-package campaign
+// Package rerun is racehunt replay: it runs one replay file, and says what became of its failure.
+package rerun
 
 import (
 	"context"
@@ -6,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"time"
-
-	"github.com/racehunt/racehunt/internal/text"
 
 	"github.com/racehunt/racehunt/internal/finding"
 	"github.com/racehunt/racehunt/internal/finding/replay"
@@ -17,24 +16,25 @@ import (
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/text"
 )
 
-// ReplayConfig describes a replay. All but File comes from the user.
-type ReplayConfig struct {
+// Config describes a replay. All but File comes from the user.
+type Config struct {
 	File    *replay.File
 	Path    string
 	Package string // in place of the file's
 	Flags   runner.Flags
 	Step    int64  // to stop before, under a debugger; 0 for none
 	Out     string // empty for no folder
-	Prove   int    // above ProveNone, try the failure under plain go test too
+	Prove   bool   // try the failure under plain go test too
 	Command string
 
 	Stdout, Stderr io.Writer
 }
 
-// Replay runs the file and prints what became of it.
-func Replay(ctx context.Context, cfg ReplayConfig) (s *summary.Summary, err error) {
+// Run runs the file and prints what became of it.
+func Run(ctx context.Context, cfg Config) (s *summary.Summary, err error) {
 	var folder *runfolder.Folder
 	if cfg.Out != "" {
 		if folder, err = runfolder.Claim(cfg.Out); err != nil {
@@ -160,5 +160,18 @@ func searchAround(ctx context.Context, t *runner.Target, f *replay.File, o *repl
 	if err == nil && result.Fault.Same(o.Fault) {
 		o.Result = result
 	}
+	return err
+}
+
+// prove adds a proof to a replayed finding, if one was asked for.
+func (cfg Config) prove(ctx context.Context, t *runner.Target, e *finding.Explained, folder *runfolder.Folder) (err error) {
+	if !cfg.Prove {
+		return nil
+	}
+	lines := "There is nothing to prove: go test does not look for leaks, or run scenarios or invented calls.\n"
+	if e.Case != nil {
+		lines, err = e.Prove(ctx, t, folder)
+	}
+	e.Text += lines
 	return err
 }

@@ -1,4 +1,4 @@
-package campaign
+package rerun
 
 import (
 	"context"

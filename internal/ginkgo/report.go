@@ -1,4 +1,5 @@
-package runner
+// Package ginkgo tells apart the specs of a Ginkgo suite, which all run as one test.
+package ginkgo
 
 import (
 	"path"
@@ -11,15 +12,15 @@ import (
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
-// Ginkgo runs all its specs in one test, and fails that from one line. Only its output tells them apart.
+// A suite fails its test from one line. Only its output says which specs have failed.
 
 var (
 	specSummary = regexp.MustCompile(`(?m)^Summarizing \d+ Failures?:\n`)
 	failedSpec  = regexp.MustCompile(`(?m)^ *\[(?:FAIL|Fail|PANICKED!|Panic!|TIMEDOUT|Timeout\.\.\.|ABORTED)\] (.*)\n *(.*\.go):(\d+)$`)
 )
 
-// SpecFaults returns a fault for each spec that a test's output says has failed.
-func SpecFaults(test, output string) (faults []*wire.Fault) {
+// Faults returns a fault for each spec that a test's output says has failed.
+func Faults(test, output string) (faults []*wire.Fault) {
 	output = text.Uncoloured(output)
 	at := specSummary.FindStringIndex(output)
 	if at == nil {
@@ -46,12 +47,12 @@ func complaintOf(output, heading string) string {
 	return ""
 }
 
-// bySpec returns the faults with a suite's one failure replaced by those of its specs.
-func bySpec(faults []*wire.Fault, output string) (all []*wire.Fault) {
+// BySpec returns the faults with a suite's one failure replaced by those of its specs.
+func BySpec(faults []*wire.Fault, output string) (all []*wire.Fault) {
 	for _, f := range faults {
 		var specs []*wire.Fault
 		if f.Kind == sched.Assert && f.Test != "" && strings.TrimSpace(f.Message) == "" {
-			specs = SpecFaults(f.Test, output)
+			specs = Faults(f.Test, output)
 		}
 		if len(specs) == 0 {
 			all = append(all, f)

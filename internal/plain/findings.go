@@ -1,4 +1,4 @@
-package campaign
+package plain
 
 import (
 	"cmp"
@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/racehunt/racehunt/internal/ginkgo"
 	"github.com/racehunt/racehunt/internal/judge"
-	"github.com/racehunt/racehunt/internal/plain"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/testlog"
@@ -29,12 +29,12 @@ func logged(test, output string, t *runner.Target) *testlog.Failure {
 	return found
 }
 
-// findingsOf returns one for each race, panic, timeout or failed spec in a test's output. Its messages are one
+// Findings returns one for each race, panic, timeout or failed spec in a test's output. Its messages are one
 // finding, since go test does not tell t.Error from t.Log. Beside those others, that is only a possible one.
-func findingsOf(failure plain.Failure, t *runner.Target) (sure, possible []*judge.Finding) {
-	check := &wire.Fault{Kind: sched.Assert, Message: cmp.Or(strings.TrimSpace(failure.Words()), "it failed without a message")}
+func (f Failure) Findings(t *runner.Target) (sure, possible []*judge.Finding) {
+	check := &wire.Fault{Kind: sched.Assert, Message: cmp.Or(strings.TrimSpace(f.Words()), "it failed without a message")}
 	var faults []*wire.Fault
-	for _, sign := range logged(failure.Test, failure.Output, t).Signs {
+	for _, sign := range logged(f.Test, f.Output, t).Signs {
 		switch {
 		case sign.Kind == sched.Race && len(sign.Race) == 0: // another test has the report
 			check.Kind = sched.Race
@@ -48,12 +48,12 @@ func findingsOf(failure plain.Failure, t *runner.Target) (sure, possible []*judg
 			faults = append(faults, faultOf(sign))
 		}
 	}
-	faults = append(faults, runner.SpecFaults(failure.Test, failure.Output)...)
+	faults = append(faults, ginkgo.Faults(f.Test, f.Output)...)
 	finding := func(fault *wire.Fault) *judge.Finding {
-		fault.Test, fault.Message = failure.Test, cmp.Or(fault.Message, check.Message)
-		f := judge.NewFinding((&runner.NativeRun{Output: failure.Output}).Result(fault))
-		f.Unreplayable = "in go test -race"
-		return f
+		fault.Test, fault.Message = f.Test, cmp.Or(fault.Message, check.Message)
+		found := judge.NewFinding((&runner.NativeRun{Output: f.Output}).Result(fault))
+		found.Unreplayable = "in go test -race"
+		return found
 	}
 	if len(faults) == 0 {
 		return []*judge.Finding{finding(check)}, nil
@@ -75,13 +75,4 @@ func faultOf(sign testlog.Sign) *wire.Fault {
 	}
 	own := runner.Own(sign.Stack)
 	return &wire.Fault{Kind: sign.Kind, Message: sign.Message, Where: own[:min(len(own), 1)]}
-}
-
-// signsOf returns the part of a test's output that an entry of the plain run stands for.
-func signsOf(e *judge.Entry, t *runner.Target) *testlog.Failure {
-	log := logged(e.Fault.Test, e.Output, t)
-	log.Signs = slices.DeleteFunc(log.Signs, func(sign testlog.Sign) bool {
-		return sign.Kind != e.Fault.Kind || len(sign.Race) > 0 && !faultOf(sign).Same(&e.Fault)
-	})
-	return log
 }
