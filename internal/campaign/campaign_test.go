@@ -208,3 +208,18 @@ func TestAnEditedCheckpointIsRefused(t *testing.T) {
 		assert.ErrorContains(t, r.restore(&c), "checkpoint.json is damaged", edit)
 	}
 }
+
+func TestASlowTestIsSearchedIfGoroutinesMeetInIt(t *testing.T) {
+	r, _, jobs := newRun("TestMeets", "TestAlone")
+	r.Time, r.deadline = DefaultTime, time.Now().Add(DefaultTime)
+	jobs["TestAlone"].search.Entry.Spawns = false
+	stage := func(name string, schedules int, spent time.Duration) int {
+		jobs[name].search.Next, jobs[name].spent = schedules, spent
+		place, _ := jobs[name].Wants()
+		return place.Stage
+	}
+	assert.Equal(t, firstStage, stage("TestMeets", 3, 2*firstTime))
+	assert.Equal(t, laterStage, stage("TestAlone", 3, 2*firstTime))
+	assert.Equal(t, laterStage, stage("TestMeets", sched.ProfileRuns, 2*firstTime))
+	assert.Equal(t, laterStage, stage("TestMeets", 3, DefaultTime/2), "it must not starve the others")
+}

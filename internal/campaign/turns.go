@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/racehunt/racehunt/internal/judge"
+	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/search"
 	"github.com/racehunt/racehunt/internal/turns"
 )
@@ -27,6 +28,8 @@ const (
 	// Every test gets firstSchedules before any gets a second turn, unless they take it longer than firstTime.
 	firstSchedules = 32
 	firstTime      = 2 * time.Second
+	// A slow one in which goroutines meet may take this share of the run, to get the few that make a search.
+	slowShare = 6
 
 	// After that, these get so much less time than a test that still shows new orders.
 	saturatedShare = 8
@@ -89,10 +92,27 @@ func (j *job) Wants() (turns.Place, bool) {
 		place.Stage, place.Time = failedStage, 2
 	case s.Root == "" && r.deadline.IsZero(): // whatever a test shows alone is best told by its own search
 		return place, j.group.testsSearched() == 0
-	case s.Root != "" && j.had.Schedules+s.Next < firstSchedules && j.spent < firstTime:
+	case j.lacksFirstSchedules():
 		place.Stage, place.Time = firstStage, j.had.Time+j.spent+j.headStart()
 	}
 	return place, r.deadline.IsZero() || time.Now().Before(j.deadline())
+}
+
+func (j *job) lacksFirstSchedules() bool {
+	s := j.search
+	had := j.had.Schedules + s.Next
+	if s.Root == "" || had >= firstSchedules {
+		return false
+	}
+	unsearched := had < sched.ProfileRuns && !j.isLonely()
+	return j.spent < firstTime || unsearched && j.spent < j.run.Time/slowShare
+}
+
+// isLonely reports whether the search has had its chance to show a meeting of two goroutines, and has shown none.
+func (j *job) isLonely() bool {
+	s := j.search
+	startsNone := s.Next > 0 && s.Entry.Sound() && !s.Entry.Spawns
+	return len(s.Coverage.Orders) == 0 && (s.Next >= firstSchedules || startsNone)
 }
 
 // headStart orders the first turns: tests that start goroutines before others, slow ones last, and else by the seed.
@@ -119,7 +139,7 @@ func (j *job) weightedTime() time.Duration {
 	switch {
 	case s.Role == search.WholePackage:
 		return spent * wholeShare / time.Duration(max(j.group.testsSearched(), 1))
-	case s.Next >= firstSchedules && len(s.Coverage.Orders) == 0:
+	case j.isLonely():
 		return spent * lonelyShare
 	case s.Saturated():
 		return spent * saturatedShare
