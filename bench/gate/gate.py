@@ -4,6 +4,7 @@
     gate.py fetch DIR                   copy the modules into DIR, each as a Git checkout
     gate.py harmless DIR [MODULE...]    count the runs that harmless edits turn red
     gate.py planted DIR [NAME...]       count the planted regressions that -since fails
+    gate.py nights DIR RUNS TIME        count the deep bugs that so many runs of that length find in all
 
 racehunt must be on the PATH. Published tests may dial out, so cut off the network after fetch.
 """
@@ -50,7 +51,7 @@ def reset(checkout: Path) -> None:
 def hunt(checkout: Path, *args: str) -> Table:
     """Returns the summary of one racehunt test, with its exit status."""
     out = tempfile.mkdtemp(prefix=checkout.name + "-", dir=checkout.parent)
-    command = ["racehunt", "test", "-json", "-prove", "0", "-out", out, *args]
+    command = ["racehunt", "test", "-json", "-prove=0", "-workers=1", "-out", out, *args]
     done = subprocess.run(command, cwd=checkout, capture_output=True, text=True, check=False)
     if not done.stdout:
         sys.exit(done.stderr)
@@ -86,9 +87,8 @@ def harmless(root: Path, name: str) -> None:
     module, checkout, baseline = PLAN["modules"][name], root / name, str(root / f"{name}.baseline")
     reset(checkout)
     if not Path(baseline).exists():
-        longer = str(4 * module["runs"])
-        tell(f"{name} baseline", hunt(checkout, "-plain=false", "-seed", "1", "-runs", longer, "-baseline", baseline,
-                                      "-update-baseline", *module["packages"]))
+        written = hunt(checkout, "-plain=false", "-seed=1", module["baseline"], "-baseline", baseline, "-update-baseline")
+        tell(f"{name} baseline", written)
     gates = {"-since": "main", "-baseline": baseline}
     red = dict.fromkeys(gates, 0)
     for edit in range(EDITS):
@@ -96,8 +96,7 @@ def harmless(root: Path, name: str) -> None:
         edit_harmlessly(checkout, module["edit"], edit)
         for seed in range(100 + edit * SEEDS, 100 + (edit + 1) * SEEDS):
             for gate, value in gates.items():
-                summary = hunt(checkout, "-plain=false", "-seed", str(seed), "-runs", str(module["runs"]), gate, value,
-                               *module["packages"])
+                summary = hunt(checkout, "-plain=false", f"-seed={seed}", module["gate"], gate, value)
                 red[gate] += summary["status"] != 0
                 tell(f"{name} {gate} seed {seed}", summary)
     print(f"{name}: of {EDITS * SEEDS} runs each, these were red: {red}")
@@ -132,6 +131,13 @@ def planted(root: Path, names: list[str]) -> None:
     print(f"-since failed {found} of {tried}")
 
 
+def nights(root: Path, runs: int, time: str) -> None:
+    checkout = Path(tempfile.mkdtemp(prefix="deep-", dir=root))  # runs are remembered by their folder
+    shutil.copytree(Path(__file__).parent / "testdata" / "deep", checkout, dirs_exist_ok=True)
+    for night in range(runs):
+        tell(f"run {night + 1} of {time}", hunt(checkout, "-time", time))
+
+
 def main(args: list[str]) -> None:
     match args:
         case ["fetch", root]:
@@ -142,6 +148,8 @@ def main(args: list[str]) -> None:
                 harmless(Path(root).resolve(), name)
         case ["planted", root, *names]:
             planted(Path(root).resolve(), names or list(PLAN["regressions"]))
+        case ["nights", root, runs, time]:
+            nights(Path(root).resolve(), int(runs), time)
         case _:
             sys.exit(__doc__)
 

@@ -74,6 +74,7 @@ func (r *run) explainLeftovers(ctx context.Context) (err error) {
 	cancel()
 	for _, g := range r.groups {
 		for _, j := range g.jobs {
+			j.search.EnterUntaken()
 			if !j.closed {
 				err = cmp.Or(err, r.explain(ended, g, j.search.Name()))
 			}

@@ -40,7 +40,7 @@ func (r *run) seekExcuse(ctx context.Context, g *group, e *judge.Entry, oneOfMan
 	r.mu.Lock()
 	why.Accepted = r.accepting(g, e, true, conflict)
 	r.mu.Unlock()
-	if r.base != nil && !why.holds() { // the shrunk schedule fits other code better
+	if !why.holds() && r.base != nil { // the shrunk schedule fits other code better
 		why.AtBase = r.isOld(ctx, g, e, study.Replay(), true)
 	}
 	return study, why

@@ -32,11 +32,11 @@ func (r *run) explain(ctx context.Context, g *group, search string) (trouble err
 		if e == nil {
 			return trouble
 		}
-		passed, err := r.explainOne(ctx, g, e)
+		survived, err := r.explainOne(ctx, g, e)
 		if err != nil {
 			return err
 		}
-		trouble = cmp.Or(trouble, passed)
+		trouble = cmp.Or(trouble, survived)
 	}
 }
 
@@ -203,6 +203,9 @@ func (r *run) keepOpen(ctx context.Context, g *group) error {
 	open := r.read(g).open
 	r.mu.Unlock()
 	for _, s := range open {
+		if s.Kept != nil {
+			continue
+		}
 		folder, err := r.ensureFolder()
 		if err != nil {
 			return err

@@ -96,14 +96,14 @@ func better(a, b *judge.Entry) int {
 	return cmp.Or(cmp.Compare(doubt(a), doubt(b)), cmp.Compare(a.Stall, b.Stall), cmp.Compare(a.NeedCount(), b.NeedCount()))
 }
 
-// A reading is all that a ledger holds that is not closed, each fault once.
-type reading struct {
+// A ledgerReport is all that a ledger holds that is not closed, each fault once.
+type ledgerReport struct {
 	findings []sighting // those that need no stall first, and advice last
 	accepted []string   // lines of the baseline
 	open     []sighting
 }
 
-func (r *run) read(g *group) (all reading) {
+func (r *run) read(g *group) (all ledgerReport) {
 	places, twins := map[string]int{}, map[int]bool{}
 	entries := g.ledger.Entries()
 	excused := g.excusedOnceExplained(entries)

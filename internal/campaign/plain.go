@@ -62,14 +62,14 @@ func (r *run) enterPlain(g *group, failure plain.Failure) {
 		r.printPlain(g, g.ledger.EnterReal(plainSearch, f))
 	}
 	for _, f := range possible {
-		if r.hides(g, f) {
+		if r.wouldGoUnreported(g, f) {
 			r.printPlain(g, g.ledger.EnterReal(plainSearch, f))
 		}
 	}
 }
 
-// hides reports whether a possible failure is news, and all that failed before it is accepted. It must then count, or it would pass.
-func (r *run) hides(g *group, f *judge.Finding) bool {
+// wouldGoUnreported reports whether a possible failure is news, and all that failed before it is accepted. It must then count, or it would pass.
+func (r *run) wouldGoUnreported(g *group, f *judge.Finding) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return !slices.ContainsFunc(g.ledger.Of(plainSearch, judge.Found), func(e *judge.Entry) bool {

@@ -172,7 +172,7 @@ func (j *job) effort() memory.Effort {
 // cachedResult returns the result of a group that needed no hunt.
 func (g *group) cachedResult() result {
 	remembered := g.past.record.Result
-	all := result{reading: reading{accepted: remembered.Accepted}, tests: slices.Clone(remembered.Tests)}
+	all := result{ledgerReport: ledgerReport{accepted: remembered.Accepted}, tests: slices.Clone(remembered.Tests)}
 	all.pkg = summary.Package{Name: g.target.PackageName(), Native: true, Cached: true, Earlier: g.past.record.Schedules()}
 	for i := range all.tests {
 		all.tests[i].Schedules, all.tests[i].Seconds = 0, 0

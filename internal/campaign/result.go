@@ -15,7 +15,7 @@ import (
 
 // A result is all that a group has shown.
 type result struct {
-	reading
+	ledgerReport
 	pkg     summary.Package
 	tests   []summary.Test
 	totals  wire.Totals
@@ -27,7 +27,7 @@ func (r *run) resultOf(g *group, reason string) result {
 	if g.cached {
 		return g.cachedResult()
 	}
-	all := result{reading: r.read(g)}
+	all := result{ledgerReport: r.read(g)}
 	all.pkg = summary.Package{Name: g.target.PackageName(), Notes: slices.Clip(g.notes), Native: g.plain != nil && g.plain.Unbuilt == "",
 		Unaffected: g.unaffected, Earlier: g.past.record.Schedules()}
 	if g.plain != nil {
@@ -49,11 +49,11 @@ func (r *run) resultOf(g *group, reason string) result {
 	subtests := g.subtests()
 	for _, name := range r.testNames(g) {
 		jobs := byTest[name]
-		t := r.testOf(g, name, jobs, all.reading, reason)
+		t := r.testOf(g, name, jobs, all.ledgerReport, reason)
 		if len(jobs) > 0 && jobs[0].shown.unmatched && t.Verdict != summary.Fail {
 			continue
 		}
-		g.addSubtests(&t, subtests[name], jobs, all.reading)
+		g.addSubtests(&t, subtests[name], jobs, all.ledgerReport)
 		all.tests = append(all.tests, t)
 	}
 	return all

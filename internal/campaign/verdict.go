@@ -20,7 +20,7 @@ const (
 )
 
 // testOf returns a top-level test's result. Its jobs are its own search, and then those of its subtests.
-func (r *run) testOf(g *group, name string, jobs []*job, all reading, reason string) summary.Test {
+func (r *run) testOf(g *group, name string, jobs []*job, all ledgerReport, reason string) summary.Test {
 	own := snapshot{test: summary.Test{Package: g.target.PackageName(), Name: name, Checked: summary.Unsearched}}
 	if len(jobs) > 0 {
 		own = addUp(jobs)
@@ -114,14 +114,14 @@ func inTest(test string) func(sighting) bool {
 	return func(s sighting) bool { return runner.Within(cmp.Or(s.Subtest, s.Test), test) }
 }
 
-func (all reading) fails(test string) bool {
+func (all ledgerReport) fails(test string) bool {
 	return slices.ContainsFunc(all.findings, func(s sighting) bool { return s.Fails() && inTest(test)(s) })
 }
 
-func (all reading) isOpen(test string) bool { return slices.ContainsFunc(all.open, inTest(test)) }
+func (all ledgerReport) isOpen(test string) bool { return slices.ContainsFunc(all.open, inTest(test)) }
 
 // addSubtests lists a test's subtests, and notes those that cannot be controlled.
-func (g *group) addSubtests(test *summary.Test, subtests []subtest, jobs []*job, all reading) {
+func (g *group) addSubtests(test *summary.Test, subtests []subtest, jobs []*job, all ledgerReport) {
 	var left []search.Uncontrolled
 	for _, j := range jobs {
 		for _, u := range j.shown.uncontrolled {

@@ -26,6 +26,16 @@ func Focus(pattern string, args []string) []string {
 	return append([]string{FocusFlag + "=" + pattern}, args...)
 }
 
+// anyText joins the texts of a spec's nodes.
+const anyText = ".*"
+
+// Container returns the pattern for a spec's outermost container. Ginkgo
+// shuffles those, so only the specs within it are sure to run before it.
+func Container(pattern string) string {
+	outermost, _, _ := strings.Cut(pattern, anyText)
+	return outermost
+}
+
 // Specs reads a suite's source, to tell which specs a line belongs to.
 type Specs struct {
 	Read  func(file string) ([]byte, error)
@@ -101,7 +111,7 @@ func nodesIn(source string) (nodes []node) {
 				texts = append(texts, regexp.QuoteMeta(text))
 			}
 		}
-		found := node{first: files.Position(n.Pos()).Line, last: files.Position(n.End()).Line, pattern: strings.Join(texts, ".*")}
+		found := node{first: files.Position(n.Pos()).Line, last: files.Position(n.End()).Line, pattern: strings.Join(texts, anyText)}
 		isSpec := kind == "It" || kind == "Specify"
 		if isSpec && textOf(n) != "" {
 			found.pattern += "$"

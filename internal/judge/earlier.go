@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/racehunt/racehunt/internal/ginkgo"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/text"
@@ -40,8 +41,11 @@ func (t *trial) runAfterEarlierTests(ctx context.Context) error {
 		return err
 	}
 	t.needs = append(t.needs, Alone)
-	t.remarks = append(t.remarks, fmt.Sprintf("The tests that run before it prevent this. go test -race -run %s can have it.",
-		text.ShellWord(runner.Pattern(t.failed.Fault.Test))))
+	flags := "-run " + text.ShellWord(runner.Pattern(t.failed.Fault.Test))
+	if specs := t.failed.Schedule.Scope.Specs; specs != "" {
+		flags += " " + ginkgo.FocusFlag + " " + text.ShellWord(specs)
+	}
+	t.remarks = append(t.remarks, fmt.Sprintf("The tests that run before it prevent this. go test -race %s can have it.", flags))
 	return t.dropStall(ctx)
 }
 
@@ -62,9 +66,7 @@ func (t *trial) afterEarlierTests() (after runner.Schedule, differs bool) {
 	for _, name := range before.Only {
 		after.Scope.Only = append(after.Scope.Only, wire.TopLevel(name))
 	}
-	if t.Usual { // else it passes alone, and Ginkgo runs specs in any order
-		after.Scope.Specs = ""
-	}
+	after.Scope.Specs = ginkgo.Container(before.Specs)
 	if before.Whole && len(before.Only) == 0 { // there they have a place of their own
 		after.Scope.After = before.After
 	}

@@ -79,10 +79,23 @@ func (j Judge) Failures(ctx context.Context, c Case) (ruled []*Entry, err error)
 // failed goes on to fail in other ways, and those are worth telling only if e is not.
 func (e *Entry) leadsTo(later *wire.Fault) bool {
 	sameTest := runner.Within(later.Test, e.Fault.Test) || runner.Within(e.Fault.Test, later.Test)
-	if !sameTest || e.Excused || later.Spec != e.Fault.Spec {
+	switch {
+	case !sameTest || e.Excused || later.Spec != e.Fault.Spec:
 		return false
+	case e.Status != Found: // the evidence is then that the test cannot be run in this way at all
+		return e.Case.Usual && later.Kind == sched.Assert
 	}
-	return later.Kind == sched.Assert || e.Status == Found && e.Stall == 0
+	return later.Kind == sched.Assert || e.Stall == 0
+}
+
+// RuleLater is Rule for an entry that has waited. It returns nil if that is part of a finding in the usual schedule.
+func (j Judge) RuleLater(ctx context.Context, e *Entry) (*Entry, error) {
+	leads := func(earlier *Entry) bool { return earlier.Case.Usual && earlier.leadsTo(&e.Fault) }
+	if e.Case.Usual && e.Fault.Kind != sched.Assert && slices.ContainsFunc(j.Ledger.Of(j.Search, Found), leads) {
+		j.Ledger.remove(e)
+		return nil, nil
+	}
+	return j.Rule(ctx, e)
 }
 
 // Rule rules on an open entry. It returns that, or the earlier one that it repeats.
@@ -98,7 +111,13 @@ func (j Judge) Rule(ctx context.Context, e *Entry) (*Entry, error) {
 	}
 	ruled := t.ruling(*e)
 	ruled.Excused = ruled.Status == Found && j.Excuses != nil && j.Excuses(&ruled.Finding)
-	return j.Ledger.settle(e, ruled), nil
+	standing := j.Ledger.settle(e, ruled)
+	if ruled.Status == Closed { // the search may now never come to them
+		for _, race := range t.races {
+			j.Ledger.enterIfNew(j.Search, Case{Result: race, Number: e.Number, Tries: e.Case.Tries})
+		}
+	}
+	return standing, nil
 }
 
 const (
@@ -117,29 +136,32 @@ func (j Judge) Known(fault *wire.Fault, stall int64, usual bool) *Entry {
 		if e.Search != j.Search || e.Status == Open {
 			continue
 		}
-		if e.Status == Found && e.Fault.Signature() == fault.Signature() {
+		if e.Status == Found && !e.Excused && e.Fault.Signature() == fault.Signature() {
 			rows++
 		}
 		same := e.Seen == keyOf(fault) || e.Key() == keyOf(fault) || rows >= maxRows
-		if (same || j.Alike != nil && j.Alike(&e.Fault, fault)) && e.covers(stall, usual) {
+		if (same || j.Alike != nil && j.Alike(&e.Fault, fault)) && e.makesRedundant(stall, usual) {
 			return e
 		}
 	}
 	return nil
 }
 
-func (e *Entry) covers(stall int64, usual bool) bool {
+// makesRedundant reports whether a repeat of e, after so long a stall, could tell nothing more.
+func (e *Entry) makesRedundant(stall int64, usual bool) bool {
 	switch {
 	case e.Evidence == EarlierTests:
-		return !e.LeftBehind && !e.Case.Usual
+		return !e.NoLongerApplies && !e.Case.Usual
 	case e.Evidence == WrongModel:
 		return usual
 	case e.Status == Closed: // the evidence was about that one schedule
 		return false
-	case e.Flaky:
-		return e.Repeats >= flakyTries
-	case e.MayNeedLess() && bits.OnesCount(uint(e.Repeats)) == 1: // so it is judged anew, ever more seldom
+	case e.Flaky && e.Repeats < flakyTries:
+		return false
+	case e.MayNeedLess() && isPowerOfTwo(e.Repeats): // so it is judged anew, ever more seldom
 		return false
 	}
 	return e.Stall == 0 || stall > int64(e.Stall)/2 // one that takes half the stall is news
 }
+
+func isPowerOfTwo(n int) bool { return bits.OnesCount(uint(n)) == 1 }

@@ -84,6 +84,14 @@ func failsIf(fits func(runner.Schedule) bool) func(runner.Schedule, *runner.Resu
 	}
 }
 
+func pollsIf(fits func(runner.Schedule) bool) func(runner.Schedule, *runner.Result) {
+	return func(s runner.Schedule, r *runner.Result) {
+		if fits(s) {
+			r.End, r.Polling, r.Faults = sched.OutOfSteps, true, []*wire.Fault{{Kind: sched.Livelock}}
+		}
+	}
+}
+
 func always(runner.Schedule) bool    { return true }
 func ordered(s runner.Schedule) bool { return len(s.Plan.Choices) > 0 }
 
@@ -173,6 +181,17 @@ func TestRulings(t *testing.T) {
 		"it never ends": {lab: fakeLab{test: func(_ runner.Schedule, r *runner.Result) {
 			r.End, r.Faults = sched.OutOfSteps, []*wire.Fault{{Kind: sched.Livelock}}
 		}}},
+		"it polls for ever in a long test": {lab: fakeLab{test: func(s runner.Schedule, r *runner.Result) {
+			pollsIf(always)(s, r)
+			r.Schedule.Plan.MaxSteps = runner.MaxSteps
+		}}},
+		"only the usual schedule polls for ever": {usual: true,
+			lab: fakeLab{plain: "pass", test: pollsIf(func(s runner.Schedule) bool { return s.Plan.Index != 5 })}},
+		"every schedule polls for ever, and go test passes": {usual: true, closed: NoMachine, lab: fakeLab{plain: "pass", test: pollsIf(always)}},
+		"an earlier spec of its container prevents it": {scope: sched.Scope{Specs: "shop.*sells$"}, closed: EarlierTests, labels: Finding{Needs: []Need{Alone}},
+			lab: fakeLab{test: failsIf(func(s runner.Schedule) bool { return ordered(s) && s.Scope.Specs != "shop" })}},
+		"another container may, but Ginkgo shuffles those": {scope: sched.Scope{Specs: "shop.*sells$"}, usual: true,
+			lab: fakeLab{test: failsIf(func(s runner.Schedule) bool { return s.Scope.Specs != "" })}},
 		"it fails only when hurried": {closed: NoMachine, lab: fakeLab{test: func(s runner.Schedule, r *runner.Result) {
 			r.BusyTime = 1
 			for range r.Choices {
@@ -228,6 +247,52 @@ func TestEachFailureOfARunIsRuledOn(t *testing.T) {
 	excusing := lab.judge()
 	excusing.Excuses = func(f *Finding) bool { return f.Fault.Where[0].Line == 7 }
 	assert.Contains(t, found(excusing), "TestV/a assert TestV:8", "but an excused one hides nothing")
+}
+
+func TestAClosedFailureTakesNoOtherWithIt(t *testing.T) {
+	statuses := func(lab *fakeLab, usual bool) (all []Status) {
+		j := lab.judge()
+		_, err := j.Failures(t.Context(), firstRun(t, lab, sched.Scope{}, usual))
+		require.NoError(t, err)
+		for _, e := range j.Ledger.Entries() {
+			all = append(all, e.Status)
+		}
+		return all
+	}
+	laterCheck := &fakeLab{test: func(s runner.Schedule, r *runner.Result) {
+		failsIf(func(s runner.Schedule) bool { return !s.Plan.Cold })(s, r)
+		r.Faults = append(r.Faults, fault(sched.Assert, "TestV", 8))
+	}}
+	assert.Equal(t, []Status{Closed, Found}, statuses(laterCheck, false))
+
+	raceInAnExperiment := &fakeLab{plain: "pass", test: func(s runner.Schedule, r *runner.Result) {
+		failsIf(always)(s, r)
+		if s.Plan.Index > 20 {
+			r.Faults = append(r.Faults, fault(sched.Race, "TestV", 9))
+		}
+	}}
+	assert.Equal(t, []Status{Closed, Open}, statuses(raceInAnExperiment, true))
+}
+
+func TestARepeatThatNeedsNoStallIsNews(t *testing.T) {
+	for _, flaky := range []bool{false, true} {
+		known := Entry{Status: Found, Finding: Finding{Flaky: flaky, Repeats: 100, Stall: time.Millisecond}}
+		assert.True(t, known.makesRedundant(int64(time.Millisecond), false))
+		assert.False(t, known.makesRedundant(0, false))
+	}
+}
+
+func TestExcusedRowsHideNoOther(t *testing.T) {
+	j := (&fakeLab{}).judge()
+	for i := range maxRows {
+		j.Ledger.EnterReal("", &Finding{Fault: *fault(sched.Assert, fmt.Sprint("TestV/", i), 7)})
+	}
+	another := fault(sched.Assert, "TestV/new", 7)
+	assert.NotNil(t, j.Known(another, 0, false))
+	for _, e := range j.Ledger.Of("", Found) {
+		e.Excused = true
+	}
+	assert.Nil(t, j.Known(another, 0, false))
 }
 
 func TestAnEntryStaysOpenIfTheRunEnds(t *testing.T) {

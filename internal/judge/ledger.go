@@ -40,9 +40,9 @@ type Entry struct {
 	Seen string // its key then, which experiments can change
 	Last int    // the latest schedule that was counted as a repeat
 
-	Excused bool // of a finding: it does not end its search
-	// LeftBehind says that its search now runs in a way in which it cannot come, so a like failure is news.
-	LeftBehind bool `json:",omitempty"`
+	Excused bool // of a finding: the user may excuse it, so it does not end its search
+	// NoLongerApplies says that its search now runs in a way in which it cannot come, so a like failure is news.
+	NoLongerApplies bool `json:",omitempty"`
 
 	Evidence Evidence `json:",omitempty"` // of a closed one
 	// Experiment is what showed that, in words that start with "it". Of an open one, it says why none can.
@@ -92,6 +92,16 @@ func (l *Ledger) EnterOne(search string, c Case) *Entry {
 	return l.add(e)
 }
 
+// enterIfNew is EnterOne, unless the search has had an entry for that failure.
+func (l *Ledger) enterIfNew(search string, c Case) {
+	had := func(e Entry) bool {
+		return e.Search == search && (e.Seen == keyOf(c.Fault) || e.Key() == keyOf(c.Fault))
+	}
+	if !slices.ContainsFunc(l.Entries(), had) {
+		l.EnterOne(search, c)
+	}
+}
+
 // EnterReal adds a failure on Go's own scheduler. What fails there, fails.
 func (l *Ledger) EnterReal(search string, f *Finding) *Entry {
 	return l.add(&Entry{Search: search, Status: Found, Finding: *f, Seen: keyOf(&f.Fault)})
@@ -127,11 +137,11 @@ func (l *Ledger) Of(search string, status Status) (entries []*Entry) {
 	return entries
 }
 
-// LeaveBehind sets an entry's LeftBehind.
-func (l *Ledger) LeaveBehind(e *Entry) {
+// Retire sets an entry's NoLongerApplies.
+func (l *Ledger) Retire(e *Entry) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	e.LeftBehind = true
+	e.NoLongerApplies = true
 }
 
 // DropRun lets go of the run of an entry that has been explained. A trace is too large to keep for hours.
@@ -164,7 +174,8 @@ func (e *Entry) ruledLike(later *Entry) bool {
 	if e.Status == Closed {
 		return later.Status == Closed && e.Experiment == later.Experiment && e.Case.Usual == later.Case.Usual
 	}
-	return e.Status == Found && later.Status == Found && e.Stall <= later.Stall && e.NeedCount() <= later.NeedCount() && (!e.Flaky || later.Flaky)
+	needsNoMore := e.Stall <= later.Stall && e.NeedCount() <= later.NeedCount()
+	return e.Status == Found && later.Status == Found && needsNoMore && (!e.Flaky || later.Flaky)
 }
 
 // fold counts an open entry as a repeat of another.

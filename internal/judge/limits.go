@@ -37,8 +37,10 @@ func (t *trial) letRunLonger(ctx context.Context) error {
 		return nil
 	case t.End == sched.Spun: // the usual schedule has no such stretch
 		return nil
-	case t.Schedule.Plan.MaxSteps >= runner.MaxSteps: // the usual one is too long for this to stand out
-		t.close(NoMachine, tooLong)
+	case t.Schedule.Plan.MaxSteps >= runner.MaxSteps:
+		if !onlyPolls { // the usual one is too long for this to stand out
+			t.close(NoMachine, tooLong)
+		}
 		return nil
 	}
 	longer := t.Schedule
@@ -54,16 +56,24 @@ func (t *trial) letRunLonger(ctx context.Context) error {
 	return err
 }
 
-// compareLengthWithGo is for a usual schedule. That is a livelock if it only polls, and Go's own scheduler does no better.
+// compareLengthWithGo is for a usual schedule. That is a livelock if it only polls,
+// and either another schedule ends or Go's own scheduler does no better.
 func (t *trial) compareLengthWithGo(ctx context.Context, onlyPolls bool, tooLong string) error {
-	if onlyPolls && t.End == sched.OutOfSteps && !t.Repeatable && !t.Invented {
-		if passes, err := t.passesNatively(ctx); err != nil || !passes {
-			t.failed.Schedule.Plan.MaxSteps = runner.MinSteps
-			return err
-		}
+	if !onlyPolls || t.End != sched.OutOfSteps || t.Repeatable || t.Invented {
+		t.close(NoMachine, tooLong)
+		return nil
 	}
-	t.close(NoMachine, tooLong)
-	return nil
+	shorter := *t.failed
+	shorter.Schedule.Plan.MaxSteps = runner.MinSteps
+	t.failed = &shorter
+	if passes, err := t.passesNatively(ctx); err != nil || !passes {
+		return err
+	}
+	ends, err := t.someSchedulePasses(ctx, 0, variedSchedules)
+	if err == nil && !ends {
+		t.close(NoMachine, tooLong)
+	}
+	return err
 }
 
 // Hurried is the experiment that closes a failure which only hurrying causes.

@@ -23,6 +23,7 @@ type trial struct {
 	with         []string
 	needs        []Need
 	remarks      []string
+	races        []*runner.Result // that experiments have had on the side
 
 	evidence   Evidence
 	experiment string
@@ -80,6 +81,21 @@ func union(a, b []string) []string {
 		}
 	}
 	return all
+}
+
+// fresh makes an experiment. It keeps any data race, which no way of running a test makes up.
+func (t *trial) fresh(ctx context.Context, s runner.Schedule, detail runner.Detail) (*runner.Result, error) {
+	result, err := t.Judge.fresh(ctx, s, detail)
+	if err != nil {
+		return nil, err
+	}
+	for _, fault := range result.Faults {
+		known := func(r *runner.Result) bool { return r.Fault.Same(fault) }
+		if fault.Kind == sched.Race && !fault.Same(t.Fault) && !slices.ContainsFunc(t.races, known) {
+			t.races = append(t.races, result.About(fault))
+		}
+	}
+	return result, nil
 }
 
 // again runs a schedule in a new process, and returns its result if that has the trial's fault.

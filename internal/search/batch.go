@@ -55,10 +55,13 @@ func (s *Search) isNews(r *runner.Result) bool { return !r.Passed() && !s.isRepe
 // runParts fills in b's parts. Unless the search keeps going, it stops at the first new fault.
 func (s *Search) runParts(ctx context.Context, w *worker, b *batch) error {
 	var unexplained *runner.Crash // the rest is run singly, to learn which schedule it was
-	for slots := b.slots; len(slots) > 0; {
-		if err := ctx.Err(); err != nil {
-			return err
+	orCrash := func(err error) error {
+		if unexplained != nil && runner.LeftLastWords(unexplained) && !errors.Is(err, context.Canceled) {
+			return unexplained
 		}
+		return err
+	}
+	for slots := b.slots; len(slots) > 0; {
 		n := 1
 		if unexplained == nil {
 			n = s.inOneProcess(slots)
@@ -72,7 +75,7 @@ func (s *Search) runParts(ctx context.Context, w *worker, b *batch) error {
 			p.slots, p.reply, p.result, err = slots[:1], &wire.Reply{}, runner.Crashed(runner.Schedule{}, crash), nil
 		}
 		if err != nil {
-			return err
+			return orCrash(err)
 		}
 		b.parts, slots = append(b.parts, p), slots[len(p.slots):]
 		if p.result == nil || p.result.Passed() {
@@ -85,10 +88,7 @@ func (s *Search) runParts(ctx context.Context, w *worker, b *batch) error {
 			return nil // the rest, and any crash among them, come again
 		}
 	}
-	if unexplained != nil && runner.LeftLastWords(unexplained) {
-		return unexplained
-	}
-	return nil
+	return orCrash(nil)
 }
 
 // inOneProcess counts the first slots that can run in the same process.

@@ -149,12 +149,11 @@ func (e *Entry) leftOut() bool {
 	return e.parent == nil || !e.parent.State.Over() || e.stops() && !e.parent.stops()
 }
 
-// enterFailures enters the first failure of each test in a piece. That test's own search
-// meets the others again.
+// enterFailures enters a piece's. Of a test's failed checks that is only the first: its own search meets the others again.
 func (p *Package) enterFailures(piece *runner.Result, options Options) {
 	entered := map[string]bool{}
 	for _, fault := range piece.Faults {
-		if entered[fault.Test] {
+		if entered[fault.Test] && fault.Kind == sched.Assert {
 			continue
 		}
 		entered[fault.Test] = true

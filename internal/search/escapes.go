@@ -60,6 +60,9 @@ func (s *Search) letThrough(ctx context.Context, stopped *runner.Result) (*runne
 		schedule = schedule.WithoutWarmUp()
 	}
 	again, err := lab.Fresh(ctx, schedule, runner.Verdict)
+	if err == nil && again.Fault != nil {
+		return again, nil
+	}
 	if err != nil || again.End != sched.Escaped || s.wasLetThrough(stopped.Stopped(), true) {
 		return nil, err
 	}
@@ -111,9 +114,9 @@ const maxWithout = 1000
 
 // goOnWithout starts over without one part of the unit, or ends the search if there is no such part.
 func (s *Search) goOnWithout(member string) {
-	justLeft := s.Next == 0 && s.Limits.MaxSteps == 0 // one run can have several failures in it
+	restarted := s.Next == 0 && s.Limits.MaxSteps == 0 // one run can have several failures in it
 	switch {
-	case slices.Contains(s.Without, member) && justLeft:
+	case slices.Contains(s.Without, member) && restarted:
 	case member == "" || slices.Contains(s.Without, member) || len(s.Without) >= maxWithout:
 		s.Done = true
 	default:

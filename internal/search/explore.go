@@ -34,8 +34,9 @@ func (s *Search) explore(ctx context.Context, budget Budget) error {
 	work, stop := s.startWorkers(ctx, workers)
 	queue, err := s.dealAndTake(ctx, budget, workers, work)
 	stop()
-	if ctx.Err() != nil && !s.Done {
-		s.enterUntaken(queue)
+	s.keepUntaken(queue)
+	if ctx.Err() != nil {
+		s.EnterUntaken()
 	}
 	if s.tuning().unrepeated != before.unrepeated { // their state is what made a schedule fail
 		s.Close()
@@ -65,7 +66,7 @@ func (s *Search) startWorkers(ctx context.Context, workers int) (work chan<- *ba
 	}
 }
 
-// dealAndTake returns the batches whose turn to be taken did not come.
+// dealAndTake returns the batches that were not taken in full.
 func (s *Search) dealAndTake(ctx context.Context, budget Budget, workers int, work chan<- *batch) (queue []*batch, err error) {
 	next := s.subject().slot(s.Next, s.NextIter)
 	for dealt := 0; ; {
@@ -86,12 +87,12 @@ func (s *Search) dealAndTake(ctx context.Context, budget Budget, workers int, wo
 			return nil, nil
 		}
 		b := queue[0]
-		queue = queue[1:]
 		<-b.done
 		if void, err := s.take(ctx, b); void || err != nil || s.Done {
 			return queue, err
 		}
 		close(b.taken)
+		queue = queue[1:]
 	}
 }
 
@@ -141,6 +142,7 @@ func (s *Search) deal(next slot, size int) ([]slot, slot) {
 func (s *Search) take(ctx context.Context, b *batch) (void bool, err error) {
 	covered := 0
 	for _, p := range b.parts {
+		b.parts = b.parts[1:]
 		covered += len(p.slots)
 		if n := p.reply.Passed.Schedules; n > 0 {
 			s.Coverage.add(p.reply, p.slots[n-1].index)
@@ -179,15 +181,27 @@ func (s *Search) takeResult(ctx context.Context, p part) (void bool, err error) 
 	return s.tuning() != before, s.commit(at, result.Totals, result.Log)
 }
 
-// enterUntaken keeps the failures of batches that ran ahead, when the run ends before they are taken.
-func (s *Search) enterUntaken(queue []*batch) {
+// keepUntaken remembers the failures of batches that ran ahead. The search comes to them again, if it goes on.
+func (s *Search) keepUntaken(queue []*batch) {
+	s.untaken = slices.DeleteFunc(s.untaken, func(p part) bool { return p.last().index < s.Next })
 	for _, b := range queue {
 		for _, p := range b.parts {
-			if p.result != nil && !s.isRepeat(p.result) {
-				s.Ledger.Enter(s.Name(), s.caseOf(p.result, p.last().index, p.history))
+			kept := func(other part) bool { return other.last() == p.last() }
+			if p.result != nil && s.isNews(p.result) && !slices.ContainsFunc(s.untaken, kept) {
+				s.untaken = append(s.untaken, p)
 			}
 		}
 	}
+}
+
+// EnterUntaken puts those into the ledger. It is for a run that ends before the search does.
+func (s *Search) EnterUntaken() {
+	for _, p := range s.untaken {
+		if !s.Done && !s.isRepeat(p.result) {
+			s.Ledger.Enter(s.Name(), s.caseOf(p.result, p.last().index, p.history))
+		}
+	}
+	s.untaken = nil
 }
 
 // isRepeat reports whether the judge knows all that went wrong in a run.

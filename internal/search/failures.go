@@ -73,7 +73,7 @@ func (s *Search) attendFailures(ctx context.Context, c judge.Case) (next course,
 	return next, nil
 }
 
-// nextOpen returns an entry that the search will not come to by itself: one from the census or from before -resume.
+// nextOpen returns an entry that the search will not come to by itself: one from the census, from an experiment or from before -resume.
 func (s *Search) nextOpen() *judge.Entry {
 	if s.Ledger == nil {
 		return nil
@@ -89,8 +89,8 @@ func (s *Search) nextOpen() *judge.Entry {
 func (s *Search) judgeOpen(ctx context.Context, open *judge.Entry) error {
 	lab := &runner.Runner{Test: s.Test}
 	defer lab.Close()
-	e, err := s.judge(lab).Rule(ctx, open)
-	if err != nil {
+	e, err := s.judge(lab).RuleLater(ctx, open)
+	if err != nil || e == nil {
 		return err
 	}
 	if e.Status == judge.Found && s.endsWith(e) {
@@ -180,8 +180,9 @@ func (s *Search) followClosing(e *judge.Entry, c judge.Case) (course, error) {
 			s.note("a failure (%s) needs the test to run alone; -run '%s' can show it", gist(&e.Fault), runner.Pattern(e.Fault.Test))
 		}
 		// Alone, that failure would hide any real one of the same check.
-		if earlier := s.Package.Earlier(wire.TopLevel(e.Fault.Test), true); s.Root != "" && len(earlier) > len(s.After) {
-			s.Ledger.LeaveBehind(e)
+		earlier := s.Package.Earlier(wire.TopLevel(e.Fault.Test), true)
+		if s.Role != WholePackage && len(earlier) > len(s.After) {
+			s.Ledger.Retire(e)
 			s.After, s.Totals = earlier, wire.Totals{}
 			s.startOver()
 			return changed, nil

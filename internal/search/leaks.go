@@ -36,8 +36,9 @@ func (s *Search) expect(cold bool) wire.Expect {
 		Leaks: s.Survivors.Usual, Ignored: s.Survivors.Ignored, Slow: s.Survivors.Slow}
 }
 
-// learnLeaks finds out which of the usual schedule's leaks outlast a long wait.
-func (s *Search) learnLeaks(ctx context.Context, usual runner.Schedule, result *runner.Result) (course, error) {
+// learnLimits takes the limits from the usual schedule, and finds out which of its leaks outlast a long wait.
+func (s *Search) learnLimits(ctx context.Context, usual runner.Schedule, result *runner.Result) (course, error) {
+	s.limitSteps(result.Steps)
 	s.Survivors.Schedule = usual
 	if len(result.Leaks) == 0 || s.Leaks == NoLeaks {
 		return onward, nil
@@ -77,6 +78,10 @@ func (s *Search) attendLeaks(ctx context.Context, c judge.Case) (course, error) 
 	lab.Close()
 	if err != nil {
 		return onward, err
+	}
+	if alone.Fault != nil {
+		c.Result, c.History = alone, nil
+		return s.attendFailures(ctx, c)
 	}
 	_, confirmed := expect.OddLeaks(&alone.Run)
 	confirmed = slices.DeleteFunc(confirmed, func(leak wire.Leak) bool { return !alone.Passed() || !slices.Contains(fewer, leak) })

@@ -104,8 +104,15 @@ func (s *Search) learnFrom(ctx context.Context, cold *runner.Result) (course, er
 		c := s.caseOf(cold, 0, nil)
 		c.Usual = true
 		next, err := s.attend(ctx, c)
-		if next == onward && cold.End != sched.Finished { // it is no use as a warm-up
+		switch {
+		case next == changed:
+		case cold.End != sched.Finished: // it is no use as a warm-up
 			s.Isolated = true
+		default:
+			s.limitSteps(cold.Steps)
+			for _, leak := range cold.Leaks { // its failure may be what left them
+				s.Survivors.ignore(leak)
+			}
 		}
 		return next, err
 	}
@@ -141,10 +148,9 @@ func (s *Search) warmUp(ctx context.Context, cold *runner.Result) (course, error
 	return s.learnLimits(ctx, usual, warm)
 }
 
-func (s *Search) learnLimits(ctx context.Context, usual runner.Schedule, result *runner.Result) (course, error) {
-	s.Limits.FairFrom = max(runner.FairFrom, 10*result.Steps)
-	s.Limits.MaxSteps = min(max(runner.MinSteps, stepsMargin*result.Steps), runner.MaxSteps)
-	return s.learnLeaks(ctx, usual, result)
+func (s *Search) limitSteps(usual int64) {
+	s.Limits.FairFrom = max(runner.FairFrom, 10*usual)
+	s.Limits.MaxSteps = min(max(runner.MinSteps, stepsMargin*usual), runner.MaxSteps)
 }
 
 // leavesTheLike reports whether a test's second run does without what its first left behind, and leaves the like again.

@@ -110,6 +110,7 @@ type Search struct {
 	workers     []*worker
 	profiler    profile.Builder
 	perSchedule time.Duration
+	untaken     []part
 	exhaustion  *exhaustion
 	started     []string // the subprocesses that were let through, if there is no Package
 }
@@ -187,7 +188,7 @@ func (s *Search) scope() sched.Scope {
 }
 
 // startOver goes back to schedule 0, since what was learnt no longer holds.
-func (s *Search) startOver() { s.Progress = Progress{} }
+func (s *Search) startOver() { s.Progress, s.untaken = Progress{}, nil }
 
 func (s *Search) native() bool { return s.Test.Mode == wire.Native }
 

@@ -223,6 +223,3 @@ const stepTime = time.Microsecond
 func (p *Package) after(test string) time.Duration {
 	return p.census.Slept - p.census.Entry(test).Ended + time.Duration(p.stepsAfter[test])*stepTime
 }
-
-// Cost guesses how long one schedule of the unit takes.
-func (u Unit) Cost() time.Duration { return time.Duration(u.Steps) * stepTime }
