@@ -36,7 +36,7 @@ Each command has its own -help.
 Scenario flags:
   -scenario NAME  a name from racehunt list, or all to check every variant
   -variant V      which version of it (default fixed)
-  -iters N        tool calls to execute; 40M and 40_000_000 work too (default 1M)
+  -iters N        tool calls, as 40M or 40_000_000 (default 1M; 200k each for all)
   -subagents N    (default 4)
 ` + searchUsage + `
 Examples:

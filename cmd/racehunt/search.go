@@ -28,7 +28,7 @@ Search flags:
   -seed N         fixes the whole run (default: random, and printed)
   -runs N         schedules per test
   -time D         stop after this long; alone, keep going until then
-  -workers N      processes (default: one per core); never changes the result
+  -workers N      processes (default: one per core); the schedules stay the same
   -strategy S     auto, random, pct, pos, surw or exhaustive (default auto)
   -bound N        exhaustive: allow at most N preemptions
   -slack D        how long goroutines may be held up in all (default 50ms)
