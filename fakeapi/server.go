@@ -202,6 +202,10 @@ func (s *Server) number() *ids {
 // turnAway answers a request that is not served. That is a rejection, lest a test
 // pass with nothing checked, unless the request only asks whether the server is up.
 func (s *Server) turnAway(w http.ResponseWriter, r *http.Request, d *dialect) {
+	if r.ContentLength == 0 && slices.Contains([]string{"/", "/health", "/healthz"}, r.URL.Path) {
+		w.WriteHeader(http.StatusOK)
+		return
+	}
 	p := problem{status: http.StatusMethodNotAllowed, code: CodeNotServed, message: "Method not allowed. Use POST."}
 	if d == nil {
 		d, p.status = dialects[pairing.Anthropic], http.StatusNotFound
@@ -210,12 +214,8 @@ func (s *Server) turnAway(w http.ResponseWriter, r *http.Request, d *dialect) {
 	} else {
 		w.Header().Set("Allow", http.MethodPost)
 	}
-	id := &ids{}
-	isProbe := r.ContentLength == 0 && slices.Contains([]string{"/", "/health", "/healthz"}, r.URL.Path)
-	if !isProbe {
-		id = s.number()
-		s.reject(r, nil, &p, id)
-	}
+	id := s.number()
+	s.reject(r, nil, &p, id)
 	writeProblem(w, d, p, id)
 }
 

@@ -103,7 +103,7 @@ func TestBadRequests(t *testing.T) {
 		assert.Contains(t, reply.Body.String(), "request_too_large")
 	}
 	status, _ := post(t, api, "/health", "")
-	assert.Equal(t, http.StatusNotFound, status)
+	assert.Equal(t, http.StatusOK, status)
 	assert.Len(t, api.Rejections(), 6, "asking whether the server is up is no rejection")
 }
 

@@ -86,6 +86,7 @@ type run struct {
 	start         time.Time
 	deadline      time.Time // zero for none
 	defaultBudget bool      // no count or time was asked for, so saturated tests may stop early
+	resumed       bool      // -resume has found a run to go on with
 	groups        []*group
 	imports       []string                   // the packages, as the go command resolved them
 	sources       map[string][]*build.Source // of each one's tests
@@ -140,6 +141,7 @@ func Run(ctx context.Context, cfg Config) (*summary.Summary, error) {
 			return nil, err
 		}
 	}
+	r.resumed = before != nil
 	r.settleDate(before)
 	r.progress.Start(r.preparing)
 	err = r.prepare(ctx, before)

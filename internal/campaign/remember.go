@@ -38,7 +38,7 @@ var (
 func (r *run) remembers() bool { return !r.Flags.Native && r.Methods == nil }
 
 func (r *run) goesOn() bool {
-	return r.remembers() && !r.Seeded && !r.Resume && !r.Search.Exhaustive && !r.UpdateBaseline
+	return r.remembers() && !r.Seeded && !r.resumed && !r.Search.Exhaustive && !r.UpdateBaseline
 }
 
 // recall reads what is remembered of the packages.

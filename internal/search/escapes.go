@@ -18,7 +18,8 @@ func (s *Search) attendEscape(ctx context.Context, c judge.Case) (course, error)
 	if c.Usual {
 		return changed, s.giveUp(escapesOf(c.Result)...)
 	}
-	if c.Escape.Way == sched.Subprocess && !c.Foreign && !s.native() && !s.Test.Invented {
+	mayLetThrough := s.Test.HasView() && !c.Foreign && !s.native() && !s.Test.Invented // with no view, it could change the user's files
+	if c.Escape.Way == sched.Subprocess && mayLetThrough {
 		through, err := s.letThrough(ctx, c.Result)
 		if err != nil || through != nil && through.Passed() {
 			return onward, err
