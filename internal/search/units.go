@@ -119,8 +119,13 @@ func (p *Package) searchesOf(name string, role Role, options Options) []*Search 
 		return []*Search{s}
 	}
 	parts := slices.DeleteFunc(slices.Clone(e.subtests), func(sub *Entry) bool { return escapes(sub) || s.needsNoMore(sub) })
-	if options.Exhaustive || len(parts) < 2 || e.Steps < splitSteps {
+	if options.Exhaustive || len(parts) == 0 || e.Steps < splitSteps {
 		return []*Search{s}
+	}
+	if len(parts) == 1 { // s is as good as its search, but it may have parts in turn
+		inner := p.searchesOf(parts[0].Name, Subtest, options)
+		s.Runs = inner[0].Runs
+		return append([]*Search{s}, inner[1:]...)
 	}
 	tiny := func(sub *Entry) bool { return sub.Steps < partSteps && sub.Sound() }
 	if !slices.ContainsFunc(parts, tiny) {

@@ -80,6 +80,13 @@ func TestLargeTestIsSplitIntoItsSubtests(t *testing.T) {
 	assert.NotContains(t, searches, "TestTable/0")
 }
 
+func TestALoneSubtestIsSplitInItsTurn(t *testing.T) {
+	_, searches := planned(piece(sched.Finished, "", passed("TestA", 1), passed("TestA/api", 1), passed("TestA/api/x", 5000), passed("TestA/api/y", 5000)))
+	assert.Equal(t, 100, searches["TestA"].Runs)
+	assert.NotContains(t, searches, "TestA/api")
+	assert.Equal(t, 1000, searches["TestA/api/x"].Runs)
+}
+
 func TestUncontrolledSubtestCostsNobodyElseTheirSearch(t *testing.T) {
 	p, searches := planned(
 		piece(sched.Escaped, "TestSuite/helper", passed("TestFirst", 5), sched.Test{Name: "TestSuite"}, sched.Test{Name: "TestSuite/helper"}),
