@@ -32,6 +32,9 @@ func (w *worker) leak(t *sched.Task) wire.Leak {
 	if t.Resident() || t.InOnce > 0 || t.Invented() {
 		return wire.Leak{}
 	}
+	if w.InBubble(t) { // synctest panics for those, so a test that passes has expected them
+		return wire.Leak{}
+	}
 	pcs, waitsFor := w.Inspect(t)
 	frames := w.symbols.frames(pcs)
 	leak := wire.Leak{Func: funcName(t.Entry)}

@@ -29,6 +29,7 @@ type Host struct {
 	Races    func() int
 	Heap     func() uint64
 	Inspect  func(*sched.Task) (stack []uintptr, waitsFor string)
+	InBubble func(*sched.Task) bool
 	// EraseChecks makes the code that has run so far faster. Only a blind worker has it.
 	EraseChecks func()
 

@@ -468,3 +468,19 @@ func TestSleepersDoNotPileUp(t *testing.T) {
 	}
 	wg.Wait()
 }
+
+// How many goroutines the bubble leaves depends on their order.
+func TestExpectsItsBubbleToLeak(t *testing.T) {
+	assert.Panics(t, func() {
+		synctest.Test(t, func(*testing.T) {
+			var started atomic.Int32
+			never := make(chan bool)
+			twice(func() {
+				if started.Load() == 0 {
+					started.Add(1)
+					go func() { <-never }()
+				}
+			})
+		})
+	})
+}

@@ -268,3 +268,6 @@ func RhInspect(t *rhsched.Task) (stack []uintptr, waitsFor string) {
 	}
 	return pcs[:n], waitsFor
 }
+
+// RhInBubble reports whether a goroutine belongs to a synctest bubble.
+func RhInBubble(t *rhsched.Task) bool { return rhGoroutine(t).bubble != nil }

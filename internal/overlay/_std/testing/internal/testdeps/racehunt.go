@@ -29,6 +29,7 @@ func rhServe(suite testing.RacehuntSuite) (goOn bool) {
 		Text:     runtime.RhText(),
 		Std:      runtime.RhStd(),
 		Inspect:  runtime.RhInspect,
+		InBubble: runtime.RhInBubble,
 		Races:    race.Errors,
 		Heap:     runtime.RhHeap,
 		Select:   suite.Select,
