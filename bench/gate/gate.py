@@ -59,7 +59,8 @@ def hunt(checkout: Path, *args: str) -> Table:
 
 
 def new_findings(summary: Table) -> list[Table]:
-    return [f for f in summary["findings"] if not f.get("old") and not f.get("advice")]
+    findings = [each for f in summary["findings"] for each in [f, *f.get("also", [])]]
+    return [f for f in findings if not f.get("old") and not f.get("advice")]
 
 
 def tell(label: str, summary: Table) -> None:

@@ -63,7 +63,8 @@ func (r *run) addJob(g *group, t *runner.Target, s *search.Search) *job {
 	s.Excuses = func(f *judge.Finding) bool { return r.excuses(g, s.Name(), f) }
 	s.Suspects, j.had = r.suspects(g, s.Root), g.past.record.Efforts[s.Name()]
 	if r.change != nil && s.Suspects == nil {
-		s.Suspects, j.touched = r.change.Touches, r.change.TouchesTest(t.Package.Dir, t.Name())
+		s.Suspects = []search.Suspect{r.change.Touches, r.change.TouchesFile}
+		j.touched = r.change.TouchesTest(t.Package.Dir, t.Name())
 	}
 	j.shown = j.snapshot()
 	r.mu.Lock()

@@ -14,6 +14,7 @@ import (
 	"github.com/racehunt/racehunt/internal/runfolder/report"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/runner/build"
+	"github.com/racehunt/racehunt/internal/search"
 	"github.com/racehunt/racehunt/internal/text"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
@@ -139,14 +140,14 @@ func (g *group) plainTwin(f *judge.Finding) *judge.Entry {
 }
 
 // suspects returns what points a test's search at the lines of its failures in the plain run, or nil if it had none.
-func (r *run) suspects(g *group, test string) func([]wire.Frame) bool {
+func (r *run) suspects(g *group, test string) []search.Suspect {
 	if test == "" || !g.failedPlainly(test) {
 		return nil
 	}
 	entries := g.plainEntries(test)
-	return func(stack []wire.Frame) bool {
+	return []search.Suspect{func(stack []wire.Frame) bool {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		return slices.ContainsFunc(entries, func(e *judge.Entry) bool { return g.matcher(e).Suspects(stack) })
-	}
+	}}
 }

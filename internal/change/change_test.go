@@ -40,6 +40,9 @@ func TestOnlyEditedFunctionsAreTouched(t *testing.T) {
 	c := &Change{functions: map[string][]function{"/a/a_test.go": changedFunctions(before, now)}}
 	assert.False(t, c.Touches([]wire.Frame{{File: "/a/a_test.go", Line: 3}}))
 	assert.True(t, c.Touches([]wire.Frame{{File: "/a/a_test.go", Line: 3}, {File: "/a/a_test.go", Line: 6}}))
+	c.functions["/a/types.go"] = nil
+	assert.True(t, c.TouchesFile([]wire.Frame{{File: "/a/types.go"}}))
+	assert.False(t, c.TouchesFile([]wire.Frame{{File: "/a/a_test.go"}, {File: "/a/other.go"}}))
 	assert.True(t, c.TouchesTest("/a", "TestEdited"))
 	assert.False(t, c.TouchesTest("/b", "TestEdited"))
 	for _, broken := range []string{"", "package", "package a\nfunc F() {", "package a\nfunc ("} {

@@ -47,6 +47,15 @@ func (c *Change) Touches(stack []wire.Frame) bool {
 	})
 }
 
+// TouchesFile reports whether a stack passes through a file that differs, other than one of tests.
+// An edit to a type or a constructor takes no step itself, and shows in the code beside it.
+func (c *Change) TouchesFile(stack []wire.Frame) bool {
+	return slices.ContainsFunc(stack, func(at wire.Frame) bool {
+		_, differs := c.functions[at.File]
+		return differs && !strings.HasSuffix(at.File, "_test.go")
+	})
+}
+
 // TouchesTest reports whether a top-level test of the package in dir is new or differs.
 func (c *Change) TouchesTest(dir, test string) bool {
 	for file, functions := range c.functions {

@@ -40,8 +40,8 @@ type Options struct {
 
 	// Excuses, if set, tells the findings that do not end a search, such as those in a baseline.
 	Excuses func(*judge.Finding) bool
-	// Suspects, if set, tells the steps, by their stacks, on which the strategies are to dwell.
-	Suspects func([]wire.Frame) bool
+	// Suspects tell the steps, by their stacks, on which the strategies are to dwell. The first that fits a step of the test counts.
+	Suspects []Suspect
 }
 
 // State is all that a search has done and learnt, apart from its failures. It survives JSON.

@@ -9,14 +9,19 @@ import (
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
+// A Suspect reports whether a step with that stack is one to dwell on.
+type Suspect func([]wire.Frame) bool
+
 // addToProfile takes in a traced run, and the suspects among its steps. Unless
 // the options know of some, those are the steps in the module under test.
 func (s *Search) addToProfile(r *runner.Result) {
 	s.profiler.Add(&r.Run)
-	s.Suspected = s.Suspected || s.Suspects != nil && slices.ContainsFunc(r.Stacks, s.Suspects)
 	suspects := s.inOwnModule
-	if s.Suspected {
-		suspects = s.Suspects
+	fits := func(suspect Suspect) bool { return slices.ContainsFunc(r.Stacks, suspect) }
+	if i := slices.IndexFunc(s.Suspects, fits); i >= 0 {
+		s.Suspected, suspects = true, s.Suspects[i]
+	} else if s.Suspected {
+		return
 	}
 	asked := make([]bool, len(r.Stacks))
 	for _, step := range r.Records {

@@ -69,7 +69,7 @@ func newHunt(f *testlog.Failure, suite *runner.Suite, options search.Options, wo
 	own.Target = suite.Named("")
 	own.Flags.Shuffle = cmp.Or(own.Flags.Shuffle, f.Shuffle)
 	h.suite = &own
-	h.options.Leaks, h.options.Suspects = search.NoLeaks, h.Suspects
+	h.options.Leaks, h.options.Suspects = search.NoLeaks, []search.Suspect{h.Suspects}
 	h.options.Excuses = func(f *judge.Finding) bool { return !h.matches(f) }
 	return h
 }

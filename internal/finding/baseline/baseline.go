@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -83,11 +84,27 @@ func (e Entry) Accepts(finding Entry) bool {
 	switch {
 	case e.Package != finding.Package, e.Kind != finding.Kind, e.Plain != finding.Plain, e.Stall && !finding.Stall:
 		return false
-	case e.Conflict != "" && finding.Conflict != "":
-		return e.Conflict == finding.Conflict
+	case e.Conflict != "" && e.Conflict == finding.Conflict:
+		return true
 	}
 	inTest := finding.Test == e.Test || !e.Plain && strings.HasPrefix(finding.Test, e.Test+"/")
-	return inTest && e.Where == finding.Where
+	unknownCause := e.Conflict == "" || finding.Conflict == ""
+	// A third line says what came before the two that conflict. It tells tests apart, but an edit nearby can change it.
+	return inTest && e.Where == finding.Where && (unknownCause || e.commonLines(finding) >= 2)
+}
+
+// quotedLine matches one of a Conflict, up to its first semicolon.
+var quotedLine = regexp.MustCompile(`(?:^|; )([\w.]+: [^;]*)`)
+
+// commonLines counts those that two conflicts share, apart from the check.
+func (e Entry) commonLines(other Entry) (n int) {
+	theirs := quotedLine.FindAllStringSubmatch(other.Conflict, -1)
+	for _, line := range quotedLine.FindAllStringSubmatch(e.Conflict, -1) {
+		if slices.ContainsFunc(theirs, func(match []string) bool { return match[1] == line[1] }) && !strings.Contains(e.Where, line[1]) {
+			n++
+		}
+	}
+	return n
 }
 
 // A File is a baseline.
