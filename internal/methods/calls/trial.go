@@ -333,6 +333,9 @@ func serially(u *use, order []int, how manner) *trial {
 	if !t.ready() {
 		return t
 	}
+	if how == shuffled { // so that a result which tells the time since the first calls is seen to vary
+		time.Sleep(instant / 2)
+	}
 	if how == eager {
 		t.inTurn(order)
 	} else {

@@ -38,7 +38,10 @@ func (p *source) describe(s *subject) Type {
 	if !wanted && !slices.ContainsFunc(members, func(m member) bool { return m.syncs }) {
 		return Type{Name: t.Name, LeftOut: "none of its methods synchronises"}
 	}
-	sortable := slices.ContainsFunc(members, func(m member) bool { return m.Name() == "Less" && !m.syncs })
+	unlocked := func(name string) bool {
+		return slices.ContainsFunc(members, func(m member) bool { return m.Name() == name && !m.syncs })
+	}
+	sortable := unlocked("Less") && unlocked("Swap")
 	var called []member
 	for _, m := range members {
 		if m.changes {

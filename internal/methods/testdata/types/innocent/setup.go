@@ -7,6 +7,7 @@ import (
 	"sort"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // Agenda is filled by chains such as Every(2).Do().
@@ -247,4 +248,17 @@ func (r *Relay) Plug(out *Outlet) { r.out = out }
 func (r *Relay) Send() {
 	r.out.mu.Lock()
 	defer r.out.mu.Unlock()
+}
+
+// Stopwatch gives times as plain numbers.
+type Stopwatch struct {
+	start time.Time
+	laps  atomic.Int64
+}
+
+func NewStopwatch() *Stopwatch { return &Stopwatch{start: time.Now()} }
+
+func (s *Stopwatch) Lap() float64 {
+	s.laps.Add(1)
+	return time.Since(s.start).Seconds()
 }

@@ -563,4 +563,5 @@ func (x *Kitchen) Finish(orderID int) {
 	}
 }
 
-func (x *Kitchen) Served() int { return x.served }
+func (x *Kitchen) Len() int           { return x.served }
+func (x *Kitchen) Less(a, b int) bool { return a < b }
