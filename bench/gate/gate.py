@@ -17,6 +17,7 @@ import subprocess
 import sys
 import tempfile
 import tomllib
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -91,16 +92,16 @@ def harmless(root: Path, name: str) -> None:
         written = hunt(checkout, "-plain=false", "-seed=1", module["baseline"], "-baseline", baseline, "-update-baseline")
         tell(f"{name} baseline", written)
     gates = {"-since": "main", "-baseline": baseline}
-    red = dict.fromkeys(gates, 0)
+    statuses: Counter[str] = Counter()
     for edit in range(EDITS):
         reset(checkout)
         edit_harmlessly(checkout, module["edit"], edit)
         for seed in range(100 + edit * SEEDS, 100 + (edit + 1) * SEEDS):
             for gate, value in gates.items():
                 summary = hunt(checkout, "-plain=false", f"-seed={seed}", module["gate"], gate, value)
-                red[gate] += summary["status"] != 0
+                statuses[f"{gate} exit {summary['status']}"] += 1
                 tell(f"{name} {gate} seed {seed}", summary)
-    print(f"{name}: of {EDITS * SEEDS} runs each, these were red: {red}")
+    print(name, dict(statuses))
 
 
 def plant(checkout: Path, regression: Table) -> None:

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/racehunt/racehunt/internal/change"
 	"github.com/racehunt/racehunt/internal/finding/baseline"
 	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/plain"
@@ -222,4 +223,17 @@ func TestASlowTestIsSearchedIfGoroutinesMeetInIt(t *testing.T) {
 	assert.Equal(t, laterStage, stage("TestAlone", 3, 2*firstTime))
 	assert.Equal(t, laterStage, stage("TestMeets", sched.ProfileRuns, 2*firstTime))
 	assert.Equal(t, laterStage, stage("TestMeets", 3, DefaultTime/2), "it must not starve the others")
+}
+
+func TestEditedCodeDoesNotWaitForSlowTests(t *testing.T) {
+	r, _, jobs := newRun("TestEdited", "TestSlow")
+	r.Time, r.deadline, r.change = DefaultTime, time.Now().Add(DefaultTime), &change.Change{}
+	edited, slow := jobs["TestEdited"], jobs["TestSlow"]
+	edited.search.Suspected, edited.search.Next, edited.spent = true, 100, time.Second
+	edited.search.Coverage.Orders = map[uint64]bool{1: true}
+	slow.search.Next, slow.spent = 1, time.Second
+	first, _ := edited.Wants()
+	second, _ := slow.Wants()
+	assert.Equal(t, second.Stage, first.Stage)
+	assert.Less(t, first.Time, second.Time)
 }

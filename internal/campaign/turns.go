@@ -94,6 +94,8 @@ func (j *job) Wants() (turns.Place, bool) {
 		return place, j.group.testsSearched() == 0
 	case j.lacksFirstSchedules():
 		place.Stage, place.Time = firstStage, j.had.Time+j.spent+j.headStart()
+	case j.runsTheChange() && j.had.Schedules+s.Next < DefaultRuns: // it need not wait for the slow tests of other code
+		place.Stage = firstStage
 	}
 	return place, r.deadline.IsZero() || time.Now().Before(j.deadline())
 }
@@ -106,6 +108,11 @@ func (j *job) lacksFirstSchedules() bool {
 	}
 	unsearched := had < sched.ProfileRuns && !j.isLonely()
 	return j.spent < firstTime || unsearched && j.spent < j.run.Time/slowShare
+}
+
+// runsTheChange reports whether the change of -since is in the job's test, or in code that this was seen to run.
+func (j *job) runsTheChange() bool {
+	return j.run.change != nil && j.search.Root != "" && (j.touched || j.search.Suspected)
 }
 
 // isLonely reports whether the search has had its chance to show a meeting of two goroutines, and has shown none.
@@ -133,7 +140,7 @@ func (j *job) headStart() time.Duration {
 // weightedTime counts what earlier runs gave the same code too, so that the least searched comes first.
 func (j *job) weightedTime() time.Duration {
 	s, spent := j.search, j.had.Time+j.spent
-	if j.run.change != nil && s.Root != "" && (j.touched || s.Suspected) {
+	if j.runsTheChange() {
 		spent /= touchedShare
 	}
 	switch {
