@@ -53,9 +53,9 @@ type savedJob struct {
 
 // A savedGroup's ledger may be ahead of its jobs' states. They then come to its failures again.
 type savedGroup struct {
-	Fixed    json.RawMessage // a fixedPart
-	Ledger   *judge.Ledger
-	Accounts map[int]*account
+	Fixed  json.RawMessage // a fixedPart
+	Ledger *judge.Ledger
+	States map[int]*entryState
 }
 
 // A fixedPart is large, and changes only once.
@@ -71,9 +71,9 @@ func (g *group) saved() (data json.RawMessage, err error) {
 			return nil, err
 		}
 	}
-	accounts := maps.Clone(g.accounts)
-	maps.DeleteFunc(accounts, func(_ int, a *account) bool { return a.cutShort || a.Explained == nil })
-	return json.Marshal(savedGroup{g.fixed, g.ledger, accounts})
+	states := maps.Clone(g.states)
+	maps.DeleteFunc(states, func(_ int, a *entryState) bool { return a.cutShort || a.Explained == nil })
+	return json.Marshal(savedGroup{g.fixed, g.ledger, states})
 }
 
 func (j *job) key() string { return j.target.PackageName() + " " + j.search.Name() }

@@ -88,7 +88,7 @@ func (r *run) explainLeftovers(ctx context.Context) (err error) {
 
 // awaitsJudge reports whether a group has a failure that -resume could judge.
 func (r *run) awaitsJudge(g *group) bool {
-	return slices.ContainsFunc(r.read(g).open, func(s sighting) bool { return s.entry.Experiment == "" })
+	return slices.ContainsFunc(r.read(g).open, func(s reportedEntry) bool { return s.entry.Experiment == "" })
 }
 
 func (r *run) write(s *summary.Summary) error {

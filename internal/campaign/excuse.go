@@ -65,19 +65,19 @@ func (r *run) excuses(g *group, search string, f *judge.Finding) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	e := &judge.Entry{Search: search, Status: judge.Found, Finding: *f}
-	s := r.sightingOf(g, e, r.newAccount(g, e))
+	s := r.reported(g, e, r.newEntryState(g, e))
 	// The failure that the plain run had is the one to explain, even if another comes first.
 	otherFailure := s.Twin == 0 && f.Fault.Test != "" && g.failedPlainly(f.Fault.Test) && !g.hasTwinIn(f.Fault.Test)
-	return s.Accepted != "" || !s.Fails() || otherFailure || r.mayExcuse(g, e, s.account)
+	return s.Accepted != "" || !s.Fails() || otherFailure || r.mayExcuse(g, e, s.entryState)
 }
 
 // mayExcuse reports whether the user may turn out to excuse a finding, by -since or by a baseline.
-func (r *run) mayExcuse(g *group, e *judge.Entry, a *account) bool {
+func (r *run) mayExcuse(g *group, e *judge.Entry, a *entryState) bool {
 	return e.Search != plainSearch && a.Twin == 0 && (r.base != nil || r.mayAccept(g, e))
 }
 
 func (g *group) hasTwinIn(test string) bool {
 	return slices.ContainsFunc(g.ledger.Entries(), func(e judge.Entry) bool {
-		return e.Fault.Test == test && g.accounts[e.ID] != nil && g.accounts[e.ID].Twin != 0
+		return e.Fault.Test == test && g.states[e.ID] != nil && g.states[e.ID].Twin != 0
 	})
 }

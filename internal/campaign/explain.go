@@ -51,12 +51,12 @@ func (r *run) nextToExplain(g *group, search string, take bool) *judge.Entry {
 		if e.Search != search {
 			continue
 		}
-		a := r.accountOf(g, e)
-		if a.Accepted != "" || a.isExplained() || r.sightingOf(g, e, a).breaksNoPromise() {
+		a := r.stateOf(g, e)
+		if a.Accepted != "" || a.isExplained() || r.reported(g, e, a).breaksNoPromise() {
 			continue
 		}
 		told := slices.ContainsFunc(entries, func(other judge.Entry) bool {
-			known := r.accountOf(g, &other)
+			known := r.stateOf(g, &other)
 			return known.Twin == e.ID || known.isExplained() && g.keyOf(&other) == g.keyOf(e) && better(&other, e) <= 0
 		})
 		if !told {
@@ -67,13 +67,13 @@ func (r *run) nextToExplain(g *group, search string, take bool) *judge.Entry {
 	return nil
 }
 
-func (a *account) isExplained() bool { return a.explaining || a.Explained != nil }
+func (a *entryState) isExplained() bool { return a.explaining || a.Explained != nil }
 
 // explainOne returns as trouble an error that it got past.
 func (r *run) explainOne(ctx context.Context, g *group, e *judge.Entry) (trouble, err error) {
 	r.mu.Lock()
-	t, a, oneOfMany := g.targetOf(e), r.accountOf(g, e), g.rowsExplained(e) >= maxShrunk
-	fails, mayBeExcused := r.sightingOf(g, e, a).Fails(), r.mayExcuse(g, e, a)
+	t, a, oneOfMany := g.targetOf(e), r.stateOf(g, e), g.rowsExplained(e) >= maxShrunk
+	fails, mayBeExcused := r.reported(g, e, a).Fails(), r.mayExcuse(g, e, a)
 	r.mu.Unlock()
 	var (
 		study  *finding.Study
@@ -102,7 +102,7 @@ func (r *run) explainOne(ctx context.Context, g *group, e *judge.Entry) (trouble
 
 	r.mu.Lock()
 	a.Explained, a.excuse, a.cutShort = explained, why, ctx.Err() != nil
-	s := r.sightingOf(g, e, a)
+	s := r.reported(g, e, a)
 	r.mu.Unlock()
 	if ctx.Err() == nil { // else -resume explains it again
 		g.ledger.DropRun(e.ID)
@@ -150,12 +150,12 @@ func (r *run) failFast(fails bool) {
 }
 
 // actOn does what follows from a finding that has been explained, and is neither accepted nor old.
-func (r *run) actOn(g *group, s sighting) {
+func (r *run) actOn(g *group, s reportedEntry) {
 	if r.wantsProof(s) {
 		r.owesProofs.Store(true)
 	}
 	r.failFast(s.Fails())
-	if j := g.byName[s.entry.Search]; j != nil && s.Fails() && r.mayExcuse(g, &s.entry, s.account) && !g.failedPlainly(j.search.Root) {
+	if j := g.byName[s.entry.Search]; j != nil && s.Fails() && r.mayExcuse(g, &s.entry, s.entryState) && !g.failedPlainly(j.search.Root) {
 		j.search.Unexcuse(s.entry)
 	}
 	r.printEarly(g, s)
@@ -164,7 +164,7 @@ func (r *run) actOn(g *group, s sighting) {
 // rowsExplained counts the other subtests whose finding has e's place. The caller holds the lock.
 func (g *group) rowsExplained(e *judge.Entry) (rows int) {
 	for _, other := range g.ledger.Entries() {
-		a := g.accounts[other.ID]
+		a := g.states[other.ID]
 		if a != nil && a.Explained != nil && other.Search == e.Search && other.Fault.Signature() == e.Fault.Signature() {
 			rows++
 		}
@@ -173,7 +173,7 @@ func (g *group) rowsExplained(e *judge.Entry) (rows int) {
 }
 
 // addPlainOutput gives a finding that the plain run had what go test printed for it.
-func (g *group) addPlainOutput(e *judge.Entry, a *account, explained *finding.Explained, folder *runfolder.Folder) error {
+func (g *group) addPlainOutput(e *judge.Entry, a *entryState, explained *finding.Explained, folder *runfolder.Folder) error {
 	if e.Search == plainSearch && e.Fault.Kind != sched.Assert && len(e.Fault.Where) > 0 { // it fails every test that is running
 		explained.Summary.CauseID = cmp.Or(explained.Summary.CauseID, e.Fault.Signature())
 	}
@@ -219,7 +219,7 @@ func (r *run) keepOpen(ctx context.Context, g *group) error {
 			r.rememberFinding(g, &s.entry, file)
 		}
 		r.mu.Lock()
-		g.accounts[s.entry.ID] = &account{Kept: &kept, excuse: excuse{AtBase: old}}
+		g.states[s.entry.ID] = &entryState{Kept: &kept, excuse: excuse{AtBase: old}}
 		r.mu.Unlock()
 	}
 	return nil

@@ -40,7 +40,7 @@ type group struct {
 	census   *search.Census // once it is done
 	jobs     []*job
 	byName   map[string]*job
-	accounts map[int]*account       // by the entry's ID
+	states   map[int]*entryState    // by the entry's ID
 	matchers map[int]*plain.Matcher // so too, for the plain run's
 	printed  map[string]bool
 	causes   map[string]string // the test under which each was printed
@@ -48,7 +48,7 @@ type group struct {
 }
 
 func (r *run) addGroup(t *runner.Target) *group {
-	g := &group{target: t, ledger: &judge.Ledger{}, byName: map[string]*job{}, accounts: map[int]*account{},
+	g := &group{target: t, ledger: &judge.Ledger{}, byName: map[string]*job{}, states: map[int]*entryState{},
 		matchers: map[int]*plain.Matcher{}, printed: map[string]bool{}, causes: map[string]string{}}
 	r.groups = append(r.groups, g)
 	return g

@@ -12,8 +12,8 @@ import (
 // This file reads a group's ledger. The findings are a function of that, and of what the user excuses.
 // Unless it says otherwise, the caller holds the run's lock.
 
-// An account is what the run has made of a ledger's entry.
-type account struct {
+// An entryState is what the run has made of a ledger's entry.
+type entryState struct {
 	excuse
 	Twin      int                `json:",omitempty"` // the plain run's entry for the same failure
 	Explained *finding.Explained `json:",omitempty"`
@@ -23,20 +23,20 @@ type account struct {
 	cutShort   bool // by an interruption, so it is not saved
 }
 
-// accountOf returns an entry's. What an open one needs is not known yet, so nothing is remembered of that.
-func (r *run) accountOf(g *group, e *judge.Entry) *account {
-	if known := g.accounts[e.ID]; known != nil && (known.Kept == nil || e.Status == judge.Open) {
+// stateOf returns an entry's. What an open one needs is not known yet, so nothing is remembered of that.
+func (r *run) stateOf(g *group, e *judge.Entry) *entryState {
+	if known := g.states[e.ID]; known != nil && (known.Kept == nil || e.Status == judge.Open) {
 		return known
 	}
-	a := r.newAccount(g, e)
+	a := r.newEntryState(g, e)
 	if e.Status != judge.Open {
-		g.accounts[e.ID] = a
+		g.states[e.ID] = a
 	}
 	return a
 }
 
-func (r *run) newAccount(g *group, e *judge.Entry) *account {
-	a := &account{}
+func (r *run) newEntryState(g *group, e *judge.Entry) *entryState {
+	a := &entryState{}
 	var twin *judge.Entry
 	if e.Search != plainSearch && !g.isScenarios() && !e.IsAdvice() {
 		twin = g.plainTwin(&e.Finding)
@@ -46,22 +46,22 @@ func (r *run) newAccount(g *group, e *judge.Entry) *account {
 		return a
 	}
 	a.Twin = twin.ID
-	if accepted := r.accountOf(g, twin).Accepted; accepted != "" { // what excuses a rare failure does not excuse this one
+	if accepted := r.stateOf(g, twin).Accepted; accepted != "" { // what excuses a rare failure does not excuse this one
 		a.Accepted = cmp.Or(r.accepting(g, e, true, nil), accepted)
 	}
 	return a
 }
 
-// A sighting is an entry as the summary has it.
-type sighting struct {
+// A reportedEntry is an entry as the summary has it.
+type reportedEntry struct {
 	summary.Finding
-	*account
+	*entryState
 	entry judge.Entry
 	text  string // for the terminal
 }
 
-func (r *run) sightingOf(g *group, e *judge.Entry, a *account) sighting {
-	s := sighting{Finding: finding.Summarize(g.targetOf(e), &e.Finding), account: a, entry: *e, text: e.Fault.Message + "\n"}
+func (r *run) reported(g *group, e *judge.Entry, a *entryState) reportedEntry {
+	s := reportedEntry{Finding: finding.Summarize(g.targetOf(e), &e.Finding), entryState: a, entry: *e, text: e.Fault.Message + "\n"}
 	switch {
 	case a.Kept != nil:
 		s.Finding = *a.Kept
@@ -80,7 +80,7 @@ func (r *run) sightingOf(g *group, e *judge.Entry, a *account) sighting {
 	return s
 }
 
-// better orders the sightings of one fault by how well they tell it.
+// better orders the entries of one fault by how well they tell it.
 func better(a, b *judge.Entry) int {
 	doubt := func(e *judge.Entry) int {
 		switch {
@@ -98,9 +98,9 @@ func better(a, b *judge.Entry) int {
 
 // A ledgerReport is all that a ledger holds that is not closed, each fault once.
 type ledgerReport struct {
-	findings []sighting // those that need no stall first, and advice last
-	accepted []string   // lines of the baseline
-	open     []sighting
+	findings []reportedEntry // those that need no stall first, and advice last
+	accepted []string        // lines of the baseline
+	open     []reportedEntry
 }
 
 func (r *run) read(g *group) (all ledgerReport) {
@@ -111,10 +111,10 @@ func (r *run) read(g *group) (all ledgerReport) {
 		if e.Status == judge.Closed && !e.IsAdvice() {
 			continue
 		}
-		if told := excused[g.keyOf(&e)]; told != nil && !r.accountOf(g, &e).isExplained() && better(told, &e) <= 0 {
+		if told := excused[g.keyOf(&e)]; told != nil && !r.stateOf(g, &e).isExplained() && better(told, &e) <= 0 {
 			continue
 		}
-		s := r.sightingOf(g, &e, r.accountOf(g, &e))
+		s := r.reported(g, &e, r.stateOf(g, &e))
 		key := g.keyOf(&e)
 		switch at, seen := places[key]; {
 		case s.Accepted != "" && e.Status == judge.Open:
@@ -132,11 +132,11 @@ func (r *run) read(g *group) (all ledgerReport) {
 		twins[s.Twin] = true
 	}
 	// These make no difference, since the run fails for them already or has stopped for that.
-	all.open = slices.DeleteFunc(all.open, func(s sighting) bool {
+	all.open = slices.DeleteFunc(all.open, func(s reportedEntry) bool {
 		at, found := places[g.keyOf(&s.entry)]
 		return r.failsFast() || s.Twin != 0 || found && all.findings[at].Fails()
 	})
-	all.findings = slices.DeleteFunc(all.findings, func(s sighting) bool { return twins[s.entry.ID] })
+	all.findings = slices.DeleteFunc(all.findings, func(s reportedEntry) bool { return twins[s.entry.ID] })
 	g.sort(all.findings)
 	return all
 }
@@ -146,7 +146,7 @@ func (g *group) excusedOnceExplained(entries []judge.Entry) map[string]*judge.En
 	excused := map[string]*judge.Entry{}
 	for i := range entries {
 		e := &entries[i]
-		a := g.accounts[e.ID]
+		a := g.states[e.ID]
 		if a == nil || a.Explained == nil || !a.holds() {
 			continue
 		}
@@ -166,7 +166,7 @@ func (g *group) keyOf(e *judge.Entry) string {
 	return key
 }
 
-func tellsBetter(s, known sighting) bool {
+func tellsBetter(s, known reportedEntry) bool {
 	if s.Fails() != known.Fails() {
 		return s.Fails()
 	}
@@ -175,18 +175,18 @@ func tellsBetter(s, known sighting) bool {
 }
 
 // sort puts findings in an order that does not depend on which was seen first.
-func (g *group) sort(findings []sighting) {
+func (g *group) sort(findings []reportedEntry) {
 	places := map[string]int{}
 	for i, j := range slices.Backward(g.jobs) {
 		places[j.target.Name()] = i
 	}
-	excused := func(s sighting) int {
+	excused := func(s reportedEntry) int {
 		if s.Fails() {
 			return 0
 		}
 		return 1
 	}
-	slices.SortStableFunc(findings, func(a, b sighting) int {
+	slices.SortStableFunc(findings, func(a, b reportedEntry) int {
 		return cmp.Or(cmp.Compare(excused(a), excused(b)), cmp.Compare(a.StallNS, b.StallNS), cmp.Compare(places[a.Test], places[b.Test]))
 	})
 }

@@ -58,8 +58,8 @@ func (r *run) addMethods(ctx context.Context, packages []build.Package) error {
 	return nil
 }
 
-// rank gives a sighting of invented calls the promise that it breaks. One that breaks none is told in a line.
-func (s *sighting) rank() {
+// rank gives an entry of invented calls the promise that it breaks. One that breaks none is told in a line.
+func (s *reportedEntry) rank() {
 	promise, rule := methods.Promise(s.entry.Fault.Rule)
 	s.Promise, s.Rule = string(promise), rule
 	if promise != calls.Made {
@@ -67,4 +67,6 @@ func (s *sighting) rank() {
 	}
 }
 
-func (s sighting) breaksNoPromise() bool { return s.Promise != "" && s.Promise != string(calls.Made) }
+func (s reportedEntry) breaksNoPromise() bool {
+	return s.Promise != "" && s.Promise != string(calls.Made)
+}

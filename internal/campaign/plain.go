@@ -74,7 +74,7 @@ func (r *run) wouldGoUnreported(g *group, f *judge.Finding) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return !slices.ContainsFunc(g.ledger.Of(plainSearch, judge.Found), func(e *judge.Entry) bool {
-		return r.accountOf(g, e).Accepted == "" || e.Fault.Same(&f.Fault)
+		return r.stateOf(g, e).Accepted == "" || e.Fault.Same(&f.Fault)
 	})
 }
 
@@ -82,7 +82,7 @@ func (r *run) wouldGoUnreported(g *group, f *judge.Finding) bool {
 func (r *run) printPlain(g *group, e *judge.Entry) {
 	r.mu.Lock()
 	key := plainSearch + " " + e.Fault.Test
-	silent := r.accountOf(g, e).Accepted != "" || g.printed[key]
+	silent := r.stateOf(g, e).Accepted != "" || g.printed[key]
 	g.printed[key] = g.printed[key] || !silent
 	r.mu.Unlock()
 	if silent {

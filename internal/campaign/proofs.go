@@ -25,7 +25,7 @@ const (
 	maxProofReserve = time.Minute
 )
 
-func (r *run) wantsProof(s sighting) bool {
+func (r *run) wantsProof(s reportedEntry) bool {
 	provable := s.Explained != nil && s.Explained.Case != nil && !s.Plain && !s.entry.Schedule.Plan.Subprocesses
 	return provable && r.Prove > ProveNone && (s.Fails() && s.StallNS == 0 || r.Prove == ProveAll)
 }
@@ -73,7 +73,7 @@ func (r *run) searchesPackages() bool {
 
 // A candidate is a finding that may be proved.
 type candidate struct {
-	sighting
+	reportedEntry
 	target *runner.Target
 }
 

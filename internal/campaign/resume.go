@@ -117,7 +117,7 @@ func (r *run) restoreGroup(g *group, data json.RawMessage) error {
 	if err := cmp.Or(json.Unmarshal(data, &saved), json.Unmarshal(saved.Fixed, &fixed)); err != nil {
 		return err
 	}
-	maps.Copy(g.accounts, saved.Accounts)
+	maps.Copy(g.states, saved.States)
 	if g.plain = fixed.Plain; g.plain != nil {
 		g.plain.Index()
 		if g.plain.Unbuilt != "" && !g.unbuilt {

@@ -63,7 +63,7 @@ func (r *run) preparing() report.Status {
 	case len(r.current) > 0:
 		return report.Status{Preparing: fmt.Sprintf("%s; %d built", text.Line(text.List(r.current, 2)), r.built)}
 	case r.built > 0:
-		return report.Status{Preparing: "hashing the sources"}
+		return report.Status{Preparing: "preparing the hunt"}
 	}
 	return report.Status{Preparing: "loading the packages"}
 }

@@ -52,7 +52,7 @@ func (r *run) buildFailed(g *group, err error) {
 
 // printEarly shows a finding at once, unless it is better left to the package's end: those that
 // need a stall come after the rest, and with -keep-going the repeats are still being counted.
-func (r *run) printEarly(g *group, s sighting) {
+func (r *run) printEarly(g *group, s reportedEntry) {
 	j := g.byName[s.entry.Search]
 	if j != nil && !g.isScenarios() && s.Fails() && (s.StallNS == 0 || s.Plain) && !r.Search.KeepGoing {
 		r.print(g, s, max(j.search.Totals.Schedules, s.Schedule), j.spent.Seconds())
@@ -60,7 +60,7 @@ func (r *run) printEarly(g *group, s sighting) {
 }
 
 // print shows a finding, unless that has been done.
-func (r *run) print(g *group, s sighting, schedules int, seconds float64) {
+func (r *run) print(g *group, s reportedEntry, schedules int, seconds float64) {
 	if r.Events != nil || s.entry.Search == plainSearch { // events come with the package's end, and go test's lines at once
 		return
 	}
@@ -85,7 +85,7 @@ func (r *run) print(g *group, s sighting, schedules int, seconds float64) {
 	}
 }
 
-func (s sighting) explanation() string {
+func (s reportedEntry) explanation() string {
 	if s.Repeats > 1 && s.StallNS == 0 {
 		return s.text + fmt.Sprintf("seen in %d schedules\n", s.Repeats)
 	}
@@ -118,7 +118,7 @@ func (r *run) tellPackage(g *group) {
 }
 
 // withPlainWords returns a finding's explanation, after what go test printed for it.
-func (g *group) withPlainWords(s sighting) string {
+func (g *group) withPlainWords(s reportedEntry) string {
 	if s.entry.Search == plainSearch {
 		return cmp.Or(plain.Failure{Output: s.entry.Output}.Words(), s.Message)
 	}
@@ -129,9 +129,10 @@ func (g *group) withPlainWords(s sighting) string {
 }
 
 // openLines tells of the failures that are still to be judged.
-func (r *run) openLines(open []sighting) (lines string) {
+func (r *run) openLines(open []reportedEntry) (lines string) {
 	for _, s := range open {
-		words := fmt.Sprintf("%s: %s\n%s.\n", s.Kind, s.Message, cmp.Or(s.entry.Experiment, "The run ended before this could be judged, so it may be no bug"))
+		why := cmp.Or(s.entry.Experiment, "The run ended before this could be judged, so it may be no bug")
+		words := fmt.Sprintf("%s: %s\n%s.\n", s.Kind, s.Message, why)
 		if s.Replay != "" {
 			words += "Replay: " + s.ReplayCommand(r.folder.Path(s.Replay)) + "\n"
 		}

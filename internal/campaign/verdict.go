@@ -51,7 +51,8 @@ func (r *run) testOf(g *group, name string, jobs []*job, all ledgerReport, reaso
 	case plainState == sched.Skipped && (huntSkipped || test.Schedules == 0), huntSkipped && !plainState.Over():
 		test.Verdict = summary.Skip
 	case test.Checked == summary.OnlyPlain && g.failedPlainly("") && !plainState.Over():
-		test.Verdict, test.Reason, test.Checked = summary.Incomplete, "a failure ended the plain run before this test, and "+cmp.Or(why, "the hunt left it out"), ""
+		test.Verdict, test.Checked = summary.Incomplete, ""
+		test.Reason = "a failure ended the plain run before this test, and " + cmp.Or(why, "the hunt left it out")
 	case why != "":
 		test.Verdict, test.Reason = summary.Uncontrolled, why
 	case test.Schedules == 0 && own.done && r.Search.Shards > 1:
@@ -110,12 +111,12 @@ func (g *group) whyUncontrolled(name string, own snapshot) string {
 	return ""
 }
 
-func inTest(test string) func(sighting) bool {
-	return func(s sighting) bool { return runner.Within(cmp.Or(s.Subtest, s.Test), test) }
+func inTest(test string) func(reportedEntry) bool {
+	return func(s reportedEntry) bool { return runner.Within(cmp.Or(s.Subtest, s.Test), test) }
 }
 
 func (all ledgerReport) fails(test string) bool {
-	return slices.ContainsFunc(all.findings, func(s sighting) bool { return s.Fails() && inTest(test)(s) })
+	return slices.ContainsFunc(all.findings, func(s reportedEntry) bool { return s.Fails() && inTest(test)(s) })
 }
 
 func (all ledgerReport) isOpen(test string) bool { return slices.ContainsFunc(all.open, inTest(test)) }
@@ -133,7 +134,8 @@ func (g *group) addSubtests(test *summary.Test, subtests []subtest, jobs []*job,
 	searched := false
 	for _, sub := range subtests {
 		s := summary.Subtest{Name: sub.name, Verdict: summary.Pass, Checked: g.checkedSubtest(test, sub.name)}
-		isLeft := test.Verdict == summary.Uncontrolled || slices.ContainsFunc(left, func(u search.Uncontrolled) bool { return runner.Within(sub.name, u.Name) })
+		holds := func(u search.Uncontrolled) bool { return runner.Within(sub.name, u.Name) }
+		isLeft := test.Verdict == summary.Uncontrolled || slices.ContainsFunc(left, holds)
 		if isLeft && g.plain != nil {
 			s.Checked = summary.OnlyPlain
 		} else if isLeft {

@@ -51,7 +51,8 @@ func (t *trial) dropBoot(ctx context.Context) error {
 	if again != nil {
 		t.failed = again
 	} else {
-		t.remarks = append(t.remarks, "It depends on what happens before the tests: on an order of goroutines, a map's order or a random number in init or TestMain.")
+		t.remarks = append(t.remarks, "It depends on what happens before the tests: "+
+			"on an order of goroutines, a map's order or a random number in init or TestMain.")
 	}
 	return err
 }

@@ -41,5 +41,6 @@ func (s *Search) assumptions() string {
 	if s.Slack > 0 {
 		timers = fmt.Sprintf("timers up to %v early in all", s.Slack)
 	}
-	return fmt.Sprintf("%s, %s, and only the program's own synchronisation reordered (not the standard library's private locks); -race was silent", inputs, timers)
+	return fmt.Sprintf("%s, %s, and only the program's own synchronisation reordered "+
+		"(not the standard library's private locks); -race was silent", inputs, timers)
 }

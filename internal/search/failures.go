@@ -238,8 +238,8 @@ func gist(f *wire.Fault) string {
 
 // timedOut ends a search on Go's own scheduler, where a hang shows in no other way.
 func (s *Search) timedOut() error {
-	hung := &runner.Result{Fault: &wire.Fault{Kind: sched.Deadlock, Test: s.Root, Message: fmt.Sprint("the test did not finish within ", s.Test.Timeout)}}
-	f := judge.NewFinding(hung)
+	hang := &wire.Fault{Kind: sched.Deadlock, Test: s.Root, Message: fmt.Sprint("the test did not finish within ", s.Test.Timeout)}
+	f := judge.NewFinding(&runner.Result{Fault: hang})
 	f.Unreplayable = judge.NativeFlag
 	s.Ledger.EnterReal(s.Name(), f)
 	s.Done = true
