@@ -38,7 +38,8 @@ func (s *Search) expect(cold bool) wire.Expect {
 
 // learnLimits takes the limits from the usual schedule, and finds out which of its leaks outlast a long wait.
 func (s *Search) learnLimits(ctx context.Context, usual runner.Schedule, result *runner.Result) (course, error) {
-	s.limitSteps(result.Steps)
+	s.Limits.FairFrom = max(runner.FairFrom, 10*result.Steps)
+	s.Limits.MaxSteps = min(max(runner.MinSteps, stepsMargin*result.Steps), runner.MaxSteps)
 	s.Survivors.Schedule = usual
 	if len(result.Leaks) == 0 || s.Leaks == NoLeaks {
 		return onward, nil

@@ -10,6 +10,7 @@ import (
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/search/profile"
+	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
 // A schedule may take this many times the steps of the usual one before it is
@@ -104,22 +105,32 @@ func (s *Search) learnFrom(ctx context.Context, cold *runner.Result) (course, er
 		c := s.caseOf(cold, 0, nil)
 		c.Usual = true
 		next, err := s.attend(ctx, c)
-		switch {
-		case next == changed:
-		case cold.End != sched.Finished: // it is no use as a warm-up
-			s.Isolated = true
-		default:
-			s.limitSteps(cold.Steps)
-			for _, leak := range cold.Leaks { // its failure may be what left them
-				s.Survivors.ignore(leak)
-			}
+		if err != nil || next == changed || s.Done {
+			return next, err
 		}
-		return next, err
+		return s.learnFromFailure(ctx, cold)
 	}
 	if cold.Unmatched || s.OneOrder && len(cold.Leaks) == 0 || s.once() {
 		return onward, nil
 	}
 	return s.warmUp(ctx, cold)
+}
+
+// learnFromFailure is for a usual schedule whose failure the search goes on past.
+func (s *Search) learnFromFailure(ctx context.Context, cold *runner.Result) (course, error) {
+	if cold.End != sched.Finished { // it is no use as a warm-up
+		s.Isolated = true
+		return onward, nil
+	}
+	usual := cold.Schedule
+	usual.Plan.Cold = s.Isolated
+	failsCheck := slices.ContainsFunc(cold.Faults, func(f *wire.Fault) bool { return f.Kind != sched.Race })
+	if failsCheck && s.Leaks != AllLeaks { // that may be what left its goroutines behind
+		for _, leak := range cold.Leaks {
+			s.Survivors.ignore(leak)
+		}
+	}
+	return s.learnLimits(ctx, usual, cold)
 }
 
 // warmUp runs the usual schedule again, uncounted, in the process that has just
@@ -146,11 +157,6 @@ func (s *Search) warmUp(ctx context.Context, cold *runner.Result) (course, error
 	}
 	s.FirstUse = firstUseOf(cold, warm)
 	return s.learnLimits(ctx, usual, warm)
-}
-
-func (s *Search) limitSteps(usual int64) {
-	s.Limits.FairFrom = max(runner.FairFrom, 10*usual)
-	s.Limits.MaxSteps = min(max(runner.MinSteps, stepsMargin*usual), runner.MaxSteps)
 }
 
 // leavesTheLike reports whether a test's second run does without what its first left behind, and leaves the like again.
