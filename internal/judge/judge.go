@@ -139,7 +139,7 @@ func (j Judge) Known(fault *wire.Fault, stall int64, usual bool) *Entry {
 		if e.Status == Found && !e.Excused && e.Fault.Signature() == fault.Signature() {
 			rows++
 		}
-		same := e.Seen == keyOf(fault) || e.Key() == keyOf(fault) || rows >= maxRows
+		same := e.isOf(fault) || rows >= maxRows
 		if (same || j.Alike != nil && j.Alike(&e.Fault, fault)) && e.makesRedundant(stall, usual) {
 			return e
 		}

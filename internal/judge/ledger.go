@@ -55,6 +55,9 @@ func (e *Entry) Key() string { return keyOf(&e.Fault) }
 
 func keyOf(f *wire.Fault) string { return f.Test + " " + f.Signature() }
 
+// isOf reports whether e stands for a fault, as that was first seen or as the experiments left it.
+func (e *Entry) isOf(f *wire.Fault) bool { return e.Seen == keyOf(f) || e.Key() == keyOf(f) }
+
 // IsAdvice reports whether e is closed, but still worth showing.
 func (e *Entry) IsAdvice() bool { return e.Status == Closed && slices.Contains(e.Needs, Alone) }
 
@@ -94,9 +97,7 @@ func (l *Ledger) EnterOne(search string, c Case) *Entry {
 
 // enterIfNew is EnterOne, unless the search has had an entry for that failure.
 func (l *Ledger) enterIfNew(search string, c Case) {
-	had := func(e Entry) bool {
-		return e.Search == search && (e.Seen == keyOf(c.Fault) || e.Key() == keyOf(c.Fault))
-	}
+	had := func(e Entry) bool { return e.Search == search && e.isOf(c.Fault) }
 	if !slices.ContainsFunc(l.Entries(), had) {
 		l.EnterOne(search, c)
 	}

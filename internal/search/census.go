@@ -133,7 +133,9 @@ func (p *Package) TakeCensus(ctx context.Context, c *Census, options Options, en
 		return err
 	}
 	c.add(result)
-	c.addSpecs(result, &ginkgo.Specs{Read: p.Suite.Package.ReadFile})
+	if p.hasSpecs() {
+		c.addSpecs(result, &ginkgo.Specs{Read: p.Suite.Package.ReadFile})
+	}
 	p.enterFailures(result, options)
 	c.Took += time.Since(started)
 	outOfTime := allowed > 0 && c.Took > allowed
