@@ -123,6 +123,14 @@ func TestKinds(t *testing.T) {
 		{"TestRace", "race", 0,
 			"goroutine from @ wrote memory in `s.calls++` (@) that TestRace had read in `t.Log(s.calls)` (@), with nothing to order the two",
 			[]string{"write by goroutine from @\n @ s.calls++\n @ s.Count()\n earlier read by TestRace", "No switch is decisive"}},
+		{"TestAddBesideWait", "race", 1,
+			"TestAddBesideWait called Wait on the sync.WaitGroup c.jobs in `c.jobs.Wait()` (@), and crew.submit had called Add in `c.jobs.Go(func() {})` (@), with nothing to order the two; " +
+				"that misuses the WaitGroup: an Add that raises it from zero must not be concurrent with Wait",
+			[]string{"Wait by TestAddBesideWait\n @ c.jobs.Wait()", "earlier Add by crew.submit\n @ c.jobs.Go(func() {})"}},
+		{"TestAddInEachWorker", "race", 0,
+			"TestAddInEachWorker called Wait on the sync.WaitGroup wg in `wg.Wait()` (@), and another goroutine from @ had called Add in `wg.Add(1)` (@), with nothing to order the two; " +
+				"that misuses the WaitGroup: an Add that raises it from zero must not be concurrent with Wait",
+			[]string{"earlier Add\n @ wg.Add(1)"}},
 		{"TestDeadlock", "deadlock", 1,
 			"find locked index (@) after save locked store (@) and before it could lock index (@); then save waits to lock index (@), held by find since @; find waits to lock store (@), held by save since @",
 			[]string{"TestDeadlock waits for wg (@)"}},

@@ -144,6 +144,11 @@ func (s *story) raceSentence() string {
 	if otherWhat == what && what != "" {
 		otherWhat = " on the same line"
 	}
+	if s.run.RacesOnGroup() {
+		return fmt.Sprintf("%s called %s on the sync.WaitGroup %s%s, and %s had called %s%s, with nothing to order the two.\n"+
+			"That misuses the WaitGroup: an Add that raises it from zero must not be concurrent with Wait.",
+			who, later.Kind, s.failedStep().Object, what, other, earlier.Kind, otherWhat)
+	}
 	verb := func(a trace.Access, wrote string) string {
 		if strings.HasSuffix(a.Kind, "write") {
 			return wrote

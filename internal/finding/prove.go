@@ -158,7 +158,7 @@ func (s *story) symptom() (symptom proof.Symptom) {
 	case sched.Race:
 		symptom.Texts = []string{"WARNING: DATA RACE"}
 		for _, access := range s.run.Race {
-			add(s.run.Stacks[access.Stack].Top())
+			add(s.run.Stacks[access.Reported].Top())
 		}
 	case sched.Deadlock:
 		symptom.Hangs = true

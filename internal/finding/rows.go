@@ -102,6 +102,9 @@ func (s *story) earlierAccess() (n int) {
 	if len(s.run.Race) < 2 || failed == nil {
 		return 0
 	}
+	if s.run.RacesOnGroup() {
+		return s.run.Race[1].Step
+	}
 	access := s.run.Stacks[s.run.Race[1].Stack].Program()
 	for _, step := range stepsOf(s.run, s.run.Race[1].Goroutine, failed.N, -1) {
 		n = step.N

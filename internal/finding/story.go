@@ -157,7 +157,7 @@ func (s *story) allNotes() (notes []string) {
 	if seed := s.shuffleSeed(); seed != "" { // then other luck is another order of tests
 		notes = append(notes, "It needs the tests in another order: go test -shuffle="+seed+" gives this one.")
 	} else if s.contrast.Chance && s.luck() == "" {
-		notes = append(notes, "It hangs on chance too: with other luck in math/rand, map order, timer ties or the moment at which a new second begins, this schedule passes.")
+		notes = append(notes, "It depends on chance too: with other luck in math/rand, map order, timer ties or the moment at which a new second begins, this schedule passes.")
 	}
 	return append(notes, s.notes...)
 }

@@ -140,7 +140,7 @@ func (b *bench) tryLuck(ctx context.Context) (Result, error) {
 	b.repeated = true
 	t, err := b.measure(ctx, &patch{})
 	if err == nil && t.same < enough {
-		err = errors.New("it hangs on chance, which no sleep changes, and repeating the test did not often show it")
+		err = errors.New("it depends on chance, which no sleep changes, and repeating the test did not often show it")
 	}
 	if err != nil {
 		return Result{}, err

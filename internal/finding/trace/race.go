@@ -11,17 +11,22 @@ import (
 
 // An Access is one side of a data race.
 type Access struct {
-	Kind      string `json:"kind"` // such as "read" or "atomic write"
+	Kind      string `json:"kind"` // such as "read", "atomic write" or a WaitGroup's "Add"
 	Goroutine int    `json:"g"`    // -1 if it cannot be told
 	Stack     int    `json:"stack"`
+
+	Reported int `json:"-"` // the stack as the detector has it, which lacks a WaitGroup's caller
+	Step     int `json:"-"` // the call of a WaitGroup, if it is known
 }
 
 // readRace takes the accesses from the detector's first report. Their stacks
 // also name goroutines that took no step in the program's own code.
 func (t *Trace) readRace(r *runner.Result, ran [][]int) {
 	failed := slices.IndexFunc(t.Steps, func(s Step) bool { return s.Fails })
-	for i, reported := range runner.ReadRace(r.Output, r.Std) {
-		access := Access{Kind: reported.Kind, Goroutine: -1, Stack: t.AddStack(t.source.Stack(withinCall(reported.Stack)))}
+	race := runner.ReadRace(r.Output, r.Std)
+	for i, reported := range race {
+		stack := t.AddStack(t.source.Stack(withinCall(reported.Stack)))
+		access := Access{Kind: reported.Kind, Goroutine: -1, Stack: stack, Reported: stack}
 		switch {
 		case failed < 0:
 		case i == 0:
@@ -34,6 +39,7 @@ func (t *Trace) readRace(r *runner.Result, ran [][]int) {
 		}
 		t.Race = append(t.Race, access)
 	}
+	t.readGroupRace(race)
 }
 
 // inventedCall matches the frames by which racehunt makes an invented call.

@@ -213,3 +213,34 @@ func TestRows(t *testing.T) {
 		})
 	}
 }
+
+// The detector's report of these has no line of Add or Wait.
+type crew struct{ jobs sync.WaitGroup }
+
+func (c *crew) submit(done chan bool) {
+	c.jobs.Go(func() {})
+	close(done)
+}
+
+func TestAddBesideWait(t *testing.T) {
+	var c crew
+	done := make(chan bool)
+	go c.submit(done)
+	c.jobs.Wait()
+	<-done
+}
+
+func TestAddInEachWorker(t *testing.T) {
+	var wg sync.WaitGroup
+	release := make(chan bool)
+	for range 2 {
+		go func() {
+			wg.Add(1)
+			<-release
+			wg.Done()
+		}()
+	}
+	time.AfterFunc(2*time.Second, func() { close(release) })
+	time.Sleep(time.Second)
+	wg.Wait()
+}
