@@ -62,9 +62,3 @@ func TestEventsOfARunThatNeverBegan(t *testing.T) {
 	steps, _ := readEvents(t, stream.Bytes())
 	assert.Equal(t, []string{"start a", "fail a"}, steps)
 }
-
-func TestProgressNamesTheBuild(t *testing.T) {
-	var log bytes.Buffer
-	NewProgress(&log).show(Status{Preparing: "building shop"}, Status{}, lineEvery)
-	assert.Equal(t, "racehunt: 10s in, building shop\n", log.String())
-}

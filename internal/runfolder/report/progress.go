@@ -4,6 +4,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"strings"
 	"sync"
@@ -18,12 +19,17 @@ const (
 	barEvery  = 200 * time.Millisecond
 	lineEvery = 10 * time.Second
 	barWidth  = 20
+	paceEvery = 5 * time.Second
 )
+
+// Iterations is the Unit of a scenario. They all cost about the same, so their pace says how long the rest will take.
+// Schedules do not: one test's can take a million times as long as another's, and many searches end early.
+const Iterations = "iterations"
 
 // Status is how far a run has come.
 type Status struct {
 	Count int64   // of units done
-	Unit  string  // such as "iterations"
+	Unit  string  // such as Iterations
 	Share float64 // of the whole; 0 if that is unknown
 	Extra string
 	// Preparing, if set, is all that there is to say: what is done before the search.
@@ -37,6 +43,7 @@ type Progress struct {
 	w       io.Writer
 	columns int // 0 if w is no terminal
 	drawn   bool
+	pace    pace
 	stop    chan struct{}
 	stopped sync.WaitGroup
 }
@@ -59,7 +66,7 @@ func (p *Progress) Start(status func() Status) {
 		every = barEvery
 	}
 	start, resumed := time.Now(), status()
-	p.stop = make(chan struct{})
+	p.stop, p.pace = make(chan struct{}), pace{share: resumed.Share}
 	p.stopped.Go(func() {
 		ticks := time.NewTicker(every)
 		defer ticks.Stop()
@@ -75,11 +82,15 @@ func (p *Progress) Start(status func() Status) {
 }
 
 func (p *Progress) show(now, before Status, elapsed time.Duration) {
-	words := fmt.Sprintf("%s %s, %s/s", text.Count(now.Count), now.Unit, text.Count(int64(float64(now.Count-before.Count)/elapsed.Seconds())))
+	rate := int64(float64(now.Count-before.Count) / elapsed.Seconds())
+	words := fmt.Sprintf("%v in, %s %s, %s/s", elapsed.Round(time.Second), text.Count(now.Count), now.Unit, text.Count(rate))
 	share := min(now.Share, 1)
-	if share > before.Share {
-		left := time.Duration(float64(elapsed) * (1 - share) / (share - before.Share))
-		words = fmt.Sprintf("%3.0f%%  %s, %s left", 100*share, words, left.Round(time.Second))
+	if share > 0 {
+		words = fmt.Sprintf("%3.0f%%  %s", 100*share, words)
+	}
+	p.pace.observe(share, elapsed)
+	if now.Unit == Iterations && p.pace.steady {
+		words += fmt.Sprintf(", about %v left", p.pace.left(share).Round(time.Second))
 	}
 	if now.Extra != "" {
 		words += ", " + now.Extra
@@ -97,6 +108,26 @@ func (p *Progress) show(now, before Status, elapsed time.Duration) {
 	words = "[" + strings.Repeat("=", filled) + strings.Repeat(" ", barWidth-filled) + "] " + words
 	fmt.Fprint(p.w, "\r\x1b[K", words[:min(len(words), p.columns-1)])
 	p.drawn = true
+}
+
+// A pace is how fast the share has grown of late.
+type pace struct {
+	at     time.Duration // of the last measurement
+	share  float64       // by then
+	rate   float64       // per second
+	steady bool          // it is within a fifth of the rate before
+}
+
+func (p *pace) observe(share float64, elapsed time.Duration) {
+	if elapsed-p.at < paceEvery {
+		return
+	}
+	rate := (share - p.share) / (elapsed - p.at).Seconds()
+	*p = pace{at: elapsed, share: share, rate: rate, steady: math.Abs(rate-p.rate) < rate/5}
+}
+
+func (p *pace) left(share float64) time.Duration {
+	return time.Duration((1 - share) / p.rate * float64(time.Second))
 }
 
 // Print writes text to w, clear of the bar.
