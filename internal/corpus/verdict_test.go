@@ -95,7 +95,7 @@ func TestVerdicts(t *testing.T) {
 			findings: []string{"TestAgainGauge assert count", "TestAgainPortLeftOpen assert count", "TestOrderDefault assert others (count|shuffle) TestOrderSwitched"}},
 		{name: "what cannot be controlled", run: "Outside|Suite|SubprocessFails", adjust: plainly, findings: []string{
 			`TestSubprocessFails assert \(native\)`, "TestSuite/broken assert", "TestSuite/rare assert"},
-			says: []string{"the helper said no", "TestSuite/helper was not searched", "UNCONTROLLED: TestOutsideUses", "of 4 subtests, 2 failed, 1 searched, 1 left to go test"}},
+			says: []string{"the helper said no", "TestSuite/helper was not searched", "UNCONTROLLED: TestOutsideUses", "of 4 subtests, 2 failed, 1 searched, 1 run only by go test"}},
 		{name: "each test alone", run: "Alone", adjust: func(c *campaign.Config) { c.Search.Runs = 200 }, findings: []string{
 			"TestAloneAfterBusyLoop assert",
 			"TestAloneCrashBehindTimeout assert stall 20 ms", "TestAloneCrashBehindTimeout panic stall 20 ms",
@@ -157,5 +157,5 @@ func TestRealServerIsCalledAsOftenAsUnderGoTest(t *testing.T) {
 	require.NoError(t, serving.Wait())
 	assert.EqualValues(t, 2, calls.Load(), printed)
 	assert.Equal(t, summary.Pass, s.Verdict, printed)
-	assert.Contains(t, printed, "of 3 tests, 1 with only one order, 2 left to go test")
+	assert.Contains(t, printed, "of 3 tests, 1 with only one order, 2 run only by go test")
 }

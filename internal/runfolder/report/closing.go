@@ -11,6 +11,7 @@ import (
 
 	"github.com/racehunt/racehunt/internal/text"
 
+	"github.com/racehunt/racehunt/internal/runfolder"
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
 	"github.com/racehunt/racehunt/pairing"
 )
@@ -115,7 +116,14 @@ func headline(s *summary.Summary) string {
 	if len(s.Open) > 0 {
 		found += ", " + text.Counted(len(s.Open), "failure") + " still to be judged"
 	}
-	words := fmt.Sprintf("%s, %s, %s, seed %d", s.Verdict, found, text.Counted(s.Schedules, "schedule"), s.Seed)
+	schedules, earlier := text.Counted(s.Schedules, "schedule"), 0
+	for _, p := range s.Packages {
+		earlier += p.Earlier
+	}
+	if earlier > 0 {
+		schedules += fmt.Sprintf(" (and %s in earlier runs)", text.Count(earlier))
+	}
+	words := fmt.Sprintf("%s, %s, %s, seed %d", s.Verdict, found, schedules, s.Seed)
 	if s.Shard.Of > 0 {
 		words += ", shard " + s.Shard.String()
 	}
@@ -142,10 +150,14 @@ func closing(s *summary.Summary, folder string) string {
 	fmt.Fprintf(&b, "racehunt: %s\n", headline(s))
 	b.WriteString(worth(s))
 	if n := len(slices.DeleteFunc(slices.Clone(s.Tests), func(t summary.Test) bool { return !growing(s, t) })); n > 0 {
-		fmt.Fprintf(&b, "racehunt: %s still showed new orders; -time searches further\n", text.Counted(n, "test"))
+		budget := "-time"
+		if s.Settings["-runs"] != "" {
+			budget = "-runs"
+		}
+		fmt.Fprintf(&b, "racehunt: the search was still finding new orders in %s; to go further, give more %s\n", text.Counted(n, "test"), budget)
 	}
 	if folder != "" {
-		fmt.Fprintf(&b, "racehunt: files are in %s\n", text.Line(folder))
+		fmt.Fprintf(&b, "racehunt: the full report is %s\n", text.Line(filepath.Join(folder, runfolder.PageFile)))
 	}
 	return b.String()
 }

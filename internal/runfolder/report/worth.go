@@ -38,9 +38,10 @@ func (t *tally) line(noun string) string {
 const (
 	failed     = "failed"
 	searched   = "searched"
+	cutShort   = "searched in part"
 	oneOrder   = "with only one order"
 	unsearched = "not searched"
-	onlyPlain  = "left to go test"
+	onlyPlain  = "run only by go test"
 	natively   = "run only natively"
 	skipped    = "skipped"
 	notRun     = "not run"
@@ -59,6 +60,8 @@ func Depth(t summary.Test, native bool) string {
 		return skipped
 	case native && t.Schedules > 0:
 		return natively
+	case t.Verdict == summary.Incomplete && t.Checked == summary.Searched:
+		return cutShort
 	case t.Checked != "":
 		return depths[t.Checked]
 	case t.Schedules == 0 || t.Verdict == summary.Uncontrolled:
@@ -74,7 +77,7 @@ const maxUnsearched = 8
 
 // worth returns the lines that say what a pass rests on.
 func worth(s *summary.Summary) string {
-	labels := []string{failed, searched, oneOrder, unsearched, onlyPlain, natively, skipped, notRun}
+	labels := []string{failed, searched, cutShort, oneOrder, unsearched, onlyPlain, natively, skipped, notRun}
 	tests, subtests := newTally(labels...), newTally(labels...)
 	var short []string
 	for _, t := range s.Tests {
@@ -83,7 +86,7 @@ func worth(s *summary.Summary) string {
 		}
 		depth := Depth(t, s.Native)
 		tests.counts[depth]++
-		if depth == unsearched {
+		if depth == unsearched && t.Verdict != summary.Incomplete { // else it has a reason of its own
 			short = append(short, t.Name)
 		}
 		for _, sub := range t.Subtests {
@@ -96,13 +99,14 @@ func worth(s *summary.Summary) string {
 	}
 	lines := tests.line("test") + subtests.line("subtest")
 	if len(short) > 0 && s.Settings["-runs"] != "1" && s.Shard.Of <= 1 {
-		lines += "racehunt: the time ran out before these were searched: " + text.Line(text.List(short, maxUnsearched)) + "\n"
+		lines += fmt.Sprintf("racehunt: the time ran out before these were searched: %s; give more -time\n",
+			text.Line(text.List(short, maxUnsearched)))
 	}
 	if s.Settings["-plain"] == "false" {
 		lines += "racehunt: go test -race itself was not run (-plain=false)\n"
 	}
 	if slices.ContainsFunc(s.Failures(), func(f summary.Finding) bool { return f.StallNS > 0 && f.Package != "scenarios" }) {
-		lines += "racehunt: a stall is a hold-up such as a busy machine has; -warn stall makes those findings advice\n"
+		lines += "racehunt: a stall is a goroutine being held up, as on a busy machine; with -warn stall such findings do not fail the run\n"
 	}
 	if len(s.Accepted) > 0 && s.Settings["-update-baseline"] == "" {
 		lines += fmt.Sprintf("racehunt: the baseline accepted %s\n", text.Counted(len(s.Accepted), "finding"))
