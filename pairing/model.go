@@ -1,10 +1,3 @@
-// Package pairing checks the invariant that model APIs enforce on tool use:
-// every call has exactly one result, in the next turn, and every result has
-// such a call.
-//
-// [Check] judges a request body or a saved log. A [Checker] judges a history
-// of [Message] values as it grows, at a cost that follows the new messages.
-// [Repair] mends a request.
 package pairing
 
 import "slices"

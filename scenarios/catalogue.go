@@ -7,6 +7,10 @@
 // its checks; they tell it what they share, so a race on that is still reported.
 //
 // A call in a markdown fence has no id. It gets no result in any variant, and is no iteration.
+//
+// To add a scenario, copy secondlookup.go, list it in this file, and give it a row in docs/scenarios.md.
+// make catalogue checks that each failing variant is found within 1,000 schedules on 20 seeds, and that
+// each passing one holds for a million iterations.
 package scenarios
 
 import "github.com/racehunt/racehunt/pairing"

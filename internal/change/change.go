@@ -1,5 +1,9 @@
 // Package change says how a Git checkout differs from its merge base with a revision,
 // and tries failures there. It writes neither to the checkout nor to its repository.
+//
+// A change can affect a package's tests through a file that they are built from, a go.mod, go.work
+// or vendor/modules.txt, a testdata folder at or above them, or a file in or below their folder
+// that belongs to no other package.
 package change
 
 import (

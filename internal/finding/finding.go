@@ -1,5 +1,14 @@
 // Package finding turns a finding into what the user gets: a shrunk schedule,
 // its replay file, and the reason that it fails.
+//
+// The replay file is written first, so that an interrupt only leaves it unshrunk. Then the run
+// shrinks: a scenario's workload or the other subtests, then the stall, the preemptions and the
+// steps. The result is the smallest found that fails in the same way, not a proven minimum.
+//
+// Next one suspect at a time is undone: a goroutine's wait, a select's case, a harness.Choose, a
+// short read, or one line's random numbers. If that makes the test pass, bisection finds the two
+// operations whose order decides. They are named only if the failure follows that order in other
+// schedules too.
 package finding
 
 import (

@@ -1,6 +1,3 @@
-// Package overlay hooks the user's own copy of the standard library at build
-// time. Everything that depends on the version of Go is here: the table of
-// edits in hooks.go, and the files that it adds, in _std.
 package overlay
 
 import (

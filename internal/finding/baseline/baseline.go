@@ -1,4 +1,15 @@
 // Package baseline reads and writes the file of findings that a team has accepted.
+//
+// An entry with a conflict, or for a data race, accepts that bug through any caller or test of
+// the package. At its own check, two of a conflict's lines are enough. Any other entry accepts
+// only its check, in its test, subtest or Ginkgo spec. Tests that fail from one cause each have
+// a line of their own.
+//
+// +stall after the kind accepts the failure only as long as a goroutine must be held up to cause
+// it. Only an entry with +plain, or one for a data race, accepts a failure of the plain run.
+//
+// An entry has no line numbers; (#2) marks the second such line of a function. A finding must be
+// explained before its conflict is known, which may go on for a minute after -time is up.
 package baseline
 
 import (

@@ -2,6 +2,22 @@
 // sleeps, or makes a select prefer one of its ready cases, and keeps it if plain
 // go test -race then fails in the same way. The user's files are never touched.
 //
+// For a line in a dependency, the patch adds a copy of that module under _racehunt/.
+//
+// A long enough sleep fails any test, so these rules hold:
+//
+//   - The failure must be the same: its kind, its lines and the start of its message.
+//   - The sleeps together are shorter than any pending timer. If the finding needs a stall,
+//     each is a little longer than that, or else about 50 ms.
+//   - A patch must fail at least 7 runs of 10, and more than the test does without it.
+//     A test that fails so in 4 of 10 needs none.
+//   - No sleep changes random numbers or harness.Choose, so a quick, repeatable test that
+//     needs those is run with -count=10000.
+//
+// Failures of the plain run need no proof. There is none for leaks, scenarios, racehunt methods,
+// findings that are not replayable or follow a subprocess, or tests that sleep for over 15 s.
+// On Windows a patch cannot sleep in a synctest bubble.
+//
 // Nothing is confirmed if the unpatched test often fails in other ways. One that
 // needs luck is repeated only if it sleeps for under 200 ms, and does not fail by hanging.
 package proof

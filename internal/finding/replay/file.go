@@ -2,6 +2,9 @@
 //
 // A file may come from a stranger. It selects a test and the choices of one
 // schedule; nothing in it becomes a flag, a variable, a command or a path.
+//
+// It is JSON of at most 64 MB, in UTF-8, or UTF-16 with a byte order mark. [File] has its
+// keys, and any other is refused. Files of older versions still replay.
 package replay
 
 import (
@@ -118,7 +121,13 @@ type storedLimits struct {
 	PassOver int `json:"pass_over,omitempty"` // like File.Blame
 }
 
-// A Choice is a [sched.Choice] with names for keys.
+// A Choice is a [sched.Choice] with names for keys:
+//
+//	{"after":"subagent 1","step":3,"run":"parent","op":"unlock","in":"Shared.clear","nth":1}
+//
+// After its own third step, which was its first unlock in Shared.clear, subagent 1 gives way to
+// parent. To run "clock" is to fire the next timer. A choice with no Run has a Value: the case of
+// a select, or the result of harness.Choose.
 type Choice struct {
 	After string `json:"after"`
 	Step  uint32 `json:"step"`

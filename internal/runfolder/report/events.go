@@ -28,6 +28,9 @@ type event struct {
 
 // Events writes a run as go test -json would. That has no place for words on the
 // run as a whole, so what is written to it goes to a package that has not ended.
+//
+// A finding's explanation is its test's output. Advice and old findings are only output.
+// A test that had only the plain run passes, and its output says why.
 type Events struct {
 	mu    sync.Mutex
 	out   *json.Encoder

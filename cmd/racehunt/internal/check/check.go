@@ -1,5 +1,3 @@
-// Package check does the work of racehunt check: it finds the files, has
-// package pairing judge them, and words the result.
 package check
 
 import (
@@ -42,6 +40,7 @@ type File struct {
 }
 
 // Unchecked is a [pairing.Unchecked], with the names that it has in JSON.
+// Line is that of the first, and IDs has up to five.
 type Unchecked struct {
 	What    string   `json:"what"`
 	Count   int      `json:"count"`
