@@ -43,6 +43,15 @@ func (s *story) message() string {
 	return text.Clip(text.Squeeze(s.source.Relative(message[:min(len(message), 1<<16)])), 2*outputWidth)
 }
 
+// shownMessage is message for people. A replay file keeps the other, to compare it with a new run's.
+func (s *story) shownMessage() string {
+	if !s.run.RacesOnGroup() {
+		return s.message()
+	}
+	call := func(a trace.Access) string { return a.Kind + prefixed(" at ", s.run.Stacks[a.Stack].Top().Place()) }
+	return fmt.Sprintf("data race on the sync.WaitGroup %s: %s and %s", s.failedStep().Object, call(s.run.Race[0]), call(s.run.Race[1]))
+}
+
 // failure returns what went wrong, as far as possible in the test's own words.
 func (s *story) failure() string {
 	var lines []string

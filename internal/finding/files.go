@@ -61,7 +61,7 @@ func (s *story) write(folder *runfolder.Folder, scheduled, save bool, replayed s
 	shrunk := *s.found
 	shrunk.Fault, shrunk.Stall = *fault, time.Duration(s.result.Stall)
 	f := Summarize(s.target, &shrunk)
-	f.Message, f.Preemptions, f.Steps, f.Replay = s.message(), s.result.Preemptions, s.result.Steps, replayed
+	f.Message, f.Preemptions, f.Steps, f.Replay = s.shownMessage(), s.result.Preemptions, s.result.Steps, replayed
 	f.Replayable, f.Caveat, f.Cause = s.caveat == "", s.caveat, s.causeLine()
 	f.ReplayWith, f.CauseID = replayWith(s.target), s.causeID()
 	if at.Own {
@@ -96,7 +96,7 @@ func (s *story) write(folder *runfolder.Folder, scheduled, save bool, replayed s
 	f.Trace, f.Replay = dir+traceFile, ""
 	if scheduled {
 		f.Replay = dir + replayFile
-		files[replayFile] = replay.New(s.target, s.result, f.Message, s.run).Bytes()
+		files[replayFile] = replay.New(s.target, s.result, s.message(), s.run).Bytes()
 		if save {
 			s.closing = append(s.closing, s.save(files[replayFile]))
 		}

@@ -260,6 +260,12 @@ func TestKinds(t *testing.T) {
 		})
 	}
 
+	t.Run("a WaitGroup's message", func(t *testing.T) {
+		t.Parallel()
+		e, _ := explained(t, tests["TestAddBesideWait"], find(t, tests["TestAddBesideWait"], 1))
+		assert.Equal(t, "data race on the sync.WaitGroup c.jobs: Wait at @ and Add at @", placeless(e.Summary.Message))
+	})
+
 	t.Run("other subtests", func(t *testing.T) {
 		t.Parallel()
 		e, folder := explained(t, tests["TestSiblings"], find(t, tests["TestSiblings"], 1))

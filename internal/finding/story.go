@@ -185,7 +185,7 @@ func lines(sentences ...string) string {
 // Those can be many, and the finding's folder has the rest.
 func (s *story) brief() string {
 	closing := slices.DeleteFunc(slices.Clone(s.closing), func(line string) bool { return strings.HasPrefix(line, "Found in") })
-	failure := string(s.kind()) + inParens(s.failedAt()) + ": " + text.Clip(s.message(), outputWidth)
+	failure := string(s.kind()) + inParens(s.failedAt()) + ": " + text.Clip(s.shownMessage(), outputWidth)
 	return strings.Join(slices.Concat([]string{s.opening(), failure}, s.allNotes(), closing), "\n") + "\n"
 }
 
