@@ -140,7 +140,7 @@ func unexpected(s *summary.Summary) (findings []summary.Finding) {
 	return findings
 }
 
-// growing reports whether t was still showing new orders when it ended.
+// growing reports whether the search of t ended before new orders were seen to stop coming.
 func growing(s *summary.Summary, t summary.Test) bool {
 	return t.Verdict == summary.Pass && t.Schedules > 1 && t.Checked != summary.Unsearched && !t.Saturated && !t.Exhausted && !s.Native
 }
@@ -154,7 +154,7 @@ func closing(s *summary.Summary, folder string) string {
 		if s.Settings["-runs"] != "" {
 			budget = "-runs"
 		}
-		fmt.Fprintf(&b, "racehunt: the search was still finding new orders in %s; to go further, give more %s\n", text.Counted(n, "test"), budget)
+		fmt.Fprintf(&b, "racehunt: %s may have orders that were not tried; to search further, give more %s\n", text.Counted(n, "test"), budget)
 	}
 	if folder != "" {
 		fmt.Fprintf(&b, "racehunt: the full report is %s\n", text.Line(filepath.Join(folder, runfolder.PageFile)))

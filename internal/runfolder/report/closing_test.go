@@ -29,7 +29,7 @@ racehunt: the full report is `+filepath.Join("out", "report.html")+"\n", Conclus
 
 func TestClosingNamesTheBudgetThatEndedTheSearch(t *testing.T) {
 	s := &summary.Summary{Tests: []summary.Test{{Verdict: summary.Pass, Checked: summary.Searched, Schedules: 50}}}
-	assert.Contains(t, Conclusion(s, ""), "new orders in 1 test; to go further, give more -time\n")
+	assert.Contains(t, Conclusion(s, ""), "1 test may have orders that were not tried; to search further, give more -time\n")
 	s.Settings = map[string]string{"-runs": "50"}
 	assert.Contains(t, Conclusion(s, ""), "give more -runs\n")
 }
