@@ -218,11 +218,11 @@ func (s *Scheduler) OutOfTime() bool {
 	return s.plan.TestTime > 0 && s.drainFrom == 0 && (s.progress.realTime > s.plan.TestTime || s.clock.realTime > s.plan.RunTime)
 }
 
-// RealTimePassed tells the scheduler about the real clock. A loop that does heavy
-// work until a timer fires would take hours at the usual cost of a step.
-func (s *Scheduler) RealTimePassed(ns int64) {
+// RealTimePassed tells the scheduler about the real clock, and how much of that the program has had for its work.
+// A loop that does heavy work until a timer fires would take hours at the usual cost of a step.
+func (s *Scheduler) RealTimePassed(ns, work int64) {
 	c := &s.clock
-	c.realBusy += ns
+	c.realBusy += work
 	c.realTime += ns
 	s.progress.realTime += ns
 	owed, patience := s.BusyTime, int64(overdueAfter)
@@ -230,7 +230,7 @@ func (s *Scheduler) RealTimePassed(ns int64) {
 	case len(c.timers) > 0 && c.timers[0].When-c.now < never:
 		owed += c.timers[0].When - c.now
 		if c.awaited != nil && c.timers[0] != c.awaited && !c.rang { // work that beats its timers is not waiting for them
-			c.realBusy = ns
+			c.realBusy = work
 		}
 		c.awaited = c.timers[0]
 	case c.readings > hurriedGrace: // it may be watching the clock, or merely logging

@@ -100,7 +100,7 @@ func TestHeavyWorkIsOverdueOnlyLongAfterItsTimer(t *testing.T) {
 		p.Impatient = true
 		worker := start(&s, p)
 		set(&s, wait)
-		s.RealTimePassed(3000 * ms)
+		s.RealTimePassed(3000*ms, 3000*ms)
 		s.Step(worker, Point{Op: OpLock})
 		assert.Equal(t, want, s.End)
 	}
@@ -175,15 +175,25 @@ func TestWorkThatBeatsItsTimersIsNotOverdue(t *testing.T) {
 	start(&s, plan)
 	for range 10 {
 		limit := set(&s, 1e6)
-		s.RealTimePassed(overdueAfter / 2)
+		s.RealTimePassed(overdueAfter/2, overdueAfter/2)
 		s.Stop(limit)
 	}
 	require.Zero(t, s.Owed)
 	set(&s, 1e6)
 	for range 3 {
-		s.RealTimePassed(overdueAfter / 2)
+		s.RealTimePassed(overdueAfter/2, overdueAfter/2)
 	}
 	require.Positive(t, s.Owed)
+}
+
+func TestABusyMachineMakesNoScheduleOverdue(t *testing.T) {
+	var s Scheduler
+	plan := script(nil)
+	plan.Impatient = true
+	start(&s, plan)
+	set(&s, 1e6)
+	s.RealTimePassed(10*overdueAfter, overdueAfter/2)
+	require.Zero(t, s.Owed)
 }
 
 func TestOnlyTheFirstChangesToFoldersAreSlow(t *testing.T) {

@@ -5,8 +5,7 @@ import (
 	"unsafe"
 )
 
-// The watchdog counts its own ticks, not real time, so that a suspended laptop
-// or a busy machine is no hang.
+// The watchdog counts its own ticks, not real time, so that a suspended laptop is no hang.
 const (
 	rhTick         = 250e6
 	rhBlockedTicks = 8
@@ -17,7 +16,8 @@ const (
 // does not, and ends a schedule whose baton is stuck.
 func rhWatch() {
 	var pulse uint64
-	quiet, blocked := 0, 0
+	var quiet, cpu int64
+	blocked := 0
 	for {
 		timeSleep(rhTick)
 		beat := byte('.')
@@ -25,13 +25,14 @@ func rhWatch() {
 			exit(3)
 		}
 		mp := acquirem()
+		worked := rhWorkInTick(&cpu)
 		if rhDriver.phase == rhInSchedule {
-			rh.sched.RealTimePassed(rhTick)
+			rh.sched.RealTimePassed(rhTick, worked)
 		}
 		if t := rh.running; t == nil || rh.pulse != pulse || rhDriver.Mode == "debug" || rhDriver.phase == rhTearingDown {
 			pulse, quiet, blocked = rh.pulse, 0, 0
 		} else {
-			quiet++
+			quiet += worked
 			if blocked++; readgstatus(rhGoroutine(t))&^_Gscan != _Gsyscall {
 				blocked = 0
 			}
@@ -39,13 +40,27 @@ func rhWatch() {
 		switch {
 		case blocked >= rhBlockedTicks:
 			rhInterrupt(rhsched.Escaped, "blocks in a system call or in C code")
-		case quiet > 0 && int64(quiet)*rhTick >= rhSpinLimit():
+		case quiet > 0 && quiet >= rhSpinLimit(): // outside a schedule there is no plan
 			rhInterrupt(rhsched.Spun, "computes for 10 s without synchronising")
 		case rhDriver.phase == rhInSchedule && rh.running != nil && rh.sched.OutOfTime():
 			rhInterrupt(rhsched.TooSlow, "")
 		}
 		releasem(mp)
 	}
+}
+
+// rhWorkInTick returns how long the latest tick would have taken on an idle machine, so that
+// a busy one does not make a computation look endless. It updates the processor time so far.
+func rhWorkInTick(cpu *int64) int64 {
+	before := *cpu
+	*cpu = rhCPUTime()
+	if *cpu == 0 || rh.running == nil {
+		return rhTick
+	}
+	if status := readgstatus(rhGoroutine(rh.running)) &^ _Gscan; status == _Gwaiting || status == _Gsyscall {
+		return rhTick
+	}
+	return min(*cpu-before, rhTick)
 }
 
 func rhSpinLimit() int64 {
