@@ -62,7 +62,10 @@ type Entry struct {
 // EntryOf returns the entry for a fault, whose place in the code is where.
 func EntryOf(pkg, test string, fault *wire.Fault, where string, stall bool, conflict []string) Entry {
 	if fault.Kind == sched.Race { // its place is its conflict
-		test, conflict = anyTest, nil
+		conflict = nil
+	}
+	if fault.Kind == sched.Race && len(fault.Where) > 0 { // one on a WaitGroup can lack a place, and has only its test
+		test = anyTest
 	}
 	return Entry{Package: pkg, Test: text.Line(test), Kind: fault.Kind, Stall: stall, Where: oneLine(where), Conflict: oneLine(strings.Join(conflict, "; "))}
 }
@@ -98,7 +101,7 @@ func (e Entry) Accepts(finding Entry) bool {
 	case e.Conflict != "" && e.Conflict == finding.Conflict:
 		return true
 	}
-	inTest := finding.Test == e.Test || !e.Plain && strings.HasPrefix(finding.Test, e.Test+"/")
+	inTest := finding.Test == e.Test || e.Test == anyTest || !e.Plain && strings.HasPrefix(finding.Test, e.Test+"/")
 	unknownCause := e.Conflict == "" || finding.Conflict == ""
 	// A third line says what came before the two that conflict. It tells tests apart, but an edit nearby can change it.
 	return inTest && e.Where == finding.Where && (unknownCause || e.commonLines(finding) >= 2)

@@ -74,7 +74,12 @@ func TestAccepts(t *testing.T) {
 	assert.False(t, plain.Accepts(entry("TestB", sched.Assert, "here", false)))
 	assert.False(t, plain.Accepts(entry("TestA", sched.Assert, "there", false)))
 	assert.False(t, plain.Accepts(entry("TestA", sched.Panic, "here", false)))
-	assert.True(t, entry("TestA", sched.Race, "here", false).Accepts(entry("TestB", sched.Race, "here", false)))
+	race := func(test string, where ...wire.Frame) Entry {
+		return EntryOf("shop", test, &wire.Fault{Kind: sched.Race, Where: where}, strings.Repeat("here", len(where)), false, nil)
+	}
+	assert.True(t, race("TestA", wire.Frame{}).Accepts(race("TestB", wire.Frame{})))
+	assert.False(t, race("TestA").Accepts(race("TestB")), "with no line, only its test tells it from another")
+	assert.True(t, Entry{Package: "shop", Test: "*", Kind: sched.Race}.Accepts(race("TestB")), "as a stored baseline has it")
 }
 
 func TestAConflictCountsInPlaceOfTheCheck(t *testing.T) {
