@@ -4,15 +4,12 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/racehunt/racehunt/internal/finding/baseline"
-	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/runfolder"
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
 	"github.com/racehunt/racehunt/internal/runner/build"
-	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/search"
 	"github.com/racehunt/racehunt/internal/text"
 )
@@ -35,35 +32,6 @@ func (r *run) loadBaseline(first build.Package) (err error) {
 	}
 	r.baseline, err = baseline.Load(r.baselinePath, r.Baseline == "" || r.UpdateBaseline)
 	return err
-}
-
-// accepting returns the line by which the baseline accepts an entry, or "". Until the
-// entry has been explained, only lines that do not name a conflict can. The caller holds the lock.
-func (r *run) accepting(g *group, e *judge.Entry, explained bool, conflict []string) string {
-	if g.isScenarios() || e.IsAdvice() || len(r.baseline.Entries) == 0 && !r.UpdateBaseline {
-		return ""
-	}
-	found := baseline.Of(g.targetOf(e), &e.Finding, e.Search == plainSearch, conflict)
-	known := explained || e.Status == judge.Open || !hasConflict(e)
-	updates := r.UpdateBaseline && known && e.Status != judge.Open
-	accepts := func(line baseline.Entry) bool { return (known || line.Conflict == "") && line.Accepts(found) }
-	if updates || slices.ContainsFunc(r.baseline.Entries, accepts) {
-		return found.String()
-	}
-	return ""
-}
-
-// hasConflict reports whether an explanation may tell more of an entry's cause than its fault does.
-func hasConflict(e *judge.Entry) bool { return e.Search != plainSearch && e.Fault.Kind != sched.Race }
-
-// mayAccept reports whether the baseline may accept an entry once its conflict is known.
-func (r *run) mayAccept(g *group, e *judge.Entry) bool {
-	if g.isScenarios() || e.IsAdvice() || !hasConflict(e) {
-		return false
-	}
-	return r.UpdateBaseline || slices.ContainsFunc(r.baseline.Entries, func(line baseline.Entry) bool {
-		return line.Conflict != "" && line.Package == g.target.PackageName() && line.Kind == e.Fault.Kind && (!line.Stall || e.Stall > 0)
-	})
 }
 
 // baselineSetting stands for the accepted findings in a run's identity.

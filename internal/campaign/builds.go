@@ -47,10 +47,10 @@ func (r *run) startBuilds(ctx context.Context, groups []*group, plainly bool) *b
 	}
 	b.background.Go(func() error {
 		for _, g := range withTests(groups) {
-			if g.unaffected || r.mayBeCached(g) {
+			if g.Unaffected || r.mayBeCached(g) {
 				continue
 			}
-			suite, err := r.builder.Compile(b.meanwhile, r.toolchain.Gentle(), g.target.Package)
+			suite, err := r.builder.Compile(b.meanwhile, r.toolchain.Gentle(), g.Target.Package)
 			if b.meanwhile.Err() != nil { // Go's cache keeps what it has got to
 				break
 			}
@@ -63,7 +63,7 @@ func (r *run) startBuilds(ctx context.Context, groups []*group, plainly bool) *b
 }
 
 func withTests(groups []*group) []*group {
-	return slices.DeleteFunc(slices.Clone(groups), func(g *group) bool { return g.target.Package.Error != nil || !g.target.Package.HasTests() })
+	return slices.DeleteFunc(slices.Clone(groups), func(g *group) bool { return g.Target.Package.Error != nil || !g.Target.Package.HasTests() })
 }
 
 // seekHang starts a search for the hang of a test that the plain run is waiting for.
@@ -80,7 +80,7 @@ func (b *builds) seekHang(g *group, test string, waited time.Duration) {
 		}
 		b.hangs.Lock()
 		defer b.hangs.Unlock()
-		if key := g.target.PackageName() + " " + test; c.err == nil && !b.hanging[key] {
+		if key := g.Target.PackageName() + " " + test; c.err == nil && !b.hanging[key] {
 			b.hanging[key] = b.run.seekHang(b.meanwhile, g, c.suite, test, time.Since(began))
 		}
 		return nil
@@ -101,7 +101,7 @@ func (b *builds) finish() error {
 	first := true
 	for _, g := range withTests(b.run.groups) {
 		c := b.of[g]
-		if c == nil || g.unbuilt || g.cached || g.unaffected {
+		if c == nil || g.Unbuilt || g.cached || g.Unaffected {
 			continue
 		}
 		if first { // it makes the hooked standard library for all the others
@@ -117,7 +117,7 @@ func (b *builds) finish() error {
 
 func (b *builds) complete(g *group, c *compilation) {
 	if c.suite == nil && c.err == nil {
-		c.suite, c.err = b.run.builder.Compile(b.ctx, b.run.toolchain, g.target.Package)
+		c.suite, c.err = b.run.builder.Compile(b.ctx, b.run.toolchain, g.Target.Package)
 	}
 	if c.err == nil {
 		c.err = c.suite.Greet(b.ctx)

@@ -145,7 +145,8 @@ func Run(ctx context.Context, cfg Config) (*summary.Summary, error) {
 	r.settleDate(before)
 	r.progress.Start(r.preparing)
 	err = r.prepare(ctx, before)
-	if r.progress.Stop(); err != nil {
+	r.progress.Stop()
+	if err != nil {
 		return r.abandon(ctx, err, before)
 	}
 	if before != nil && before.checkpoint == nil {
@@ -178,7 +179,7 @@ func (r *run) abandon(ctx context.Context, why error, before *earlier) (*summary
 	if ctx.Err() != nil {
 		why = errInterrupted
 	}
-	if before == nil && slices.ContainsFunc(r.groups, func(g *group) bool { return len(g.ledger.Entries()) > 0 }) {
+	if before == nil && slices.ContainsFunc(r.groups, func(g *group) bool { return len(g.failures.Ledger.Entries()) > 0 }) {
 		r.start, r.identity.Settings = time.Now(), r.settings()
 		return r.conclude(ctx, why), nil
 	}

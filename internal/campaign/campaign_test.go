@@ -19,6 +19,7 @@ import (
 	"github.com/racehunt/racehunt/internal/runner/build"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/search"
+	"github.com/racehunt/racehunt/internal/verdict"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
@@ -27,12 +28,13 @@ func newRun(tests ...string) (*run, *group, map[string]*job) {
 	r := &run{imports: []string{"shop"}}
 	r.Workers, r.Search.Slack, r.Search.Runs = 2, DefaultSlack, DefaultRuns
 	suite := &runner.Suite{Target: &runner.Target{Package: build.Package{ImportPath: "shop"}}, Hello: wire.Hello{Tests: tests}}
-	g, census := r.addGroup(suite.Target), &search.Census{Pieces: 1, Done: true}
+	g, piece := r.addGroup(suite.Target), &runner.Result{}
 	r.huntIn(g, suite, r.Search)
 	for _, name := range tests {
-		census.Entries = append(census.Entries, &search.Entry{Name: name, State: sched.Passed, Varies: true, Spawns: true})
+		piece.Tests = append(piece.Tests, &sched.Test{Name: name, State: sched.Passed, Varies: true, Spawns: true})
 	}
-	r.addSearches(g, census)
+	g.pkg.Add(piece)
+	r.addSearches(g)
 	return r, g, g.byName
 }
 
@@ -47,7 +49,7 @@ func failedRun(test string, line int, stall time.Duration) *runner.Result {
 // conclude ends j's search with those findings.
 func conclude(j *job, failures ...*runner.Result) {
 	for _, failure := range failures {
-		j.group.ledger.EnterReal(j.search.Name(), judge.NewFinding(failure))
+		j.group.failures.Ledger.EnterReal(j.search.Name(), judge.NewFinding(failure))
 	}
 	j.search.Done, j.search.Next, j.search.Totals.Schedules, j.closed = true, 10, 10, true
 	j.run.show(j)
@@ -63,8 +65,8 @@ func verdicts(s *summary.Summary) (all []summary.Verdict) {
 func TestWhoGoesFirst(t *testing.T) {
 	r, g, jobs := newRun("TestSaturated", "TestLonely", "TestServed", "TestChance", "TestFresh", "TestFailed")
 	r.deadline = time.Now().Add(time.Hour)
-	g.ledger.EnterOne("TestFailed", judge.Case{Result: failedRun("TestFailed", 1, 0)})
-	jobs["TestChance"].search.Entry.Spawns = false
+	g.failures.Ledger.EnterOne("TestFailed", judge.Case{Result: failedRun("TestFailed", 1, 0)})
+	jobs["TestChance"].search.Census.Spawns = false
 	for _, name := range []string{"TestServed", "TestSaturated", "TestLonely"} {
 		jobs[name].spent, jobs[name].search.Next = time.Millisecond, 1000
 	}
@@ -124,21 +126,22 @@ func TestFindingsAreToldOnceAndInOrder(t *testing.T) {
 func TestExitStatusFollowsTheLedger(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		r, g, jobs := newRun("TestA", "TestB")
-		r.Warn = rapid.SampledFrom([][]string{nil, {"stall"}}).Draw(t, "warn")
+		warn := rapid.SampledFrom([][]string{nil, {"stall"}}).Draw(t, "warn")
+		g.failures.Rules.Warn = warn
 		fails, open := false, false
 		for line := range rapid.IntRange(0, 4).Draw(t, "entries") {
 			test := rapid.SampledFrom([]string{"TestA", "TestB/row", ""}).Draw(t, "test")
 			failure := failedRun(test, line, time.Duration(rapid.IntRange(0, 1).Draw(t, "stall")))
 			switch rapid.SampledFrom([]string{"open", "found", "plain"}).Draw(t, "how") {
 			case "open":
-				g.ledger.EnterOne(whole, judge.Case{Result: failure})
+				g.failures.Ledger.EnterOne(whole, judge.Case{Result: failure})
 				open = true
 			case "found":
-				g.ledger.EnterReal(whole, judge.NewFinding(failure))
-				fails = fails || failure.Stall == 0 || r.Warn == nil
+				g.failures.Ledger.EnterReal(whole, judge.NewFinding(failure))
+				fails = fails || failure.Stall == 0 || warn == nil
 			case "plain":
 				failure.Output = "--- FAIL: X (0.00s)\n    elsewhere_test.go:1: no\n"
-				g.ledger.EnterReal(plainSearch, judge.NewFinding(failure))
+				g.failures.Ledger.EnterReal(verdict.PlainRun, judge.NewFinding(failure))
 				fails = true
 			}
 		}
@@ -157,11 +160,11 @@ func TestExitStatusFollowsTheLedger(t *testing.T) {
 
 func TestATestWithNoTimeRestsOnThePlainRun(t *testing.T) {
 	r, g, jobs := newRun("TestSlow")
-	jobs["TestSlow"].search.Entry.State = sched.Started
+	jobs["TestSlow"].search.Census.State = sched.Started
 	assert.Equal(t, summary.Incomplete, r.summarize("", false).Verdict, "nothing has run it")
 
-	r.Plain, g.plain = true, &plain.Package{Ended: true, Tests: []*plain.Test{{Name: "TestSlow", State: sched.Passed}}}
-	g.plain.Index()
+	r.Plain, g.Plain = true, &plain.Package{Ended: true, Tests: []*plain.Test{{Name: "TestSlow", State: sched.Passed}}}
+	g.Plain.Index()
 	s := r.summarize("", false)
 	assert.Equal(t, summary.Pass, s.Verdict)
 	assert.Equal(t, summary.Unsearched, s.Tests[0].Checked)
@@ -213,7 +216,7 @@ func TestAnEditedCheckpointIsRefused(t *testing.T) {
 func TestASlowTestIsSearchedIfGoroutinesMeetInIt(t *testing.T) {
 	r, _, jobs := newRun("TestMeets", "TestAlone")
 	r.Time, r.deadline = DefaultTime, time.Now().Add(DefaultTime)
-	jobs["TestAlone"].search.Entry.Spawns = false
+	jobs["TestAlone"].search.Census.Spawns = false
 	stage := func(name string, schedules int, spent time.Duration) int {
 		jobs[name].search.Next, jobs[name].spent = schedules, spent
 		place, _ := jobs[name].Wants()

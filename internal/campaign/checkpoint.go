@@ -5,15 +5,15 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"time"
 
-	"github.com/racehunt/racehunt/internal/judge"
+	"github.com/racehunt/racehunt/internal/census"
 	"github.com/racehunt/racehunt/internal/plain"
 	"github.com/racehunt/racehunt/internal/runfolder"
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/search"
+	"github.com/racehunt/racehunt/internal/verdict"
 )
 
 const (
@@ -53,27 +53,24 @@ type savedJob struct {
 
 // A savedGroup's ledger may be ahead of its jobs' states. They then come to its failures again.
 type savedGroup struct {
-	Fixed  json.RawMessage // a fixedPart
-	Ledger *judge.Ledger
-	States map[int]*entryState
+	Fixed    json.RawMessage // a fixedPart
+	Failures *verdict.Failures
 }
 
 // A fixedPart is large, and changes only once.
 type fixedPart struct {
 	Plain  *plain.Package
-	Census *search.Census
+	Census *census.Census
 }
 
 // saved returns g for a checkpoint. The caller holds the lock.
 func (g *group) saved() (data json.RawMessage, err error) {
 	if g.fixed == nil {
-		if g.fixed, err = json.Marshal(fixedPart{g.plain, g.census}); err != nil {
+		if g.fixed, err = json.Marshal(fixedPart{g.Plain, g.Census}); err != nil {
 			return nil, err
 		}
 	}
-	states := maps.Clone(g.states)
-	maps.DeleteFunc(states, func(_ int, a *entryState) bool { return a.cutShort || a.Explained == nil })
-	return json.Marshal(savedGroup{g.fixed, g.ledger, states})
+	return json.Marshal(savedGroup{g.fixed, g.failures})
 }
 
 func (j *job) key() string { return j.target.PackageName() + " " + j.search.Name() }
@@ -130,50 +127,51 @@ func (r *run) keepCheckpoints(ctx context.Context) error {
 }
 
 // checkpoint writes one, and the summary so far, if the run has a folder.
-func (r *run) checkpoint() (err error) {
-	r.mu.Lock()
-	folder := r.folder
-	if folder == nil {
-		r.mu.Unlock()
-		return nil
+func (r *run) checkpoint() error {
+	c, s, err := r.thisMoment()
+	if c == nil || err != nil {
+		return err
 	}
-	s := r.summarize(runfolder.NotFinished, true)
-	c := checkpoint{Version: checkpointVersion, Seed: s.Seed, Identity: s.Identity, Shard: s.Shard,
-		Command: s.Command, Elapsed: time.Since(r.start), Jobs: map[string]json.RawMessage{}}
-	c.Groups = map[string]json.RawMessage{}
+	if r.log != nil {
+		if err := r.log.Sync(); err != nil {
+			return err
+		}
+	}
+	if c.Workers, err = r.hashWorkers(); err != nil {
+		return err
+	}
+	c.Sum = c.sum()
+	data, _ := json.Marshal(c) // as in sum
+	if err := r.folder.Write(runfolder.CheckpointFile, data); err != nil {
+		return err
+	}
+	return r.folder.WriteJSON(runfolder.SummaryFile, s)
+}
+
+// thisMoment returns the parts of a checkpoint that must be of one moment, or nil if the run has no folder.
+func (r *run) thisMoment() (c *checkpoint, s *summary.Summary, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.folder == nil {
+		return nil, nil, nil
+	}
+	s = r.summarize(runfolder.NotFinished, true)
+	c = &checkpoint{Version: checkpointVersion, Seed: s.Seed, Identity: s.Identity, Shard: s.Shard, Command: s.Command,
+		Elapsed: time.Since(r.start), Jobs: map[string]json.RawMessage{}, Groups: map[string]json.RawMessage{}}
 	for _, j := range r.jobs() {
 		if j.saved != nil {
 			c.Jobs[j.key()] = j.saved
 		}
 	}
 	for _, g := range r.groups {
-		if err == nil {
-			c.Groups[g.target.PackageName()], err = g.saved()
+		if c.Groups[g.Target.PackageName()], err = g.saved(); err != nil {
+			return nil, nil, err
 		}
 	}
-	if err == nil && r.log != nil {
+	if r.log != nil {
 		c.Log, err = r.log.Mark()
 	}
-	r.mu.Unlock()
-
-	if err == nil && r.log != nil {
-		err = r.log.Sync()
-	}
-	if err == nil && r.workerHashes == nil {
-		r.workerHashes, err = r.hashWorkers()
-	}
-	if c.Workers = r.workerHashes; err != nil {
-		return err
-	}
-	c.Sum = c.sum()
-	data, err := json.Marshal(c)
-	if err == nil {
-		err = folder.Write(runfolder.CheckpointFile, data)
-	}
-	if err != nil {
-		return err
-	}
-	return folder.WriteJSON(runfolder.SummaryFile, s)
+	return c, s, err
 }
 
 // checkpointSoon asks for one without delay.

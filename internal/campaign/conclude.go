@@ -15,6 +15,7 @@ import (
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
 	"github.com/racehunt/racehunt/internal/search"
 	"github.com/racehunt/racehunt/internal/text"
+	"github.com/racehunt/racehunt/internal/verdict"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
@@ -24,6 +25,7 @@ func (r *run) conclude(ctx context.Context, stopped error) *summary.Summary {
 	r.trouble(stopped)
 	for _, j := range r.jobs() {
 		j.search.Close()
+		j.search.EnterUntaken()
 	}
 	r.trouble(r.explainLeftovers(ctx))
 	if r.folder != nil && r.began {
@@ -51,7 +53,8 @@ func (r *run) conclude(ctx context.Context, stopped error) *summary.Summary {
 	retry := slices.ContainsFunc(r.jobs(), func(j *job) bool { return j.retry }) || slices.ContainsFunc(r.groups, r.awaitsJudge)
 	s, dir := r.summarize("", r.unfinished || retry), ""
 	if r.folder != nil {
-		if dir = r.folder.Dir; r.trouble(r.write(s)) {
+		dir = r.folder.Dir
+		if r.trouble(r.write(s)) {
 			s = r.summarize("", true)
 			if r.write(s) != nil { // the page is large, and the summary may fit without it
 				_ = r.folder.WriteJSON(runfolder.SummaryFile, s) // else the checkpoint's stands
@@ -73,14 +76,8 @@ func (r *run) explainLeftovers(ctx context.Context) (err error) {
 	ended, cancel := context.WithCancel(ctx)
 	cancel()
 	for _, g := range r.groups {
-		for _, j := range g.jobs {
-			j.search.EnterUntaken()
-			if !j.closed {
-				err = cmp.Or(err, r.explain(ended, g, j.search.Name()))
-			}
-		}
 		if !g.finished {
-			err = cmp.Or(err, r.keepOpen(ctx, g))
+			err = cmp.Or(err, r.explain(ended, g, ""), r.keepOpen(ctx, g))
 		}
 	}
 	return err
@@ -88,7 +85,7 @@ func (r *run) explainLeftovers(ctx context.Context) (err error) {
 
 // awaitsJudge reports whether a group has a failure that -resume could judge.
 func (r *run) awaitsJudge(g *group) bool {
-	return slices.ContainsFunc(r.read(g).open, func(s reportedEntry) bool { return s.entry.Experiment == "" })
+	return slices.ContainsFunc(r.report(g).Open, func(f verdict.Failure) bool { return f.Entry.AwaitsTrial() })
 }
 
 func (r *run) write(s *summary.Summary) error {
@@ -137,13 +134,10 @@ func (r *run) closeGroups(ctx context.Context, stopped error) {
 			if !alone && j.search.Role == search.OwnTest {
 				j.trouble = r.stoppedBy
 			}
-			j.closed = true
-			r.show(j)
-			if g.isScenarios() {
-				r.printScenario(j)
-			}
+			r.closeJob(j)
 		}
-		r.trouble(r.finish(ctx, g))
+		g.waiting = nil
+		r.trouble(r.finishIfIdle(ctx, g))
 	}
 }
 
@@ -157,20 +151,20 @@ func (r *run) summarize(reason string, unfinished bool) *summary.Summary {
 	s.Packages = slices.Clone(r.typeless)
 	for _, g := range r.groups {
 		result := r.resultOf(g, reason)
-		s.Tests, s.Accepted = append(s.Tests, result.tests...), append(s.Accepted, result.accepted...)
-		for _, found := range result.findings {
+		s.Tests, s.Accepted = append(s.Tests, result.Tests...), append(s.Accepted, result.Accepted...)
+		for _, found := range result.Findings {
 			s.Findings = append(s.Findings, found.Finding)
 		}
-		for _, open := range result.open {
+		for _, open := range result.Open {
 			s.Open = append(s.Open, open.Finding)
 		}
-		if g.pkg != nil || g.unaffected || len(result.tests) > 0 {
-			s.Packages = append(s.Packages, result.pkg)
+		if g.pkg != nil || g.Unaffected || len(result.Tests) > 0 {
+			s.Packages = append(s.Packages, result.Package)
 		}
-		if result.trouble != "" {
-			problems = append(problems, result.pkg.Name+" as a whole was not checked: "+result.trouble)
+		if result.Trouble != "" {
+			problems = append(problems, result.Package.Name+" as a whole was not checked: "+result.Trouble)
 		}
-		totals.Add(result.totals)
+		totals.Add(result.Totals)
 	}
 	s.Findings = summary.Fold(s.Findings)
 	slices.Sort(s.Accepted)
@@ -184,7 +178,7 @@ func (r *run) summarize(reason string, unfinished bool) *summary.Summary {
 	if r.log != nil {
 		s.Misses = r.log.Misses()
 	}
-	leftToPlainRun := slices.ContainsFunc(r.groups, func(g *group) bool { return g.target.Uncontrolled != "" || g.unaffected })
+	leftToPlainRun := slices.ContainsFunc(r.groups, func(g *group) bool { return g.Target.Uncontrolled != "" || g.Unaffected })
 	if len(s.Tests)+len(s.Findings) == 0 && s.Reason == "" && !leftToPlainRun {
 		s.Reason = "there are no tests to run"
 		if r.Flags.Run != "" {

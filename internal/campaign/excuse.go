@@ -7,77 +7,42 @@ import (
 
 	"github.com/racehunt/racehunt/internal/finding"
 	"github.com/racehunt/racehunt/internal/finding/replay"
-	"github.com/racehunt/racehunt/internal/judge"
+	"github.com/racehunt/racehunt/internal/verdict"
 )
-
-// This file asks whether the user excuses a finding, by a baseline or by -since.
-
-// An excuse is why a finding does not fail the run. The zero value is none.
-type excuse struct {
-	Accepted string `json:",omitempty"` // its line in the baseline
-	AtBase   bool   `json:",omitempty"` // the merge base has it too
-}
-
-func (e excuse) holds() bool { return e.Accepted != "" || e.AtBase }
 
 // excuseOvertime is how long after -time a finding may be explained, if that can
 // excuse it. Else the end of the time would turn unchanged code red.
 const excuseOvertime = time.Minute
 
-// seekExcuse explains a finding as far as it takes to learn that. It takes the lock.
-func (r *run) seekExcuse(ctx context.Context, g *group, e *judge.Entry, oneOfMany bool) (study *finding.Study, why excuse) {
-	r.mu.Lock()
-	t := g.targetOf(e)
-	r.mu.Unlock()
+// seekExcuse explains a finding as far as it takes to learn whether the baseline or -since excuses it.
+func (r *run) seekExcuse(ctx context.Context, g *group, f verdict.Failure) (*finding.Study, verdict.Excuse) {
 	limited, cancel := r.until(ctx, excuseOvertime)
 	defer cancel()
-	why.AtBase = r.base != nil && r.isOld(ctx, g, e, finding.ReplayOf(t, &e.Finding), false)
-	if why.AtBase {
+	rules := g.failures.Rules
+	old := r.base != nil && r.isOld(ctx, g, f, finding.ReplayOf(f.Target, &f.Entry.Finding), false)
+	if old {
 		limited = needless(limited, "the merge base has it too")
+	} else if !rules.MayAccept(f) {
+		limited = g.unlessOneOfMany(limited, f)
 	}
-	study = finding.NewStudy(unlessOneOfMany(limited, oneOfMany && !r.mayAccept(g, e)), t, &e.Finding, nil)
-	conflict := study.Conflict()
-	r.mu.Lock()
-	why.Accepted = r.accepting(g, e, true, conflict)
-	r.mu.Unlock()
-	if !why.holds() && r.base != nil { // the shrunk schedule fits other code better
-		why.AtBase = r.isOld(ctx, g, e, study.Replay(), true)
+	study := finding.NewStudy(limited, f.Target, &f.Entry.Finding, nil)
+	excuse := verdict.Excuse{AtBase: old, Accepted: rules.Accepting(f.Target, &f.Entry, study.Conflict())}
+	if !excuse.Holds() && r.base != nil { // the shrunk schedule fits other code better
+		excuse.AtBase = r.isOld(ctx, g, f, study.Replay(), true)
 	}
-	return study, why
+	return study, excuse
 }
 
-// isOld tries a failure on the merge base. It takes the lock.
-func (r *run) isOld(ctx context.Context, g *group, e *judge.Entry, file *replay.File, search bool) bool {
+// isOld tries a failure on the merge base.
+func (r *run) isOld(ctx context.Context, g *group, f verdict.Failure, file *replay.File, search bool) bool {
 	if r.base == nil || file == nil {
 		return false
 	}
-	old, err := r.base.Has(ctx, g.target.Package, file.Strict(&e.Fault), e.Stall > 0, search)
-	if err != nil && ctx.Err() == nil {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		g.note(err.Error())
-	}
-	return old && ctx.Err() == nil
-}
-
-// excuses reports whether a search is to go on past a finding. It takes the lock.
-func (r *run) excuses(g *group, search string, f *judge.Finding) bool {
+	old, err := r.base.Has(ctx, g.Target.Package, file.Strict(&f.Entry.Fault), f.Entry.Stall > 0, search)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	e := &judge.Entry{Search: search, Status: judge.Found, Finding: *f}
-	s := r.reported(g, e, r.newEntryState(g, e))
-	// The failure that the plain run had is the one to explain, even if another comes first.
-	otherFailure := s.Twin == 0 && f.Fault.Test != "" && g.failedPlainly(f.Fault.Test) && !g.hasTwinIn(f.Fault.Test)
-	return s.Accepted != "" || !s.Fails() || otherFailure || r.mayExcuse(g, e, s.entryState)
-}
-
-// mayExcuse reports whether the user may turn out to excuse a finding, by -since or by a baseline.
-func (r *run) mayExcuse(g *group, e *judge.Entry, a *entryState) bool {
-	return e.Search != plainSearch && a.Twin == 0 && (r.base != nil || r.mayAccept(g, e))
-}
-
-func (g *group) hasTwinIn(test string) bool {
-	return slices.ContainsFunc(g.ledger.Entries(), func(e judge.Entry) bool {
-		return e.Fault.Test == test && g.states[e.ID] != nil && g.states[e.ID].Twin != 0
-	})
+	if err != nil && ctx.Err() == nil && !slices.Contains(g.Notes, err.Error()) {
+		g.Notes = append(g.Notes, err.Error())
+	}
+	return old && ctx.Err() == nil
 }

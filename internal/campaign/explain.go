@@ -3,17 +3,13 @@ package campaign
 import (
 	"cmp"
 	"context"
-	"os"
 	"path"
-	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/racehunt/racehunt/internal/finding"
-	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/runfolder"
-	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
+	"github.com/racehunt/racehunt/internal/verdict"
 )
 
 const (
@@ -25,94 +21,51 @@ const (
 	plainFile = "go-test.txt"
 )
 
-// explain explains a search's new findings, even if the run has been interrupted.
+// explain explains the new findings of a search, or for "" of all, even if the run has been interrupted.
+// It goes on past trouble in writing their files.
 func (r *run) explain(ctx context.Context, g *group, search string) (trouble error) {
 	for {
-		e := r.nextToExplain(g, search, true)
-		if e == nil {
+		f, ok := g.failures.TakeUnexplained(search)
+		if !ok {
 			return trouble
 		}
-		survived, err := r.explainOne(ctx, g, e)
-		if err != nil {
-			return err
-		}
-		trouble = cmp.Or(trouble, survived)
+		trouble = cmp.Or(trouble, r.explainOne(ctx, g, f))
 	}
 }
 
-// nextToExplain returns a finding of a search that no other has told as well, or nil.
-// With take, no other search will then explain the same.
-func (r *run) nextToExplain(g *group, search string, take bool) *judge.Entry {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	entries := slices.DeleteFunc(g.ledger.Entries(), func(e judge.Entry) bool { return e.Status != judge.Found && !e.IsAdvice() })
-	for i := range entries {
-		e := &entries[i]
-		if e.Search != search {
-			continue
-		}
-		a := r.stateOf(g, e)
-		if a.Accepted != "" || a.isExplained() || r.reported(g, e, a).breaksNoPromise() {
-			continue
-		}
-		told := slices.ContainsFunc(entries, func(other judge.Entry) bool {
-			known := r.stateOf(g, &other)
-			return known.Twin == e.ID || known.isExplained() && g.keyOf(&other) == g.keyOf(e) && better(&other, e) <= 0
-		})
-		if !told {
-			a.explaining = take
-			return e
-		}
-	}
-	return nil
-}
-
-func (a *entryState) isExplained() bool { return a.explaining || a.Explained != nil }
-
-// explainOne returns as trouble an error that it got past.
-func (r *run) explainOne(ctx context.Context, g *group, e *judge.Entry) (trouble, err error) {
-	r.mu.Lock()
-	t, a, oneOfMany := g.targetOf(e), r.stateOf(g, e), g.rowsExplained(e) >= maxShrunk
-	fails, mayBeExcused := r.reported(g, e, a).Fails(), r.mayExcuse(g, e, a)
-	r.mu.Unlock()
-	var (
-		study  *finding.Study
-		why    excuse
-		folder *runfolder.Folder
-	)
+func (r *run) explainOne(ctx context.Context, g *group, f verdict.Failure) (trouble error) {
+	var study *finding.Study
+	var folder *runfolder.Folder
+	mayBeExcused := g.failures.Rules.MayExcuse(f)
 	if mayBeExcused {
-		study, why = r.seekExcuse(ctx, g, e, oneOfMany)
+		study, f.Excuse = r.seekExcuse(ctx, g, f)
 	}
-	if why.Accepted == "" { // else the run may yet be clean, and need none
+	if f.Accepted == "" { // else the run may yet be clean, and need none
 		folder, trouble = r.ensureFolder()
 	}
 	if !mayBeExcused {
 		r.checkpointSoon()
-		r.failFast(fails)
+		r.failFast(f.Fails())
 		limited, cancel := r.until(ctx, explainOvertime)
 		defer cancel()
-		study = finding.NewStudy(unlessOneOfMany(limited, oneOfMany), t, &e.Finding, folder)
+		study = finding.NewStudy(g.unlessOneOfMany(limited, f), f.Target, &f.Entry.Finding, folder)
 	}
-	explained, unwritten, err := writeFinding(study, folder, r.Save && fails && !why.holds())
-	if err != nil {
-		return nil, err
+	explained, unwritten := writeFinding(study, folder, r.Save && f.Fails() && !f.Holds())
+	if explained == nil {
+		return unwritten
 	}
-	explained.Summary.RepoFile = RepoFile(t, explained.Summary.File)
-	trouble = cmp.Or(trouble, unwritten, g.addPlainOutput(e, a, explained, folder))
-
-	r.mu.Lock()
-	a.Explained, a.excuse, a.cutShort = explained, why, ctx.Err() != nil
-	s := r.reported(g, e, a)
-	r.mu.Unlock()
-	if ctx.Err() == nil { // else -resume explains it again
-		g.ledger.DropRun(e.ID)
+	f.Explained, f.Unfinished = explained, ctx.Err() != nil // -resume then explains it again
+	trouble = cmp.Or(trouble, unwritten, g.addPlainOutput(f, folder))
+	f = g.failures.Set(f)
+	if !f.Unfinished {
+		g.failures.Ledger.DropRun(f.Entry.ID)
 	}
 	r.checkpointSoon()
-	if !why.holds() {
-		r.rememberFinding(g, e, study.Replay())
-		r.actOn(g, s)
+	if !f.Holds() {
+		r.rememberFinding(g, f, study.Replay())
+		r.actOn(g, f)
 	}
-	return trouble, nil
+	return trouble
 }
 
 // needless returns a context that has ended, in which a finding gets only its replay.
@@ -122,24 +75,25 @@ func needless(ctx context.Context, why finding.Needless) context.Context {
 	return ctx
 }
 
-func unlessOneOfMany(ctx context.Context, oneOfMany bool) context.Context {
-	if oneOfMany {
+func (g *group) unlessOneOfMany(ctx context.Context, f verdict.Failure) context.Context {
+	if g.failures.RowsExplained(f) >= maxShrunk {
 		return needless(ctx, "several other subtests fail in the same way")
 	}
 	return ctx
 }
 
 // writeFinding writes into the folder if it can, and else only for the terminal.
-func writeFinding(study *finding.Study, folder *runfolder.Folder, save bool) (explained *finding.Explained, trouble, err error) {
-	explained, trouble = study.Write(folder, save)
-	if trouble != nil { // the run ends here, but a full disk may yet have room for this finding
-		folder.Spend()
-		explained, err = study.Write(folder, save)
+func writeFinding(study *finding.Study, folder *runfolder.Folder, save bool) (*finding.Explained, error) {
+	explained, trouble := study.Write(folder, save)
+	if trouble == nil {
+		return explained, nil
 	}
+	folder.Spend() // the run ends here, but a full disk may yet have room for this finding
+	explained, err := study.Write(folder, save)
 	if err != nil {
-		explained, err = study.Write(nil, false)
+		explained, _ = study.Write(nil, false) // the first error says why
 	}
-	return explained, trouble, err
+	return explained, trouble
 }
 
 // failFast stops other searches from beginning, if that was asked for and a finding fails the run.
@@ -150,93 +104,59 @@ func (r *run) failFast(fails bool) {
 }
 
 // actOn does what follows from a finding that has been explained, and is neither accepted nor old.
-func (r *run) actOn(g *group, s reportedEntry) {
-	if r.wantsProof(s) {
+func (r *run) actOn(g *group, f verdict.Failure) {
+	if r.wantsProof(f) {
 		r.owesProofs.Store(true)
 	}
-	r.failFast(s.Fails())
-	if j := g.byName[s.entry.Search]; j != nil && s.Fails() && r.mayExcuse(g, &s.entry, s.entryState) && !g.failedPlainly(j.search.Root) {
-		j.search.Unexcuse(s.entry)
+	r.failFast(f.Fails())
+	j := g.byName[f.Entry.Search]
+	if j == nil || !f.Fails() {
+		return
 	}
-	r.printEarly(g, s)
+	if g.failures.Rules.MayExcuse(f) && !g.FailedPlainly(j.search.Root) {
+		j.search.Unexcuse(f.Entry)
+	}
+	// Those that need a stall come after the rest, and with -keep-going the repeats are still being counted.
+	if !g.isScenarios() && (f.StallNS == 0 || f.Plain) && !r.Search.KeepGoing {
+		r.print(g, f, j.search.Totals.Schedules, j.spent.Seconds())
+	}
 }
 
-// rowsExplained counts the other subtests whose finding has e's place. The caller holds the lock.
-func (g *group) rowsExplained(e *judge.Entry) (rows int) {
-	for _, other := range g.ledger.Entries() {
-		a := g.states[other.ID]
-		if a != nil && a.Explained != nil && other.Search == e.Search && other.Fault.Signature() == e.Fault.Signature() {
-			rows++
-		}
+// addPlainOutput gives a finding that the plain run had too what go test printed for it.
+func (g *group) addPlainOutput(f verdict.Failure, folder *runfolder.Folder) error {
+	s, fault := &f.Explained.Summary, &f.Entry.Fault
+	if f.OnlyPlain() && fault.Kind != sched.Assert && len(fault.Where) > 0 { // it fails every test that is running
+		s.CauseID = cmp.Or(s.CauseID, fault.Signature())
 	}
-	return rows
-}
-
-// addPlainOutput gives a finding that the plain run had what go test printed for it.
-func (g *group) addPlainOutput(e *judge.Entry, a *entryState, explained *finding.Explained, folder *runfolder.Folder) error {
-	if e.Search == plainSearch && e.Fault.Kind != sched.Assert && len(e.Fault.Where) > 0 { // it fails every test that is running
-		explained.Summary.CauseID = cmp.Or(explained.Summary.CauseID, e.Fault.Signature())
-	}
-	twin := g.plainEntry(a.Twin)
-	if twin == nil || explained.Summary.Trace == "" {
+	if f.Twin == 0 || s.Trace == "" {
 		return nil
 	}
-	name := path.Join(path.Dir(explained.Summary.Trace), plainFile)
-	explained.Summary.Files = append(explained.Summary.Files, name)
-	return folder.Write(name, []byte(twin.Output))
-}
-
-// plainEntry returns the plain run's entry with that ID, or nil.
-func (g *group) plainEntry(id int) *judge.Entry {
-	for _, e := range g.ledger.Of(plainSearch, judge.Found) {
-		if e.ID == id {
-			return e
-		}
-	}
-	return nil
+	name := path.Join(path.Dir(s.Trace), plainFile)
+	s.Files = append(s.Files, name)
+	return folder.Write(name, []byte(g.failures.PlainOutput(f)))
 }
 
 // keepOpen saves the replay of each failure that is still to be judged. One that
 // the merge base has too needs no judge. No search may be running.
 func (r *run) keepOpen(ctx context.Context, g *group) error {
-	r.mu.Lock()
-	open := r.read(g).open
-	r.mu.Unlock()
-	for _, s := range open {
-		if s.Kept != nil {
+	for _, f := range r.report(g).Open {
+		if f.Explained != nil {
 			continue
 		}
 		folder, err := r.ensureFolder()
 		if err != nil {
 			return err
 		}
-		kept, file, err := finding.Keep(g.targetOf(&s.entry), &s.entry.Finding, folder)
+		kept, file, err := finding.Keep(f.Target, &f.Entry.Finding, folder)
 		if err != nil {
 			return err
 		}
-		old := r.isOld(ctx, g, &s.entry, file, true)
-		if !old { // so that the next run judges it
-			r.rememberFinding(g, &s.entry, file)
+		f.Explained, f.Unfinished = &finding.Explained{Summary: kept, Text: f.Text}, true
+		f.AtBase = r.isOld(ctx, g, f, file, true)
+		if !f.AtBase { // so that the next run judges it
+			r.rememberFinding(g, f, file)
 		}
-		r.mu.Lock()
-		g.states[s.entry.ID] = &entryState{Kept: &kept, excuse: excuse{AtBase: old}}
-		r.mu.Unlock()
+		g.failures.Set(f)
 	}
 	return nil
-}
-
-// RepoFile returns the path by which a code host knows a file of t's module.
-func RepoFile(t *runner.Target, file string) string {
-	module := t.Package.Module.Dir
-	if t.Scenario != "" || module == "" || !filepath.IsLocal(file) {
-		return ""
-	}
-	for dir, below := module, file; ; dir, below = filepath.Dir(dir), path.Join(filepath.Base(dir), below) {
-		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
-			return below
-		}
-		if dir == filepath.Dir(dir) {
-			return ""
-		}
-	}
 }

@@ -43,7 +43,7 @@ func (r *run) seekHang(ctx context.Context, g *group, suite *runner.Suite, test 
 	if hung == nil {
 		return false
 	}
-	g.ledger.EnterOne(lab.Name, judge.Case{Result: hung, Number: 1, Usual: usual})
-	r.say(g.target.PackageName(), report.Hang(test, hung.Fault.Message))
+	g.failures.Ledger.EnterOne(lab.Name, judge.Case{Result: hung, Number: 1, Usual: usual})
+	r.say(g.Target.PackageName(), report.Hang(test, hung.Fault.Message))
 	return true
 }

@@ -33,7 +33,8 @@ func (r *run) settings() map[string]string {
 	o := r.Search
 	if len(r.Variants) > 0 {
 		first := r.Variants[0]
-		if set("-scenario", first.Scenario, ""); r.Matrix {
+		set("-scenario", first.Scenario, "")
+		if r.Matrix {
 			set("-scenario", "all", "")
 		}
 		if !slices.ContainsFunc(r.Variants, func(v Variant) bool { return v.Name != first.Name }) {
@@ -129,8 +130,8 @@ func (r *run) sourceHash() (_ string, err error) {
 	sum := r.newSum()
 	for _, g := range r.groups {
 		if g.isScenarios() {
-			err = cmp.Or(err, sum.AddTarget(g.target.Test.Binary))
-		} else if pkg := g.target.Package; pkg.Dir != "" {
+			err = cmp.Or(err, sum.AddTarget(g.Target.Test.Binary))
+		} else if pkg := g.Target.Package; pkg.Dir != "" {
 			sum.AddTestdata(pkg)
 		}
 	}
@@ -143,24 +144,20 @@ func (r *run) sourceHash() (_ string, err error) {
 // hashWorkers identifies each package's worker, into which a search's state holds
 // offsets. It covers the rest too, for a run that began with no folder and no sourceHash.
 func (r *run) hashWorkers() (map[string]string, error) {
+	if r.workerHashes != nil {
+		return r.workerHashes, nil
+	}
 	hashes := map[string]string{}
-	for _, t := range r.targets() {
-		sum := r.newSum()
-		sum.AddTestdata(t.Package)
-		if err := sum.AddFile("worker", t.Test.Binary); err != nil {
-			return nil, err
-		}
-		hashes[t.PackageName()] = sum.String()
-	}
-	return hashes, nil
-}
-
-// targets returns one for each worker binary.
-func (r *run) targets() (targets []*runner.Target) {
 	for _, g := range r.groups {
-		if g.target.Test.Binary != "" {
-			targets = append(targets, g.target)
+		if t := g.Target; t.Test.Binary != "" {
+			sum := r.newSum()
+			sum.AddTestdata(t.Package)
+			if err := sum.AddFile("worker", t.Test.Binary); err != nil {
+				return nil, err
+			}
+			hashes[t.PackageName()] = sum.String()
 		}
 	}
-	return targets
+	r.workerHashes = hashes
+	return hashes, nil
 }

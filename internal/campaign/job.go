@@ -17,7 +17,7 @@ import (
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/search"
 	"github.com/racehunt/racehunt/internal/turns"
-	"github.com/racehunt/racehunt/internal/worker/wire"
+	"github.com/racehunt/racehunt/internal/verdict"
 )
 
 // A job is one search. Only the goroutine whose turn it is may touch it, apart
@@ -41,32 +41,23 @@ type job struct {
 	held  []byte    // lines for the transient log that no saved state has counted yet
 
 	// Under the run's lock:
-	shown snapshot
+	shown verdict.Search
+	share float64         // of its work that is done
 	saved json.RawMessage // its latest savedJob
-}
-
-// A snapshot is a job as the progress display and the summary see it.
-type snapshot struct {
-	test         summary.Test // its own part in its test's result
-	totals       wire.Totals
-	uncontrolled []search.Uncontrolled
-	share        float64
-	done         bool // its search is
-	closed       bool
-	unmatched    bool
-	trouble      string
 }
 
 func (r *run) addJob(g *group, t *runner.Target, s *search.Search) *job {
 	j := &job{run: r, group: g, target: t, search: s}
 	s.Advanced = j.advanced
-	s.Excuses = func(f *judge.Finding) bool { return r.excuses(g, s.Name(), f) }
-	s.Suspects, j.had = r.suspects(g, s.Root), g.past.record.Efforts[s.Name()]
-	if r.change != nil && s.Suspects == nil {
+	s.Excuses = func(f *judge.Finding) bool { return g.failures.GoesOnPast(s.Name(), f) }
+	j.had = g.past.record.Efforts[s.Name()]
+	if s.Root != "" && g.FailedPlainly(s.Root) {
+		s.Suspects = []search.Suspect{g.failures.Suspects(s.Root)}
+	} else if r.change != nil {
 		s.Suspects = []search.Suspect{r.change.Touches, r.change.TouchesFile}
 		j.touched = r.change.TouchesTest(t.Package.Dir, t.Name())
 	}
-	j.shown = j.snapshot()
+	r.show(j)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	g.jobs, g.waiting, g.byName[s.Name()] = append(g.jobs, j), append(g.waiting, j), j
@@ -118,29 +109,18 @@ func (j *job) clock() {
 
 // show brings what others see of j up to date.
 func (r *run) show(j *job) {
-	shown := j.snapshot()
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	j.shown = shown
-}
-
-func (j *job) snapshot() snapshot {
 	s := j.search
-	shown := snapshot{totals: s.Totals, uncontrolled: slices.Clone(s.Uncontrolled), done: s.Done,
-		closed: j.closed, unmatched: s.Unmatched, trouble: j.trouble}
-	shown.test = summary.Test{Package: j.target.PackageName(), Name: j.target.Name(), Reason: s.Covered, Checked: j.checked(),
+	shown := verdict.Search{Unit: s.Unit, Totals: s.Totals, Uncontrolled: slices.Clone(s.Uncontrolled),
+		Done: s.Done, Closed: j.closed, Unmatched: s.Unmatched, Trouble: j.trouble}
+	shown.Test = summary.Test{Package: j.target.PackageName(), Name: j.target.Name(), Reason: s.Covered, Checked: j.checked(),
 		Schedules: s.Totals.Schedules, Iters: s.Totals.Iters, Exhausted: s.Exhausted, Expect: j.expect,
 		Orders: len(s.Coverage.Orders), Saturated: s.Saturated(), Notes: s.AllNotes(), Seconds: j.spent.Seconds()}
-	if s.Runs > 0 {
-		shown.share = float64(s.Next) / float64(s.Runs)
-	}
-	if s.Workload != nil && s.Workload.Iters > 0 {
-		shown.share = max(shown.share, float64(s.NextIter)/float64(s.Workload.Iters))
-	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	j.shown, j.share = shown, s.Share()
 	if j.closed {
-		shown.share = 1
+		j.share = 1
 	}
-	return shown
 }
 
 func (j *job) checked() summary.Checked {
@@ -176,7 +156,8 @@ func (j *job) Run(ctx context.Context, turn turns.Turn) error {
 	if err == nil { // else a schedule may be half counted, which is no state to resume from
 		err = r.save(j)
 	}
-	if j.trouble, j.retry = r.troubleIn(err); j.trouble != "" || errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+	j.trouble, j.retry = r.troubleIn(err)
+	if j.trouble != "" || errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
 		err = nil // one test's trouble must not cost the others their run
 	}
 	expectedEarly := j.expect == summary.Fail && j.turns == 1 && turn.Crowded && !r.deadline.IsZero()

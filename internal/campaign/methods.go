@@ -8,7 +8,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/racehunt/racehunt/internal/methods"
-	"github.com/racehunt/racehunt/internal/methods/calls"
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
 	"github.com/racehunt/racehunt/internal/runner/build"
 	"github.com/racehunt/racehunt/internal/text"
@@ -51,22 +50,9 @@ func (r *run) addMethods(ctx context.Context, packages []build.Package) error {
 				options.Runs = runsPerMethod * suite.Methods
 			}
 			g := r.addPackage(pkg)
-			g.notes = suite.Notes
+			g.Notes = suite.Notes
 			r.huntIn(g, suite.Suite, options)
 		}
 	}
 	return nil
-}
-
-// rank gives an entry of invented calls the promise that it breaks. One that breaks none is told in a line.
-func (s *reportedEntry) rank() {
-	promise, rule := methods.Promise(s.entry.Fault.Rule)
-	s.Promise, s.Rule = string(promise), rule
-	if promise != calls.Made {
-		s.text, s.Caveat = methods.Advice(&s.entry.Fault), ""
-	}
-}
-
-func (s reportedEntry) breaksNoPromise() bool {
-	return s.Promise != "" && s.Promise != string(calls.Made)
 }

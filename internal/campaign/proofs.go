@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/racehunt/racehunt/internal/runfolder/report"
-	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/text"
+	"github.com/racehunt/racehunt/internal/verdict"
 )
 
 // Values of Config.Prove.
@@ -25,9 +25,9 @@ const (
 	maxProofReserve = time.Minute
 )
 
-func (r *run) wantsProof(s reportedEntry) bool {
-	provable := s.Explained != nil && s.Explained.Case != nil && !s.Plain && !s.entry.Schedule.Plan.Subprocesses
-	return provable && r.Prove > ProveNone && (s.Fails() && s.StallNS == 0 || r.Prove == ProveAll)
+func (r *run) wantsProof(f verdict.Failure) bool {
+	provable := f.Explained != nil && f.Explained.Case != nil && !f.Plain && !f.Entry.Schedule.Plan.Subprocesses
+	return provable && r.Prove > ProveNone && (f.Fails() && f.StallNS == 0 || r.Prove == ProveAll)
 }
 
 func (r *run) keepsTimeToProve() bool { return r.owesProofs.Load() && r.Time >= minTimeToProve }
@@ -43,16 +43,16 @@ func (r *run) prove(ctx context.Context) (err error) {
 	defer cancel()
 	candidates := r.candidates()
 	for _, c := range candidates[:min(len(candidates), r.Prove)] {
-		if c.Explained.Summary.Confirmed || slices.Contains(r.tried, c.Explained) { // the former even before -resume
+		if c.Confirmed || slices.Contains(r.tried, c.Explained) { // the former even before -resume
 			continue
 		}
 		r.progress.Log("trying " + text.Line(c.Test) + " under plain go test")
 		proved := *c.Explained // checkpoints read the original meanwhile
-		lines, failed := proved.Prove(ctx, c.target, r.folder)
-		r.mu.Lock()
-		*c.Explained = proved
-		r.mu.Unlock()
-		r.tried, r.heldProofs = append(r.tried, c.Explained), r.heldProofs+report.Proof(proved.Summary, lines)
+		lines, failed := proved.Prove(ctx, c.Target, r.folder)
+		c.Explained = &proved
+		c.of.Set(c.Failure)
+		r.tried = append(r.tried, &proved)
+		r.heldProofs += report.Proof(proved.Summary, lines)
 		r.printProofs()
 		err = cmp.Or(err, failed)
 	}
@@ -73,8 +73,8 @@ func (r *run) searchesPackages() bool {
 
 // A candidate is a finding that may be proved.
 type candidate struct {
-	reportedEntry
-	target *runner.Target
+	verdict.Failure
+	of *verdict.Failures
 }
 
 // candidates returns one for each cause, in the summary's order, except that those with no stall come first.
@@ -83,11 +83,11 @@ func (r *run) candidates() (candidates []candidate) {
 	defer r.mu.Unlock()
 	for _, g := range r.groups {
 		causes := map[string]bool{}
-		for _, s := range r.read(g).findings {
-			if r.wantsProof(s) && !causes[s.CauseID] {
-				candidates = append(candidates, candidate{s, g.targetOf(&s.entry)})
+		for _, f := range r.resultOf(g, "").Findings {
+			if r.wantsProof(f) && !causes[f.CauseID] {
+				candidates = append(candidates, candidate{f, g.failures})
 			}
-			causes[s.CauseID] = s.CauseID != ""
+			causes[f.CauseID] = f.CauseID != ""
 		}
 	}
 	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(min(a.StallNS, 1), min(b.StallNS, 1)) })

@@ -17,6 +17,7 @@ import (
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/runner/build"
 	"github.com/racehunt/racehunt/internal/search"
+	"github.com/racehunt/racehunt/internal/verdict"
 )
 
 // This file lets a run go on from earlier ones. One with a seed adds its findings, and reads nothing.
@@ -56,7 +57,7 @@ func (r *run) recall(groups []*group) {
 	}
 	forFindings, forRecord := without(slices.Concat(budgetSettings, choosingSettings)...), without(budgetSettings...)
 	for _, g := range withTests(groups) {
-		pkg := g.target.Package
+		pkg := g.Target.Package
 		g.past.findingsKey = memory.Digest(pkg.ImportPath, pkg.Dir, forFindings)
 		if len(r.sources[pkg.ImportPath]) == 0 {
 			continue
@@ -80,7 +81,7 @@ func (r *run) mayBeCached(g *group) bool {
 
 // heedPlainRun decides how far the memory holds. Only go test knows which files and variables a test reads.
 func (r *run) heedPlainRun(g *group) {
-	if g.plain != nil && g.plain.Cached {
+	if g.Plain != nil && g.Plain.Cached {
 		g.cached = r.mayBeCached(g)
 		return
 	}
@@ -117,7 +118,7 @@ func (g *group) addRemembered(ctx context.Context, suite *runner.Suite) {
 // goOnFrom spares a search what earlier runs have done of its default number of schedules.
 func (r *run) goOnFrom(g *group, s *search.Search) {
 	had := g.past.record.Efforts[s.Name()]
-	if !r.defaultBudget || g.plain == nil || !g.plain.Cached || had.Tells || len(s.Saved) > 0 {
+	if !r.defaultBudget || g.Plain == nil || !g.Plain.Cached || had.Tells || len(s.Saved) > 0 {
 		return
 	}
 	s.Done = s.Done || had.Enough
@@ -125,15 +126,16 @@ func (r *run) goOnFrom(g *group, s *search.Search) {
 }
 
 // rememberFinding keeps the replay of one that was told.
-func (r *run) rememberFinding(g *group, e *judge.Entry, file *replay.File) {
+func (r *run) rememberFinding(g *group, f verdict.Failure, file *replay.File) {
 	if r.memory != nil && file != nil && g.past.findingsKey != "" {
-		r.memory.KeepReplay(g.past.findingsKey, file.Test+" "+e.Fault.Test+" "+fmt.Sprint(file.Failure.Kind, file.Failure.Lines), file.Bytes())
+		name := file.Test + " " + f.Entry.Fault.Test + " " + fmt.Sprint(file.Failure.Kind, file.Failure.Lines)
+		r.memory.KeepReplay(g.past.findingsKey, name, file.Bytes())
 	}
 }
 
 // remember adds a finished group's work to its record. No job of it may be running.
 func (r *run) remember(g *group) {
-	if !r.goesOn() || g.past.recordKey == "" || g.cached || g.unbuilt || g.unaffected {
+	if !r.goesOn() || g.past.recordKey == "" || g.cached || g.Unbuilt || g.Unaffected {
 		return
 	}
 	r.mu.Lock()
@@ -141,15 +143,15 @@ func (r *run) remember(g *group) {
 	r.mu.Unlock()
 	record := memory.Record{Efforts: map[string]memory.Effort{}}
 	maps.Copy(record.Efforts, g.past.record.Efforts)
-	complete := g.census != nil || g.pkg == nil
+	complete := g.Census != nil || g.pkg == nil
 	for _, j := range g.jobs {
 		effort := j.effort()
 		record.Efforts[j.search.Name()], complete = effort, complete && effort.Enough
 	}
-	clean := len(result.findings)+len(result.open) == 0 && result.trouble == "" && r.stoppedBy == "" &&
-		!slices.ContainsFunc(result.tests, func(t summary.Test) bool { return t.Verdict == summary.Incomplete })
+	clean := len(result.Findings)+len(result.Open) == 0 && result.Trouble == "" && r.stoppedBy == "" &&
+		!slices.ContainsFunc(result.Tests, func(t summary.Test) bool { return t.Verdict == summary.Incomplete })
 	if complete && clean && r.Plain && !g.lapsed {
-		record.Result = &memory.Result{Tests: result.tests, Accepted: result.accepted, Replays: memory.Digest(g.past.replays)}
+		record.Result = &memory.Result{Tests: result.Tests, Accepted: result.Accepted, Replays: memory.Digest(g.past.replays)}
 	}
 	r.memory.Keep(g.past.recordKey, record)
 }
@@ -170,12 +172,12 @@ func (j *job) effort() memory.Effort {
 }
 
 // cachedResult returns the result of a group that needed no hunt.
-func (g *group) cachedResult() result {
+func (g *group) cachedResult() (result verdict.Result) {
 	remembered := g.past.record.Result
-	all := result{ledgerReport: ledgerReport{accepted: remembered.Accepted}, tests: slices.Clone(remembered.Tests)}
-	all.pkg = summary.Package{Name: g.target.PackageName(), Native: true, Cached: true, Earlier: g.past.record.Schedules()}
-	for i := range all.tests {
-		all.tests[i].Schedules, all.tests[i].Seconds = 0, 0
+	result.Accepted, result.Tests = remembered.Accepted, slices.Clone(remembered.Tests)
+	result.Package = summary.Package{Name: g.Target.PackageName(), Native: true, Cached: true, Earlier: g.past.record.Schedules()}
+	for i := range result.Tests {
+		result.Tests[i].Schedules, result.Tests[i].Seconds = 0, 0
 	}
-	return all
+	return result
 }

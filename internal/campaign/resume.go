@@ -9,7 +9,6 @@ import (
 	"maps"
 	"time"
 
-	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/runfolder"
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
 	"github.com/racehunt/racehunt/internal/search"
@@ -63,7 +62,7 @@ func (r *run) cannotResume(why error) error {
 }
 
 // sameRun returns an error unless this is the earlier run, with the same code.
-func (r *run) sameRun(before *earlier) (err error) {
+func (r *run) sameRun(before *earlier) error {
 	difference := before.summary.Difference(&summary.Summary{Seed: r.Search.Seed, Identity: r.identity})
 	if then, now := before.summary.Shard, r.shard(); difference == "" && then != now {
 		difference = summary.Differs("-shard", then.String(), now.String())
@@ -77,11 +76,12 @@ func (r *run) sameRun(before *earlier) (err error) {
 	if before.checkpoint == nil {
 		return nil
 	}
-	if r.workerHashes, err = r.hashWorkers(); err != nil {
+	hashes, err := r.hashWorkers()
+	if err != nil {
 		return err
 	}
 	for pkg, hash := range before.checkpoint.Workers {
-		if r.workerHashes[pkg] != hash {
+		if hashes[pkg] != hash {
 			return fmt.Errorf("it has another build of %s (the code, its testdata, its folder, the cache's folder, Go or racehunt differs)", pkg)
 		}
 	}
@@ -94,7 +94,7 @@ func (r *run) restore(c *checkpoint) (err error) {
 		return fmt.Errorf("%s is damaged: it has been changed since racehunt wrote it", runfolder.CheckpointFile)
 	}
 	for _, g := range r.groups {
-		if err := r.restoreGroup(g, c.Groups[g.target.PackageName()]); err != nil {
+		if err := r.restoreGroup(g, c.Groups[g.Target.PackageName()]); err != nil {
 			return err
 		}
 		for _, j := range g.jobs {
@@ -112,24 +112,25 @@ func (r *run) restore(c *checkpoint) (err error) {
 
 // restoreGroup brings back the plain run, the ledger, and the census with the jobs that follow from it.
 func (r *run) restoreGroup(g *group, data json.RawMessage) error {
-	saved := savedGroup{Ledger: g.ledger}
+	saved := savedGroup{Failures: g.failures}
 	var fixed fixedPart
 	if err := cmp.Or(json.Unmarshal(data, &saved), json.Unmarshal(saved.Fixed, &fixed)); err != nil {
 		return err
 	}
-	maps.Copy(g.states, saved.States)
-	if g.plain = fixed.Plain; g.plain != nil {
-		g.plain.Index()
-		if g.plain.Unbuilt != "" && !g.unbuilt {
-			r.buildFailed(g, errors.New(g.plain.Unbuilt))
-			g.pkg, g.waiting = nil, nil
+	g.Plain = fixed.Plain
+	if g.Plain != nil {
+		g.Plain.Index()
+		if g.Plain.Unbuilt != "" && !g.Unbuilt {
+			r.buildFailed(g, errors.New(g.Plain.Unbuilt))
+			g.pkg, g.Tests, g.waiting = nil, nil, nil
 		}
 	}
-	for _, e := range g.ledger.Of(plainSearch, judge.Found) {
-		r.printPlain(g, e)
+	for _, f := range g.failures.Plain() {
+		r.printPlain(g, f)
 	}
 	if g.pkg != nil && fixed.Census != nil {
-		r.addSearches(g, fixed.Census)
+		g.pkg.Census = *fixed.Census
+		r.addSearches(g)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/racehunt/racehunt/internal/runfolder/report"
 	"github.com/racehunt/racehunt/internal/search"
 	"github.com/racehunt/racehunt/internal/text"
+	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
 // status says how far the run has come, and what it is at.
@@ -15,25 +16,26 @@ func (r *run) status() report.Status {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	status := report.Status{Unit: "schedules"}
-	var iters, transients int64
+	var totals wire.Totals
 	var shares float64
 	tests, finished, counted := 0, 0, true
 	for _, g := range r.groups {
-		if g.pkg != nil && g.census == nil {
+		if g.pkg != nil && g.Census == nil {
 			tests, counted = tests+len(g.pkg.Suite.Tests), false
 		}
 	}
 	for _, j := range r.jobs() {
-		status.Count += int64(j.shown.totals.Schedules)
+		status.Count += int64(j.shown.Totals.Schedules)
 		if j.search.Role != search.OwnTest {
 			continue
 		}
 		tests++
-		iters, transients, shares = iters+j.shown.totals.Iters, transients+j.shown.totals.Transients, shares+j.shown.share
-		if j.shown.closed {
+		totals.Add(j.shown.Totals)
+		shares += j.share
+		if j.shown.Closed {
 			finished++
 		} else {
-			counted = counted && j.shown.share > 0
+			counted = counted && j.share > 0
 		}
 	}
 	status.Share = shares / float64(max(tests, 1))
@@ -44,7 +46,7 @@ func (r *run) status() report.Status {
 		status.Share = max(status.Share, float64(time.Since(r.start))/float64(r.Time))
 	}
 	if len(r.Packages) == 0 {
-		status.Count, status.Unit, status.Extra = iters, "iterations", text.Counted(transients, "transient")
+		status.Count, status.Unit, status.Extra = totals.Iters, report.Iterations, text.Counted(totals.Transients, "transient")
 	}
 	if tests > 1 || len(r.Packages) > 0 {
 		status.Extra = fmt.Sprintf("%d of %d done", finished, tests)

@@ -32,13 +32,15 @@ func (r *run) addScenarios(ctx context.Context) error {
 	options.Workload = &workload
 	done := r.watchBuild("the scenarios")
 	scenario, err := r.builder.Scenarios(ctx)
-	if done(); err != nil {
+	done()
+	if err != nil {
 		return err
 	}
 	g := r.addGroup(scenario(r.Variants[0].Scenario, r.Variants[0].Name))
 	for _, v := range r.Variants {
 		t := scenario(v.Scenario, v.Name)
-		j := r.addJob(g, t, &search.Search{Options: options, Unit: search.Unit{Root: t.Name()}, Test: t.Test, Ledger: g.ledger})
+		g.Tests = append(g.Tests, t.Name())
+		j := r.addJob(g, t, &search.Search{Options: options, Unit: search.Unit{Root: t.Name()}, Test: t.Test, Ledger: g.failures.Ledger})
 		if r.Matrix {
 			j.expect = summary.Expectation(v.Fails)
 			r.show(j)
@@ -126,12 +128,12 @@ func (r *run) addPackage(pkg build.Package) *group {
 // addSuite has a group hunt in what was built, if there is anything to hunt in.
 func (r *run) addSuite(ctx context.Context, g *group, b *compilation) (err error) {
 	suite := b.suite
-	g.greeted = true
+	g.Planned = true
 	switch {
-	case g.unbuilt || g.cached || g.unaffected:
+	case g.Unbuilt || g.cached || g.Unaffected:
 		return nil
-	case g.target.Package.Error != nil:
-		r.buildFailed(g, errors.New(g.target.Package.Error.Err))
+	case g.Target.Package.Error != nil:
+		r.buildFailed(g, errors.New(g.Target.Package.Error.Err))
 		return nil
 	case b.err != nil:
 		r.buildFailed(g, b.err)
@@ -159,7 +161,7 @@ func (r *run) findChange(ctx context.Context, groups []*group) (err error) {
 	if r.Since == "" {
 		return nil
 	}
-	if r.change, err = change.Since(ctx, groups[0].target.Package.Dir, r.Since); err != nil {
+	if r.change, err = change.Since(ctx, groups[0].Target.Package.Dir, r.Since); err != nil {
 		return err
 	}
 	r.cleanups = append(r.cleanups, r.change.Close)
@@ -171,7 +173,7 @@ func (r *run) findChange(ctx context.Context, groups []*group) (err error) {
 	builder.Watch = func(pkg string) func() { return r.watchBuild(pkg + " at the merge base") }
 	r.base = change.NewTrial(ctx, r.change, builder)
 	for _, g := range withTests(groups) {
-		g.unaffected = !r.change.Affects(g.target.Package, r.sources[g.target.PackageName()])
+		g.Unaffected = !r.change.Affects(g.Target.Package, r.sources[g.Target.PackageName()])
 	}
 	return nil
 }

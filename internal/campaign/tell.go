@@ -9,6 +9,7 @@ import (
 	"github.com/racehunt/racehunt/internal/runfolder/report"
 	"github.com/racehunt/racehunt/internal/runfolder/summary"
 	"github.com/racehunt/racehunt/internal/text"
+	"github.com/racehunt/racehunt/internal/verdict"
 )
 
 // This file tells each package's result, as text or as events.
@@ -32,12 +33,12 @@ func (r *run) tellEnd(o report.Outcome) {
 }
 
 func (r *run) buildFailed(g *group, err error) {
-	name := g.target.PackageName()
+	name := g.Target.PackageName()
 	r.mu.Lock()
-	g.unbuilt, r.problems = true, append(r.problems, name+" could not be built or started")
+	g.Unbuilt, r.problems = true, append(r.problems, name+" could not be built or started")
 	r.mu.Unlock()
 	complaint, closing := text.Indent(err.Error(), ""), fmt.Sprintf("FAIL\t%s [build failed]\n", text.Line(name))
-	if g.plain != nil && len(g.plain.Tests) > 0 { // only the hunt's build has, so there is more to tell
+	if g.Plain != nil && len(g.Plain.Tests) > 0 { // only the hunt's build has, so there is more to tell
 		r.progress.Print(r.Stderr, complaint)
 		return
 	}
@@ -50,107 +51,103 @@ func (r *run) buildFailed(g *group, err error) {
 	r.progress.Print(r.Stdout, closing)
 }
 
-// printEarly shows a finding at once, unless it is better left to the package's end: those that
-// need a stall come after the rest, and with -keep-going the repeats are still being counted.
-func (r *run) printEarly(g *group, s reportedEntry) {
-	j := g.byName[s.entry.Search]
-	if j != nil && !g.isScenarios() && s.Fails() && (s.StallNS == 0 || s.Plain) && !r.Search.KeepGoing {
-		r.print(g, s, max(j.search.Totals.Schedules, s.Schedule), j.spent.Seconds())
-	}
+// isFirst reports whether nothing with that key has been printed. From here on, it has.
+func (r *run) isFirst(g *group, key string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	printed := g.printed[key]
+	g.printed[key] = true
+	return !printed
 }
 
-// print shows a finding, unless that has been done.
-func (r *run) print(g *group, s reportedEntry, schedules int, seconds float64) {
-	if r.Events != nil || s.entry.Search == plainSearch { // events come with the package's end, and go test's lines at once
+// print shows a finding, unless that has been done. Events come with the package's end, and go test's lines at once.
+func (r *run) print(g *group, f verdict.Failure, schedules int, seconds float64) {
+	if r.Events != nil || f.OnlyPlain() || !r.isFirst(g, f.Key()) {
 		return
 	}
+	if f.BreaksNoPromise() {
+		r.progress.Print(r.Stdout, text.Indent(text.Line(f.Test+": "+f.Text), ""))
+		return
+	}
+	words := explanation(f)
 	r.mu.Lock()
-	key := g.keyOf(&s.entry)
-	printed, first := g.printed[key], g.causes[s.CauseID]
-	g.printed[key] = true
-	if first == "" && s.CauseID != "" && !printed {
-		g.causes[s.CauseID] = cmp.Or(s.Subtest, s.Test)
+	if first := g.causes[f.CauseID]; first != "" {
+		words = fmt.Sprintf("It has the same cause as %s, above.\n%s: %s\n", first, f.Kind, f.Message)
+	} else if f.CauseID != "" {
+		g.causes[f.CauseID] = cmp.Or(f.Subtest, f.Test)
 	}
 	r.mu.Unlock()
-	words := s.explanation()
-	if first != "" {
-		words = fmt.Sprintf("It has the same cause as %s, above.\n%s: %s\n", first, s.Kind, s.Message)
-	}
-	switch {
-	case printed:
-	case s.breaksNoPromise():
-		r.progress.Print(r.Stdout, text.Indent(text.Line(s.Test+": "+s.text), ""))
-	default:
-		r.progress.Print(r.Stdout, report.Failure(s.Finding, words, schedules, seconds))
-	}
+	r.progress.Print(r.Stdout, report.Failure(f.Finding, words, max(schedules, f.Schedule), seconds))
 }
 
-func (s reportedEntry) explanation() string {
-	if s.Repeats > 1 && s.StallNS == 0 {
-		return s.text + fmt.Sprintf("seen in %d schedules\n", s.Repeats)
+func explanation(f verdict.Failure) string {
+	if f.Repeats > 1 && f.StallNS == 0 {
+		return f.Text + fmt.Sprintf("seen in %d schedules\n", f.Repeats)
 	}
-	return s.text
+	return f.Text
 }
 
 // tellPackage prints what is left to say of a package, and its closing line.
 func (r *run) tellPackage(g *group) {
-	if pkg := g.target.Package; !pkg.HasTests() && r.Methods == nil && g.pkg == nil && !g.failedPlainly("") {
+	if pkg := g.Target.Package; !pkg.HasTests() && r.Methods == nil && g.pkg == nil && !g.FailedPlainly("") {
 		r.tellEnd(report.Outcome{Package: pkg.ImportPath, Closing: fmt.Sprintf("?   \t%s\t[no test files]\n", pkg.ImportPath)})
 		return
 	}
 	r.mu.Lock()
 	result := r.resultOf(g, "")
 	r.mu.Unlock()
-	outcome := report.Outcome{Package: result.pkg.Name, Tests: result.tests, Shared: result.pkg.Shared,
-		Trouble: result.trouble != "" || r.unfinished || g.unbuilt || len(result.open) > 0}
+	outcome := report.Outcome{Package: result.Package.Name, Tests: result.Tests, Shared: result.Package.Shared,
+		Trouble: result.Trouble != "" || r.unfinished || g.Unbuilt || len(result.Open) > 0}
 	failed := false
-	for _, s := range result.findings {
-		failed = failed || s.Fails()
-		outcome.Findings = append(outcome.Findings, report.Explanation{Finding: s.Finding, Text: g.withPlainWords(s)})
-		var test summary.Test
-		if i := slices.IndexFunc(result.tests, func(t summary.Test) bool { return t.Name == s.Test }); i >= 0 {
-			test = result.tests[i]
-		}
-		r.print(g, s, max(test.Schedules, s.Schedule), test.Seconds)
+	for _, f := range result.Findings {
+		failed = failed || f.Fails()
+		outcome.Findings = append(outcome.Findings, report.Explanation{Finding: f.Finding, Text: g.withPlainWords(f)})
+		test := testIn(result, f.Test)
+		r.print(g, f, test.Schedules, test.Seconds)
 	}
-	outcome.Closing = r.openLines(result.open) + report.PackageEnd(result.pkg, result.tests, failed, r.Flags.Verbose && r.Events == nil, r.stoppedBy)
+	outcome.Closing = r.openLines(result.Open) + report.PackageEnd(result.Package, result.Tests, failed, r.Flags.Verbose && r.Events == nil, r.stoppedBy)
 	r.tellEnd(outcome)
 }
 
+func testIn(result verdict.Result, name string) summary.Test {
+	if i := slices.IndexFunc(result.Tests, func(t summary.Test) bool { return t.Name == name }); i >= 0 {
+		return result.Tests[i]
+	}
+	return summary.Test{}
+}
+
 // withPlainWords returns a finding's explanation, after what go test printed for it.
-func (g *group) withPlainWords(s reportedEntry) string {
-	if s.entry.Search == plainSearch {
-		return cmp.Or(plain.Failure{Output: s.entry.Output}.Words(), s.Message)
+func (g *group) withPlainWords(f verdict.Failure) string {
+	words := plain.Failure{Output: g.failures.PlainOutput(f)}.Words()
+	if f.OnlyPlain() {
+		return cmp.Or(words, f.Message)
 	}
-	if twin := g.plainEntry(s.Twin); twin != nil {
-		return plain.Failure{Output: twin.Output}.Words() + s.explanation()
-	}
-	return s.explanation()
+	return words + explanation(f)
 }
 
 // openLines tells of the failures that are still to be judged.
-func (r *run) openLines(open []reportedEntry) (lines string) {
-	for _, s := range open {
-		why := cmp.Or(s.entry.Experiment, "The run ended before this could be judged, so it may be no bug")
-		words := fmt.Sprintf("%s: %s\n%s.\n", s.Kind, s.Message, why)
-		if s.Replay != "" {
-			words += "Replay: " + s.ReplayCommand(r.folder.Path(s.Replay)) + "\n"
+func (r *run) openLines(open []verdict.Failure) (lines string) {
+	for _, f := range open {
+		why := cmp.Or(f.Entry.Why, "The run ended before this could be judged, so it may be no bug")
+		words := fmt.Sprintf("%s: %s\n%s.\n", f.Kind, f.Message, why)
+		if f.Replay != "" {
+			words += "Replay: " + f.ReplayCommand(r.folder.Path(f.Replay)) + "\n"
 		}
-		lines += fmt.Sprintf("--- OPEN: %s\n", text.Line(cmp.Or(s.Subtest, s.Test))) + text.Indent(words, "    ")
+		lines += fmt.Sprintf("--- OPEN: %s\n", text.Line(cmp.Or(f.Subtest, f.Test))) + text.Indent(words, "    ")
 	}
 	return lines
 }
 
 func (r *run) printScenario(j *job) {
 	r.mu.Lock()
-	all := r.read(j.group)
-	test := r.testOf(j.group, j.target.Name(), []*job{j}, all, "")
+	result := r.resultOf(j.group, "")
 	r.mu.Unlock()
+	test := testIn(result, j.target.Name())
 	var alone summary.Summary
 	var explanations []string
-	for _, s := range all.findings {
-		if s.Test == test.Name {
-			alone.Findings, explanations = append(alone.Findings, s.Finding), append(explanations, s.explanation())
+	for _, f := range result.Findings {
+		if f.Test == test.Name {
+			alone.Findings, explanations = append(alone.Findings, f.Finding), append(explanations, explanation(f))
 		}
 	}
 	if test.Verdict == summary.Fail && alone.Surprise(test) || j.trouble != "" && j.trouble != r.stoppedBy {

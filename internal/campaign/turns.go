@@ -73,18 +73,15 @@ func (r *run) waiting() (all []turns.Job) {
 
 func (r *run) hasTime() bool { return r.deadline.IsZero() || time.Now().Before(r.deadline) }
 
-// failsFast reports whether -failfast lets only the failures that are known be searched.
-func (r *run) failsFast() bool { return r.failedFast.Load() }
-
 // Wants implements turns.Job.
 func (j *job) Wants() (turns.Place, bool) {
 	r, s := j.run, j.search
 	place := turns.Place{Stage: laterStage, Time: j.weightedTime(), Lock: j.group.lock()}
 	place.OneWorker = place.Lock != nil || s.Exhaustive
 	switch {
-	case j.turns == 0 && s.Role == search.OwnTest && j.group.failedPlainly(s.Root):
+	case j.turns == 0 && s.Role == search.OwnTest && j.group.FailedPlainly(s.Root):
 		place.Stage, place.Time = failedStage, 0
-	case r.failsFast():
+	case r.failedFast.Load(): // only the failures that are known are still searched
 		return place, false
 	case j.turns == 0 && len(s.Ledger.Of(s.Name(), judge.Open))+len(s.Saved) > 0:
 		place.Stage, place.Time = failedStage, 1
@@ -118,7 +115,7 @@ func (j *job) runsTheChange() bool {
 // isLonely reports whether the search has had its chance to show a meeting of two goroutines, and has shown none.
 func (j *job) isLonely() bool {
 	s := j.search
-	startsNone := s.Next > 0 && s.Entry.Sound() && !s.Entry.Spawns
+	startsNone := s.Next > 0 && s.Census.Sound() && !s.Census.Spawns
 	return len(s.Coverage.Orders) == 0 && (s.Next >= firstSchedules || startsNone)
 }
 
@@ -127,7 +124,7 @@ func (j *job) headStart() time.Duration {
 	hash := fnv.New32a()
 	fmt.Fprint(hash, j.search.Seed, j.search.Name())
 	place := time.Duration(hash.Sum32()) % time.Millisecond
-	switch e := j.search.Entry; {
+	switch e := j.search.Census; {
 	case j.search.Package == nil:
 	case !e.Sound():
 		place += 2 * firstTime

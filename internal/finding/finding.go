@@ -118,7 +118,12 @@ func (study *Study) Conflict() []string { return study.story.causeLines() }
 func (study *Study) Write(folder *runfolder.Folder, save bool) (*Explained, error) {
 	s := *study.story
 	s.closing = slices.Clone(s.closing)
-	return s.write(folder, s.found.Unreplayable == "", save, "")
+	explained, err := s.write(folder, s.found.Unreplayable == "", save, "")
+	if err != nil {
+		return nil, err
+	}
+	explained.Summary.RepoFile = repoFile(s.target, explained.Summary.File)
+	return explained, nil
 }
 
 // Replay returns that of the shrunk schedule, or nil if it may not be run again.

@@ -104,12 +104,12 @@ func (p published) find(t *testing.T) (*runner.Target, *judge.Finding) {
 
 	wanted := func(f *judge.Finding) bool { return regexp.MustCompile(p.Fault).MatchString(f.Fault.Signature()) }
 	options := search.Options{Seed: 1, Runs: 1000, Slack: 50 * time.Millisecond, Leaks: search.VaryingLeaks, Excuses: func(f *judge.Finding) bool { return !wanted(f) }}
-	budget, pkg, census := search.Budget{Workers: 1}, &search.Package{Suite: suite, Ledger: &judge.Ledger{}}, &search.Census{}
-	for !census.Done {
-		require.NoError(t, pkg.TakeCensus(t.Context(), census, options, time.Time{}))
+	budget, pkg := search.Budget{Workers: 1}, &search.Package{Suite: suite, Ledger: &judge.Ledger{}}
+	for !pkg.Done {
+		require.NoError(t, pkg.TakeCensus(t.Context(), options, time.Time{}))
 	}
 	var others []string
-	for _, s := range pkg.Searches(census, options) {
+	for _, s := range pkg.Searches(options) {
 		err := s.Advance(t.Context(), budget)
 		s.Close()
 		require.NoError(t, err)

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"slices"
 	"time"
 
 	"github.com/racehunt/racehunt/internal/runner"
@@ -48,4 +49,11 @@ type Finding struct {
 func NewFinding(r *runner.Result) *Finding {
 	return &Finding{First: r, Fault: *r.Fault, Schedule: r.Schedule, Output: r.Output, Stall: time.Duration(r.Stall),
 		With: r.Schedule.Scope.After, Number: 1, Repeats: 1}
+}
+
+// Covers reports whether f needs nothing that another finding of its fault does without, and repeats as well.
+func (f *Finding) Covers(other *Finding) bool {
+	needsMore := f.Stall > other.Stall || len(f.With) > 0 && len(other.With) == 0 ||
+		slices.ContainsFunc(f.Needs, func(need Need) bool { return !slices.Contains(other.Needs, need) })
+	return !needsMore && (!f.Flaky || other.Flaky)
 }

@@ -29,8 +29,14 @@ func (t *trial) showInFirstRun(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	tries := 0
 	if needsOrder || cold.Plan.Data != 0 {
-		again, _, err := t.explore(ctx, cold, affordable(t.failed, true))
+		tries = affordable(t.failed, true)
+	} else if t.Fault.Kind == sched.Race { // setting up on first use synchronises, which hides a race in some orders only
+		tries = fewestTries / 2
+	}
+	if tries > 0 {
+		again, _, err := t.explore(ctx, cold, tries)
 		if again != nil {
 			t.failed = again
 		}
@@ -93,11 +99,11 @@ func (t *trial) needsLeftover(ctx context.Context) (bool, error) {
 			return !other.Resident && other.Alive && other.Func == g.Func
 		})
 	}
-	if !anew || r.Schedule.Scope.Litters {
+	if !anew || r.Schedule.Scope.DropsLeftovers {
 		return false, nil
 	}
 	without := r.Schedule
-	without.Scope.Litters = true
+	without.Scope.DropsLeftovers = true
 	if again, err := t.carry(ctx, without); err != nil || again != nil {
 		return false, err
 	}

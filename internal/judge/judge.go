@@ -35,10 +35,8 @@ type Judge struct {
 
 // A Package is what the judge needs to know of the other tests.
 type Package interface {
-	// Earlier returns the top-level tests that go test runs before one, as far as
-	// they can be controlled. With brief, it leaves out those that take long.
+	// Earlier and Lacks are those of its census.
 	Earlier(test string, brief bool) []string
-	// Lacks reports whether something that runs before the test ends cannot be controlled.
 	Lacks(test string) bool
 	// PassedPlainly returns the plain run's verdict on a test, if it has one.
 	PassedPlainly(test string) (passed, known bool)
@@ -58,15 +56,15 @@ type Case struct {
 	History runner.History // of the process that ran it
 }
 
-// Failures enters each failure of a run into the ledger, and rules on it. It returns the
-// entries that stand for them. After an error, those that it did not get to stay open.
-func (j Judge) Failures(ctx context.Context, c Case) (ruled []*Entry, err error) {
-	for _, e := range j.Ledger.Enter(j.Search, c) {
+// Rule rules on the open entries of one run, in turn. It returns the entries that
+// stand for them. After an error, those that it did not get to stay open.
+func (j Judge) Rule(ctx context.Context, open []*Entry) (ruled []*Entry, err error) {
+	for _, e := range open {
 		if slices.ContainsFunc(ruled, func(earlier *Entry) bool { return earlier.leadsTo(&e.Fault) }) {
-			j.Ledger.remove(e)
+			j.Ledger.fold(e, nil)
 			continue
 		}
-		standing, err := j.Rule(ctx, e)
+		standing, err := j.rule(ctx, e)
 		if err != nil {
 			return nil, err
 		}
@@ -88,18 +86,8 @@ func (e *Entry) leadsTo(later *wire.Fault) bool {
 	return later.Kind == sched.Assert || e.Stall == 0
 }
 
-// RuleLater is Rule for an entry that has waited. It returns nil if that is part of a finding in the usual schedule.
-func (j Judge) RuleLater(ctx context.Context, e *Entry) (*Entry, error) {
-	leads := func(earlier *Entry) bool { return earlier.Case.Usual && earlier.leadsTo(&e.Fault) }
-	if e.Case.Usual && e.Fault.Kind != sched.Assert && slices.ContainsFunc(j.Ledger.Of(j.Search, Found), leads) {
-		j.Ledger.remove(e)
-		return nil, nil
-	}
-	return j.Rule(ctx, e)
-}
-
-// Rule rules on an open entry. It returns that, or the earlier one that it repeats.
-func (j Judge) Rule(ctx context.Context, e *Entry) (*Entry, error) {
+// rule returns e with its ruling, or the earlier entry that it repeats.
+func (j Judge) rule(ctx context.Context, e *Entry) (*Entry, error) {
 	if known := j.Known(&e.Fault, int64(e.Stall), e.Case.Usual); known != nil {
 		j.Ledger.fold(e, known)
 		return known, nil
@@ -112,9 +100,14 @@ func (j Judge) Rule(ctx context.Context, e *Entry) (*Entry, error) {
 	ruled := t.ruling(*e)
 	ruled.Excused = ruled.Status == Found && j.Excuses != nil && j.Excuses(&ruled.Finding)
 	standing := j.Ledger.settle(e, ruled)
-	if ruled.Status == Closed { // the search may now never come to them
-		for _, race := range t.races {
-			j.Ledger.enterIfNew(j.Search, Case{Result: race, Number: e.Number, Tries: e.Case.Tries})
+	if ruled.Status == Found && !ruled.Excused {
+		return standing, nil
+	}
+	// The run may now pass, and the search may never come to what else the experiments have shown.
+	for _, other := range t.others {
+		isEvidence := t.Usual && ruled.Status != Found && other.Fault.Kind != sched.Race // that the test cannot be run in this way
+		if !isEvidence {
+			j.Ledger.EnterIfNew(j.Search, Case{Result: other, Number: e.Number, Tries: e.Case.Tries})
 		}
 	}
 	return standing, nil
@@ -158,10 +151,8 @@ func (e *Entry) makesRedundant(stall int64, usual bool) bool {
 		return false
 	case e.Flaky && e.Repeats < flakyTries:
 		return false
-	case e.MayNeedLess() && isPowerOfTwo(e.Repeats): // so it is judged anew, ever more seldom
+	case e.MayNeedLess() && bits.OnesCount(uint(e.Repeats)) == 1: // so repeats 1, 2, 4 and so on are judged anew
 		return false
 	}
 	return e.Stall == 0 || stall > int64(e.Stall)/2 // one that takes half the stall is news
 }
-
-func isPowerOfTwo(n int) bool { return bits.OnesCount(uint(n)) == 1 }

@@ -71,6 +71,10 @@ func (l *fakeLab) BootVaries() bool                  { return false }
 
 func (l *fakeLab) judge() Judge { return Judge{Ledger: &Ledger{}, Lab: l, Package: l} }
 
+func (j Judge) failures(ctx context.Context, c Case) ([]*Entry, error) {
+	return j.Rule(ctx, j.Ledger.Enter(j.Search, c))
+}
+
 func fault(kind sched.Kind, test string, line int) *wire.Fault {
 	return &wire.Fault{Kind: kind, Test: test, Where: []wire.Frame{{Func: "TestV", Line: line}}}
 }
@@ -202,7 +206,7 @@ func TestRulings(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			calls = 0
-			ruled, err := c.lab.judge().Failures(t.Context(), firstRun(t, &c.lab, c.scope, c.usual))
+			ruled, err := c.lab.judge().failures(t.Context(), firstRun(t, &c.lab, c.scope, c.usual))
 			require.NoError(t, err)
 			require.Len(t, ruled, 1)
 			e, want := ruled[0], Found
@@ -213,7 +217,7 @@ func TestRulings(t *testing.T) {
 			}
 			assert.Equal(t, want, e.Status)
 			assert.Equal(t, c.closed, e.Evidence)
-			assert.Equal(t, want != Found, e.Experiment != "", "what closed it is on record")
+			assert.Equal(t, want != Found, e.Why != "", "what closed it is on record")
 			assert.Equal(t, c.labels, Finding{Flaky: e.Flaky, Stall: e.Stall, With: e.With, Needs: e.Needs})
 		})
 	}
@@ -222,10 +226,24 @@ func TestRulings(t *testing.T) {
 func TestAFailureOfOnlyFourProcessorsIsAFinding(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
 	lab := &fakeLab{plain: "pass", test: failsIf(func(s runner.Schedule) bool { return s.Plan.Procs != 2 })}
-	ruled, err := lab.judge().Failures(t.Context(), firstRun(t, lab, sched.Scope{}, true))
+	ruled, err := lab.judge().failures(t.Context(), firstRun(t, lab, sched.Scope{}, true))
 	require.NoError(t, err)
 	assert.Equal(t, Found, ruled[0].Status)
 	assert.Equal(t, []Need{Processors}, ruled[0].Needs)
+}
+
+func TestARaceThatSetUpHidesInOneOrderIsAFinding(t *testing.T) {
+	lab := &fakeLab{test: func(s runner.Schedule, r *runner.Result) {
+		if !s.Plan.Cold || s.Plan.Index == 2 {
+			r.Faults = []*wire.Fault{fault(sched.Race, "TestV", 7)}
+		}
+	}}
+	second, err := lab.Fresh(t.Context(), runner.Schedule{}, runner.Steps)
+	require.NoError(t, err)
+	ruled, err := lab.judge().failures(t.Context(), Case{Result: second, Number: 1})
+	require.NoError(t, err)
+	assert.Equal(t, Found, ruled[0].Status)
+	assert.Empty(t, ruled[0].Needs)
 }
 
 func TestEachFailureOfARunIsRuledOn(t *testing.T) {
@@ -234,7 +252,7 @@ func TestEachFailureOfARunIsRuledOn(t *testing.T) {
 	}}
 	found := func(j Judge) (keys []string) {
 		for range 2 { // a repeat adds nothing
-			_, err := j.Failures(t.Context(), firstRun(t, lab, sched.Scope{}, false))
+			_, err := j.failures(t.Context(), firstRun(t, lab, sched.Scope{}, false))
 			require.NoError(t, err)
 		}
 		for _, e := range j.Ledger.Entries() {
@@ -252,7 +270,7 @@ func TestEachFailureOfARunIsRuledOn(t *testing.T) {
 func TestAClosedFailureTakesNoOtherWithIt(t *testing.T) {
 	statuses := func(lab *fakeLab, usual bool) (all []Status) {
 		j := lab.judge()
-		_, err := j.Failures(t.Context(), firstRun(t, lab, sched.Scope{}, usual))
+		_, err := j.failures(t.Context(), firstRun(t, lab, sched.Scope{}, usual))
 		require.NoError(t, err)
 		for _, e := range j.Ledger.Entries() {
 			all = append(all, e.Status)
@@ -272,6 +290,29 @@ func TestAClosedFailureTakesNoOtherWithIt(t *testing.T) {
 		}
 	}}
 	assert.Equal(t, []Status{Closed, Open}, statuses(raceInAnExperiment, true))
+
+	checkInAnExperiment := &fakeLab{test: func(s runner.Schedule, r *runner.Result) {
+		failsIf(func(s runner.Schedule) bool { return !s.Plan.Cold })(s, r)
+		if s.Plan.Cold {
+			r.Faults = append(r.Faults, fault(sched.Assert, "TestV", 9))
+		}
+	}}
+	assert.Equal(t, []Status{Closed, Open}, statuses(checkInAnExperiment, false))
+
+	everyScheduleFails := &fakeLab{plain: "pass", test: func(s runner.Schedule, r *runner.Result) {
+		r.Faults = []*wire.Fault{fault(sched.Assert, "TestV", 7+s.Plan.Index%2)}
+	}}
+	assert.Equal(t, []Status{Closed}, statuses(everyScheduleFails, true), "the other failures are the evidence")
+}
+
+func TestAFindingCoversOnlyOneThatNeedsAsMuch(t *testing.T) {
+	plain, others, shuffle := &Finding{}, &Finding{With: []string{"TestA"}}, &Finding{Needs: []Need{Shuffle}}
+	for _, needy := range []*Finding{others, shuffle, {Stall: 1}, {Flaky: true}} {
+		assert.True(t, plain.Covers(needy))
+		assert.True(t, needy.Covers(needy))
+		assert.False(t, needy.Covers(plain))
+	}
+	assert.False(t, others.Covers(shuffle), "-warn others must not excuse it")
 }
 
 func TestARepeatThatNeedsNoStallIsNews(t *testing.T) {
@@ -300,7 +341,7 @@ func TestAnEntryStaysOpenIfTheRunEnds(t *testing.T) {
 	j, c := lab.judge(), firstRun(t, lab, sched.Scope{}, false)
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
-	_, err := j.Failures(ended, c)
+	_, err := j.failures(ended, c)
 	require.Error(t, err)
 
 	data, err := json.Marshal(j.Ledger)
@@ -309,7 +350,7 @@ func TestAnEntryStaysOpenIfTheRunEnds(t *testing.T) {
 	require.NoError(t, json.Unmarshal(data, resumed.Ledger))
 	open := resumed.Ledger.Of("", Open)
 	require.Len(t, open, 1)
-	e, err := resumed.Rule(t.Context(), open[0])
+	e, err := resumed.rule(t.Context(), open[0])
 	require.NoError(t, err)
 	assert.Equal(t, Found, e.Status)
 }
@@ -340,7 +381,7 @@ func TestTheLeaksOfOneScheduleShareTheirExperiments(t *testing.T) {
 	lab := &fakeLab{test: func(s runner.Schedule, r *runner.Result) {
 		runs++
 		r.TimerSet, r.Goroutines = true, []wire.Goroutine{{Alive: true, Leak: forever}}
-		if s.Plan.Drain <= LongDrain {
+		if s.Plan.Drain <= runner.LongDrain {
 			r.Goroutines = append(r.Goroutines, wire.Goroutine{Alive: true, Leak: late})
 		}
 		r.Faults = r.WithLeaks(s.Leaks).Faults

@@ -39,7 +39,6 @@ func (j Judge) fresh(ctx context.Context, s runner.Schedule, detail runner.Detai
 
 // Work is counted in steps, so that no ruling depends on the machine's speed.
 const (
-	processWork  = 10_000
 	scheduleWork = 100
 	// searchWork is what one search for a known fault may spend: about two seconds.
 	searchWork = 2_000_000
@@ -51,7 +50,7 @@ const (
 func affordable(r *runner.Result, cold bool) int {
 	work := r.Steps + scheduleWork
 	if cold {
-		work += processWork
+		work += runner.ProcessSteps
 	}
 	return max(int(searchWork/work), fewestTries/2)
 }

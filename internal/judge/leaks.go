@@ -8,19 +8,15 @@ import (
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
-const (
-	// LongDrain is how many timers may fire for the goroutines of a test that is known to leave slow ones.
-	LongDrain = 5000
-	// longestDrain lets a goroutine that polls every millisecond go on for ten minutes.
-	longestDrain = 600_000
-)
+// longestDrain lets a goroutine that polls every millisecond go on for ten minutes.
+const longestDrain = 600_000
 
 // A Fate is what becomes of a goroutine that outlives its test. Only a leak is a failure.
 type Fate int
 
 // The fates.
 const (
-	EndsSoon   Fate = iota // within LongDrain
+	EndsSoon   Fate = iota // within runner.LongDrain
 	EndsLate               // but it ends
 	StartsOnce             // it is a worker that starts on first use
 	Leaks
@@ -29,7 +25,7 @@ const (
 // Leak finds out whether a schedule really leaves that many goroutines behind for good.
 // If so, it enters that into the ledger and rules on it.
 func (j Judge) Leak(ctx context.Context, c Case, schedule runner.Schedule, leak wire.Leak) (Fate, *Entry, error) {
-	schedule.Leaks, schedule.Plan.Drain = []wire.Leak{leak}, LongDrain
+	schedule.Leaks, schedule.Plan.Drain = []wire.Leak{leak}, runner.LongDrain
 	leaks := runner.LeakOf(leak).Same
 	if seen := c.WithLeaks(schedule.Leaks).Seek(leaks); seen != nil && j.Known(seen.Fault, seen.Stall, false) != nil {
 		return j.ruleOnLeak(ctx, c, seen)
@@ -56,7 +52,7 @@ func (j Judge) Leak(ctx context.Context, c Case, schedule runner.Schedule, leak 
 
 func (j Judge) ruleOnLeak(ctx context.Context, c Case, leaked *runner.Result) (Fate, *Entry, error) {
 	c.Result, c.Usual = leaked, false
-	e, err := j.Rule(ctx, j.Ledger.EnterOne(j.Search, c))
+	e, err := j.rule(ctx, j.Ledger.EnterOne(j.Search, c))
 	return Leaks, e, err
 }
 

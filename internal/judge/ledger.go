@@ -45,9 +45,9 @@ type Entry struct {
 	NoLongerApplies bool `json:",omitempty"`
 
 	Evidence Evidence `json:",omitempty"` // of a closed one
-	// Experiment is what showed that, in words that start with "it". Of an open one, it says why none can.
-	Experiment string `json:",omitempty"`
-	Steps      int64  `json:",omitempty"` // if it only met the limit on steps, how many it takes
+	// Why tells the experiment that gave the evidence, in words that start with "it". Of an open one, it says why none can.
+	Why   string `json:",omitempty"`
+	Steps int64  `json:",omitempty"` // if it only met the limit on steps, how many it takes
 }
 
 // Key is equal for entries of one fault in one test.
@@ -61,11 +61,11 @@ func (e *Entry) isOf(f *wire.Fault) bool { return e.Seen == keyOf(f) || e.Key() 
 // IsAdvice reports whether e is closed, but still worth showing.
 func (e *Entry) IsAdvice() bool { return e.Status == Closed && slices.Contains(e.Needs, Alone) }
 
-// MayNeedLess reports whether e may be excused only for a need that another schedule can do without.
-func (e *Entry) MayNeedLess() bool { return e.Excused && e.NeedCount() > 0 }
+// AwaitsTrial reports whether e is open, and only for want of time.
+func (e *Entry) AwaitsTrial() bool { return e.Status == Open && e.Why == "" }
 
-// NeedCount counts the needs, apart from a stall.
-func (f *Finding) NeedCount() int { return len(f.Needs) + min(len(f.With), 1) }
+// MayNeedLess reports whether e may be excused only for a need that another schedule can do without.
+func (e *Entry) MayNeedLess() bool { return e.Excused && len(e.Needs)+len(e.With) > 0 }
 
 // A Ledger holds every failure that any run of one package has shown. It survives JSON.
 // An entry is changed only by the goroutine of its search; others read copies.
@@ -95,8 +95,8 @@ func (l *Ledger) EnterOne(search string, c Case) *Entry {
 	return l.add(e)
 }
 
-// enterIfNew is EnterOne, unless the search has had an entry for that failure.
-func (l *Ledger) enterIfNew(search string, c Case) {
+// EnterIfNew is EnterOne, unless the search has had an entry for that failure.
+func (l *Ledger) EnterIfNew(search string, c Case) {
 	had := func(e Entry) bool { return e.Search == search && e.isOf(c.Fault) }
 	if !slices.ContainsFunc(l.Entries(), had) {
 		l.EnterOne(search, c)
@@ -112,7 +112,8 @@ func (l *Ledger) add(e *Entry) *Entry {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.lastID++
-	e.ID, l.entries = l.lastID, append(l.entries, e)
+	e.ID = l.lastID
+	l.entries = append(l.entries, e)
 	return e
 }
 
@@ -173,13 +174,12 @@ func (l *Ledger) settle(e *Entry, ruled Entry) *Entry {
 
 func (e *Entry) ruledLike(later *Entry) bool {
 	if e.Status == Closed {
-		return later.Status == Closed && e.Experiment == later.Experiment && e.Case.Usual == later.Case.Usual
+		return later.Status == Closed && e.Why == later.Why && e.Case.Usual == later.Case.Usual
 	}
-	needsNoMore := e.Stall <= later.Stall && e.NeedCount() <= later.NeedCount()
-	return e.Status == Found && later.Status == Found && needsNoMore && (!e.Flaky || later.Flaky)
+	return e.Status == Found && later.Status == Found && e.Covers(&later.Finding)
 }
 
-// fold counts an open entry as a repeat of another.
+// fold takes out an open entry that is only a repeat of another, or with nil a consequence of one.
 func (l *Ledger) fold(e, into *Entry) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -187,16 +187,9 @@ func (l *Ledger) fold(e, into *Entry) {
 }
 
 func (l *Ledger) foldLocked(e, into *Entry) {
-	if e.Number > into.Last { // a resumed search may come to a schedule again
+	if into != nil && e.Number > into.Last { // a resumed search may come to a schedule again
 		into.Repeats, into.Last = into.Repeats+e.Repeats, e.Number
 	}
-	l.entries = slices.DeleteFunc(l.entries, func(other *Entry) bool { return other == e })
-}
-
-// remove takes out an open entry that is only the consequence of another, which stays.
-func (l *Ledger) remove(e *Entry) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
 	l.entries = slices.DeleteFunc(l.entries, func(other *Entry) bool { return other == e })
 }
 

@@ -72,9 +72,9 @@ func (t *trial) passesWithOwnProcessors(ctx context.Context) (bool, error) {
 // leaveToPlainRun is for a test that may fail only for want of one that the guard has stopped.
 // The plain run alone can tell. Another shard has that; if no one does, the entry stays open.
 func (t *trial) leaveToPlainRun(failure string) {
-	t.experiment = "it fails without the tests that cannot be controlled, and only the plain run has those: " + failure
+	t.why = "it fails without the tests that cannot be controlled, and only the plain run has those: " + failure
 	if t.Foreign {
-		t.close(NoMachine, t.experiment)
+		t.close(NoMachine, t.why)
 	}
 }
 
@@ -122,7 +122,7 @@ func (t *trial) passesNatively(ctx context.Context) (bool, error) {
 		scope.Only, scope.After = slices.Concat(scope.After, scope.Only), nil
 	}
 	timeout := nativeTime
-	if t.Fault.Kind == sched.Deadlock {
+	if t.Fault.Kind == sched.Deadlock || t.End == sched.Deadlocked {
 		timeout = hangTime
 	}
 	timeout += min(time.Duration(t.failed.Elapsed), timeout)

@@ -23,11 +23,11 @@ type trial struct {
 	with         []string
 	needs        []Need
 	remarks      []string
-	races        []*runner.Result // that experiments have had on the side
+	others       []*runner.Result // the other failures that experiments have shown
 
-	evidence   Evidence
-	experiment string
-	steps      int64
+	evidence Evidence
+	why      string
+	steps    int64
 }
 
 // run makes the experiments in turn. Each may close the failure, or say what it needs.
@@ -50,8 +50,8 @@ func (t *trial) run(ctx context.Context) error {
 }
 
 // close ends the trial with no finding. Every way from a failure to a pass leads through here.
-func (t *trial) close(evidence Evidence, experiment string) {
-	t.over, t.evidence, t.experiment = true, evidence, experiment
+func (t *trial) close(evidence Evidence, why string) {
+	t.over, t.evidence, t.why = true, evidence, why
 }
 
 // ruling returns an entry as the trial leaves it.
@@ -60,12 +60,12 @@ func (t *trial) ruling(e Entry) Entry {
 	f.Number, f.Repeats = e.Number, e.Repeats
 	f.With, f.Needs, f.Remarks = union(t.with, f.With), t.needs, t.remarks
 	f.Flaky, f.Unreplayable = t.flaky, t.unreplayable
-	e.Status, e.Finding, e.Case.History = Found, *f, nil
+	e.Finding, e.Case.History = *f, nil
+	e.Evidence, e.Why, e.Steps = t.evidence, t.why, t.steps
 	if t.evidence != "" {
-		e.Status, e.Evidence, e.Experiment, e.Steps = Closed, t.evidence, t.experiment, t.steps
-	}
-	if t.evidence == "" && t.experiment != "" {
-		e.Status, e.Experiment = Open, t.experiment
+		e.Status = Closed
+	} else if t.why == "" {
+		e.Status = Found
 	}
 	if e.Status == Closed && !e.IsAdvice() {
 		e.First, e.Output, e.Schedule.Plan.Choices = nil, "", nil
@@ -83,7 +83,8 @@ func union(a, b []string) []string {
 	return all
 }
 
-// fresh makes an experiment. It keeps any data race, which no way of running a test makes up.
+// fresh makes an experiment. It keeps any race that this shows, and the test's other failures.
+// Another test's are left to its own search, which knows how that has to be run.
 func (t *trial) fresh(ctx context.Context, s runner.Schedule, detail runner.Detail) (*runner.Result, error) {
 	result, err := t.Judge.fresh(ctx, s, detail)
 	if err != nil {
@@ -91,8 +92,9 @@ func (t *trial) fresh(ctx context.Context, s runner.Schedule, detail runner.Deta
 	}
 	for _, fault := range result.Faults {
 		known := func(r *runner.Result) bool { return r.Fault.Same(fault) }
-		if fault.Kind == sched.Race && !fault.Same(t.Fault) && !slices.ContainsFunc(t.races, known) {
-			t.races = append(t.races, result.About(fault))
+		ours := fault.Kind == sched.Race || fault.Test == t.Fault.Test
+		if ours && !fault.Same(t.Fault) && !slices.ContainsFunc(t.others, known) {
+			t.others = append(t.others, result.About(fault))
 		}
 	}
 	return result, nil
@@ -188,7 +190,7 @@ func (t *trial) relive(ctx context.Context) (err error) {
 	if !t.inFirstRun {
 		// That can take seconds, so it is done once for each fault.
 		relived := slices.ContainsFunc(t.Ledger.Of(t.Search, Closed), func(e *Entry) bool {
-			return e.Experiment == needsEarlierRuns && e.Fault.Same(t.Fault)
+			return e.Why == needsEarlierRuns && e.Fault.Same(t.Fault)
 		})
 		if !relived {
 			if relived, err = t.Lab.Relive(ctx, t.History, t.Fault); err != nil {

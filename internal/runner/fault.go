@@ -342,3 +342,24 @@ func crashedAtBoot(s Schedule, crash *Crash) *Result {
 	}
 	return r
 }
+
+// An Uncontrolled test is one that cannot be searched.
+type Uncontrolled struct {
+	Name string
+	Why  string // it starts with "it"
+}
+
+// Uncontrolled returns the test that left control, and the parallel ones that went the same way as the run wound down.
+func (r *Result) Uncontrolled() []Uncontrolled {
+	tests := []Uncontrolled{{r.Stopper, r.Stopped()}}
+	for _, t := range r.Tests {
+		switch {
+		case t.Left == "" || t.Name == r.Stopper:
+		case t.Left == r.Escape.Text:
+			tests = append(tests, Uncontrolled{t.Name, tests[0].Why})
+		default:
+			tests = append(tests, Uncontrolled{t.Name, "it " + t.Left})
+		}
+	}
+	return tests
+}

@@ -21,10 +21,15 @@ const (
 	FairFrom = 100_000
 	MaxSteps = 60_000_000
 	Drain    = 64
+	// LongDrain is how many timers may fire for the goroutines of a test that is known to leave slow ones.
+	LongDrain = 5000
 
 	// MinSteps is the lowest limit on steps that a test is ever given.
 	MinSteps = 3 * FairFrom
 )
+
+// ProcessSteps is how many steps cost as much as a new process.
+const ProcessSteps = 10_000
 
 // A Test is one top-level test in a built worker. One with no Name stands for the package.
 type Test struct {
@@ -162,6 +167,13 @@ func (r *Runner) Fresh(ctx context.Context, s Schedule, detail Detail) (*Result,
 	return r.Run(ctx, s, detail)
 }
 
+// Once runs s in a process of its own.
+func (t Test) Once(ctx context.Context, s Schedule, detail Detail) (*Result, error) {
+	r := &Runner{Test: t}
+	defer r.Close()
+	return r.Run(ctx, s, detail)
+}
+
 // Search runs a batch until a schedule needs attention, and returns that one's
 // result, or until the process has to be replaced. If the process dies, the
 // error is a *Crash, unless the batch was of one schedule.
@@ -245,7 +257,7 @@ func (r *Runner) prepare(ctx context.Context, request *wire.Request) error {
 	}
 	if after := request.Scope.After; len(after) > 0 {
 		prelude := &wire.Request{Scope: request.Scope, Plan: WarmUp(0), Adopt: true}
-		prelude.Scope.Only, prelude.Scope.Count, prelude.Scope.Litters = after, 0, false
+		prelude.Scope.Only, prelude.Scope.Count, prelude.Scope.DropsLeftovers = after, 0, false
 		prelude.Plan.Drain = 0 // the next test would begin at once
 		if err := r.rehearse(ctx, prelude); err != nil {
 			return err

@@ -56,8 +56,8 @@ type Scope struct {
 	Specs   string   `json:",omitempty"` // a pattern for those of a Ginkgo suite; empty for all
 	// Followed says that go test would go on to other tests for a good while.
 	Followed bool `json:",omitempty"`
-	// Litters says that each run leaves its own goroutines and timers, so the warm-up's are not kept.
-	Litters bool `json:",omitempty"`
+	// DropsLeftovers says that each run leaves its own goroutines and timers, so the warm-up's are not kept.
+	DropsLeftovers bool `json:",omitempty"`
 
 	// These are go test's flags, where they are not zero.
 	Count    int    `json:",omitempty"`

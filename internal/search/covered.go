@@ -10,7 +10,8 @@ import (
 
 // sayCovered says what an exhaustive search has shown, given the bound that it has finished.
 func (s *Search) sayCovered(covered int, gap dpor.Gap) {
-	if s.Exhausted, s.Covered = false, ""; len(s.Findings()) > 0 {
+	s.Exhausted, s.Covered = false, ""
+	if len(s.Findings()) > 0 {
 		return
 	}
 	if len(s.Uncontrolled) > 0 {
@@ -21,7 +22,8 @@ func (s *Search) sayCovered(covered int, gap dpor.Gap) {
 		shown = fmt.Sprintf("no schedule with at most %s fails", text.Counted(covered, "preemption"))
 	}
 	why := cmp.Or(string(gap), "the search was stopped before its end")
-	switch s.Exhausted = covered >= s.bound(); {
+	s.Exhausted = covered >= s.bound()
+	switch {
 	case s.Exhausted:
 		s.Covered = fmt.Sprintf("exhausted: %s, %s", shown, s.assumptions())
 	case covered < 0:

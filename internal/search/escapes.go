@@ -16,7 +16,7 @@ import (
 
 func (s *Search) attendEscape(ctx context.Context, c judge.Case) (course, error) {
 	if c.Usual {
-		return changed, s.giveUp(escapesOf(c.Result)...)
+		return changed, s.giveUp(c.Uncontrolled()...)
 	}
 	mayLetThrough := s.Test.HasView() && !c.Foreign && !s.native() && !s.Test.Invented // with no view, it could change the user's files
 	if c.Escape.Way == sched.Subprocess && mayLetThrough {
@@ -33,61 +33,32 @@ func (s *Search) attendEscape(ctx context.Context, c judge.Case) (course, error)
 	return onward, nil
 }
 
-// escapesOf returns the test that stopped a run, and the parallel ones that went the same way as it wound down.
-func escapesOf(r *runner.Result) []Uncontrolled {
-	escapes := []Uncontrolled{{r.Stopper, r.Stopped()}}
-	for _, t := range r.Tests {
-		switch {
-		case t.Left == "" || t.Name == r.Stopper:
-		case t.Left == r.Escape.Text:
-			escapes = append(escapes, Uncontrolled{t.Name, escapes[0].Why})
-		default:
-			escapes = append(escapes, Uncontrolled{t.Name, "it " + t.Left})
-		}
-	}
-	return escapes
-}
-
 // letThrough runs a rare schedule to its end, subprocess and all: that may be how the test
 // reports a failure. It does so once for each line, as a process's first run, or returns nil.
 func (s *Search) letThrough(ctx context.Context, stopped *runner.Result) (*runner.Result, error) {
-	if s.wasLetThrough(stopped.Stopped(), false) {
+	line, schedule := stopped.Stopped(), stopped.Schedule
+	if _, done := s.subprocesses.Load(line); done {
 		return nil, nil
 	}
-	lab := &runner.Runner{Test: s.Test}
-	defer lab.Close()
-	schedule := stopped.Schedule
 	if !schedule.Plan.Cold {
 		schedule = schedule.WithoutWarmUp()
 	}
-	again, err := lab.Fresh(ctx, schedule, runner.Verdict)
-	if err == nil && again.Fault != nil {
-		return again, nil
+	again, err := s.Test.Once(ctx, schedule, runner.Verdict)
+	if err != nil || again.Fault != nil {
+		return again, err
 	}
-	if err != nil || again.End != sched.Escaped || s.wasLetThrough(stopped.Stopped(), true) {
-		return nil, err
+	if again.End != sched.Escaped {
+		return nil, nil
+	}
+	if _, done := s.subprocesses.LoadOrStore(line, true); done {
+		return nil, nil
 	}
 	schedule.Plan.Subprocesses = true
-	return lab.Fresh(ctx, schedule, runner.Stacks)
-}
-
-// wasLetThrough reports whether a line's subprocess has been, by any search of the package. With now, it is from here on.
-func (s *Search) wasLetThrough(line string, now bool) bool {
-	started := &s.started
-	if p := s.Package; p != nil {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		started = &p.started
-	}
-	was := slices.Contains(*started, line)
-	if now && !was {
-		*started = append(*started, line)
-	}
-	return was
+	return s.Test.Once(ctx, schedule, runner.Stacks)
 }
 
 // giveUp leaves tests to the plain run, and goes on with any others.
-func (s *Search) giveUp(tests ...Uncontrolled) error {
+func (s *Search) giveUp(tests ...runner.Uncontrolled) error {
 	if s.subject().repeatable() {
 		return errors.New("the scenario could not be controlled: " + tests[0].Why)
 	}
@@ -101,7 +72,7 @@ func (s *Search) giveUp(tests ...Uncontrolled) error {
 	return s.advanced(nil)
 }
 
-func (s *Search) leaveOut(u Uncontrolled) {
+func (s *Search) leaveOut(u runner.Uncontrolled) {
 	member := u.Name
 	if !strings.HasPrefix(u.Name, s.Root+"/") {
 		u.Name, member = s.Root, ""
@@ -136,9 +107,9 @@ func (s *Search) member(test string) string {
 		return ""
 	}
 	if s.Package != nil { // a subtest's own name may hold slashes
-		for e := s.Package.census.Entry(test); e != nil; e = e.parent {
-			if e.parent == s.Entry {
-				return e.Name
+		for t := s.Package.Test(test); t != nil; t = t.Parent {
+			if t.Parent == s.Census {
+				return t.Name
 			}
 		}
 	}

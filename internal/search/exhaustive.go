@@ -1,11 +1,11 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 
-	"github.com/racehunt/racehunt/internal/probe"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/search/dpor"
@@ -42,9 +42,11 @@ func (s *Search) exhaust(ctx context.Context) error {
 	if s.exhaustion == nil {
 		s.exhaustion = s.newExhaustion()
 	}
-	from, at := s.exhaustion.next(), slot{index: s.Next}
-	schedule := runner.Schedule{Scope: s.scope(), Params: s.minimal(from.batch), Plan: sched.Plan{Limits: s.Limits, Index: at.index,
-		Cold: from.cold, Choices: from.Next(), Profile: &sched.Profile{TryLocks: from.TryLocks()}}}
+	from := s.exhaustion.next()
+	at := slot{index: s.Next, batch: from.batch}
+	schedule := runner.ScheduleOf(s.request([]slot{at}), 0)
+	schedule.Plan = sched.Plan{Limits: s.Limits, Index: at.index, Cold: from.cold, Choices: from.Next()}
+	schedule.Plan.Profile = &sched.Profile{TryLocks: from.TryLocks()}
 	worker := &s.worker(from.worker).detecting
 	if worker.Spent() {
 		worker.Close()
@@ -86,11 +88,7 @@ func (s *Search) exhaust(ctx context.Context) error {
 
 // openExhaustive runs schedule 0.
 func (s *Search) openExhaustive(ctx context.Context) error {
-	open := s.open
-	if s.Workload != nil {
-		open = s.openMinimal
-	}
-	if err := open(ctx); err != nil || s.Next == 0 || s.Unmatched {
+	if err := s.open(ctx); err != nil || s.Next == 0 || s.Unmatched {
 		return err
 	}
 	covered := -1
@@ -99,38 +97,6 @@ func (s *Search) openExhaustive(ctx context.Context) error {
 	}
 	s.sayCovered(covered, "")
 	return s.advanced(nil)
-}
-
-// openMinimal is open for a scenario, which here is one short conversation.
-func (s *Search) openMinimal(ctx context.Context) error {
-	s.Limits = s.firstLimits()
-	usual := runner.Schedule{Plan: sched.Plan{Limits: s.Limits, Cold: true}, Params: s.minimal(1)}
-	result, err := s.worker(0).detecting.Run(ctx, usual, runner.Steps)
-	next := onward
-	if err == nil && result.Passed() {
-		next, err = s.warmUp(ctx, result)
-	} else if err == nil {
-		next, err = s.attend(ctx, s.caseOf(result, 0, nil))
-	}
-	if err != nil || next == changed {
-		return err
-	}
-	return s.commit(slot{}, result.Totals, result.Log)
-}
-
-// minimal returns a scenario's parameters.
-func (s *Search) minimal(batch int) []sched.Number {
-	if s.Workload == nil {
-		return nil
-	}
-	return []sched.Number{
-		{Name: probe.Schedule, Value: s.Next + 1},
-		{Name: probe.FirstIter, Value: 1},
-		{Name: probe.Calls, Value: int(s.Workload.Iters)},
-		{Name: probe.Batch, Value: batch},
-		{Name: probe.Subagents, Value: s.Workload.Subagents},
-		{Name: probe.Minimal, Value: 1},
-	}
 }
 
 func (s *Search) bound() int {
@@ -171,9 +137,9 @@ func (e *exhaustion) next() *start {
 func (e *exhaustion) progress() (covered int, gap dpor.Gap, done bool) {
 	covered, done = dpor.Unbounded, true
 	for _, from := range e.starts {
-		if covered, done = min(covered, from.Covered()), done && from.Done(); gap == "" {
-			gap = from.Gap()
-		}
+		covered = min(covered, from.Covered())
+		done = done && from.Done()
+		gap = cmp.Or(gap, from.Gap())
 	}
 	return covered, gap, done
 }

@@ -53,10 +53,15 @@ func (s *Search) attend(ctx context.Context, c judge.Case) (course, error) {
 	return s.attendEscape(ctx, c)
 }
 
-func (s *Search) attendFailures(ctx context.Context, c judge.Case) (next course, err error) {
+// rule has the judge rule on the open entries of one run.
+func (s *Search) rule(ctx context.Context, open []*judge.Entry) ([]*judge.Entry, error) {
 	lab := &runner.Runner{Test: s.Test}
 	defer lab.Close()
-	entries, err := s.judge(lab).Failures(ctx, c)
+	return s.judge(lab).Rule(ctx, open)
+}
+
+func (s *Search) attendFailures(ctx context.Context, c judge.Case) (next course, err error) {
+	entries, err := s.rule(ctx, s.Ledger.Enter(s.Name(), c))
 	if err != nil {
 		return onward, err
 	}
@@ -73,40 +78,48 @@ func (s *Search) attendFailures(ctx context.Context, c judge.Case) (next course,
 	return next, nil
 }
 
-// nextOpen returns an entry that the search will not come to by itself: one from the census, from an experiment or from before -resume.
-func (s *Search) nextOpen() *judge.Entry {
+// dueOpen returns the open entries of one schedule that the search will not come
+// to by itself: those from the census, from an experiment or from before -resume.
+func (s *Search) dueOpen() (due []*judge.Entry) {
 	if s.Ledger == nil {
 		return nil
 	}
 	for _, e := range s.Ledger.Of(s.Name(), judge.Open) {
-		if e.Experiment == "" && (s.Done || e.Number <= s.Next) {
-			return e
+		if e.AwaitsTrial() && (s.Done || e.Number <= s.Next) && (due == nil || e.Number == due[0].Number) {
+			due = append(due, e)
 		}
 	}
-	return nil
+	return due
 }
 
-func (s *Search) judgeOpen(ctx context.Context, open *judge.Entry) error {
-	lab := &runner.Runner{Test: s.Test}
-	defer lab.Close()
-	e, err := s.judge(lab).RuleLater(ctx, open)
-	if err != nil || e == nil {
+func (s *Search) judgeOpen(ctx context.Context, open []*judge.Entry) error {
+	entries, err := s.rule(ctx, open)
+	if err != nil {
 		return err
 	}
-	if e.Status == judge.Found && s.endsWith(e) {
-		s.goOnWithout(s.member(e.Fault.Test))
-	}
-	if e.Status == judge.Closed && !e.IsAdvice() && s.Done { // else the search itself comes to it, and says so
-		s.note("a failure (%s) is no finding, because %s", gist(&e.Fault), e.Experiment)
+	for _, e := range entries {
+		if e.Status == judge.Found {
+			s.endWith(e)
+		}
+		if e.Status == judge.Closed && !e.IsAdvice() && s.Done { // else the search itself comes to it, and says so
+			s.note("a failure (%s) is no finding, because %s", gist(&e.Fault), e.Why)
+		}
 	}
 	return s.advanced(nil)
 }
 
 // Unexcuse tells the search, between turns, that a finding which it went on past does count.
 func (s *Search) Unexcuse(e judge.Entry) {
-	wasExcused := e.Excused
-	if e.Excused = false; wasExcused && !s.Done && s.endsWith(&e) {
-		s.goOnWithout(s.member(e.Fault.Test))
+	if e.Excused {
+		e.Excused = false
+		s.endWith(&e)
+	}
+}
+
+// endWith is for a finding that has not come from the latest schedule. Its test may have been left out since.
+func (s *Search) endWith(e *judge.Entry) {
+	if member := s.member(e.Fault.Test); s.endsWith(e) && !s.Done && !slices.Contains(s.Without, member) {
+		s.goOnWithout(member)
 	}
 }
 
@@ -130,7 +143,8 @@ func (s *Search) followFinding(e *judge.Entry, c judge.Case) course {
 	if !s.endsWith(e) && !stopsSiblings {
 		return onward
 	}
-	if s.goOnWithout(member); s.Done {
+	s.goOnWithout(member)
+	if s.Done {
 		return onward
 	}
 	s.Totals.Schedules++
@@ -167,7 +181,8 @@ func (s *Search) followClosing(e *judge.Entry, c judge.Case) (course, error) {
 	switch {
 	case e.Evidence == judge.Unrepeatable:
 		why := fmt.Sprintf("a failure (%s) came only after an earlier run in the same process, which takes -count=2 or more", gist(&e.Fault))
-		if s.Unrepeated++; s.Unrepeated*isolateShare >= c.Number {
+		s.Unrepeated++
+		if s.Unrepeated*isolateShare >= c.Number {
 			s.isolate(why)
 			return changed, nil
 		}
@@ -190,13 +205,13 @@ func (s *Search) followClosing(e *judge.Entry, c judge.Case) (course, error) {
 	case e.Steps > 0:
 		s.Limits.MaxSteps = min(max(2*e.Steps, 4*s.Limits.MaxSteps), runner.MaxSteps)
 		return changed, nil
-	case e.Experiment == judge.Hurried:
+	case e.Why == judge.Hurried:
 		s.Limits.Hurry, s.Limits.MaxSteps, s.Unhurried = 0, runner.MaxSteps, true
 		return changed, nil
 	case c.Usual:
-		return changed, s.giveUp(Uncontrolled{e.Fault.Test, e.Experiment})
+		return changed, s.giveUp(runner.Uncontrolled{Name: e.Fault.Test, Why: e.Why})
 	default:
-		s.note("some schedules were given up, because %s", e.Experiment)
+		s.note("some schedules were given up, because %s", e.Why)
 	}
 	return onward, nil
 }

@@ -28,7 +28,7 @@ func hurryFor(busy int64) int64 { return 1 << bits.Len64(uint64(2*busy)) }
 func (s *Search) hurryMore(overdue *runner.Result) error {
 	s.Limits.Hurry = max(hurryFor(overdue.Owed), 4*s.Limits.Hurry)
 	if s.Limits.Hurry > maxHurry || s.Root == "" && s.Package != nil {
-		return s.giveUp(Uncontrolled{overdue.Stopper, "it keeps busy for longer than its timers explain"})
+		return s.giveUp(runner.Uncontrolled{Name: overdue.Stopper, Why: "it keeps busy for longer than its timers explain"})
 	}
 	return nil
 }

@@ -47,13 +47,16 @@ func (s *Search) learnLimits(ctx context.Context, usual runner.Schedule, result 
 	s.Survivors.Usual = result.Leaks
 	if result.TimerSet {
 		longer := usual
-		longer.Plan.Drain = judge.LongDrain
+		longer.Plan.Drain = runner.LongDrain
 		patient, err := s.worker(0).detecting.Run(ctx, longer, runner.Verdict)
 		if err != nil {
 			return onward, err
 		}
+		for _, fault := range patient.Faults {
+			s.Ledger.EnterIfNew(s.Name(), s.caseOf(patient.About(fault), 0, nil))
+		}
 		if patient.Passed() && !slices.Equal(patient.Leaks, result.Leaks) {
-			s.Survivors.Usual, s.Limits.Drain = patient.Leaks, judge.LongDrain
+			s.Survivors.Usual, s.Limits.Drain = patient.Leaks, runner.LongDrain
 		}
 	}
 	if s.Leaks != AllLeaks {
@@ -74,9 +77,7 @@ func (s *Search) attendLeaks(ctx context.Context, c judge.Case) (course, error) 
 		return next, err
 	}
 	// The usual schedule is the one that leaks, unless earlier ones caused the difference.
-	lab := &runner.Runner{Test: s.Test}
-	alone, err := lab.Fresh(ctx, c.Schedule, runner.Verdict)
-	lab.Close()
+	alone, err := s.Test.Once(ctx, c.Schedule, runner.Verdict)
 	if err != nil {
 		return onward, err
 	}
@@ -110,8 +111,8 @@ func (s *Search) suspect(ctx context.Context, c judge.Case, schedule runner.Sche
 		}
 		found := e != nil && e.Status == judge.Found
 		switch {
-		case fate == judge.EndsSoon && s.Limits.Drain < judge.LongDrain:
-			s.Limits.Drain = judge.LongDrain
+		case fate == judge.EndsSoon && s.Limits.Drain < runner.LongDrain:
+			s.Limits.Drain = runner.LongDrain
 		case fate == judge.EndsSoon:
 			s.note("%s outlived the test in one schedule, but not when that ran again", path.Base(leak.Func))
 			s.Survivors.ignore(leak)

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/search/profile"
@@ -23,7 +22,7 @@ func (s *Search) firstLimits() sched.Limits {
 	// A stall is less than the slack. Else it would just reach a timeout of that length.
 	limits.Slack, limits.ShortReads = int64(s.Slack-s.Slack/100), s.ShortReads
 	if s.Scope.Whole {
-		limits.Drain = judge.LongDrain
+		limits.Drain = runner.LongDrain
 	}
 	s.subject().limit(&limits)
 	return limits
@@ -43,7 +42,7 @@ func (s *Search) open(ctx context.Context) error {
 	first, started := s.subject().slot(0, 0), time.Now()
 	reply, cold, err := s.runUsual(ctx, first)
 	if errors.Is(err, runner.ErrWarmUp) {
-		return s.giveUp(Uncontrolled{Why: "it cannot pass without tests that do not always end under control"})
+		return s.giveUp(runner.Uncontrolled{Why: "it cannot pass without tests that do not always end under control"})
 	}
 	if err != nil {
 		return err
@@ -68,7 +67,7 @@ func (s *Search) hasOneOrder(usual *runner.Result) bool {
 	case s.Exhaustive:
 		return usual.Decisions == 0
 	}
-	bootVaries := s.Scope.Whole && s.Package != nil && s.Package.BootVaries()
+	bootVaries := s.Scope.Whole && s.Package.BootVaries()
 	return !usual.Varies() && !bootVaries
 }
 
@@ -76,10 +75,8 @@ func (s *Search) trySaved(ctx context.Context) (course, error) {
 	if s.native() || !s.owns(0) {
 		return onward, nil
 	}
-	lab := &runner.Runner{Test: s.Test}
-	defer lab.Close()
 	for len(s.Saved) > 0 && !s.Done {
-		result, err := lab.Fresh(ctx, s.Saved[0], runner.Steps)
+		result, err := s.Test.Once(ctx, s.Saved[0], runner.Steps)
 		s.Saved = s.Saved[1:]
 		if errors.Is(err, runner.ErrWarmUp) || err == nil && result.Fault == nil {
 			continue
@@ -87,7 +84,7 @@ func (s *Search) trySaved(ctx context.Context) (course, error) {
 		if err != nil {
 			return onward, err
 		}
-		if next, err := s.attendFailures(ctx, s.caseOf(result, 0, lab.History())); err != nil || next == changed {
+		if next, err := s.attendFailures(ctx, s.caseOf(result, 0, nil)); err != nil || next == changed {
 			return next, err
 		}
 		if s.Done {
@@ -137,7 +134,8 @@ func (s *Search) learnFromFailure(ctx context.Context, cold *runner.Result) (cou
 // passed it. That shows what the later schedules are to be held against.
 func (s *Search) warmUp(ctx context.Context, cold *runner.Result) (course, error) {
 	usual := cold.Schedule
-	if usual.Plan.Cold = s.Isolated; s.Isolated {
+	usual.Plan.Cold = s.Isolated
+	if s.Isolated {
 		return s.learnLimits(ctx, usual, cold)
 	}
 	process := &s.worker(0).detecting
@@ -145,8 +143,8 @@ func (s *Search) warmUp(ctx context.Context, cold *runner.Result) (course, error
 	switch {
 	case err != nil && !errors.Is(err, runner.ErrWarmUp):
 		return onward, err
-	case err == nil && usual.Scope.Litters && !leavesTheLike(cold, warm):
-		s.Keeps = true
+	case err == nil && usual.Scope.DropsLeftovers && !leavesTheLike(cold, warm):
+		s.KeepsLeftovers = true
 		s.startOver()
 		return changed, nil
 	case err == nil && warm.Fault != nil:

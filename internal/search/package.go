@@ -1,10 +1,12 @@
 package search
 
 import (
-	"cmp"
+	"context"
 	"slices"
 	"sync"
+	"time"
 
+	"github.com/racehunt/racehunt/internal/census"
 	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/worker/wire"
@@ -12,6 +14,7 @@ import (
 
 // A Package is what the searches of one package's tests share. It implements judge.Package.
 type Package struct {
+	census.Census
 	Suite  *runner.Suite
 	Ledger *judge.Ledger
 	// Plain, if set, gives the plain run's verdict on a test, or for "" on the package.
@@ -19,51 +22,32 @@ type Package struct {
 	// Saved holds schedules to try first, by top-level test; those of the whole package are under "".
 	Saved map[string][]runner.Schedule
 
-	census     *Census // set by Searches
-	stepsAfter map[string]int64
-
-	mu      sync.Mutex
-	started []string // the subprocesses that were let through
+	timeAfter    map[string]time.Duration // set by Searches
+	subprocesses sync.Map                 // the lines whose subprocess has been let through
 }
 
-// briefSteps is about a second's work.
-const briefSteps = 1_000_000
-
-// Earlier implements judge.Package.
-func (p *Package) Earlier(test string, brief bool) (tests []string) {
-	e := p.census.Entry(test)
-	for _, other := range p.census.Entries {
-		if other == e && !e.Parallel { // a parallel test waits for all the others that are not
-			break
-		}
-		if other != e && other.parent == nil && !other.Parallel && other.State.Over() && !other.any((*Entry).stops) {
-			tests = append(tests, other.Name)
-		}
+// TakeCensus runs the census's next piece, in a run that has until end, unless that is zero.
+// Its failures go into the ledger, for the search of their test to have judged.
+func (p *Package) TakeCensus(ctx context.Context, options Options, end time.Time) error {
+	if p.Suite.Uncontrolled != "" || p.Suite.Flags.Native {
+		p.Done = true
+		return nil
 	}
-	if !brief {
-		return tests
+	piece, err := p.RunPiece(ctx, p.Suite, end)
+	if err == nil {
+		p.enterFailures(piece, options)
 	}
-	steps := func(test string) int64 { return p.census.Entry(test).Steps }
-	kept, total := map[string]bool{}, int64(0)
-	for _, test := range slices.SortedStableFunc(slices.Values(tests), func(a, b string) int { return cmp.Compare(steps(a), steps(b)) }) {
-		total += steps(test)
-		kept[test] = total <= briefSteps
-	}
-	return slices.DeleteFunc(tests, func(test string) bool { return !kept[test] })
+	return err
 }
 
-// Lacks implements judge.Package.
-func (p *Package) Lacks(test string) bool {
-	top := p.census.Entry(wire.TopLevel(test))
-	reached := false
-	for _, e := range p.census.Entries {
-		reached = reached || e == top && !e.Parallel
-		before := !reached || runner.Within(e.Name, wire.TopLevel(test))
-		if before && e.Name != test && (e.Stop == Escapes || e.Stop == KeepsBusy) {
-			return true
+func (p *Package) enterFailures(piece *runner.Result, options Options) {
+	for _, fault := range piece.Faults {
+		owner := Unit{Role: OwnTest, Root: wire.TopLevel(fault.Test)}
+		if !slices.Contains(p.Suite.Tests, owner.Root) {
+			owner = Unit{Role: WholePackage}
 		}
+		p.Ledger.EnterOne(owner.Name(), judge.Case{Result: piece.About(fault), Number: 1, Usual: true, Foreign: options.Shard > 0})
 	}
-	return false
 }
 
 // PassedPlainly implements judge.Package.
@@ -74,5 +58,5 @@ func (p *Package) PassedPlainly(test string) (passed, known bool) {
 	return p.Plain(test)
 }
 
-// BootVaries implements judge.Package.
-func (p *Package) BootVaries() bool { return p.Suite.BootVaries }
+// BootVaries implements judge.Package. Without a package, init and TestMain go their usual way.
+func (p *Package) BootVaries() bool { return p != nil && p.Suite.BootVaries }

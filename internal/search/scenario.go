@@ -63,3 +63,16 @@ func (c scenario) params(slots []slot) []wire.Column {
 		column(probe.Subagents, func(slot) int { return subagents }),
 	}
 }
+
+// A conversation is a scenario in an exhaustive search: the same short one, again and again.
+type conversation struct{ scenario }
+
+func (conversation) slot(index int, _ int64) slot { return slot{index: index, batch: 1} }
+func (conversation) beyond(slot) bool             { return false }
+
+// params is asked for one slot at a time.
+func (c conversation) params(slots []slot) []wire.Column {
+	whole := slots[0]
+	whole.calls = c.search.Workload.Iters
+	return append(c.scenario.params([]slot{whole}), wire.Column{Name: probe.Minimal, Values: []int{1}})
+}

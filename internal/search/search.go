@@ -1,8 +1,7 @@
 // Package search decides which schedule comes next.
 //
-// A package is first run once as go test would run it, in a census. That says
-// which units are worth a search of their own: tests, the subtests of large
-// ones, the parallel tests together, and the package as a whole.
+// A package's census says which units are worth a search of their own: tests, the
+// subtests of large ones, the parallel tests together, and the package as a whole.
 //
 // Schedule i of a unit depends only on the seed, on i, and on what was learnt
 // from the schedules before it. Results are taken in order of i, so the number
@@ -14,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/racehunt/racehunt/internal/judge"
@@ -49,23 +49,18 @@ type State struct {
 	Totals       wire.Totals
 	Done         bool
 	Notes        []string
-	Uncontrolled []Uncontrolled // the tests here that are left to the plain run
+	Uncontrolled []runner.Uncontrolled // the tests here that are left to the plain run
 	Setting
 	Progress
-}
-
-// An Uncontrolled test is one that cannot be searched.
-type Uncontrolled struct {
-	Name string
-	Why  string // it starts with "it"
 }
 
 // A Setting is how the unit has to be run. When that changes, the search starts over.
 type Setting struct {
 	Without  []string // tests that would stop every schedule, or have had their finding
 	After    []string // the tests without which it cannot pass
-	Keeps    bool     // its first run leaves goroutines that later ones need
 	Isolated bool     // each schedule needs a process of its own
+
+	KeepsLeftovers bool // its first run leaves goroutines that later ones need
 }
 
 // Progress is how far the schedules of one Setting have come, and what they have shown.
@@ -107,12 +102,12 @@ type Search struct {
 	// with the lines that the new schedules recorded.
 	Advanced func(log []byte) error
 
-	workers     []*worker
-	profiler    profile.Builder
-	perSchedule time.Duration
-	untaken     []part
-	exhaustion  *exhaustion
-	started     []string // the subprocesses that were let through, if there is no Package
+	workers      []*worker
+	profiler     profile.Builder
+	perSchedule  time.Duration
+	untaken      []part
+	exhaustion   *exhaustion
+	subprocesses *sync.Map // as in its Package, if it has one
 }
 
 // A Budget is what one turn of a search may use.
@@ -134,7 +129,7 @@ func (b Budget) ends(next int) bool {
 }
 
 // Over reports whether the search has said all that it will.
-func (s *Search) Over() bool { return s.Done && s.nextOpen() == nil }
+func (s *Search) Over() bool { return s.Done && s.dueOpen() == nil }
 
 // Advance goes on until the search is Over, or has spent the budget. If ctx ends
 // first, the failures that it has seen stay open in the ledger.
@@ -142,12 +137,17 @@ func (s *Search) Advance(ctx context.Context, budget Budget) error {
 	if s.Ledger == nil {
 		s.Ledger = &judge.Ledger{}
 	}
+	if s.Package != nil {
+		s.subprocesses = &s.Package.subprocesses
+	} else if s.subprocesses == nil {
+		s.subprocesses = &sync.Map{}
+	}
 	for !s.Over() {
 		err := s.advance(ctx, budget)
 		if errors.Is(err, runner.ErrTimeout) && s.native() {
 			err = s.timedOut()
 		}
-		if err != nil || budget.ends(s.Next) && s.nextOpen() == nil {
+		if err != nil || budget.ends(s.Next) && s.dueOpen() == nil {
 			return err
 		}
 	}
@@ -155,7 +155,7 @@ func (s *Search) Advance(ctx context.Context, budget Budget) error {
 }
 
 func (s *Search) advance(ctx context.Context, budget Budget) error {
-	switch open := s.nextOpen(); {
+	switch open := s.dueOpen(); {
 	case open != nil:
 		return s.judgeOpen(ctx, open)
 	case s.Exhaustive:
@@ -179,11 +179,22 @@ func (s *Search) Findings() (findings []*judge.Finding) {
 // PerSchedule returns about how long the latest schedules took.
 func (s *Search) PerSchedule() time.Duration { return s.perSchedule }
 
+// Share returns how much of its work the search has done, or 0 if that has no end.
+func (s *Search) Share() (share float64) {
+	if s.Runs > 0 {
+		share = float64(s.Next) / float64(s.Runs)
+	}
+	if s.Workload != nil && s.Workload.Iters > 0 {
+		share = max(share, float64(s.NextIter)/float64(s.Workload.Iters))
+	}
+	return share
+}
+
 // scope returns the tests that the search's schedules run by now.
 func (s *Search) scope() sched.Scope {
 	scope := s.Scope
 	scope.Without, scope.After = slices.Concat(scope.Without, s.Without), s.After
-	scope.Litters = !s.Keeps && !scope.Whole && !s.subject().repeatable()
+	scope.DropsLeftovers = !s.KeepsLeftovers && !scope.Whole && !s.subject().repeatable()
 	return scope
 }
 

@@ -35,6 +35,8 @@ type slot struct {
 
 func (s *Search) subject() subject {
 	switch {
+	case s.Workload != nil && s.Exhaustive:
+		return conversation{scenario{search: s}}
 	case s.Workload != nil:
 		return scenario{search: s}
 	case s.Test.Invented:

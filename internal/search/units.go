@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/racehunt/racehunt/internal/census"
+	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
@@ -23,12 +25,11 @@ const (
 
 // A Unit is what one search covers.
 type Unit struct {
-	Role  Role
-	Root  string // the test or subtest that it is about, if it is about one
-	Scope sched.Scope
-	Steps int64 // that it took in the census
-	Entry *Entry
-	Hurry int64 // as in sched.Limits, if the census has shown the need
+	Role   Role
+	Root   string // the test or subtest that it is about, if it is about one
+	Scope  sched.Scope
+	Census *census.Test // nil if that did not reach it
+	Hurry  int64        // as in sched.Limits, if the census has shown the need
 }
 
 // Name tells the units of a package apart.
@@ -54,19 +55,16 @@ const (
 	// and at least enough for a profile and a few rounds of the strategies.
 	coarseShare = 10
 	coarseRuns  = 32
-	// A new process costs as much as so many steps.
-	processSteps = 10_000
 	// What a schedule of one test costs besides its steps.
 	scheduleSteps = 30
 )
 
 // Searches returns the searches that a finished census calls for, each top-level test's first.
-func (p *Package) Searches(census *Census, options Options) (searches []*Search) {
-	census.Entry("") // builds its index, before searches share it
-	p.census, p.stepsAfter = census, census.stepsAfter()
+func (p *Package) Searches(options Options) (searches []*Search) {
+	p.timeAfter = p.TimeAfter()
 	for _, name := range p.Suite.Tests {
 		searches = append(searches, p.searchesOf(name, OwnTest, options)...)
-		searches = append(searches, p.searchesOfSpecs(census.Entry(name), options)...)
+		searches = append(searches, p.searchesOfSpecs(p.Test(name), options)...)
 	}
 	if p.Suite.Uncontrolled != "" || p.Suite.Flags.Native {
 		return searches
@@ -96,30 +94,35 @@ func (p *Package) alone(tests ...string) sched.Scope {
 // searchesOf returns the search of one test or subtest, and those of its parts.
 func (p *Package) searchesOf(name string, role Role, options Options) []*Search {
 	top, _, _ := strings.Cut(name, "/")
-	e := p.census.Entry(name)
-	s := p.newSearch(options, Unit{Role: role, Root: name, Scope: p.alone(name), Entry: e}, top)
+	t := p.Test(name)
+	s := p.newSearch(options, Unit{Role: role, Root: name, Scope: p.alone(name), Census: t}, top)
 	switch {
 	case p.Suite.Uncontrolled != "":
-		s.leaveOut(Uncontrolled{name, p.Suite.Uncontrolled})
+		s.leaveOut(runner.Uncontrolled{Name: name, Why: p.Suite.Uncontrolled})
 		return []*Search{s}
-	case e == nil:
-		return []*Search{s}
-	}
-	s.Steps, s.Scope.Followed, s.Isolated = e.Steps, p.after(top) > options.Slack, len(e.Specs) > 0
-	escapes := func(e *Entry) bool { return e.Stop == Escapes && e.State != sched.Failed }
-	if escapes(e) {
-		s.leaveOut(Uncontrolled{name, e.Why})
+	case t == nil:
 		return []*Search{s}
 	}
-	for _, sub := range e.below(escapes) {
-		s.leaveOut(Uncontrolled{sub.Name, sub.Why})
-	}
-	if s.needsNoMore(e) && len(s.Saved) == 0 {
-		s.countCensus(e.totals(), !e.Varies)
+	s.Scope.Followed = p.timeAfter[top] > options.Slack
+	s.Isolated = len(t.Specs) > 0
+	escapes := func(t *census.Test) bool { return t.Stop == census.Escapes && t.State != sched.Failed }
+	if escapes(t) {
+		s.leaveOut(runner.Uncontrolled{Name: name, Why: t.Why})
 		return []*Search{s}
 	}
-	parts := slices.DeleteFunc(slices.Clone(e.subtests), func(sub *Entry) bool { return escapes(sub) || s.needsNoMore(sub) })
-	if options.Exhaustive || len(parts) == 0 || e.Steps < splitSteps {
+	for _, sub := range t.Below(escapes) {
+		s.leaveOut(runner.Uncontrolled{Name: sub.Name, Why: sub.Why})
+	}
+	if s.needsNoMore(t) && len(s.Saved) == 0 {
+		totals := wire.Totals{Schedules: 1, Steps: t.Steps}
+		if t.State == sched.Skipped {
+			totals.Skipped = 1
+		}
+		s.countCensus(totals, !t.Varies)
+		return []*Search{s}
+	}
+	parts := slices.DeleteFunc(slices.Clone(t.Subtests), func(sub *census.Test) bool { return escapes(sub) || s.needsNoMore(sub) })
+	if options.Exhaustive || len(parts) == 0 || t.Steps < splitSteps {
 		return []*Search{s}
 	}
 	if len(parts) == 1 { // s is as good as its search, but it may have parts in turn
@@ -127,7 +130,7 @@ func (p *Package) searchesOf(name string, role Role, options Options) []*Search 
 		s.Runs = inner[0].Runs
 		return append([]*Search{s}, inner[1:]...)
 	}
-	tiny := func(sub *Entry) bool { return sub.Steps < partSteps && sub.Sound() }
+	tiny := func(sub *census.Test) bool { return sub.Steps < partSteps && sub.Sound() }
 	if !slices.ContainsFunc(parts, tiny) {
 		s.coarsen()
 	}
@@ -139,19 +142,32 @@ func (p *Package) searchesOf(name string, role Role, options Options) []*Search 
 	return searches
 }
 
+// searchesOfSpecs returns one for each spec that starts goroutines, since Ginkgo runs a whole suite as one test.
+func (p *Package) searchesOfSpecs(t *census.Test, options Options) (searches []*Search) {
+	if t == nil || options.Exhaustive || options.once() {
+		return nil
+	}
+	for _, pattern := range t.Specs {
+		s := p.newSearch(options, Unit{Role: Spec, Root: t.Name, Scope: p.alone(t.Name), Census: t}, t.Name)
+		s.Scope.Specs, s.Isolated = pattern, true // Ginkgo refuses to run twice in a process
+		searches = append(searches, s)
+	}
+	return searches
+}
+
 func (s *Search) coarsen() { s.Runs = min(s.Runs, max(s.Runs/coarseShare, coarseRuns)) }
 
 // once reports whether the usual schedule's own verdict is all that is asked for.
 func (o Options) once() bool { return o.Runs == 1 && o.Leaks != AllLeaks && !o.Exhaustive }
 
 // needsNoMore reports whether the census's run of a test is all that there is to do for it.
-func (s *Search) needsNoMore(e *Entry) bool {
+func (s *Search) needsNoMore(t *census.Test) bool {
 	flags := s.Package.Suite.Flags
-	mayMatchNothing := e.parent == nil && len(e.subtests) == 0 && strings.Contains(flags.Run+flags.Skip, "/")
-	if !e.Sound() || s.Exhaustive || mayMatchNothing {
+	mayMatchNothing := t.Parent == nil && len(t.Subtests) == 0 && strings.Contains(flags.Run+flags.Skip, "/")
+	if !t.Sound() || s.Exhaustive || mayMatchNothing {
 		return false
 	}
-	return !e.Varies || s.once()
+	return !t.Varies || s.once()
 }
 
 // countCensus ends a search with the census's run as its only schedule.
@@ -166,17 +182,17 @@ func (s *Search) countCensus(totals wire.Totals, oneOrder bool) {
 func (p *Package) parallels(options Options) *Search {
 	var names []string
 	var steps int64
-	for _, e := range p.census.Entries {
-		if e.parent == nil && e.Parallel && e.State == sched.Passed && e.Stop == GoesOn {
-			names, steps = append(names, e.Name), steps+e.Steps
+	for _, t := range p.Tests {
+		if t.Parent == nil && t.Parallel && t.State == sched.Passed && t.Stop == census.GoesOn {
+			names, steps = append(names, t.Name), steps+t.Steps
 		}
 	}
 	if len(names) < 2 || options.Runs == 1 || options.Exhaustive || p.Suite.Test.Invented {
 		return nil
 	}
 	options.Leaks = NoLeaks // each test's own search looks for those
-	s := p.newSearch(options, Unit{Role: Parallels, Scope: p.alone(names...), Steps: steps}, "")
-	s.Scope.Without = p.census.names((*Entry).stops)
+	s := p.newSearch(options, Unit{Role: Parallels, Scope: p.alone(names...)}, "")
+	s.Scope.Without = p.Names((*census.Test).Stops)
 	if steps >= splitSteps {
 		s.coarsen()
 	}
@@ -186,45 +202,37 @@ func (p *Package) parallels(options Options) *Search {
 // whole returns the search of the package as go test runs it. A test that has
 // failed in the census is left to its own search.
 func (p *Package) whole(options Options) *Search {
-	c := p.census
 	if options.Exhaustive || p.Suite.Test.Invented {
 		options.Exhaustive, options.Runs = false, 1
 	}
 	options.Leaks = NoLeaks
 	s := p.newSearch(options, Unit{Role: WholePackage, Scope: p.Suite.Flags.Scope()}, "")
-	s.Isolated, s.Scope.Without = true, c.names((*Entry).leavesWhole)
-	for _, e := range c.Entries {
-		if e.parent == nil {
-			s.Steps += e.Steps
+	s.Isolated, s.Scope.Without = true, p.Names(leavesWhole)
+	var steps int64
+	for _, t := range p.Tests {
+		if t.Parent == nil {
+			steps += t.Steps
 		}
 	}
 	// Each schedule takes a new process, and all of them get a tenth of the work.
-	work := float64(s.Steps + int64(len(p.Suite.Tests))*scheduleSteps)
-	s.Runs = min(s.Runs, max(int(float64(s.Runs)/coarseShare*work/(work+processSteps)), coarseRuns))
-	if slices.ContainsFunc(c.Entries, func(e *Entry) bool { return e.Stop == NeedsHurry }) {
-		s.Hurry = hurryFor(int64(c.Busy))
+	work := float64(steps + int64(len(p.Suite.Tests))*scheduleSteps)
+	s.Runs = min(s.Runs, max(int(float64(s.Runs)/coarseShare*work/(work+runner.ProcessSteps)), coarseRuns))
+	if slices.ContainsFunc(p.Tests, func(t *census.Test) bool { return t.Stop == census.NeedsHurry }) {
+		s.Hurry = hurryFor(int64(p.Busy))
 	}
-	if c.Busy > time.Duration(minHurry) {
+	if p.Busy > time.Duration(minHurry) {
 		s.Runs = min(s.Runs, sched.ProfileRuns) // each schedule is slow
 	}
 	oneTest := len(p.Suite.Tests) == 1 && !p.Suite.HasMain && s.Scope.Count <= 2
-	coveredElsewhere := c.Passed && (!c.Varies || oneTest) && !p.BootVaries()
+	coveredElsewhere := p.Passed && (!p.Varies || oneTest) && !p.BootVaries()
 	if len(s.Saved) == 0 && (coveredElsewhere || options.Runs == 1) {
-		s.countCensus(wire.Totals{Schedules: 1, Steps: s.Steps}, !c.Varies)
+		s.countCensus(wire.Totals{Schedules: 1, Steps: steps}, !p.Varies)
 	}
 	return s
 }
 
-// leavesWhole reports whether schedules of the whole package have to do without e.
-func (e *Entry) leavesWhole() bool {
-	failed := func(e *Entry) bool { return e.State == sched.Failed }
-	return e.Stop == Escapes || e.Stop == KeepsBusy || failed(e) && len(e.below(failed)) == 0
-}
-
-// stepTime is about what a step takes under the race detector.
-const stepTime = time.Microsecond
-
-// after returns how long go test would go on once a top-level test has ended.
-func (p *Package) after(test string) time.Duration {
-	return p.census.Slept - p.census.Entry(test).Ended + time.Duration(p.stepsAfter[test])*stepTime
+// leavesWhole reports whether schedules of the whole package have to do without t.
+func leavesWhole(t *census.Test) bool {
+	failed := func(t *census.Test) bool { return t.State == sched.Failed }
+	return t.Stop == census.Escapes || t.Stop == census.KeepsBusy || failed(t) && len(t.Below(failed)) == 0
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/racehunt/racehunt/internal/census"
 	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
@@ -29,14 +30,14 @@ func passed(name string, steps int64) sched.Test {
 
 // planned returns a package's searches by their roots, or else their roles.
 func planned(pieces ...*runner.Result) (*Package, map[any]*Search) {
-	census, suite := &Census{}, &runner.Suite{Target: &runner.Target{}}
-	suite.Test.Mode = wire.Controlled
+	p := &Package{Suite: &runner.Suite{Target: &runner.Target{}}, Ledger: &judge.Ledger{}}
+	p.Suite.Test.Mode = wire.Controlled
 	for _, r := range pieces {
-		census.add(r)
+		p.Add(r)
 	}
-	suite.Tests = census.names(func(e *Entry) bool { return e.parent == nil })
-	p, searches := &Package{Suite: suite, Ledger: &judge.Ledger{}}, map[any]*Search{}
-	for _, s := range p.Searches(census, Options{Runs: 1000, Slack: 50 * time.Millisecond}) {
+	p.Suite.Tests = p.Names(func(t *census.Test) bool { return t.Parent == nil })
+	searches := map[any]*Search{}
+	for _, s := range p.Searches(Options{Runs: 1000, Slack: 50 * time.Millisecond}) {
 		searches[s.Role], searches[s.Root] = s, s
 	}
 	return p, searches
@@ -121,6 +122,9 @@ func TestOnlyAFindingWithNoStallEndsASearch(t *testing.T) {
 	assert.Equal(t, changed, find("TestA/sub/deep", 0, false))
 	assert.Equal(t, []string{"TestA/sub"}, s.Without)
 	assert.False(t, s.Done, "a subtest's ends only its own")
+	s.Next = 1
+	s.endWith(&judge.Entry{Finding: judge.Finding{Fault: wire.Fault{Test: "TestA/sub"}}})
+	assert.False(t, s.Done, "even when the census's sighting of it is judged later")
 	find("TestA", 0, false)
 	assert.True(t, s.Done)
 }
@@ -151,18 +155,13 @@ func TestFirstUseGetsHalfOfTheWork(t *testing.T) {
 		for index := range 100_000 {
 			work := steps + scheduleSteps
 			if s.cold(index) {
-				work += processSteps
+				work += runner.ProcessSteps
 				inNew += work
 			}
 			all += work
 		}
 		assert.InDelta(t, 0.5, float64(inNew)/float64(all), 0.15, "%d steps", steps)
 	}
-}
-
-func TestOnlyBriefTestsRunBeforeExperiments(t *testing.T) {
-	p, _ := planned(piece(sched.Finished, "", passed("TestA", 600_000), passed("TestB", 10), passed("TestC", 500_000), passed("TestD", 1)))
-	assert.Equal(t, []string{"TestB", "TestC"}, p.Earlier("TestD", true))
 }
 
 func TestEachFailureOfTheCensusIsEntered(t *testing.T) {
@@ -174,4 +173,31 @@ func TestEachFailureOfTheCensusIsEntered(t *testing.T) {
 	assert.Empty(t, p.Ledger.Of("TestB", judge.Open))
 	searches[WholePackage].Done = true
 	assert.False(t, searches[WholePackage].Over(), "one of no test is still for it to have judged")
+}
+
+func TestAFailureOfABatchThatRanAheadIsEnteredIfTheRunEnds(t *testing.T) {
+	ranAhead := func(next int) (open []*judge.Entry) {
+		failed := piece(sched.Finished, "")
+		failed.Fault = &wire.Fault{Kind: sched.Assert, Test: "TestA"}
+		failed.Faults = []*wire.Fault{failed.Fault}
+		s := &Search{Unit: Unit{Root: "TestA"}, Ledger: &judge.Ledger{}}
+		s.keepUntaken([]*batch{{parts: []part{{slots: []slot{{index: 40}}, result: failed}}}})
+		s.Next = next
+		s.keepUntaken(nil)
+		s.EnterUntaken()
+		return s.Ledger.Of("TestA", judge.Open)
+	}
+	require.Len(t, ranAhead(10), 1)
+	assert.Equal(t, 41, ranAhead(10)[0].Number)
+	assert.Empty(t, ranAhead(41), "the search has come to it since")
+}
+
+func TestNoSubprocessIsLetThroughWithoutAPrivateView(t *testing.T) {
+	s := &Search{Unit: Unit{Root: "TestA"}}
+	s.Test.NoView = true
+	stopped := piece(sched.Escaped, "TestA")
+	stopped.Escape.Way = sched.Subprocess
+	_, err := s.attendEscape(t.Context(), judge.Case{Result: stopped})
+	require.NoError(t, err, "no worker may be started")
+	assert.Equal(t, []string{"some schedules were given up, because it starts a subprocess"}, s.Notes)
 }

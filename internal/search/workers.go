@@ -55,7 +55,7 @@ func firstUseOf(cold, warm *runner.Result) FirstUse {
 		Differs: cold.Digest != warm.Digest,
 		Own:     ownSteps(cold) != ownSteps(warm) || cold.Chances != warm.Chances,
 		Draws:   cold.Draws > warm.Draws,
-		Period:  int((processSteps+cold.Steps)/(scheduleSteps+warm.Steps)+1) | 1, // odd, so that it falls on every shard of two or four
+		Period:  int((runner.ProcessSteps+cold.Steps)/(scheduleSteps+warm.Steps)+1) | 1, // odd, so that it falls on every shard of two or four
 	}
 }
 
@@ -119,7 +119,7 @@ func (s *Search) tries(index int) (n int) {
 
 // boot returns the seed of a schedule's init and TestMain. A new process can have another each time.
 func (s *Search) boot(index int) uint64 {
-	if index == 0 || s.Package == nil || !s.Package.BootVaries() || !s.cold(index) {
+	if index == 0 || !s.Package.BootVaries() || !s.cold(index) {
 		return 0
 	}
 	return sched.Mix(s.Seed, uint64(index)) | 1

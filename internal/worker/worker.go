@@ -227,6 +227,6 @@ func (w *worker) add(reply *wire.Reply, request *wire.Request, plan *sched.Plan,
 	}
 	reply.Run = w.describe(run, s, request.Trace || request.Search != nil)
 	if request.Adopt && s != nil {
-		s.KeepSurvivors(request.Scope.Litters)
+		s.KeepSurvivors(request.Scope.DropsLeftovers)
 	}
 }

@@ -309,7 +309,7 @@ func (h *hunt) uncontrolled() string {
 	}
 	for _, w := range h.ways {
 		if c, ok := w.attempt.(controlled); ok && c.Root == h.Test {
-			if i := slices.IndexFunc(c.Uncontrolled, func(o search.Uncontrolled) bool { return o.Name == h.Test }); i >= 0 {
+			if i := slices.IndexFunc(c.Uncontrolled, func(o runner.Uncontrolled) bool { return o.Name == h.Test }); i >= 0 {
 				return c.Uncontrolled[i].Why
 			}
 		}

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/racehunt/racehunt/internal/campaign"
 	"github.com/racehunt/racehunt/internal/finding"
 	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/runfolder"
@@ -118,7 +117,7 @@ func (r *run) explain(ctx context.Context, s sighting, matches bool) (_ *finding
 		explained.Text += lines
 	}
 	f := &explained.Summary
-	f.Matches, f.RepoFile = &matches, campaign.RepoFile(s.target, f.File)
+	f.Matches = &matches
 	if time.Duration(f.StallNS) > r.Search.Slack {
 		f.Needs = append(f.Needs, string(longStall))
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/racehunt/racehunt/internal/census"
 	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/sched"
@@ -172,10 +173,10 @@ func (h *hunt) addPlainWays(top string) {
 }
 
 // widen adds the ways that a census of the package opens up.
-func (h *hunt) widen(pkg *search.Package, census *search.Census) {
+func (h *hunt) widen(pkg *search.Package) {
 	top := wire.TopLevel(h.Test)
-	own := census.Entry(top)
-	for _, s := range pkg.Searches(census, h.options) {
+	own := pkg.Test(top)
+	for _, s := range pkg.Searches(h.options) {
 		switch {
 		case s.Role == search.Parallels && (top == "" || own != nil && own.Parallel):
 			h.add("beside the parallel tests", atOnce, likely, controlled{s})
@@ -189,8 +190,8 @@ func (h *hunt) widen(pkg *search.Package, census *search.Census) {
 		return
 	}
 	together := func(name string, thrift int, scope sched.Scope) {
-		for _, e := range census.Entries {
-			if e.Stop != search.GoesOn && (e.Stop == search.Escapes || top != "" && !runner.Within(e.Name, top)) {
+		for _, e := range pkg.Tests {
+			if e.Stop != census.GoesOn && (e.Stop == census.Escapes || top != "" && !runner.Within(e.Name, top)) {
 				scope.Without = append(scope.Without, e.Name)
 			}
 		}
@@ -198,11 +199,11 @@ func (h *hunt) widen(pkg *search.Package, census *search.Census) {
 		s.Isolated = true
 		h.add(name, atOnce, thrift, controlled{s})
 	}
-	if own != nil && own.Stop == search.Escapes {
+	if own != nil && own.Stop == census.Escapes {
 		return
 	}
 	var order []string
-	for _, e := range census.Entries {
+	for _, e := range pkg.Tests {
 		if e.Name == wire.TopLevel(e.Name) {
 			order = append(order, e.Name)
 		}
@@ -262,9 +263,8 @@ func (c controlled) progress() progress {
 
 // A survey takes the package's census, and then widens the hunt.
 type survey struct {
-	hunt   *hunt
-	pkg    *search.Package
-	census search.Census
+	hunt *hunt
+	pkg  *search.Package
 }
 
 func (h *hunt) newSurvey() *survey {
@@ -275,11 +275,11 @@ func (h *hunt) newSurvey() *survey {
 func (s *survey) advance(ctx context.Context, t turn) error {
 	limited, cancel := context.WithDeadline(ctx, t.end) // a census keeps to its own share of the time
 	defer cancel()
-	err := s.pkg.TakeCensus(limited, &s.census, s.hunt.options, t.end)
-	if s.census.Done {
-		s.hunt.widen(s.pkg, &s.census)
+	err := s.pkg.TakeCensus(limited, s.hunt.options, t.end)
+	if s.pkg.Done {
+		s.hunt.widen(s.pkg)
 	}
 	return unlessLate(err)
 }
 
-func (s *survey) progress() progress { return progress{done: s.census.Done} }
+func (s *survey) progress() progress { return progress{done: s.pkg.Done} }

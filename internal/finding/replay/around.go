@@ -60,9 +60,7 @@ func (a *around) wanted(fault *wire.Fault) bool {
 }
 
 func (a *around) confirm(ctx context.Context, found *runner.Result) bool {
-	lab := &runner.Runner{Test: a.target.Test}
-	defer lab.Close()
-	result, err := lab.Run(ctx, found.Schedule, runner.Stacks)
+	result, err := a.target.Test.Once(ctx, found.Schedule, runner.Stacks)
 	if err == nil {
 		result = result.Seek(a.wanted)
 	}

@@ -51,17 +51,17 @@ type File struct {
 	Skip    string `json:"skip,omitempty"`
 
 	// Whole says that the package runs as under go test, less Without, or else just Only does.
-	Whole    bool     `json:"whole,omitempty"`
-	Only     []string `json:"only,omitempty"`
-	Without  []string `json:"without,omitempty"`
-	After    []string `json:"after,omitempty"`    // the tests that run first
-	Specs    string   `json:"specs,omitempty"`    // a pattern for those of a Ginkgo suite
-	Followed bool     `json:"followed,omitempty"` // go test would run more tests afterwards
-	Litters  bool     `json:"litters,omitempty"`  // what the warm-up leaves running is dropped, since each run leaves its own
-	Count    int      `json:"count,omitempty"`    // as in go test, like the next three
-	CPU      string   `json:"cpu,omitempty"`
-	Parallel int      `json:"parallel,omitempty"`
-	Shuffle  string   `json:"shuffle,omitempty"`
+	Whole          bool     `json:"whole,omitempty"`
+	Only           []string `json:"only,omitempty"`
+	Without        []string `json:"without,omitempty"`
+	After          []string `json:"after,omitempty"`    // the tests that run first
+	Specs          string   `json:"specs,omitempty"`    // a pattern for those of a Ginkgo suite
+	Followed       bool     `json:"followed,omitempty"` // go test would run more tests afterwards
+	DropsLeftovers bool     `json:"litters,omitempty"`  // what the warm-up leaves running is dropped, since each run leaves its own
+	Count          int      `json:"count,omitempty"`    // as in go test, like the next three
+	CPU            string   `json:"cpu,omitempty"`
+	Parallel       int      `json:"parallel,omitempty"`
+	Shuffle        string   `json:"shuffle,omitempty"`
 
 	// A scenario has these in place of all those.
 	Scenario string         `json:"scenario,omitempty"`
@@ -169,7 +169,7 @@ func New(t *runner.Target, failed *runner.Result, message string, run *trace.Tra
 		f.Methods = t.Test.Invented
 		scope := s.Scope
 		f.Whole, f.Without, f.After, f.Followed = scope.Whole, scope.Without, scope.After, scope.Followed
-		f.Litters, f.Specs = scope.Litters, scope.Specs
+		f.DropsLeftovers, f.Specs = scope.DropsLeftovers, scope.Specs
 		f.Count, f.CPU, f.Parallel, f.Shuffle = scope.Count, scope.CPU, scope.Parallel, scope.Shuffle
 		if scope.Whole || !slices.Equal(scope.Only, []string{f.Test}) {
 			f.Only = scope.Only
@@ -241,7 +241,7 @@ func (f *File) Name() string {
 // Schedule returns the schedule that f records.
 func (f *File) Schedule() runner.Schedule {
 	s := runner.Schedule{Plan: sched.Plan{Limits: sched.Limits(f.Limits.Limits), Data: f.Data, Cold: f.Cold || f.Whole},
-		Scope: sched.Scope{Whole: f.Whole, Only: f.Only, Without: f.Without, After: f.After, Followed: f.Followed, Litters: f.Litters,
+		Scope: sched.Scope{Whole: f.Whole, Only: f.Only, Without: f.Without, After: f.After, Followed: f.Followed, DropsLeftovers: f.DropsLeftovers,
 			Specs: f.Specs, Count: f.Count, CPU: f.CPU, Parallel: f.Parallel, Shuffle: f.Shuffle}}
 	if f.Version < 3 {
 		s.Plan.FirstModel = true
