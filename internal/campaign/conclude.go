@@ -27,7 +27,7 @@ func (r *run) conclude(ctx context.Context, stopped error) *summary.Summary {
 		j.search.Close()
 		j.search.EnterUntaken()
 	}
-	r.trouble(r.explainLeftovers(ctx))
+	r.trouble(r.explainLeftovers(ctx, stopped))
 	if r.folder != nil && r.began {
 		r.folder.Spend()
 		// Should what follows fail or be killed, this is where -resume begins.
@@ -72,12 +72,15 @@ func (r *run) conclude(ctx context.Context, stopped error) *summary.Summary {
 }
 
 // explainLeftovers writes the files of the failures that there was no time for.
-func (r *run) explainLeftovers(ctx context.Context) (err error) {
-	ended, cancel := context.WithCancel(ctx)
-	cancel()
+func (r *run) explainLeftovers(ctx context.Context, stopped error) (err error) {
+	limited, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if stopped != nil {
+		cancel()
+	}
 	for _, g := range r.groups {
 		if !g.finished {
-			err = cmp.Or(err, r.explain(ended, g, ""), r.keepOpen(ctx, g))
+			err = cmp.Or(err, r.explain(limited, g, ""), r.keepOpen(ctx, g))
 		}
 	}
 	return err

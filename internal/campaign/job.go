@@ -112,6 +112,7 @@ func (r *run) show(j *job) {
 	s := j.search
 	shown := verdict.Search{Unit: s.Unit, Totals: s.Totals, Uncontrolled: slices.Clone(s.Uncontrolled),
 		Done: s.Done, Closed: j.closed, Unmatched: s.Unmatched, Trouble: j.trouble}
+	shown.EndedEarly = s.Done && s.Next < sched.ProfileRuns && s.Next != s.Runs && j.had.Schedules == 0
 	shown.Test = summary.Test{Package: j.target.PackageName(), Name: j.target.Name(), Reason: s.Covered, Checked: j.checked(),
 		Schedules: s.Totals.Schedules, Iters: s.Totals.Iters, Exhausted: s.Exhausted, Expect: j.expect,
 		Orders: len(s.Coverage.Orders), Saturated: s.Saturated(), Notes: s.AllNotes(), Seconds: j.spent.Seconds()}
@@ -148,6 +149,7 @@ func (j *job) Run(ctx context.Context, turn turns.Turn) error {
 	j.clock()
 	j.turns++
 	if r.defaultBudget && j.spent > enoughTime && j.hasHadEnough() {
+		s.EnterUntaken()
 		s.Done = true
 	}
 	if turn.Crowded || s.Done || err != nil {

@@ -62,7 +62,9 @@ func (t *trial) afterEarlierTests() (after runner.Schedule, differs bool) {
 	})
 	before := after.Scope
 	after.Scope.After, after.Scope.Only = union(before.After, missing), nil
-	after.Scope.Without = slices.DeleteFunc(slices.Clone(before.Without), func(name string) bool { return slices.Contains(missing, name) })
+	after.Scope.Without = slices.DeleteFunc(slices.Clone(before.Without), func(name string) bool {
+		return slices.Contains(missing, name) || runner.Within(name, t.test()) // such as a sibling that has had its finding
+	})
 	for _, name := range before.Only {
 		after.Scope.Only = append(after.Scope.Only, wire.TopLevel(name))
 	}

@@ -60,7 +60,7 @@ type Case struct {
 // stand for them. After an error, those that it did not get to stay open.
 func (j Judge) Rule(ctx context.Context, open []*Entry) (ruled []*Entry, err error) {
 	for _, e := range open {
-		if slices.ContainsFunc(ruled, func(earlier *Entry) bool { return earlier.leadsTo(&e.Fault) }) {
+		if slices.ContainsFunc(ruled, func(earlier *Entry) bool { return earlier.leadsTo(e) }) {
 			j.Ledger.fold(e, nil)
 			continue
 		}
@@ -75,15 +75,15 @@ func (j Judge) Rule(ctx context.Context, open []*Entry) (ruled []*Entry, err err
 
 // leadsTo reports whether a later failure of the same run is part of e's. A test that has
 // failed goes on to fail in other ways, and those are worth telling only if e is not.
-func (e *Entry) leadsTo(later *wire.Fault) bool {
-	sameTest := runner.Within(later.Test, e.Fault.Test) || runner.Within(e.Fault.Test, later.Test)
+func (e *Entry) leadsTo(later *Entry) bool {
+	sameTest := runner.Within(later.Fault.Test, e.Fault.Test) || runner.Within(e.Fault.Test, later.Fault.Test)
 	switch {
-	case !sameTest || e.Excused || later.Spec != e.Fault.Spec:
+	case !sameTest || e.MayBeExcused || later.Fault.Spec != e.Fault.Spec:
 		return false
 	case e.Status != Found: // the evidence is then that the test cannot be run in this way at all
-		return e.Case.Usual && later.Kind == sched.Assert
+		return e.Case.Usual && later.Case.Usual && later.Fault.Kind == sched.Assert
 	}
-	return later.Kind == sched.Assert || e.Stall == 0
+	return later.Fault.Kind == sched.Assert || e.Stall == 0
 }
 
 // rule returns e with its ruling, or the earlier entry that it repeats.
@@ -98,16 +98,16 @@ func (j Judge) rule(ctx context.Context, e *Entry) (*Entry, error) {
 		return nil, err
 	}
 	ruled := t.ruling(*e)
-	ruled.Excused = ruled.Status == Found && j.Excuses != nil && j.Excuses(&ruled.Finding)
+	ruled.MayBeExcused = ruled.Status == Found && j.Excuses != nil && j.Excuses(&ruled.Finding)
 	standing := j.Ledger.settle(e, ruled)
-	if ruled.Status == Found && !ruled.Excused {
+	if ruled.Status == Found && !ruled.MayBeExcused {
 		return standing, nil
 	}
 	// The run may now pass, and the search may never come to what else the experiments have shown.
 	for _, other := range t.others {
-		isEvidence := t.Usual && ruled.Status != Found && other.Fault.Kind != sched.Race // that the test cannot be run in this way
+		isEvidence := t.Usual && ruled.Status != Found && !isOwnCheck(other.Fault) // that the test cannot be run in this way
 		if !isEvidence {
-			j.Ledger.EnterIfNew(j.Search, Case{Result: other, Number: e.Number, Tries: e.Case.Tries})
+			j.Ledger.EnterIfNew(j.Search, Case{Result: other, Number: e.Number, Tries: e.Case.Tries}, other.Fault)
 		}
 	}
 	return standing, nil
@@ -129,7 +129,7 @@ func (j Judge) Known(fault *wire.Fault, stall int64, usual bool) *Entry {
 		if e.Search != j.Search || e.Status == Open {
 			continue
 		}
-		if e.Status == Found && !e.Excused && e.Fault.Signature() == fault.Signature() {
+		if e.Status == Found && !e.MayBeExcused && e.Fault.Signature() == fault.Signature() {
 			rows++
 		}
 		same := e.isOf(fault) || rows >= maxRows

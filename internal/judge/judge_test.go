@@ -331,7 +331,7 @@ func TestExcusedRowsHideNoOther(t *testing.T) {
 	another := fault(sched.Assert, "TestV/new", 7)
 	assert.NotNil(t, j.Known(another, 0, false))
 	for _, e := range j.Ledger.Of("", Found) {
-		e.Excused = true
+		e.MayBeExcused = true
 	}
 	assert.Nil(t, j.Known(another, 0, false))
 }

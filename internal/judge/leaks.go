@@ -3,8 +3,10 @@ package judge
 import (
 	"context"
 	"reflect"
+	"slices"
 
 	"github.com/racehunt/racehunt/internal/runner"
+	"github.com/racehunt/racehunt/internal/sched"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
@@ -30,7 +32,7 @@ func (j Judge) Leak(ctx context.Context, c Case, schedule runner.Schedule, leak 
 	if seen := c.WithLeaks(schedule.Leaks).Seek(leaks); seen != nil && j.Known(seen.Fault, seen.Stall, false) != nil {
 		return j.ruleOnLeak(ctx, c, seen)
 	}
-	once, err := j.fresh(ctx, schedule, runner.Steps)
+	once, err := j.waitLonger(ctx, c, schedule, runner.Steps)
 	if err != nil || once.Seek(leaks) == nil {
 		return EndsSoon, nil, err
 	}
@@ -42,12 +44,22 @@ func (j Judge) Leak(ctx context.Context, c Case, schedule runner.Schedule, leak 
 	}
 	if once.TimerSet {
 		schedule.Plan.Drain = longestDrain
-		patient, err := j.fresh(ctx, schedule, runner.Ending)
+		patient, err := j.waitLonger(ctx, c, schedule, runner.Ending)
 		if err != nil || patient.Seek(leaks) == nil {
 			return EndsLate, nil, err
 		}
 	}
 	return j.ruleOnLeak(ctx, c, once.Seek(leaks))
+}
+
+// waitLonger runs a schedule that gives the goroutines more time, and enters what else they do wrong in that.
+func (j Judge) waitLonger(ctx context.Context, c Case, s runner.Schedule, detail runner.Detail) (*runner.Result, error) {
+	result, err := j.fresh(ctx, s, detail)
+	if err == nil {
+		others := slices.DeleteFunc(slices.Clone(result.Faults), func(f *wire.Fault) bool { return f.Kind == sched.Leak })
+		j.Ledger.EnterIfNew(j.Search, Case{Result: result, Number: c.Number, Tries: c.Tries}, others...)
+	}
+	return result, err
 }
 
 func (j Judge) ruleOnLeak(ctx context.Context, c Case, leaked *runner.Result) (Fate, *Entry, error) {

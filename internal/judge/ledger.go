@@ -40,7 +40,7 @@ type Entry struct {
 	Seen string // its key then, which experiments can change
 	Last int    // the latest schedule that was counted as a repeat
 
-	Excused bool // of a finding: the user may excuse it, so it does not end its search
+	MayBeExcused bool // of a finding, which then does not end its search
 	// NoLongerApplies says that its search now runs in a way in which it cannot come, so a like failure is news.
 	NoLongerApplies bool `json:",omitempty"`
 
@@ -65,7 +65,7 @@ func (e *Entry) IsAdvice() bool { return e.Status == Closed && slices.Contains(e
 func (e *Entry) AwaitsTrial() bool { return e.Status == Open && e.Why == "" }
 
 // MayNeedLess reports whether e may be excused only for a need that another schedule can do without.
-func (e *Entry) MayNeedLess() bool { return e.Excused && len(e.Needs)+len(e.With) > 0 }
+func (e *Entry) MayNeedLess() bool { return e.MayBeExcused && len(e.Needs)+len(e.With) > 0 }
 
 // A Ledger holds every failure that any run of one package has shown. It survives JSON.
 // An entry is changed only by the goroutine of its search; others read copies.
@@ -95,11 +95,15 @@ func (l *Ledger) EnterOne(search string, c Case) *Entry {
 	return l.add(e)
 }
 
-// EnterIfNew is EnterOne, unless the search has had an entry for that failure.
-func (l *Ledger) EnterIfNew(search string, c Case) {
-	had := func(e Entry) bool { return e.Search == search && e.isOf(c.Fault) }
-	if !slices.ContainsFunc(l.Entries(), had) {
-		l.EnterOne(search, c)
+// EnterIfNew enters those of a run's failures for which the search has had no entry.
+func (l *Ledger) EnterIfNew(search string, c Case, faults ...*wire.Fault) {
+	run := c.Result
+	for _, fault := range faults {
+		had := func(e Entry) bool { return e.Search == search && (e.isOf(fault) || e.Fault.Same(fault)) }
+		if !slices.ContainsFunc(l.Entries(), had) {
+			c.Result = run.About(fault)
+			l.EnterOne(search, c)
+		}
 	}
 }
 

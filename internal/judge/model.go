@@ -28,8 +28,7 @@ const (
 
 // compareWithGo closes a failure that every schedule has, and Go's own scheduler lacks.
 func (t *trial) compareWithGo(ctx context.Context) error {
-	ownCheck := slices.Contains([]sched.Kind{sched.Race, sched.Leak, sched.Invariant}, t.Fault.Kind) // go test may well miss these
-	if !t.Usual || t.Repeatable || t.Invented || ownCheck || t.failedPlainly() || t.atLimit() {
+	if !t.Usual || t.Repeatable || t.Invented || isOwnCheck(t.Fault) || t.failedPlainly() || t.atLimit() {
 		return nil
 	}
 	if passes, err := t.someSchedulePasses(ctx, 0, variedSchedules); err != nil || passes {
@@ -53,6 +52,11 @@ func (t *trial) compareWithGo(ctx context.Context) error {
 	}
 	t.close(WrongModel, fmt.Sprintf("it fails in every schedule and passes on Go's own scheduler, so %s: %s", why, failure))
 	return nil
+}
+
+// isOwnCheck reports whether go test may well miss a fault, so that its pass says nothing.
+func isOwnCheck(f *wire.Fault) bool {
+	return f.Kind == sched.Race || f.Kind == sched.Leak || f.Kind == sched.Invariant
 }
 
 // passesWithOwnProcessors tries with as many as this machine has, and says so if that is what the failure needs.

@@ -73,9 +73,9 @@ func (s *Search) giveUp(tests ...runner.Uncontrolled) error {
 }
 
 func (s *Search) leaveOut(u runner.Uncontrolled) {
-	member := u.Name
-	if !strings.HasPrefix(u.Name, s.Root+"/") {
-		u.Name, member = s.Root, ""
+	member := s.member(u.Name)
+	if member == "" {
+		u.Name = s.Root
 	}
 	s.Uncontrolled, s.Survivors.Usual = append(s.Uncontrolled, u), nil
 	s.goOnWithout(member)
@@ -97,21 +97,13 @@ func (s *Search) goOnWithout(member string) {
 	}
 }
 
-// member returns the part of this search's unit that holds a test, or "" if that is all of it.
+// member returns the part of this search's unit that it can leave out for a test's sake, or "" if that is all of it.
 func (s *Search) member(test string) string {
-	if s.Role == Parallels || s.Role == WholePackage {
+	switch {
+	case s.Role == Parallels || s.Role == WholePackage:
 		return wire.TopLevel(test)
+	case s.Root != "" && strings.HasPrefix(test, s.Root+"/"):
+		return test
 	}
-	rest, below := strings.CutPrefix(test, s.Root+"/")
-	if !below || s.Root == "" {
-		return ""
-	}
-	if s.Package != nil { // a subtest's own name may hold slashes
-		for t := s.Package.Test(test); t != nil; t = t.Parent {
-			if t.Parent == s.Census {
-				return t.Name
-			}
-		}
-	}
-	return s.Root + "/" + wire.TopLevel(rest)
+	return ""
 }

@@ -194,7 +194,7 @@ func (s *Search) keepUntaken(queue []*batch) {
 	}
 }
 
-// EnterUntaken puts those into the ledger. It is for a run that ends before the search does.
+// EnterUntaken puts those into the ledger. It is for a search that will get no further.
 func (s *Search) EnterUntaken() {
 	for _, p := range s.untaken {
 		if !s.Done && !s.isRepeat(p.result) {

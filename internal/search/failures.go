@@ -101,7 +101,7 @@ func (s *Search) judgeOpen(ctx context.Context, open []*judge.Entry) error {
 		if e.Status == judge.Found {
 			s.endWith(e)
 		}
-		if e.Status == judge.Closed && !e.IsAdvice() && s.Done { // else the search itself comes to it, and says so
+		if e.Status == judge.Closed && !e.IsAdvice() && slices.Contains(open, e) { // else the search itself has told of it
 			s.note("a failure (%s) is no finding, because %s", gist(&e.Fault), e.Why)
 		}
 	}
@@ -110,10 +110,8 @@ func (s *Search) judgeOpen(ctx context.Context, open []*judge.Entry) error {
 
 // Unexcuse tells the search, between turns, that a finding which it went on past does count.
 func (s *Search) Unexcuse(e judge.Entry) {
-	if e.Excused {
-		e.Excused = false
-		s.endWith(&e)
-	}
+	e.MayBeExcused = false
+	s.endWith(&e)
 }
 
 // endWith is for a finding that has not come from the latest schedule. Its test may have been left out since.
@@ -126,7 +124,7 @@ func (s *Search) endWith(e *judge.Entry) {
 // endsWith reports whether a finding is the last word on its test. Other bugs lie
 // behind one that needs a stall, one that is excused, and one of a single spec.
 func (s *Search) endsWith(e *judge.Entry) bool {
-	return !s.KeepGoing && (e.Stall == 0 && !e.Excused && e.Fault.Spec == "" || s.subject().repeatable())
+	return !s.KeepGoing && (e.Stall == 0 && !e.MayBeExcused && e.Fault.Spec == "" || s.subject().repeatable())
 }
 
 // fatalRepeats is how often a stall may end in the same panic or hang, at a
@@ -188,8 +186,7 @@ func (s *Search) followClosing(e *judge.Entry, c judge.Case) (course, error) {
 		}
 		s.note("%s", why)
 	case e.Evidence == judge.EarlierTests && c.Usual:
-		s.goOnAfter(e)
-		return changed, nil
+		return changed, s.goOnAfter(e)
 	case e.Evidence == judge.EarlierTests:
 		if !e.IsAdvice() {
 			s.note("a failure (%s) needs the test to run alone; -run '%s' can show it", gist(&e.Fault), runner.Pattern(e.Fault.Test))
@@ -216,17 +213,21 @@ func (s *Search) followClosing(e *judge.Entry, c judge.Case) (course, error) {
 	return onward, nil
 }
 
-// goOnAfter starts over with the earlier tests that one needs. If it needs its siblings, a wider search has it among them.
-func (s *Search) goOnAfter(e *judge.Entry) {
+// goOnAfter starts over with the earlier tests that one needs. If it needs more, such as its siblings, a wider search has it among them.
+func (s *Search) goOnAfter(e *judge.Entry) error {
+	if len(e.With) <= len(s.After) && s.Role == OwnTest {
+		return s.giveUp(runner.Uncontrolled{Name: e.Fault.Test, Why: "it cannot pass without tests that its search has to leave out"})
+	}
 	if len(e.With) <= len(s.After) {
 		s.goOnWithout(s.member(e.Fault.Test))
-		return
+		return nil
 	}
 	if s.Root != "" {
 		s.note("it cannot pass alone, so it was explored after %s; -run '%s' shows the failure", text.List(e.With, 3), runner.Pattern(s.Root))
 	}
 	s.After = e.With
 	s.startOver()
+	return nil
 }
 
 const differentSecondRun = "a second run in one process goes differently"

@@ -48,13 +48,12 @@ func (s *Search) learnLimits(ctx context.Context, usual runner.Schedule, result 
 	if result.TimerSet {
 		longer := usual
 		longer.Plan.Drain = runner.LongDrain
-		patient, err := s.worker(0).detecting.Run(ctx, longer, runner.Verdict)
+		process := &s.worker(0).detecting
+		patient, err := process.Run(ctx, longer, runner.Verdict)
 		if err != nil {
 			return onward, err
 		}
-		for _, fault := range patient.Faults {
-			s.Ledger.EnterIfNew(s.Name(), s.caseOf(patient.About(fault), 0, nil))
-		}
+		s.Ledger.EnterIfNew(s.Name(), s.caseOf(patient, 0, process.History()), patient.Faults...)
 		if patient.Passed() && !slices.Equal(patient.Leaks, result.Leaks) {
 			s.Survivors.Usual, s.Limits.Drain = patient.Leaks, runner.LongDrain
 		}

@@ -112,7 +112,7 @@ func TestOnlyAFindingWithNoStallEndsASearch(t *testing.T) {
 	s := &Search{Unit: Unit{Root: "TestA"}}
 	find := func(test string, stall time.Duration, excused bool) course {
 		s.Limits = s.firstLimits()
-		e := &judge.Entry{Excused: excused, Finding: judge.Finding{Fault: wire.Fault{Test: test}, Stall: stall}}
+		e := &judge.Entry{MayBeExcused: excused, Finding: judge.Finding{Fault: wire.Fault{Test: test}, Stall: stall}}
 		return s.followFinding(e, judge.Case{Result: piece(sched.Finished, "")})
 	}
 	find("TestA", time.Millisecond, false)
@@ -120,10 +120,10 @@ func TestOnlyAFindingWithNoStallEndsASearch(t *testing.T) {
 	assert.False(t, s.Done, "nor does one that is excused")
 
 	assert.Equal(t, changed, find("TestA/sub/deep", 0, false))
-	assert.Equal(t, []string{"TestA/sub"}, s.Without)
+	assert.Equal(t, []string{"TestA/sub/deep"}, s.Without)
 	assert.False(t, s.Done, "a subtest's ends only its own")
 	s.Next = 1
-	s.endWith(&judge.Entry{Finding: judge.Finding{Fault: wire.Fault{Test: "TestA/sub"}}})
+	s.endWith(&judge.Entry{Finding: judge.Finding{Fault: wire.Fault{Test: "TestA/sub/deep"}}})
 	assert.False(t, s.Done, "even when the census's sighting of it is judged later")
 	find("TestA", 0, false)
 	assert.True(t, s.Done)

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"slices"
 	"sync"
 
 	"github.com/racehunt/racehunt/internal/finding"
@@ -99,7 +100,7 @@ func (fs *Failures) stateOf(e *judge.Entry, t *runner.Target) State {
 		state.Accepted = fs.Rules.accepting(t, e, false, nil)
 	} else {
 		state.Twin = twin.ID
-		if accepted := fs.failure(twin).Accepted; accepted != "" { // what excuses a rare failure does not excuse this one
+		if accepted := fs.stateOf(twin, fs.targetOf(twin)).Accepted; accepted != "" { // what excuses a rare failure does not excuse this one
 			state.Accepted = cmp.Or(fs.Rules.Accepting(t, e, nil), accepted)
 		}
 	}
@@ -122,8 +123,12 @@ func (fs *Failures) Set(f Failure) Failure {
 func (fs *Failures) TakeUnexplained(search string) (Failure, bool) {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
+	isDue := func(e judge.Entry) bool { return (search == "" || e.Search == search) && !fs.states[e.ID].isTaken() }
+	if !slices.ContainsFunc(fs.Ledger.Entries(), isDue) { // as after most turns
+		return Failure{}, false
+	}
 	for _, f := range fs.read(false).Findings {
-		if (search == "" || f.Entry.Search == search) && !f.isTaken() && !f.BreaksNoPromise() {
+		if isDue(f.Entry) && !f.BreaksNoPromise() {
 			f.Unfinished = true
 			fs.states[f.Entry.ID] = f.State
 			return f, true

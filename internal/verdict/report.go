@@ -29,8 +29,8 @@ func (fs *Failures) read(withOpen bool) (report Report) {
 		var open []Failure
 		for _, f := range alike {
 			switch {
-			case !f.isTaken() && slices.ContainsFunc(alike, f.isRepeatOf):
-			case f.Accepted != "" && f.Entry.Status == judge.Open:
+			case !f.isTaken() && slices.ContainsFunc(alike, f.isRepeatOf): // that one stands for it, with any excuse
+			case f.Accepted != "" && f.Entry.Status == judge.Open: // it would be accepted if it were a finding
 			case f.Accepted != "":
 				report.Accepted = append(report.Accepted, f.Accepted)
 			case f.Entry.Status == judge.Open && f.Plain: // the plain run's own entry decides

@@ -41,6 +41,7 @@ type Search struct {
 	Totals       wire.Totals
 	Uncontrolled []runner.Uncontrolled
 	Done         bool
+	EndedEarly   bool // it is done, before it had a few schedules
 	Closed       bool // it gets no more turns
 	Unmatched    bool
 	Trouble      string // why it could not go on

@@ -118,7 +118,9 @@ func (t test) whyUncontrolled(own Search) string {
 func (t test) withSubtests(result summary.Test, subtests []subtest) summary.Test {
 	left, checked := t.leftOut(), map[string]summary.Checked{}
 	for _, s := range t.searches {
-		checked[s.Root] = s.Test.Checked
+		if !s.EndedEarly || s.Test.Checked != summary.Searched {
+			checked[s.Root] = s.Test.Checked
+		}
 	}
 	searched := false
 	for _, sub := range subtests {
@@ -172,6 +174,9 @@ func (t test) checkedWithin(parent summary.Test, name string) summary.Checked {
 		if sub := t.pkg.Census.Test(name); sub.Sound() && !sub.Varies {
 			return summary.OneOrder
 		}
+	}
+	if parent.Checked == summary.Searched && t.searches[0].EndedEarly { // by a failure of its parent
+		return summary.Unsearched
 	}
 	return parent.Checked
 }
