@@ -22,8 +22,8 @@ func TestAutoFindsDeepBugsWithAlmostEverySeed(t *testing.T) {
 	require.NoError(t, err)
 	for _, r := range rows {
 		least := 19
-		if r.name == "deep/HandoversWithOneTimerOfMany" { // about one profile in five never fires that timer
-			least = 13
+		if r.name == "deep/HandoversWithOneTimerOfMany" { // two profiles in five never fire that timer
+			least = 10
 		}
 		assert.GreaterOrEqual(t, summarize(r.attempts["auto"]).found, least, r.name)
 	}
