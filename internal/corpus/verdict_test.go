@@ -90,7 +90,7 @@ func TestVerdicts(t *testing.T) {
 			says: []string{"1 handles left open", "of 1 test, 1 with only one order"}},
 		{name: "tests that need others", run: "Needy|TestOrder|Again|Log|Example", findings: []string{
 			"TestLogLast panic", "TestNeedyAndFaulty assert others TestNeedyWaits"},
-			says: []string{"explored after TestNeedyWaits; -run '^TestNeedyAssumes$' shows", "which takes -count=2 or more"}},
+			says: []string{"explored after TestNeedyWaits; -run '^TestNeedyAssumes$' shows", "which takes a higher -count"}},
 		{name: "flags widen the search", run: "TestOrder|Again", adjust: func(c *campaign.Config) { c.Flags.Count, c.Flags.Shuffle = 2, "on" },
 			findings: []string{"TestAgainGauge assert count", "TestAgainPortLeftOpen assert count", "TestOrderDefault assert others (count|shuffle) TestOrderSwitched"}},
 		{name: "what cannot be controlled", run: "Outside|Suite|SubprocessFails", adjust: plainly, findings: []string{

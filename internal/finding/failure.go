@@ -138,7 +138,7 @@ func (s *story) stack(stack trace.Stack, indent string) (lines []string) {
 }
 
 // testingNoise matches what go test and testify print around a failure.
-var testingNoise = regexp.MustCompile(`^\s*(=== [A-Z]+ |--- (PASS|SKIP): |--- FAIL: [^/\s]+ \(|(PASS|FAIL)$|Test: +\t|$)`)
+var testingNoise = regexp.MustCompile(`^\s*(=== [A-Z]+ |--- (PASS|SKIP): |--- FAIL: [^/\s]+ \(|(PASS|FAIL|testing: warning: no tests to run)$|Test: +\t|$)`)
 
 var raceReport = regexp.MustCompile(`(?s)={18}\nWARNING: DATA RACE\n.*?\n={18}\n`)
 

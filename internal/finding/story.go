@@ -152,7 +152,7 @@ func (s *story) allNotes() (notes []string) {
 		notes = append(notes, "NOT REPLAYABLE: "+s.caveat+".")
 	}
 	if s.found != nil && slices.Contains(s.found.Needs, judge.Count) {
-		notes = append(notes, "It needs -count: one run of the test does not fail in this way.")
+		notes = append(notes, "It needs -count: no first run of the test was seen to fail in this way.")
 	}
 	if seed := s.shuffleSeed(); seed != "" { // then other luck is another order of tests
 		notes = append(notes, "It needs the tests in another order: go test -shuffle="+seed+" gives this one.")

@@ -31,8 +31,12 @@ func (t *trial) compareWithGo(ctx context.Context) error {
 	if !t.Usual || t.Repeatable || t.Invented || isOwnCheck(t.Fault) || t.failedPlainly() || t.atLimit() {
 		return nil
 	}
-	if passes, err := t.someSchedulePasses(ctx, 0, variedSchedules); err != nil || passes {
-		return err
+	// Other schedules cost less than a native run. But they seldom help a test that is not known to vary.
+	varies := t.failed.Varies() || t.Package != nil && t.Package.BootVaries()
+	if varies {
+		if passes, err := t.someSchedulePasses(ctx, 0, variedSchedules); err != nil || passes {
+			return err
+		}
 	}
 	failure := text.Clip(text.Squeeze(t.Fault.Message), messageWidth) + inParens(runner.Place(t.Fault.Where))
 	lacks := t.Package != nil && t.Package.Lacks(t.Fault.Test)
@@ -42,6 +46,11 @@ func (t *trial) compareWithGo(ctx context.Context) error {
 	}
 	if err != nil || !passes {
 		return err
+	}
+	if !varies {
+		if passes, err := t.someSchedulePasses(ctx, 0, variedSchedules); err != nil || passes {
+			return err
+		}
 	}
 	if passes, err := t.passesWithOwnProcessors(ctx); err != nil || passes {
 		return err
@@ -85,9 +94,6 @@ func (t *trial) leaveToPlainRun(failure string) {
 // someSchedulePasses tries the usual schedule and others, none of which has a stall. With 0 processors, it has the usual number.
 func (t *trial) someSchedulePasses(ctx context.Context, processors, count int) (bool, error) {
 	bootVaries := t.Package != nil && t.Package.BootVaries()
-	if !t.failed.Varies() && !bootVaries {
-		count = 1
-	}
 	base := sched.Plan{Limits: t.failed.Schedule.Plan.Limits, Cold: true}
 	base.Slack, base.Procs = 0, processors
 	for index := range count {

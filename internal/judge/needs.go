@@ -100,6 +100,30 @@ func turnsOf(r *runner.Result, tests []string) runner.Schedule {
 	return r.Schedule.With(choices)
 }
 
+// dropEarlierTests shrinks the tests that its search runs first to those that the failure needs.
+func (t *trial) dropEarlierTests(ctx context.Context) error {
+	failed := t.failed
+	if len(failed.Schedule.Scope.After) < 2 || t.Usual {
+		return nil
+	}
+	_, _, err := least(failed.Schedule.Scope.After, func(tests []string) (bool, error) {
+		fewer := failed.Schedule
+		fewer.Scope.After = tests
+		again, err := t.again(ctx, fewer, runner.Steps)
+		if again == nil {
+			return false, err
+		}
+		// For want of its set-up, the test may fail the same check in any schedule.
+		usual, err := t.fresh(ctx, runner.Schedule{Scope: fewer.Scope, Plan: runner.WarmUp(fewer.Plan.Hurry)}, runner.Verdict)
+		if err != nil || !usual.Passed() {
+			return false, err
+		}
+		t.failed = again
+		return true, nil
+	})
+	return err
+}
+
 // NoTest is a name that selects nothing, where an empty list would select all.
 const NoTest = "-"
 

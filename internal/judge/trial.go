@@ -40,7 +40,7 @@ func (t *trial) run(ctx context.Context) error {
 	}
 	for _, experiment := range []func(context.Context) error{
 		t.letRunLonger, t.repeat, t.showInFirstRun, t.runUnhurried, t.runAfterEarlierTests,
-		t.dropOtherTests, t.dropStall, t.dropFlags, t.dropBoot, t.compareWithGo,
+		t.dropEarlierTests, t.dropOtherTests, t.dropStall, t.dropFlags, t.dropBoot, t.compareWithGo,
 	} {
 		if err := experiment(ctx); err != nil || t.over {
 			return err

@@ -192,7 +192,7 @@ var engineHooks = []Hook{
 		Edits: []Edit{
 			{File: "reflect/map.go", In: "mapIterStart", First: `rhRangeMap(m)`},
 			{File: "hash/maphash/maphash.go", In: `MakeSeed`, First: `rhChance()`},
-			{File: "os/tempfile.go", In: "nextRandom", First: `rhChance()`},
+			{File: "os/tempfile.go", In: "CreateTemp|MkdirTemp", First: `rhChance()`, Matches: 2},
 		},
 	},
 	{

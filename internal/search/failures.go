@@ -178,7 +178,7 @@ const isolateShare = 20
 func (s *Search) followClosing(e *judge.Entry, c judge.Case) (course, error) {
 	switch {
 	case e.Evidence == judge.Unrepeatable:
-		why := fmt.Sprintf("a failure (%s) came only after an earlier run in the same process, which takes -count=2 or more", gist(&e.Fault))
+		why := fmt.Sprintf("a failure (%s) came only after an earlier run in the same process, which takes a higher -count", gist(&e.Fault))
 		s.Unrepeated++
 		if s.Unrepeated*isolateShare >= c.Number {
 			s.isolate(why)

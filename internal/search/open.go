@@ -47,6 +47,11 @@ func (s *Search) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if earlier := s.missedSetUp(cold); len(earlier) > 0 {
+		s.After = earlier
+		s.startOver()
+		return nil
+	}
 	s.perSchedule = time.Since(started)
 	s.Unmatched = cold.Unmatched && len(s.Without) == 0
 	s.OneOrder, s.Draws = s.hasOneOrder(cold), cold.Draws > 0
@@ -58,6 +63,15 @@ func (s *Search) open(ctx context.Context) error {
 	}
 	s.Done = s.Done || s.OneOrder || cold.Unmatched && s.Root != ""
 	return s.commit(first, cold.Totals, cold.Log)
+}
+
+// missedSetUp returns the earlier tests of one that started goroutines in the census, and starts none without them.
+func (s *Search) missedSetUp(usual *runner.Result) []string {
+	spawns := slices.ContainsFunc(usual.Tests, func(t *sched.Test) bool { return t.Spawns })
+	if spawns || s.Census == nil || !s.Census.Spawns || !usual.Passed() || len(s.After)+len(s.Without) > 0 {
+		return nil
+	}
+	return s.Package.Earlier(wire.TopLevel(s.Root), true)
 }
 
 func (s *Search) hasOneOrder(usual *runner.Result) bool {

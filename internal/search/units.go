@@ -55,6 +55,8 @@ const (
 	// and at least enough for a profile and a few rounds of the strategies.
 	coarseShare = 10
 	coarseRuns  = 32
+	// The whole package gets at least so many if its init or TestMain can go in several ways.
+	bootRuns = 128
 	// What a schedule of one test costs besides its steps.
 	scheduleSteps = 30
 )
@@ -216,7 +218,13 @@ func (p *Package) whole(options Options) *Search {
 	}
 	// Each schedule takes a new process, and all of them get a tenth of the work.
 	work := float64(steps + int64(len(p.Suite.Tests))*scheduleSteps)
-	s.Runs = min(s.Runs, max(int(float64(s.Runs)/coarseShare*work/(work+runner.ProcessSteps)), coarseRuns))
+	runs := max(int(float64(s.Runs)/coarseShare*work/(work+runner.ProcessSteps)), coarseRuns)
+	if p.Suite.BootDraws { // no other search varies what init and TestMain do
+		runs = max(runs, drawRuns)
+	} else if p.BootVaries() {
+		runs = max(runs, bootRuns)
+	}
+	s.Runs = min(s.Runs, runs)
 	if slices.ContainsFunc(p.Tests, func(t *census.Test) bool { return t.Stop == census.NeedsHurry }) {
 		s.Hurry = hurryFor(int64(p.Busy))
 	}

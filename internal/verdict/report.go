@@ -25,8 +25,7 @@ func (fs *Failures) Report() Report {
 func (fs *Failures) read(withOpen bool) (report Report) {
 	twins := map[int]bool{}
 	for _, alike := range fs.byKey(withOpen) {
-		var best *Failure
-		var open []Failure
+		var best, open *Failure
 		for _, f := range alike {
 			switch {
 			case !f.isTaken() && slices.ContainsFunc(alike, f.isRepeatOf): // that one stands for it, with any excuse
@@ -35,7 +34,7 @@ func (fs *Failures) read(withOpen bool) (report Report) {
 				report.Accepted = append(report.Accepted, f.Accepted)
 			case f.Entry.Status == judge.Open && f.Plain: // the plain run's own entry decides
 			case f.Entry.Status == judge.Open && !f.Old:
-				open = append(open, f)
+				open = cmp.Or(open, &f)
 			case best == nil || compare(f, *best) < 0:
 				best = &f
 			}
@@ -43,8 +42,8 @@ func (fs *Failures) read(withOpen bool) (report Report) {
 		if best != nil {
 			report.Findings, twins[best.Twin] = append(report.Findings, *best), true
 		}
-		if best == nil || !best.Fails() {
-			report.Open = append(report.Open, open...)
+		if open != nil && (best == nil || !best.Fails()) {
+			report.Open = append(report.Open, *open)
 		}
 	}
 	report.Findings = slices.DeleteFunc(report.Findings, func(f Failure) bool { return twins[f.Entry.ID] })

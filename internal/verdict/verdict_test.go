@@ -84,6 +84,7 @@ func TestAWarningHidesNoFindingWithAnotherNeed(t *testing.T) {
 func TestAnOpenEntryCountsUnlessItsFaultFailsTheRun(t *testing.T) {
 	fs := newFailures(Rules{Warn: []string{"stall"}})
 	fs.Ledger.EnterOne("open", judge.Case{Result: failedRun()})
+	fs.Ledger.EnterOne("open too", judge.Case{Result: failedRun()})
 	find(fs, "warned", time.Second)
 	explain(fs, Excuse{})
 	assert.Len(t, fs.Report().Open, 1, "it needs no stall, so far")

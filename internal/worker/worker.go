@@ -20,6 +20,7 @@ type Host struct {
 	HasMain  bool
 	Strays   int
 	Varies   bool
+	Draws    bool
 	Seeds    []int64
 	Requests io.Reader
 	Replies  io.Writer
@@ -78,7 +79,8 @@ func Serve(host Host) (goOn bool) {
 	}
 	w := &worker{Host: host, symbols: newSymbols(host.Text, host.Std), conn: wire.NewConn(host.Requests, host.Replies)}
 	serving = w
-	err := w.conn.Send(&wire.Hello{Tests: host.Tests, HasMain: host.HasMain, Std: host.Std, Strays: host.Strays, BootVaries: host.Varies, Seeds: host.Seeds})
+	err := w.conn.Send(&wire.Hello{Tests: host.Tests, HasMain: host.HasMain, Std: host.Std, Strays: host.Strays,
+		BootVaries: host.Varies, BootDraws: host.Draws, Seeds: host.Seeds})
 	for err == nil {
 		request := &wire.Request{}
 		if w.conn.Receive(request) != nil {

@@ -126,7 +126,7 @@ func (t *Trace) name(g *Goroutine, stacks []int) {
 		g.Name = qualified(outermost.Func)
 	case outermost.Func != "" || origin.Top().Own && origin.Direct():
 		g.Name = "goroutine from " + cmp.Or(origin.Top().Place(), outermost.Place())
-	case strings.HasPrefix(g.Func, "testing/"):
+	case g.Func == "" || strings.HasPrefix(g.Func, "testing/"): // no go statement starts the main goroutine
 		g.Name, g.Folded = "main", true
 	default:
 		g.Name, g.Folded = cmp.Or(qualified(closureSuffix.ReplaceAllString(wrapper.ReplaceAllString(g.Func, ""), "")), "goroutine"), true

@@ -67,6 +67,7 @@ type Hello struct {
 	Seeds   []int64 // that init and TestMain have given to math/rand
 
 	BootVaries bool // they could have gone otherwise, with another Boot.Data
+	BootDraws  bool // they draw random numbers
 }
 
 // A Request asks for one schedule, or for a batch of a search.

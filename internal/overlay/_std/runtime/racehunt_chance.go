@@ -10,7 +10,7 @@ import (
 
 // rhChanceSources are the files between a source of chance and its user.
 var rhChanceSources = [...]string{"runtime/", "math/rand/", "crypto/rand/", "crypto/internal/", "hash/maphash/",
-	"reflect/", "maps/", "slices/", "iter/", "os/tempfile.go", "io/"}
+	"reflect/", "maps/", "slices/", "iter/", "os/tempfile.go", "os/racehunt_chance.go", "io/"}
 
 // RhChance is called by a source of chance. A draw is a number from math/rand.
 func RhChance(draw bool) {
@@ -41,5 +41,7 @@ func rhChanceRoleOf(file string) rhRole {
 	return rhLibrary
 }
 
-// RhBootVaries reports whether init and TestMain could have gone otherwise so far.
-func RhBootVaries() bool { return rh.sched.Decisions+rh.sched.Chances > 0 }
+// RhBootVaries reports whether init and TestMain could have gone otherwise so far, and whether they have drawn numbers.
+func RhBootVaries() (varies, draws bool) {
+	return rh.sched.Decisions+rh.sched.Chances > 0, rh.sched.Draws > 0
+}

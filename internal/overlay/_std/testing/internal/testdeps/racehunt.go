@@ -14,13 +14,14 @@ func init() { testing.RacehuntServe = rhServe }
 // rhServe connects package worker, which is plain Go, to the hooked runtime.
 func rhServe(suite testing.RacehuntSuite) (goOn bool) {
 	config := runtime.RhWorker()
-	varies := runtime.RhBootVaries()
+	varies, draws := runtime.RhBootVaries()
 	strays := runtime.RhDrive()
 	host := worker.Host{
 		Tests:    suite.Tests,
 		HasMain:  suite.HasMain,
 		Strays:   strays,
 		Varies:   varies,
+		Draws:    draws,
 		Rewind:   runtime.RhRewindFiles,
 		Seeds:    runtime.RhSeeds(),
 		Requests: os.NewFile(config.Requests, "requests"),
