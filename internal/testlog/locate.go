@@ -54,8 +54,9 @@ func (f *Failure) Locate(packages []build.Package) ([]build.Package, error) {
 // fitOf weighs the evidence that f is in pkg. Each kind outweighs all that come after it.
 func fitOf(f *Failure, pkg build.Package) (fit int) {
 	frames := append(f.Frames(), f.mentioned()...)
+	files := slices.Concat(pkg.TestGoFiles, pkg.XTestGoFiles, pkg.IgnoredGoFiles)
 	inTests := func(frame wire.Frame) bool {
-		return slices.Contains(slices.Concat(pkg.TestGoFiles, pkg.XTestGoFiles), baseOf(frame))
+		return slices.Contains(files, baseOf(frame)) && strings.HasSuffix(frame.File, "_test.go")
 	}
 	inPackage := func(frame wire.Frame) bool { return packageOf(frame) == pkg.ImportPath }
 	// A fork or a new major version keeps the last parts of its packages' paths.

@@ -42,6 +42,7 @@ const (
 type hunt struct {
 	*testlog.Matcher
 	suite   *runner.Suite // as the ways run it by now
+	plain   *plainBinary  // set if -race leaves the test out
 	options search.Options
 	workers int
 
@@ -304,6 +305,9 @@ func (h *hunt) dropConditions(ctx context.Context) {
 
 // uncontrolled returns why the test cannot be controlled, or "".
 func (h *hunt) uncontrolled() string {
+	if h.plain != nil {
+		return "it is left out under -race"
+	}
 	if h.suite.Flags.Native {
 		return judge.NativeFlag
 	}

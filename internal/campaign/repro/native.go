@@ -54,7 +54,7 @@ func (n *native) advance(ctx context.Context, budget turn) error {
 			request.CPU = n.scope.CPU
 		}
 		started := time.Now()
-		run, err := n.hunt.suite.Test.Natively(limited, request)
+		run, err := n.run(limited, request)
 		if err != nil {
 			return err
 		}
@@ -66,6 +66,13 @@ func (n *native) advance(ctx context.Context, budget turn) error {
 		}
 	}
 	return nil
+}
+
+func (n *native) run(ctx context.Context, request runner.Native) (*runner.NativeRun, error) {
+	if plain := n.hunt.plain; plain != nil {
+		return plain.natively(ctx, n.hunt, request), nil
+	}
+	return n.hunt.suite.Test.Natively(ctx, request)
 }
 
 func (n *native) take(run *runner.NativeRun, request runner.Native) {
@@ -106,7 +113,10 @@ func (n *native) waitOf(test, output string) []wire.Frame {
 }
 
 func (n *native) command(request runner.Native) string {
-	words := "go test -race"
+	words := "go test"
+	if n.hunt.plain == nil {
+		words += " -race"
+	}
 	if len(request.Only) > 0 {
 		words += " -run " + text.ShellWord("^("+strings.Join(request.Only, "|")+")$")
 	}

@@ -1,15 +1,11 @@
 package repro
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"fmt"
 	"go/ast"
 	"go/parser"
 	"go/token"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -18,10 +14,8 @@ import (
 
 	"golang.org/x/tools/cover"
 
-	"github.com/racehunt/racehunt/internal/probe"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/runner/build"
-	"github.com/racehunt/racehunt/internal/runner/host"
 	"github.com/racehunt/racehunt/internal/testlog"
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
@@ -81,33 +75,20 @@ func (s *scene) isIn(profiles []*cover.Profile) bool {
 
 // A coverage is a package's tests, built to tell which lines they run.
 type coverage struct {
-	*host.Scratch
-	suite  *runner.Suite
+	*plainBinary
 	scenes []*scene
 }
 
 func (r *run) newCoverage(ctx context.Context, suite *runner.Suite, scenes []*scene) (*coverage, error) {
-	scratch, err := host.NewScratch()
-	if err != nil {
-		return nil, err
-	}
-	c := &coverage{scratch, suite, scenes}
 	covered := []string{suite.Package.ImportPath}
 	for _, s := range scenes {
 		if slash := strings.LastIndexByte(s.file, '/'); slash > 0 {
 			covered = append(covered, s.file[:slash])
 		}
 	}
-	flags := []build.Flag{{Name: "c", Value: "true"}, {Name: "o", Value: c.binary()}, {Name: "vet", Value: "off"},
-		{Name: "coverpkg", Value: strings.Join(covered, ",")}}
-	if _, err := r.toolchain.GoTest(ctx, r.Flags.Options, flags, covered[:1], nil); err != nil {
-		c.Close()
-		return nil, err
-	}
-	return c, nil
+	binary, err := r.buildPlain(ctx, suite, build.Flag{Name: "coverpkg", Value: strings.Join(covered, ",")})
+	return &coverage{binary, scenes}, err
 }
-
-func (c *coverage) binary() string { return filepath.Join(c.Dir, "cover.exe") }
 
 // reaching returns the tests that reach most of the scenes, as far as it gets in the time.
 func (c *coverage) reaching(ctx context.Context, allowed time.Duration) (tests []string, untried int) {
@@ -132,25 +113,18 @@ func (c *coverage) reaching(ctx context.Context, allowed time.Duration) (tests [
 // profileLine matches those of a coverage profile, among all that a test prints.
 var profileLine = regexp.MustCompile(`(?m)^(mode: \w+|.+:\d+\.\d+,\d+\.\d+ \d+ \d+)\n`)
 
-// run returns how many scenes a test reaches. It runs in a private view, from which only its output comes back.
+// run returns how many scenes a test reaches.
 func (c *coverage) run(ctx context.Context, test string, limit time.Duration) (count int) {
 	if !c.suite.Test.HasView() { // it could leave a trace, so the search must tell
 		return 1
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	flags := c.suite.Flags
-	args := []string{"-test.run=" + runner.Pattern(test), "-test.coverprofile=/dev/stdout", fmt.Sprint("-test.short=", flags.Short)}
-	cmd := exec.CommandContext(ctx, c.binary(), append(args, flags.Args...)...)
-	var printed bytes.Buffer
-	cmd.Dir, cmd.Env, cmd.Stdout = c.suite.Package.Dir, append(os.Environ(), probe.PlainEnv+"=1"), &printed
-	host.Isolate(cmd)
-	cmd.Cancel = func() error { host.KillTree(cmd.Process); return nil }
-	stopped, _ := c.suite.Test.RunInView(cmd) // a test that fails has still reached its lines
+	printed, stopped := c.output(ctx, "-test.run="+runner.Pattern(test), "-test.coverprofile=/dev/stdout")
 	if stopped != "" || ctx.Err() != nil {
 		return 0
 	}
-	profiles, err := cover.ParseProfilesFromReader(bytes.NewReader(bytes.Join(profileLine.FindAll(printed.Bytes(), -1), nil)))
+	profiles, err := cover.ParseProfilesFromReader(strings.NewReader(strings.Join(profileLine.FindAllString(printed, -1), "")))
 	if err != nil || len(profiles) == 0 { // it has crashed, perhaps at that very line
 		return 1
 	}

@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"io"
 	"runtime"
-	"slices"
 	"strings"
 	"time"
 
@@ -22,7 +21,6 @@ import (
 	"github.com/racehunt/racehunt/internal/runner/build"
 	"github.com/racehunt/racehunt/internal/testlog"
 	"github.com/racehunt/racehunt/internal/text"
-	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
 // Without -time, each failure gets this long, and all of them at most defaultTotal.
@@ -214,10 +212,6 @@ func (r *run) suite(ctx context.Context, f located) (suite *runner.Suite, err er
 			return nil, err
 		}
 		r.suites[f.pkg.ImportPath] = suite
-	}
-	if test := wire.TopLevel(f.Test); test != "" && !suite.Broken && !slices.Contains(suite.Tests, test) {
-		return nil, fmt.Errorf("%s is left out of this build: it needs -tags, another system or a build without -race, "+
-			"or -run or -skip excludes it", test)
 	}
 	return suite, nil
 }

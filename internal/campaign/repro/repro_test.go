@@ -142,9 +142,11 @@ func TestAPassIsOnlyForWhatWasSearched(t *testing.T) {
 		says   string
 		status int
 	}{
-		"--- FAIL: TestChange (0s)\n    till_test.go:12: negative change": {"always fails in another way at till_test.go:11", 2},
-		"--- FAIL: TestPrinters (0s)":                                     {"--- UNCONTROLLED: TestPrinters", 0},
-		"till_test.go:30: cannot cash up: out of paper":                   {"--- PASS: TestDrawer", 0},
+		"--- FAIL: TestChange (0s)\n    till_test.go:12: negative change":                                  {"always fails in another way at till_test.go:11", 2},
+		"--- FAIL: TestPrinters (0s)":                                                                      {"--- UNCONTROLLED: TestPrinters", 0},
+		"--- FAIL: TestCoins (0s)\n    coins_test.go:9: counting\n    coins_test.go:11: a coin is missing": {"It failed under go test -run", 1},
+		"--- FAIL: TestCoins (0s)\n    coins_test.go:9: counting\n    coins_test.go:13: too many coins":    {"always fails in another way at coins_test.go:11", 2},
+		"till_test.go:30: cannot cash up: out of paper":                                                    {"--- PASS: TestDrawer", 0},
 		"till_test.go:30: cannot cash up: the drawer is jammed\n" +
 			"till_test.go:30: cannot cash up: out of paper": {"--- FAIL: TestDrawer", 1},
 	} {

@@ -19,6 +19,7 @@ import (
 	"github.com/racehunt/racehunt/internal/search"
 	"github.com/racehunt/racehunt/internal/testlog"
 	"github.com/racehunt/racehunt/internal/text"
+	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
 // A seeker tries one test after another, until one has the failure. Builds do not count towards its time.
@@ -26,6 +27,7 @@ type seeker struct {
 	*run
 	located
 	left  time.Duration
+	plain *plainBinary // as in hunt
 	tried []trial
 	notes []string // on what could not be tried
 }
@@ -48,6 +50,14 @@ func (s *seeker) inPackage(ctx context.Context, f located, allowed time.Duration
 			s.unchecked(ctx, f, err.Error())
 		}
 		return
+	}
+	if test := wire.TopLevel(f.Test); test != "" && !suite.Broken && !slices.Contains(suite.Tests, test) {
+		s.plain = s.withoutRace(ctx, suite, test)
+		if s.plain == nil {
+			s.unchecked(ctx, f, test+" is left out of this build: it needs -tags or another system, or -run or -skip excludes it")
+			return
+		}
+		defer func() { s.plain.Close(); s.plain = nil }()
 	}
 	tests := []string{f.Test}
 	if f.Test == "" { // a helper's line leads to several
@@ -72,6 +82,7 @@ func (s *seeker) try(ctx context.Context, suite *runner.Suite, test string, o se
 	f := *s.Failure
 	f.Test = test
 	h, start := newHunt(&f, suite, o, s.Workers), time.Now()
+	h.plain = s.plain
 	h.run(ctx, max(allowed, turnTime), report.NewProgress(s.Stderr))
 	took := time.Since(start)
 	s.left, s.tried = s.left-took, append(s.tried, trial{h, took})

@@ -109,6 +109,11 @@ func (h *hunt) begin() {
 		h.add("of invented calls", atOnce, likely, controlled{h.alone(top)})
 		return
 	}
+	if h.plain != nil {
+		scope := sched.Scope{Only: []string{top}, CPU: h.suite.Flags.CPU}
+		h.add("natively, without -race", atOnce, likely, &native{hunt: h, scope: scope, mostRepeats: maxRepeats})
+		return
+	}
 	if top == "" || h.Shuffle != "" {
 		others = atOnce
 	}

@@ -18,6 +18,7 @@ type Package struct {
 	Module     Module // empty for the standard library
 
 	GoFiles, TestGoFiles, XTestGoFiles []string
+	IgnoredGoFiles                     []string // by build constraints
 	TestImports, XTestImports          []string
 	Error                              *struct{ Err string }
 
@@ -54,7 +55,7 @@ func (t *Toolchain) List(ctx context.Context, opts Options, patterns ...string) 
 	if err != nil {
 		return nil, err
 	}
-	packages, err := list[Package](ctx, t, opts, patterns, "-e", "-json=ImportPath,Dir,Module,GoFiles,TestGoFiles,XTestGoFiles,TestImports,XTestImports,Error")
+	packages, err := list[Package](ctx, t, opts, patterns, "-e", "-json=ImportPath,Dir,Module,GoFiles,TestGoFiles,XTestGoFiles,IgnoredGoFiles,TestImports,XTestImports,Error")
 	for i, p := range packages {
 		packages[i].overlay = replaced
 		if p.ImportPath == Loose { // go gives files no module, but their folder has one
