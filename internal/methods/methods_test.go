@@ -52,7 +52,9 @@ func explore(t *testing.T, target *runner.Target, runs int) *search.Search {
 }
 
 func exploreWith(t *testing.T, target *runner.Target, options search.Options, workers int) *search.Search {
-	options.Excuses = func(f *judge.Finding) bool { return promiseOf(f) != calls.Made }
+	if options.Excuses == nil {
+		options.Excuses = func(f *judge.Finding) bool { return promiseOf(f) != calls.Made }
+	}
 	s := &search.Search{Test: target.Test, Unit: search.Unit{Root: target.Name()}, Options: options}
 	defer s.Close()
 	require.NoError(t, s.Advance(t.Context(), search.Budget{Workers: workers}))
@@ -134,7 +136,13 @@ func TestOneFaultDoesNotHideAnother(t *testing.T) {
 		assert.Equal(t, s.Steering.Avoided, exploreWith(t, suite.Named("TestMethods_Tally"), options, 2).Steering.Avoided)
 	})
 
+	t.Run("a loop that takes input from a stub", func(t *testing.T) {
+		require.Contains(t, suite.Tests, "TestMethods_Door", suite.Notes)
+		assert.NotEmpty(t, broken(explore(t, suite.Named("TestMethods_Door"), findingRuns)))
+	})
+
 	t.Run("a large or endless constructor", func(t *testing.T) {
+		assert.Contains(t, suite.Notes, "Hoard is left out: awkward.NewHoard() takes over 8 MB")
 		require.Contains(t, suite.Tests, "TestMethods_Table", suite.Notes)
 		assert.NotEmpty(t, explore(t, suite.Named("TestMethods_Table"), findingRuns).Findings())
 	})
@@ -155,7 +163,7 @@ func TestInnocentTypesPass(t *testing.T) {
 	advice := map[string]calls.Promise{
 		"Agenda": calls.Unknown, "Server": calls.Unknown, "Quota": calls.Unknown, "Lonely": calls.Disclaimed,
 		"Depot": calls.Unknown, "Cursor": calls.Unknown, "Kiosk": calls.Unknown,
-		"Ranking": calls.Unknown, "Relay": calls.Unknown,
+		"Ranking": calls.Unknown, "Relay": calls.Unknown, "Board": calls.Unknown, "Script": calls.Unknown, "Errand": calls.Unknown,
 	}
 	for _, target := range suite.Targets() {
 		promises := mustPass(t, target)
@@ -163,7 +171,8 @@ func TestInnocentTypesPass(t *testing.T) {
 			assert.Contains(t, promises, want, target.Name())
 		}
 	}
-	halfway := explore(t, suite.Named("TestMethods_Signal"), findingRuns)
+	untilAdvice := search.Options{Seed: 1, Runs: findingRuns, Leaks: search.AllLeaks, Excuses: func(*judge.Finding) bool { return false }}
+	halfway := exploreWith(t, suite.Named("TestMethods_Signal"), untilAdvice, 1)
 	assert.NotEmpty(t, halfway.Findings())
 	assert.Empty(t, broken(halfway))
 }

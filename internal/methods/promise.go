@@ -44,7 +44,7 @@ func (g guards) rank(r *runner.Result) {
 	}
 	if promise == "" && r.Fault.Kind == sched.Race {
 		race := runner.ReadRace(r.Output, r.Std)
-		if !slices.ContainsFunc(race, g.covers) || slices.ContainsFunc(race, makesArgument) {
+		if !g.onGuardedState(race) || slices.ContainsFunc(race, makesArgument) {
 			promise = calls.Unknown
 		}
 	}
@@ -71,21 +71,32 @@ func makesArgument(access runner.Access) bool {
 	return slices.ContainsFunc(access.Stack, func(f wire.Frame) bool { return strings.HasSuffix(f.Func, "calls.call.on") })
 }
 
-// covers reports whether one side of a race shows that its state is meant to be shared.
-// A read under a lock does not: what set-up has written is often read so.
-func (g guards) covers(access runner.Access) bool {
-	switch {
-	case strings.HasPrefix(access.Kind, "atomic"):
-		return true
-	case len(access.Stack) == 0 || access.Kind != "write":
-		return false
-	case !slices.ContainsFunc(access.Stack, isInventedCall): // no caller can keep out of the way of the value's own goroutines
+// onGuardedState reports whether a race is on state that is meant to be shared. One side shows that if it
+// is a guarded write. A read under a lock does not, since what set-up has written is often read so.
+// Nor does a write after the unlock, which is how one caller's own state is kept. Together they do.
+func (g guards) onGuardedState(race []runner.Access) bool {
+	shows := func(a runner.Access) bool {
+		own := len(a.Stack) > 0 && !slices.ContainsFunc(a.Stack, isInventedCall) // no caller can keep out of the way of the value's own goroutines
+		return strings.HasPrefix(a.Kind, "atomic") || a.Kind == "write" && (own || g.holds(a))
+	}
+	if slices.ContainsFunc(race, shows) {
 		return true
 	}
+	writesLate := func(a runner.Access) bool { return a.Kind == "write" && slices.ContainsFunc(a.Stack, g.precedes) }
+	return slices.ContainsFunc(race, writesLate) && slices.ContainsFunc(race, g.holds)
+}
+
+// holds reports whether an access is under a lock, or follows a change of an atomic.
+func (g guards) holds(access runner.Access) bool {
 	return slices.ContainsFunc(access.Stack, func(f wire.Frame) bool {
-		line, known := g[functionOf(f)]
-		return known && line < f.Line || synchronising.MatchString(f.Func)
+		return g.precedes(f) && !released(f) || synchronising.MatchString(f.Func)
 	})
+}
+
+// precedes reports whether a frame's function has shut others out before that line.
+func (g guards) precedes(f wire.Frame) bool {
+	line, known := g[functionOf(f)]
+	return known && line < f.Line
 }
 
 var (

@@ -24,16 +24,21 @@ type surveyor struct {
 // surveyTime is far more than one call of each method takes, even on a busy machine.
 const surveyTime = 30 * time.Second
 
-// survey tries a type's constructors and methods, one at a time. If that does not get
-// through, it tries each constructor apart, and goes on with those that do.
+// survey tries a type's constructors and methods, one at a time.
 func (s *surveyor) survey(ctx context.Context, test runner.Test, makers int) (calls.Plan, error) {
-	plan, through, err := s.surveyWith(ctx, test, 1<<makers-1)
+	return withUsable(makers, func(bits int) (calls.Plan, bool, error) { return s.surveyWith(ctx, test, bits) })
+}
+
+// withUsable surveys with all the constructors. If that does not get through, it
+// tries each constructor apart, and goes on with those that do.
+func withUsable(makers int, survey func(bits int) (plan calls.Plan, through bool, err error)) (calls.Plan, error) {
+	plan, through, err := survey(1<<makers - 1)
 	if through || err != nil || makers == 1 {
 		return plan, err
 	}
 	usable, deadline := 0, time.Now().Add(2*surveyTime) // if the methods are what is slow, every constructor would take that long
 	for i := 0; i < makers && time.Now().Before(deadline); i++ {
-		_, through, err := s.surveyWith(ctx, test, 1<<i)
+		_, through, err := survey(1 << i)
 		if err != nil {
 			return plan, err
 		}
@@ -42,7 +47,7 @@ func (s *surveyor) survey(ctx context.Context, test runner.Test, makers int) (ca
 		}
 	}
 	if usable != 0 {
-		plan, _, err = s.surveyWith(ctx, test, usable)
+		plan, _, err = survey(usable)
 	}
 	return plan, err
 }

@@ -1,13 +1,13 @@
 package calls
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"reflect"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/racehunt/racehunt/internal/probe"
@@ -93,7 +93,9 @@ func (ty *Type) survey(makers int) (plan Plan) {
 			continue
 		}
 		if trouble := ty.tryMaker(maker); trouble != "" {
-			plan.Trouble = cmp.Or(plan.Trouble, text.Clip(maker.Code, makerWidth)+" "+trouble)
+			if plan.Trouble == "" || strings.HasPrefix(trouble, tooLarge) { // that one came nearest to working
+				plan.Trouble = text.Clip(maker.Code, makerWidth) + " " + trouble
+			}
 			continue
 		}
 		stopped := map[string]string{}
@@ -149,6 +151,8 @@ func (ty *Type) findClashes(plan Plan, panicking []*Method) (clashes [][2]string
 // data: a search makes thousands of values.
 const maxValueSize = 32 << 20
 
+const tooLarge = "takes over"
+
 // tryMaker says why a constructor is of no use, if so.
 func (ty *Type) tryMaker(maker Value) (trouble string) {
 	var start, end runtime.MemStats
@@ -156,11 +160,15 @@ func (ty *Type) tryMaker(maker Value) (trouble string) {
 	first := ty.try(maker)
 	trouble = first.trouble()
 	runtime.ReadMemStats(&end)
+	limit := uint64(maxValueSize)
+	if first.idle > 0 { // its goroutines keep it from the collector, and each method gets several new values
+		limit /= uint64(len(ty.Methods))
+	}
 	switch {
 	case trouble != "":
 		return trouble
-	case end.TotalAlloc-start.TotalAlloc > maxValueSize:
-		return fmt.Sprintf("takes over %d MB", maxValueSize>>20)
+	case end.TotalAlloc-start.TotalAlloc > limit:
+		return fmt.Sprintf("%s %.3g MB", tooLarge, float64(limit)/(1<<20))
 	}
 	second := ty.try(maker) // one that registers its value may work only once
 	if second.ready() && first.x.Kind() == reflect.Pointer && first.x.Equal(second.x) {
@@ -172,25 +180,36 @@ func (ty *Type) tryMaker(maker Value) (trouble string) {
 // clashesWith pairs first with each of the methods that panics after it, with the
 // same arguments or others. Each of them works by itself.
 func (ty *Type) clashesWith(maker Value, first *Method, methods []*Method) (pairs [][2]string) {
+	// Few methods clash, and a value for each pair can take gigabytes. So one value gets all the pairs first.
+	var all []call
 	for _, second := range methods {
-		panics := func(choice int) bool {
-			u := ty.use(maker, first.call(0, 0), second.call(choice, 0))
-			t := begin(u)
-			if t.ready() {
-				t.inTurn(u.in(0))
-			}
-			if t.ready() && t.idle > 0 { // if the first stops the value's goroutines, it matters whether they run in between
-				if t = begin(u); t.ready() {
-					t.inOneGo(u.in(0), lazy)
-				}
-			}
-			return t.crashed
-		}
+		all = append(all, first.call(0, 0), second.call(0, 0))
+	}
+	if ty.inOrder(maker, all...).complete() {
+		return nil
+	}
+	for _, second := range methods {
+		panics := func(choice int) bool { return ty.inOrder(maker, first.call(0, 0), second.call(choice, 0)).crashed }
 		if panics(0) && panics(1) {
 			pairs = append(pairs, [2]string{first.Name, second.Name})
 		}
 	}
 	return pairs
+}
+
+// inOrder makes the calls of one goroutine on a new value.
+func (ty *Type) inOrder(maker Value, calls ...call) *trial {
+	u := ty.use(maker, calls...)
+	t := begin(u)
+	if t.ready() {
+		t.inTurn(u.in(0))
+	}
+	if t.ready() && t.idle > 0 { // if a call stops the value's goroutines, it matters whether they run before the next
+		if t = begin(u); t.ready() {
+			t.inOneGo(u.in(0), lazy)
+		}
+	}
+	return t
 }
 
 func (ty *Type) try(maker Value, calls ...call) *trial {

@@ -9,9 +9,12 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"maps"
 	"strings"
 
+	"golang.org/x/tools/go/ast/inspector"
 	"golang.org/x/tools/go/packages"
+	"golang.org/x/tools/go/types/typeutil"
 
 	"github.com/racehunt/racehunt/internal/methods/calls"
 )
@@ -58,9 +61,11 @@ type Method struct {
 // A source is a package with what has been learnt of it.
 type source struct {
 	*packages.Package
-	std     map[string]*types.Package // those that values come from, which it need not import
-	imports *imports
-	checked map[string]types.Type
+	importer string                    // the import path of the code that the expressions are for
+	std      map[string]*types.Package // those that values come from, which it need not import
+	paths    map[string]string         // of the packages in expressions, by name
+	scope    *types.Package            // in which expressions are checked
+	checked  map[string]types.Type
 
 	docs    map[token.Pos]string // by the place of the name
 	sought  []string
@@ -82,7 +87,8 @@ func Load(ctx context.Context, flags []string, path, importer string, sought ...
 	if err != nil {
 		return nil, err
 	}
-	p := &source{imports: newImports(visibleFrom(importer)), checked: map[string]types.Type{}, docs: map[token.Pos]string{},
+	p := &source{importer: importer, paths: maps.Clone(stdImports), scope: types.NewPackage("generated", "generated"),
+		checked: map[string]types.Type{}, docs: map[token.Pos]string{},
 		bodies: map[*types.Func]*ast.BlockStmt{}, byName: map[string][]*types.Func{}, atomics: fields{},
 		std: map[string]*types.Package{}, stubNames: map[string]string{}, stubCode: map[string]string{}, sought: sought}
 	for _, pkg := range loaded {
@@ -97,14 +103,13 @@ func Load(ctx context.Context, flags []string, path, importer string, sought ...
 	if p.Package == nil {
 		return nil, fmt.Errorf("the go command does not know %s", path)
 	}
-	p.index()
-	found := &Package{Name: p.Name, Types: p.types(), Stubs: p.stubCode}
-	if p.Name == "main" || !p.imports.visible(path) {
+	inspector.New(p.Syntax).Preorder(nil, p.index)
+	found := &Package{Name: p.Name, Types: p.types(), Imports: p.paths, Stubs: p.stubCode}
+	if p.Name == "main" || !p.mayImport(path) {
 		for i, t := range found.Types {
 			found.Types[i] = Type{Name: t.Name, LeftOut: "its package cannot be imported; harness.Methods works from within"}
 		}
 	}
-	found.Imports = p.imports.all()
 	return found, nil
 }
 
@@ -121,40 +126,35 @@ func firstError(config packages.Config, path string, own packages.Error) error {
 	return errors.New(strings.TrimPrefix(own.Error(), "-: "))
 }
 
-func (p *source) index() {
+func (p *source) index(node ast.Node) {
 	document := func(name *ast.Ident, comments ...*ast.CommentGroup) {
 		for _, comment := range comments {
 			p.docs[name.Pos()] += strings.Join(strings.Fields(comment.Text()), " ") + " "
 		}
 	}
-	for _, file := range p.Syntax {
-		ast.Inspect(file, func(node ast.Node) bool {
-			switch n := node.(type) {
-			case *ast.FuncDecl:
-				document(n.Name, n.Doc)
-				if fn, ok := p.TypesInfo.Defs[n.Name].(*types.Func); ok && n.Body != nil {
-					p.bodies[fn] = n.Body
-					if n.Recv != nil {
-						p.byName[fn.Name()] = append(p.byName[fn.Name()], fn)
-					}
-				}
-			case *ast.CallExpr:
-				if fn := p.staticCallee(n); fn != nil && pathOf(fn) == "sync/atomic" && fn.Signature().Recv() == nil {
-					p.atomics[p.fieldOf(n.Args[0])] = true
-				}
-			case *ast.GenDecl:
-				for _, spec := range n.Specs {
-					if t, ok := spec.(*ast.TypeSpec); ok {
-						document(t.Name, n.Doc, t.Doc)
-					}
-				}
-			case *ast.Field: // as for a method of an interface
-				for _, name := range n.Names {
-					document(name, n.Doc)
-				}
+	switch n := node.(type) {
+	case *ast.FuncDecl:
+		document(n.Name, n.Doc)
+		if fn, ok := p.TypesInfo.Defs[n.Name].(*types.Func); ok && n.Body != nil {
+			p.bodies[fn] = n.Body
+			if n.Recv != nil {
+				p.byName[fn.Name()] = append(p.byName[fn.Name()], fn)
 			}
-			return true
-		})
+		}
+	case *ast.CallExpr:
+		if fn := typeutil.StaticCallee(p.TypesInfo, n); fn != nil && pathOf(fn) == "sync/atomic" && fn.Signature().Recv() == nil {
+			p.atomics[p.fieldOf(n.Args[0])] = true
+		}
+	case *ast.GenDecl:
+		for _, spec := range n.Specs {
+			if t, ok := spec.(*ast.TypeSpec); ok {
+				document(t.Name, n.Doc, t.Doc)
+			}
+		}
+	case *ast.Field: // as for a method of an interface
+		for _, name := range n.Names {
+			document(name, n.Doc)
+		}
 	}
 }
 

@@ -17,14 +17,15 @@ type fields = map[*types.Var]bool
 // effects are what a method does, with all that it calls, as far as its package's
 // source shows. They steer the search and rank findings, so a guess will do.
 type effects struct {
-	syncs     bool // it uses a lock, an atomic, a channel or the like
-	piecewise bool // it does so for each of several parts
-	changes   bool // it writes a field or an atomic, or uses a channel
-	bare      bool // it writes a field of its receiver before it synchronises
-	waits     bool // for another goroutine, by other means than a lock
-	joins     bool // it waits for a WaitGroup
-	tries     bool // it goes another way if a lock is taken
-	solitary  bool // before it synchronises, it calls what is documented as unsafe
+	syncs      bool // it uses a lock, an atomic, a channel or the like
+	piecewise  bool // it does so for each of several parts
+	changes    bool // it writes a field or an atomic, or uses a channel
+	bare       bool // it writes a field of its receiver before it synchronises
+	waits      bool // for another goroutine, by other means than a lock
+	joins      bool // it waits for a WaitGroup
+	joinsFirst bool // before it synchronises in any other way
+	tries      bool // it goes another way if a lock is taken
+	solitary   bool // before it synchronises, it calls what is documented as unsafe
 
 	touches, writes fields
 	reaches         map[*types.Func]bool
@@ -155,11 +156,12 @@ func (r *reader) call(fn *types.Func) {
 	case pathOf(fn) == "sync/atomic", receiver != nil && r.holdsSync(receiver.Type()):
 		locks := strings.HasSuffix(strings.ToLower(name), "lock")
 		looks := strings.HasPrefix(name, "Load") && !strings.Contains(name, "Or") && !strings.Contains(name, "And")
+		joins := name == "Wait" && strings.HasSuffix(receiver.Type().String(), "Group")
+		r.joins, r.joinsFirst = r.joins || joins, r.joinsFirst || joins && !r.syncs && !r.changes
 		r.synchronises(!locks && !looks)
 		r.tries = r.tries || locks && strings.HasPrefix(name, "Try")
 		r.piecewise = r.piecewise || name == "Range"
 		r.waits = r.waits || name == "Wait"
-		r.joins = r.joins || name == "Wait" && strings.HasSuffix(receiver.Type().String(), "Group")
 	}
 }
 

@@ -11,38 +11,33 @@ import (
 // functions returns literals. Where a result has a parameter's type, it is
 // computed from that, so that a lost update shows.
 func (p *source) functions(sig *types.Signature, n need) (codes []string) {
-	if code := p.comparison(sig); code != "" {
+	if code := p.comparison(sig); p.typeOf(code) != nil {
 		return []string{code}
 	}
 	for variant := range poolSize + 1 {
-		names := make([]string, sig.Params().Len())
-		var returned []string
-		for result := range sig.Results().Variables() {
-			returned = append(returned, p.returned(sig, n.part(result.Type(), ""), variant, names))
-		}
-		code := "func" + p.function(sig, names, returned)
-		if !slices.Contains(codes, code) {
-			codes = append(codes, code)
-		}
+		codes = append(codes, "func"+p.function(sig, func(result types.Type, names []string) string {
+			return p.returned(sig, n.part(result, ""), variant, names)
+		}))
 	}
 	return codes
 }
 
-// function returns what follows a function's name. Parameters that it does not use have no name.
-func (p *source) function(sig *types.Signature, names, returned []string) string {
-	var params, results []string
+// function returns what follows a function's name. give returns a result, and names the parameter that it uses, if any.
+func (p *source) function(sig *types.Signature, give func(result types.Type, names []string) string) string {
+	var params, results, returned []string
+	names := make([]string, sig.Params().Len())
+	for result := range sig.Results().Variables() {
+		results, returned = append(results, p.name(result.Type())), append(returned, give(result.Type(), names))
+	}
 	for i, name := range names {
 		param := p.name(sig.Params().At(i).Type())
-		if sig.Variadic() && i == len(names)-1 {
+		if sig.Params().At(i) == variadic(sig) {
 			param = "..." + strings.TrimPrefix(param, "[]")
 		}
 		if slices.Max(names) != "" {
 			param = cmp.Or(name, "_") + " " + param
 		}
 		params = append(params, param)
-	}
-	for result := range sig.Results().Variables() {
-		results = append(results, p.name(result.Type()))
 	}
 	code := "(" + strings.Join(params, ", ") + ") "
 	switch len(results) {
@@ -54,7 +49,7 @@ func (p *source) function(sig *types.Signature, names, returned []string) string
 	return code + "(" + strings.Join(results, ", ") + ") { return " + strings.Join(returned, ", ") + " }"
 }
 
-// comparison returns a true order, if sig is that of one: sorted containers rely on it.
+// comparison returns a true order, which compiles if sig is that of one: sorted containers rely on it.
 func (p *source) comparison(sig *types.Signature) string {
 	if sig.Params().Len() != 2 || sig.Results().Len() != 1 || !types.Identical(sig.Params().At(0).Type(), sig.Params().At(1).Type()) {
 		return ""
@@ -65,26 +60,20 @@ func (p *source) comparison(sig *types.Signature) string {
 		a, b = "a.(int)", "b.(int)"
 	}
 	body := map[string]string{"bool": a + " < " + b, "int": "int(" + a + " - " + b + ")"}[result]
-	if code := fmt.Sprintf("func(a, b %s) %s { return %s }", p.name(operand), result, body); p.typeOf(code) != nil {
-		return code
-	}
-	return ""
+	return fmt.Sprintf("func(a, b %s) %s { return %s }", p.name(operand), result, body)
 }
 
-// returned gives one result of a literal, and names the parameter that it uses, if any. Only the last variant fails.
+// returned gives one result of a literal. Only the last variant fails.
 func (p *source) returned(sig *types.Signature, n need, variant int, names []string) string {
 	if isError(n.typ) {
 		return p.wellKnown(n.typ)[variant/poolSize]
 	}
-	basic, _ := n.typ.Underlying().(*types.Basic)
 	for i := sig.Params().Len() - 1; i >= 0 && !slices.Contains(names, "old"); i-- {
-		switch {
-		case !types.Identical(sig.Params().At(i).Type(), n.typ), basic != nil && basic.Info()&types.IsNumeric == 0:
-		case basic != nil:
+		if types.Identical(sig.Params().At(i).Type(), n.typ) && (is(n.typ, types.IsNumeric) || !is(n.typ, types.IsConstType)) {
 			names[i] = "old"
-			return fmt.Sprint("old + ", 1+variant%poolSize)
-		default:
-			names[i] = "old"
+			if is(n.typ, types.IsNumeric) {
+				return fmt.Sprint("old + ", 1+variant%poolSize)
+			}
 			return "old"
 		}
 	}

@@ -108,7 +108,7 @@ func (p *source) offspring(forms []*subject) (made []*subject) {
 		}
 		for selection := range types.NewMethodSet(parent.handle).Methods() {
 			fn := selection.Obj().(*types.Func)
-			if !fn.Exported() || !givesOne(fn.Signature()) {
+			if !fn.Exported() || !makes(fn) {
 				continue
 			}
 			if s := p.constructor(p.implementation(parent, fn).Origin(), code+"."+fn.Name(), fn.Signature()); s != nil {
@@ -123,13 +123,9 @@ func (p *source) offspring(forms []*subject) (made []*subject) {
 // constructor returns what fn makes, or nil if that is of no interest or fn cannot be called.
 func (p *source) constructor(fn *types.Func, callee string, sig *types.Signature) *subject {
 	concrete := p.concrete(fn, map[*types.Func]bool{})
-	if concrete == nil || sig == nil {
+	given := func(param *types.Var) bool { return nameOf(param.Type()) == concrete } // it hands that back
+	if concrete == nil || sig == nil || slices.ContainsFunc(slices.Collect(sig.Params().Variables()), given) {
 		return nil
-	}
-	for param := range sig.Params().Variables() {
-		if named := namedIn(param.Type()); named != nil && named.Obj() == concrete { // it hands back what it is given
-			return nil
-		}
 	}
 	s := &subject{concrete: concrete, handle: sig.Results().At(0).Type(), doc: p.doc(fn)}
 	_, isPointer := types.Unalias(s.handle).(*types.Pointer)
@@ -149,12 +145,11 @@ func (p *source) constructor(fn *types.Func, callee string, sig *types.Signature
 	if len(s.makers) == 0 {
 		return nil
 	}
-	if sig.Variadic() {
+	if last := variadic(sig); last != nil {
 		open := strings.TrimSuffix(plain[0], ")")
 		if sig.Params().Len() > 1 {
 			open += ", "
 		}
-		last := sig.Params().At(sig.Params().Len() - 1)
 		for _, option := range p.values(need{typ: last.Type().(*types.Slice).Elem(), name: last.Name(), setting: true}) {
 			add(&s.options, open+option+")")
 		}
@@ -183,8 +178,8 @@ func (p *source) concrete(fn *types.Func, seen map[*types.Func]bool) (found *typ
 	ast.Inspect(p.bodies[fn], func(node ast.Node) bool {
 		if ret, ok := node.(*ast.ReturnStmt); ok && len(ret.Results) > 0 {
 			fits(p.TypesInfo.TypeOf(ret.Results[0]))
-			if callee := p.staticCallee(ret.Results[0]); found == nil && callee != nil {
-				found = p.concrete(callee, seen)
+			if call, ok := ret.Results[0].(*ast.CallExpr); ok && found == nil && typeutil.StaticCallee(p.TypesInfo, call) != nil {
+				found = p.concrete(typeutil.StaticCallee(p.TypesInfo, call).Origin(), seen)
 			}
 		}
 		_, literal := node.(*ast.FuncLit)
@@ -193,33 +188,23 @@ func (p *source) concrete(fn *types.Func, seen map[*types.Func]bool) (found *typ
 	return found
 }
 
-func (p *source) staticCallee(e ast.Expr) *types.Func {
-	if call, ok := e.(*ast.CallExpr); ok {
-		if fn := typeutil.StaticCallee(p.TypesInfo, call); fn != nil {
-			return fn.Origin()
-		}
-	}
-	return nil
-}
-
 // zeroValue is for a type with no constructor, unless callers are to get it from something else.
 func (p *source) zeroValue(name *types.TypeName) *subject {
 	named, ok := name.Type().(*types.Named)
 	if !ok || !name.Exported() || p.somethingReturns(name) && !strings.Contains(p.doc(name), "zero") {
 		return nil
 	}
-	code, typ := p.instance(name, named.TypeParams(), nil)
-	if typ == nil || p.typeOf("new("+code+")") == nil {
+	code := "new(" + p.instance(name, named.TypeParams(), nil) + ")"
+	if p.typeOf(code) == nil {
 		return nil
 	}
-	return &subject{concrete: name, handle: types.NewPointer(typ), makers: []Maker{{Code: "new(" + code + ")"}}}
+	return &subject{concrete: name, handle: p.typeOf(code), makers: []Maker{{Code: code}}}
 }
 
 func (p *source) somethingReturns(name *types.TypeName) bool {
-	is := func(t types.Type) bool { named := namedIn(t); return named != nil && named.Obj() == name }
 	for fn := range p.bodies {
 		sig := fn.Signature()
-		if sig.Results().Len() > 0 && is(sig.Results().At(0).Type()) && (sig.Recv() == nil || !is(sig.Recv().Type())) {
+		if sig.Results().Len() > 0 && nameOf(sig.Results().At(0).Type()) == name && (sig.Recv() == nil || nameOf(sig.Recv().Type()) != name) {
 			return true
 		}
 	}

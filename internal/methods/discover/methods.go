@@ -30,8 +30,8 @@ func (p *source) describe(s *subject) Type {
 	t := Type{Name: s.concrete.Name(), Makers: slices.Concat(s.makers, s.options), Without: map[string]string{}}
 	t.Makers = t.Makers[:min(len(t.Makers), maxMakers)]
 	doc := p.doc(s.concrete) + s.doc
-	if named := namedIn(s.handle); named != nil && named.Obj() != s.concrete {
-		doc += p.doc(named.Obj())
+	if name := nameOf(s.handle); name != nil {
+		doc += p.doc(name)
 	}
 	members := p.members(s)
 	wanted := promiseIn(doc) == calls.Made || slices.Contains(p.sought, t.Name)
@@ -52,7 +52,7 @@ func (p *source) describe(s *subject) Type {
 			t.Without[m.Name()] = "needs a " + types.TypeString(missing, (*types.Package).Name)
 			continue
 		}
-		method.Rank = m.rank(doc, s.borrows || sortable && sortName.MatchString(m.Name()))
+		method.Rank = m.rank(doc, s.borrows || sortable && sortName.MatchString(m.Name()) || m.locksOtherState(members))
 		for fn := range m.reaches {
 			method.Reaches = append(method.Reaches, filepath.Base(p.Fset.Position(fn.Pos()).Filename)+":"+fn.Name())
 		}
@@ -98,6 +98,21 @@ var (
 	serveName = regexp.MustCompile(`^(Run|Serve|ServeTLS|Listen|Listen(And|Serve)\w*)$`)
 )
 
+func (m member) unguarded() bool { return m.bare || m.changes && !m.syncs }
+
+// locksOtherState reports whether m's lock is there for something else than half of
+// the fields that it writes: most of the methods that write those do so with no guard.
+func (m member) locksOtherState(members []member) bool {
+	loose := 0
+	for field := range m.writes {
+		writers := slices.DeleteFunc(slices.Clone(members), func(w member) bool { return !w.writes[field] })
+		if all := len(writers); 2*len(slices.DeleteFunc(writers, member.unguarded)) < all {
+			loose++
+		}
+	}
+	return !m.unguarded() && loose > 0 && 2*loose >= len(m.writes)
+}
+
 // rank says what the docs and the source lead a caller to expect of m. A private one is for one goroutine, or for the type itself.
 func (m member) rank(typeDoc string, private bool) calls.Rank {
 	r := calls.Rank{Overlap: promiseOf(m.doc, typeDoc), Unlocks: unsafeName.MatchString(m.Name()), Looks: !m.changes}
@@ -105,12 +120,11 @@ func (m member) rank(typeDoc string, private bool) calls.Rank {
 	if r.Unlocks {
 		r.Overlap = calls.Disclaimed
 	}
-	follows := m.joins && strings.HasPrefix(m.Name(), "Wait") // the calls that it waits for
+	follows := m.joinsFirst || m.joins && strings.HasPrefix(m.Name(), "Wait") // the calls that it waits for
 	if r.Overlap == "" && (follows || m.solitary || private || setUpName.MatchString(m.Name())) {
 		r.Overlap = calls.Unknown
 	}
-	unguarded := m.bare || m.changes && !m.syncs
-	r.Apart = unguarded || r.Overlap == calls.Disclaimed || r.Overlap == calls.Unknown
+	r.Apart = m.unguarded() || r.Overlap == calls.Disclaimed || r.Overlap == calls.Unknown
 
 	var keyed, takesFunction, takesWork bool
 	for param := range m.Signature().Params().Variables() {
@@ -126,10 +140,8 @@ func (m member) rank(typeDoc string, private bool) calls.Rank {
 	case !keyed && (m.piecewise || takesWork), takesFunction && m.waits, m.tries: // more than one step by design
 		r.Atomic = calls.Unknown
 	}
-	if results := m.Signature().Results(); !keyed && !m.changes && results.Len() == 1 {
-		basic, _ := results.At(0).Type().Underlying().(*types.Basic)
-		r.Counts = basic != nil && basic.Info()&types.IsNumeric != 0
-	}
+	results := m.Signature().Results()
+	r.Counts = !keyed && !m.changes && results.Len() == 1 && is(results.At(0).Type(), types.IsNumeric)
 	return r
 }
 
@@ -139,9 +151,8 @@ func isContext(v *types.Var) bool { return v.Type().String() == "context.Context
 func (p *source) method(m member, siblings []member) (method Method, missing types.Type) {
 	sig := m.Signature()
 	method = Method{Name: m.Name(), Variadic: sig.Variadic(), Givers: map[int]string{}}
-	for i := range sig.Params().Len() {
-		param := sig.Params().At(i)
-		n, variadic := need{typ: param.Type(), name: param.Name()}, sig.Variadic() && i == sig.Params().Len()-1
+	for i, param := range slices.Collect(sig.Params().Variables()) {
+		n, variadic := need{typ: param.Type(), name: param.Name()}, param == variadic(sig)
 		if variadic {
 			n.typ = n.typ.(*types.Slice).Elem()
 		}
@@ -182,38 +193,27 @@ func (p *source) giver(n need, siblings []member) string {
 // where one of them just looks can a wrong state be seen, so those groups are
 // repeated until they are at least half.
 func groups(called []member) [][]string {
-	touchers := map[*types.Var][]member{}
+	touchers, written, looked := map[*types.Var][]string{}, fields{}, fields{}
 	for _, m := range called {
-		for field := range m.touches {
-			touchers[field] = append(touchers[field], m)
-		}
-	}
-	looks := func(m member) bool {
 		results := m.Signature().Results()
-		return len(m.writes) == 0 && results.Len() > 0 && !isError(results.At(0).Type())
+		looks := len(m.writes) == 0 && results.Len() > 0 && !isError(results.At(0).Type())
+		for field := range m.touches {
+			touchers[field] = append(touchers[field], m.Name())
+			written[field], looked[field] = written[field] || m.writes[field], looked[field] || looks
+		}
 	}
 	observed := map[string]bool{} // by the names of a group
-	for field, members := range touchers {
-		_, basic := field.Type().Underlying().(*types.Basic)
+	for field, names := range touchers {
 		_, function := field.Type().Underlying().(*types.Signature)
-		written := slices.ContainsFunc(members, func(m member) bool { return m.writes[field] })
-		if len(members) == len(called) || !written && (basic || function || len(members) == 1) {
-			continue
+		fixed := !written[field] && (is(field.Type(), types.IsConstType) || function || len(names) == 1)
+		if key := strings.Join(names, " "); len(names) < len(called) && !fixed {
+			observed[key] = observed[key] || written[field] && looked[field]
 		}
-		var names []string
-		for _, m := range members {
-			names = append(names, m.Name())
-		}
-		key := strings.Join(names, " ")
-		observed[key] = observed[key] || written && slices.ContainsFunc(members, looks)
 	}
-	var seen, unseen [][]string
+	byObserved := map[bool][][]string{}
 	for _, key := range slices.Sorted(maps.Keys(observed)) {
-		if observed[key] {
-			seen = append(seen, strings.Fields(key))
-		} else {
-			unseen = append(unseen, strings.Fields(key))
-		}
+		byObserved[observed[key]] = append(byObserved[observed[key]], strings.Fields(key))
 	}
+	seen, unseen := byObserved[true], byObserved[false]
 	return append(unseen, slices.Repeat(seen, 1+len(unseen)/max(len(seen), 1))...)
 }

@@ -14,8 +14,8 @@ const maxStubMethods = 12
 // stubs returns two values of a type that is made up to implement an interface. They
 // have no state, so they add no race of their own, and they differ as two names do.
 func (p *source) stubs(iface *types.Interface, n need) []string {
-	name, known := p.stubNames[p.name(n.typ)]
-	if !known {
+	name := p.stubNames[p.name(n.typ)]
+	if name == "" {
 		name = p.declareStub(iface, n)
 	}
 	if name == "" {
@@ -34,26 +34,21 @@ func (p *source) declareStub(iface *types.Interface, n need) (name string) {
 	if named := namedIn(n.typ); named != nil {
 		name += named.Obj().Name()
 	}
-	scope := p.imports.scope
-	for scope.Scope().Lookup(name) != nil {
+	for p.scope.Scope().Lookup(name) != nil {
 		name += "_"
 	}
-	stub := types.NewNamed(types.NewTypeName(token.NoPos, scope, name, nil), types.Typ[types.String], nil)
+	stub := types.NewNamed(types.NewTypeName(token.NoPos, p.scope, name, nil), types.Typ[types.String], nil)
 	for _, m := range methods {
-		sig, receiver := m.Signature(), types.NewVar(token.NoPos, scope, "", stub)
+		sig, receiver := m.Signature(), types.NewVar(token.NoPos, p.scope, "", stub)
 		sig = types.NewSignatureType(receiver, nil, nil, sig.Params(), sig.Results(), sig.Variadic())
-		stub.AddMethod(types.NewFunc(token.NoPos, scope, m.Name(), sig))
+		stub.AddMethod(types.NewFunc(token.NoPos, p.scope, m.Name(), sig))
 	}
-	scope.Scope().Insert(stub.Obj())
+	p.scope.Scope().Insert(stub.Obj())
 	p.stubNames[p.name(n.typ)] = name // before the methods, which may return one
 	code := "type " + name + " string\n"
 	for _, m := range methods {
-		names := make([]string, m.Signature().Params().Len())
-		var returned []string
-		for result := range m.Signature().Results().Variables() {
-			returned = append(returned, p.stubResult(m, n.part(result.Type(), ""), names))
-		}
-		code += fmt.Sprintf("\nfunc (stub %s) %s%s\n", name, m.Name(), p.function(m.Signature(), names, returned))
+		give := func(result types.Type, names []string) string { return p.stubResult(m, n.part(result, ""), names) }
+		code += fmt.Sprintf("\nfunc (stub %s) %s%s\n", name, m.Name(), p.function(m.Signature(), give))
 	}
 	p.stubCode[name] = code
 	return name
@@ -61,20 +56,18 @@ func (p *source) declareStub(iface *types.Interface, n need) (name string) {
 
 var inputName = regexp.MustCompile(`^(Read|Accept|Recv|Receive)`)
 
-// stubResult gives one result of a stub's method, and names the parameter that it uses, if any.
+// stubResult gives one result of a stub's method.
 func (p *source) stubResult(m *types.Func, n need, names []string) string {
 	sig := m.Signature()
 	data := slices.IndexFunc(slices.Collect(sig.Params().Variables()), func(param *types.Var) bool {
 		return slices.Contains([]string{"string", "[]byte"}, param.Type().String())
 	})
-	basic, _ := n.typ.Underlying().(*types.Basic)
 	switch {
 	case isError(n.typ) && inputName.MatchString(m.Name()): // or its caller would go on for ever
 		return p.failure()
-	case basic == nil:
-	case basic.Info()&types.IsString != 0:
+	case is(n.typ, types.IsString):
 		return p.name(n.typ) + "(stub)"
-	case basic.Info()&types.IsInteger != 0 && data >= 0:
+	case is(n.typ, types.IsInteger) && data >= 0:
 		names[data] = "data"
 		if sig.Results().Len() > 1 { // as a Write has
 			return p.name(n.typ) + "(len(data))"

@@ -27,32 +27,36 @@ const (
 func (n need) part(typ types.Type, name string) need { return need{typ, name, n.setting, n.depth + 1} }
 
 // values returns a few expressions that fit, and that compile.
-func (p *source) values(n need) []string {
+func (p *source) values(n need) (codes []string) {
 	if n.depth > maxDepth {
 		return nil
 	}
-	var codes []string
 	for _, code := range p.candidates(n) {
-		if !slices.Contains(codes, code) {
+		if typ := p.typeOf(code); typ != nil && types.AssignableTo(typ, n.typ) && !slices.Contains(codes, code) {
 			codes = append(codes, code)
 		}
 	}
-	return p.fitting(codes, n.typ)
-}
-
-func (p *source) fitting(codes []string, wanted types.Type) []string {
-	return slices.DeleteFunc(codes, func(code string) bool {
-		typ := p.typeOf(code)
-		return typ == nil || !types.AssignableTo(typ, wanted)
-	})
+	return codes
 }
 
 func (p *source) candidates(n need) []string {
-	if known := p.fitting(p.wellKnown(n.typ), n.typ); len(known) > 0 {
+	if known := p.wellKnown(n.typ); known != nil {
 		return known
 	}
 	if constants := p.constants(n.typ); len(constants) > 0 {
 		return constants
+	}
+	switch {
+	case is(n.typ, types.IsBoolean):
+		return []string{"false", "true"}
+	case is(n.typ, types.IsString) && n.name == "spec":
+		return []string{`"* * * * *"`}
+	case is(n.typ, types.IsString):
+		return []string{`"a"`, `"b"`}
+	case is(n.typ, types.IsNumeric) && n.setting: // a size: soon full, full at once, or never
+		return []string{"2", "1", "16"}
+	case is(n.typ, types.IsNumeric):
+		return []string{"1", "2"}
 	}
 	name := p.name(n.typ)
 	each := func(format string, elem types.Type) (codes []string) {
@@ -62,17 +66,14 @@ func (p *source) candidates(n need) []string {
 		return codes
 	}
 	switch t := n.typ.Underlying().(type) {
-	case *types.Basic:
-		return basics(t, n)
 	case *types.Slice:
-		if types.Identical(t.Elem(), types.Typ[types.Byte]) {
-			codes := []string{name + `("a")`, name + `("b")`}
-			if n.setting { // as long as a cipher's key
-				codes = append(codes, "make("+name+", 32)")
-			}
-			return codes
+		if !types.Identical(t.Elem(), types.Typ[types.Byte]) {
+			return each("%s{%s}", t.Elem())
 		}
-		return each("%s{%s}", t.Elem())
+		if n.setting { // one is as long as a cipher's key
+			return []string{name + `("a")`, name + `("b")`, "make(" + name + ", 32)"}
+		}
+		return []string{name + `("a")`, name + `("b")`}
 	case *types.Array:
 		return each("%s{%s}", t.Elem())
 	case *types.Map:
@@ -88,73 +89,38 @@ func (p *source) candidates(n need) []string {
 		}
 		return p.functions(t, n)
 	case *types.Interface:
-		if t.Empty() && functionName.MatchString(n.name) { // it is called by reflection
-			return []string{"func() {}"}
-		}
-		if t.Empty() {
-			return []string{"1", "2"}
-		}
-		if lock, _, _ := types.LookupFieldOrMethod(t, false, nil, "Lock"); lock != nil { // no stub would shut anyone out
-			return []string{"new(" + p.imports.name(p.std["sync"]) + ".RWMutex)"}
-		}
-		if codes := p.implementations(n); len(codes) > 0 || isOption(n.typ) {
-			return codes
-		}
-		return p.stubs(t, n)
+		return p.implementations(t, n)
 	}
 	return p.structs(n)
 }
 
 var functionName = regexp.MustCompile(`(?i)(^f|fn|func?|function|callback)$`)
 
-// wellKnown returns the values for those types of the standard library that have obvious ones.
-func (p *source) wellKnown(t types.Type) []string {
-	named := namedIn(t)
-	if named == nil {
-		return nil
-	}
-	in := func(member string) string { return p.imports.name(named.Obj().Pkg()) + "." + member }
-	switch pathOf(named.Obj()) + "." + named.Obj().Name() {
-	case ".error":
+// obvious has the values for some types of the standard library. $ stands for the type's package.
+var obvious = map[string][]string{
+	"context.Context": {"$.Background()"},
+	"io.Reader":       {"$.MultiReader()"},
+	"io.Writer":       {"$.Discard"},
+	"io/fs.FileMode":  {"0o700"},
+	// It has no host, so that it leads nowhere.
+	"*net/http.Request": {`func() *$.Request { x, _ := $.NewRequest("GET", "/a", nil); return x }()`},
+	"time.Duration":     {"$.Second"},
+	"*time.Location":    {"$.UTC"},
+	// Far off and long past. The present would fall between two readings of the clock in some runs only.
+	"time.Time": {"$.Unix(1<<32, 0)", "$.Unix(1, 0)"},
+}
+
+func (p *source) wellKnown(t types.Type) (codes []string) {
+	if isError(t) {
 		return []string{"nil", p.failure()}
-	case "context.Context":
-		return []string{in("Background()")}
-	case "net/http.Request": // with no host, so that it leads nowhere
-		return []string{p.orPanic(in(`NewRequest("GET", "/a", nil)`), t)}
-	case "time.Duration":
-		return []string{in("Second")}
-	case "time.Time":
-		// Long past and far off. The present would fall between two readings of the clock in some runs only.
-		return []string{in("Unix(1<<32, 0)"), in("Unix(1, 0)")}
-	case "time.Location":
-		return []string{in("UTC")}
-	case "io.Writer":
-		return []string{in("Discard")}
-	case "io.Reader":
-		return []string{in("MultiReader()")}
-	case "io/fs.FileMode":
-		return []string{"0o700"}
 	}
-	return nil
+	for _, code := range obvious[types.Unalias(t).String()] {
+		codes = append(codes, strings.ReplaceAll(code, "$", p.importName(namedIn(t).Obj().Pkg())))
+	}
+	return codes
 }
 
-func (p *source) failure() string { return p.imports.name(p.std["errors"]) + `.New("failed")` }
-
-func basics(t *types.Basic, n need) []string {
-	switch info := t.Info(); {
-	case info&types.IsBoolean != 0:
-		return []string{"false", "true"}
-	case info&types.IsString != 0 && n.name == "spec":
-		return []string{`"* * * * *"`}
-	case info&types.IsString != 0:
-		return []string{`"a"`, `"b"`}
-	case info&types.IsNumeric == 0:
-		return nil
-	case n.setting: // a size: soon full, full at once, or never
-		return []string{"2", "1", "16"}
-	}
-	return []string{"1", "2"}
-}
+func (p *source) failure() string { return p.importName(p.std["errors"]) + `.New("failed")` }
 
 // constants returns the first few that are declared with a named type.
 func (p *source) constants(t types.Type) (codes []string) {
@@ -198,6 +164,14 @@ func namedIn(t types.Type) *types.Named {
 	return named
 }
 
+// nameOf returns the declaration of that type, or nil.
+func nameOf(t types.Type) *types.TypeName {
+	if named := namedIn(t); named != nil {
+		return named.Obj()
+	}
+	return nil
+}
+
 var optionName = regexp.MustCompile(`(?i)opt(ion)?s?(Func|Fn)?$`)
 
 func isOption(t types.Type) bool {
@@ -211,18 +185,22 @@ var unsafeName = regexp.MustCompile(`(?i)unsafe|unsync|nolock|without(lock|mutex
 // sharedName matches the functions that hand out a value which others have too.
 var sharedName = regexp.MustCompile(`^(Get|Default$|Global|Shared|Current|Instance)|Registered|From(Context|Ctx)`)
 
-// makes reports whether fn gives a value, with an error or without.
-func makes(fn *types.Func) bool {
-	return givesOne(fn.Signature()) && !unsafeName.MatchString(fn.Name())
-}
-
 func takes(sig *types.Signature, t types.Type) bool {
 	return slices.ContainsFunc(slices.Collect(sig.Params().Variables()), func(v *types.Var) bool { return types.Identical(v.Type(), t) })
 }
 
-func givesOne(sig *types.Signature) bool {
-	results := sig.Results()
-	return results.Len() == 1 || results.Len() == 2 && isError(results.At(1).Type())
+// makes reports whether fn gives a value, with an error or without.
+func makes(fn *types.Func) bool {
+	results := fn.Signature().Results()
+	return (results.Len() == 1 || results.Len() == 2 && isError(results.At(1).Type())) && !unsafeName.MatchString(fn.Name())
+}
+
+// variadic returns the parameter that is so, or nil.
+func variadic(sig *types.Signature) *types.Var {
+	if !sig.Variadic() {
+		return nil
+	}
+	return sig.Params().At(sig.Params().Len() - 1)
 }
 
 // orPanic returns an expression for the value of a call that gives an error too.
@@ -250,8 +228,9 @@ func (p *source) made(n need) (codes []string) {
 		}
 		switch {
 		case len(calls) == 0:
-		case isOption(n.typ):
-			codes = append(codes, optionCall(calls))
+		case isOption(n.typ): // the call that turns something on, if there is one
+			on := slices.IndexFunc(calls, func(call string) bool { return strings.HasSuffix(call, "(true)") })
+			codes = append(codes, calls[max(on, 0)])
 		default:
 			return calls[:min(len(calls), poolSize)]
 		}
@@ -259,21 +238,16 @@ func (p *source) made(n need) (codes []string) {
 	return codes
 }
 
-// optionCall prefers the call that turns something on.
-func optionCall(calls []string) string {
-	return calls[max(slices.IndexFunc(calls, func(call string) bool { return strings.HasSuffix(call, "(true)") }), 0)]
-}
-
 // callsOf returns calls with the first value for each parameter, the second, and
 // so on. A variadic parameter stays empty.
 func (p *source) callsOf(callee string, sig *types.Signature, n need) (calls []string) {
 	var pools [][]string
 	longest := 1
-	for i := range sig.Params().Len() {
-		if sig.Variadic() && i == sig.Params().Len()-1 {
+	for param := range sig.Params().Variables() {
+		if param == variadic(sig) {
 			break
 		}
-		n.typ, n.name = sig.Params().At(i).Type(), sig.Params().At(i).Name()
+		n.typ, n.name = param.Type(), param.Name()
 		pool := p.values(n)
 		if len(pool) == 0 && n.depth == 0 && types.AssignableTo(types.Typ[types.UntypedNil], n.typ) {
 			pool = []string{"nil"} // the survey shows whether the constructor can do without
@@ -294,9 +268,16 @@ func (p *source) callsOf(callee string, sig *types.Signature, n need) (calls []s
 }
 
 // implementations returns values for an interface: adapted functions, such as
-// http.HandlerFunc gives, or else what a constructor returns.
-func (p *source) implementations(n need) (codes []string) {
-	if isOption(n.typ) {
+// http.HandlerFunc gives, or else what a constructor returns, or else stubs.
+func (p *source) implementations(iface *types.Interface, n need) (codes []string) {
+	switch lock, _, _ := types.LookupFieldOrMethod(iface, false, nil, "Lock"); {
+	case iface.Empty() && functionName.MatchString(n.name): // it is called by reflection
+		return []string{"func() {}"}
+	case iface.Empty():
+		return []string{"1", "2"}
+	case lock != nil: // no stub would shut anyone out
+		return []string{"new(" + p.importName(p.std["sync"]) + ".RWMutex)"}
+	case isOption(n.typ):
 		return p.made(n)
 	}
 	for _, object := range p.neighbours(n.typ) {
@@ -308,7 +289,16 @@ func (p *source) implementations(n need) (codes []string) {
 			return codes
 		}
 	}
-	return p.made(n)
+	if codes = p.made(n); len(codes) > 0 {
+		return codes
+	}
+	return p.stubs(iface, n)
+}
+
+// is reports whether t is one of some basic types.
+func is(t types.Type, kinds types.BasicInfo) bool {
+	basic, ok := t.Underlying().(*types.Basic)
+	return ok && basic.Info()&kinds != 0
 }
 
 func isError(t types.Type) bool { return types.Identical(t, types.Universe.Lookup("error").Type()) }
@@ -374,10 +364,6 @@ func worthFilling(field *types.Var, setting bool) bool {
 		return true
 	case *types.Struct:
 		return !setting && slices.ContainsFunc(slices.Collect(t.Fields()), func(f *types.Var) bool { return keyName.MatchString(f.Name()) })
-	case *types.Basic:
-		if setting && t.Info()&types.IsNumeric != 0 {
-			return true
-		}
 	}
-	return keyName.MatchString(field.Name())
+	return keyName.MatchString(field.Name()) || setting && is(field.Type(), types.IsNumeric)
 }

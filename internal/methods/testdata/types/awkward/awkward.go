@@ -54,3 +54,32 @@ func (t *Table) Next() int64 {
 	t.n.Store(n)
 	return n
 }
+
+// Door loses updates, but only once its listener has failed.
+type Door struct{ shifts atomic.Int64 }
+
+type Listener interface{ Accept() (int, error) }
+
+func (d *Door) Admit(l Listener) int64 {
+	for {
+		if _, err := l.Accept(); err != nil {
+			n := d.shifts.Load() + 1
+			d.shifts.Store(n)
+			return n
+		}
+	}
+}
+
+// Hoard would be small enough, if its goroutine let it be collected.
+type Hoard struct{ room chan byte }
+
+func NewHoard() *Hoard {
+	h := &Hoard{make(chan byte, 9<<20)}
+	go func() { <-h.room }()
+	return h
+}
+
+func (h *Hoard) Put()     { h.room <- 0 }
+func (h *Hoard) Take()    { <-h.room }
+func (h *Hoard) Len() int { return len(h.room) }
+func (h *Hoard) Cap() int { return cap(h.room) }

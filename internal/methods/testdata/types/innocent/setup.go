@@ -262,3 +262,60 @@ func (s *Stopwatch) Lap() float64 {
 	s.laps.Add(1)
 	return time.Since(s.start).Seconds()
 }
+
+// Board takes what others post under its lock, and is drawn by one goroutine.
+type Board struct {
+	mu           sync.Mutex
+	posts, drawn int
+}
+
+func (b *Board) Post() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.posts++
+}
+
+func (b *Board) Draw() {
+	b.mu.Lock()
+	posts := b.posts
+	b.mu.Unlock()
+	b.drawn = max(b.drawn, posts)
+}
+
+// Script has a lock for its count alone. Reset holds it for longer than it needs to.
+type Script struct {
+	mu    sync.Mutex
+	plays int
+	lines []string
+}
+
+func (s *Script) Say(line string) { s.lines = append(s.lines, line) }
+func (s *Script) Pause()          { s.lines = append(s.lines, "") }
+
+func (s *Script) Reset() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.plays, s.lines = 0, nil
+}
+
+// Errand is asked for its result once all its work has been started.
+type Errand struct {
+	wg   sync.WaitGroup
+	mu   sync.Mutex
+	done int
+}
+
+func (e *Errand) Go() {
+	e.wg.Add(1)
+	go func() {
+		defer e.wg.Done()
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.done++
+	}()
+}
+
+func (e *Errand) Result() int {
+	e.wg.Wait()
+	return e.done
+}
