@@ -89,7 +89,11 @@ func (g guards) onGuardedState(race []runner.Access) bool {
 // holds reports whether an access is under a lock, or follows a change of an atomic.
 func (g guards) holds(access runner.Access) bool {
 	return slices.ContainsFunc(access.Stack, func(f wire.Frame) bool {
-		return g.precedes(f) && !released(f) || synchronising.MatchString(f.Func)
+		if f.Std {
+			return synchronising.MatchString(f.Func)
+		}
+		takes, holds := locksAt(f)
+		return holds || !takes && g.precedes(f)
 	})
 }
 

@@ -6,31 +6,38 @@ import (
 	"go/token"
 	"go/types"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
-// released reports whether a frame's function has plainly given up its locks on the way to that line.
+var lockName = regexp.MustCompile(`^R?([Ll]ock|[Uu]nlock)$`)
+
+// locksAt reports whether a frame's function plainly takes a lock on the way to that line, and whether it still has one.
 // It asks the source, since a run shows neither every path nor whether an unlock was deferred.
-func released(f wire.Frame) bool {
+func locksAt(f wire.Frame) (takes, holds bool) {
 	lines := token.NewFileSet()
 	file, err := parser.ParseFile(lines, f.File, nil, parser.SkipObjectResolution)
 	if err != nil {
-		return false
+		return false, false
 	}
 	held := map[string]bool{} // by the expression for the lock
 	ast.Inspect(file, func(node ast.Node) bool {
 		if node == nil || lines.Position(node.Pos()).Line > f.Line {
 			return false
 		}
-		if lock, method, ok := plainCall(node); ok && strings.HasSuffix(strings.ToLower(method), "lock") {
-			held[lock] = !strings.HasSuffix(strings.ToLower(method), "unlock")
+		if lock, method, ok := plainCall(node); ok && lockName.MatchString(method) {
+			held[lock] = !strings.HasSuffix(method, "nlock")
 		}
-		return lines.Position(node.End()).Line >= f.Line // a branch that has ended may not have been taken
+		around := lines.Position(node.End()).Line >= f.Line // a branch that has ended may not have been taken
+		if _, literal := node.(*ast.FuncLit); literal && around && lines.Position(node.Pos()).Line < f.Line {
+			clear(held) // it may run later
+		}
+		return around
 	})
-	return len(held) > 0 && !slices.Contains(slices.Collect(maps.Values(held)), true)
+	return len(held) > 0, slices.Contains(slices.Collect(maps.Values(held)), true)
 }
 
 // plainCall takes apart a statement that only calls a method.

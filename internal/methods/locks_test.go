@@ -12,7 +12,7 @@ import (
 	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
-func TestOnlyAPlainUnlockReleases(t *testing.T) {
+func TestPlainLockingIsReadFromTheSource(t *testing.T) {
 	const code = `package p
 func a() {
 	x.mu.Lock()
@@ -28,18 +28,23 @@ func a() {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	n++ // held
+	go func() {
+		n++ // unknown
+	}()
 }
 func b() {
 	if shared {
 		x.Lock()
 	}
-	n++ // held
+	x.Block()
+	n++ // unknown
 }`
 	file := filepath.Join(t.TempDir(), "p.go")
 	require.NoError(t, os.WriteFile(file, []byte(code), 0o600))
 	for i, line := range strings.Split(code, "\n") {
 		if _, want, marked := strings.Cut(line, "// "); marked {
-			assert.Equal(t, want == "released", released(wire.Frame{File: file, Line: i + 1}), "line %d", i+1)
+			takes, holds := locksAt(wire.Frame{File: file, Line: i + 1})
+			assert.Equal(t, []bool{want != "unknown", want == "held"}, []bool{takes, holds}, "line %d", i+1)
 		}
 	}
 }
