@@ -28,7 +28,7 @@ anywhere in the module that the test belongs to; a scenario's, anywhere at all.
   -json           print summary.json, and nothing else, on standard output
 
 Examples:
-  racehunt replay results/*/findings/TestCache-*/replay.json
+  racehunt replay results/RUN/findings/NAME/replay.json
   racehunt replay -step 14 cache/testdata/racehunt/TestCache-assert-5f0c21aa.json
 
 Exit status: 0 the test passed, 1 it failed again, 2 racehunt could not do the job.

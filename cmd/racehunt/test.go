@@ -19,7 +19,8 @@ const testUsage = `usage: racehunt test [flags] [packages or .go files] [the tes
 
 Runs go test -race once, as you would. Then hunts: it runs the same tests under
 many schedules, and leaves no trace in your files or on your servers. With no
--runs or -time, a test gets up to 1,000 schedules, and the hunt two minutes.
+-runs or -time, a test or large subtest gets up to 1,000 schedules, and the hunt
+two minutes.
 
   -run RE, -skip RE, -short, -v, -list RE, -args   as in go test
   -count N, -shuffle on, -parallel N, -cpu L, -failfast   as in go test
