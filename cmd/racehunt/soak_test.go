@@ -158,8 +158,10 @@ func (r soakRun) requireSameResult(want, got string) {
 			require.FileExists(r, r.folder(out).Path(f.Replay))
 			s.Findings[i] = summary.Finding{Test: f.Test, Kind: f.Kind, Signature: f.Signature, Schedule: f.Schedule, Repeats: f.Repeats}
 		}
-		dirs, _ := os.ReadDir(r.folder(out).Path("findings")) // a clean run has none
-		require.Len(r, dirs, len(s.Findings))
+		// A run that was stopped has also written the plain run's failure, which has no replay.
+		replays, err := filepath.Glob(r.folder(out).Path("findings/*/replay.json"))
+		require.NoError(r, err)
+		require.Len(r, replays, len(s.Findings))
 		log, err := os.ReadFile(r.folder(out).Path(runfolder.TransientsFile))
 		require.Equal(r, s.Misses == nil, errors.Is(err, fs.ErrNotExist))
 		return s, log

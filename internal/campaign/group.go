@@ -58,6 +58,8 @@ func (r *run) huntIn(g *group, suite *runner.Suite, options search.Options) {
 	g.Target, g.Tests, g.Planned = suite.Target, suite.Tests, false
 	g.pkg = &search.Package{Suite: suite, Ledger: g.failures.Ledger}
 	g.pkg.Plain = func(test string) (passed, known bool) { return g.Plain.Passed(test) }
+	g.pkg.PlainCached = g.Plain != nil && g.Plain.Cached
+	suite.Test.Blames = g.pkg.Blames
 	g.options, g.waiting = options, []turns.Job{&censusJob{r, g}}
 }
 

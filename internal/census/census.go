@@ -58,6 +58,18 @@ const (
 // Test returns the one of that name, or nil if the census did not reach it.
 func (c *Census) Test(name string) *Test { return c.byName[name] }
 
+// Blames returns a test's name, unless the finished census has run its parent and met no such subtest.
+// That name then comes from chance or the clock, and only the parent's says which test it is.
+func (c *Census) Blames(test string) string {
+	if !c.Done || c.Test(test) != nil {
+		return test
+	}
+	if parent := c.parentOf(test); parent != nil && parent.State.Over() {
+		return parent.Name
+	}
+	return test
+}
+
 // Names returns the tests that fit.
 func (c *Census) Names(fits func(*Test) bool) (names []string) {
 	for _, t := range c.Tests {
@@ -78,11 +90,17 @@ func (c *Census) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-func (c *Census) link(t *Test) {
-	for name := t.Name; t.Parent == nil && strings.Contains(name, "/"); {
-		name = name[:strings.LastIndexByte(name, '/')] // a subtest's own name may hold slashes
-		t.Parent = c.byName[name]
+// parentOf returns the nearest test above one, or nil. A subtest's own name may hold slashes.
+func (c *Census) parentOf(name string) (parent *Test) {
+	for parent == nil && strings.Contains(name, "/") {
+		name = name[:strings.LastIndexByte(name, '/')]
+		parent = c.byName[name]
 	}
+	return parent
+}
+
+func (c *Census) link(t *Test) {
+	t.Parent = c.parentOf(t.Name)
 	if t.Parent != nil {
 		t.Parent.Subtests = append(t.Parent.Subtests, t)
 	}

@@ -44,3 +44,12 @@ func TestParallelTestsEndLast(t *testing.T) {
 	assert.Equal(t, []string{"TestA", "TestB"}, c.Earlier("TestParallel", false))
 	assert.Equal(t, map[string]time.Duration{"TestA": 1010 * stepTime, "TestB": 1000 * stepTime, "TestParallel": 0}, c.TimeAfter())
 }
+
+func TestANameThatTheCensusLacksIsBlamedOnItsParent(t *testing.T) {
+	c := of(passed("TestA", 1), passed("TestA/group", 1), passed("TestA/group/r17", 1), &sched.Test{Name: "TestCutOff"})
+	assert.Equal(t, "TestA/group/r17", c.Blames("TestA/group/r17"))
+	assert.Equal(t, "TestA/group/r48", c.Blames("TestA/group/r48"), "the census may yet come to it")
+	c.Done = true
+	assert.Equal(t, "TestA/group", c.Blames("TestA/group/r48"))
+	assert.Equal(t, "TestCutOff/row", c.Blames("TestCutOff/row"))
+}

@@ -40,6 +40,8 @@ type Package interface {
 	Lacks(test string) bool
 	// PassedPlainly returns the plain run's verdict on a test, if it has one.
 	PassedPlainly(test string) (passed, known bool)
+	// PlainIsFresh reports whether that verdict is of a run, and not from go test's cache.
+	PlainIsFresh() bool
 	// BootVaries reports whether init and TestMain can go in more than one way.
 	BootVaries() bool
 }

@@ -25,7 +25,8 @@ type fakeLab struct {
 	earlier  []string
 	lacks    bool
 	plain    string // the plain run's verdict: "pass", "fail", or "" for no such run
-	natively bool   // it passes under the guard
+	cached   bool
+	natively bool // it passes under the guard
 }
 
 func (l *fakeLab) Fresh(ctx context.Context, s runner.Schedule, _ runner.Detail) (*runner.Result, error) {
@@ -67,6 +68,7 @@ func (l *fakeLab) Natively(context.Context, runner.Native) (*runner.NativeRun, e
 func (l *fakeLab) Earlier(string, bool) []string     { return slices.Clone(l.earlier) }
 func (l *fakeLab) Lacks(string) bool                 { return l.lacks }
 func (l *fakeLab) PassedPlainly(string) (bool, bool) { return l.plain == "pass", l.plain != "" }
+func (l *fakeLab) PlainIsFresh() bool                { return !l.cached }
 func (l *fakeLab) BootVaries() bool                  { return false }
 
 func (l *fakeLab) judge() Judge { return Judge{Ledger: &Ledger{}, Lab: l, Package: l} }
@@ -167,11 +169,14 @@ func TestRulings(t *testing.T) {
 			test: failsIf(func(s runner.Schedule) bool { return len(s.Scope.After) == 0 || s.Plan.Index == 20 })}},
 		"it cannot pass alone": {usual: true, closed: EarlierTests, labels: Finding{With: []string{"TestB"}}, lab: fakeLab{earlier: []string{"TestA", "TestB"},
 			test: failsIf(func(s runner.Schedule) bool { return !slices.Contains(s.Scope.After, "TestB") })}},
-		"every schedule fails, and so does go test": {usual: true, lab: fakeLab{plain: "fail", natively: true, test: failsIf(always)}},
-		"every schedule fails, and go test passes":  {usual: true, closed: WrongModel, lab: fakeLab{plain: "pass", test: failsIf(always)}},
-		"the same, with no plain run":               {usual: true, closed: WrongModel, lab: fakeLab{natively: true, test: failsIf(always)}},
-		"with no plain run, it fails natively too":  {usual: true, lab: fakeLab{test: failsIf(always)}},
-		"and a test before it cannot be run":        {usual: true, open: true, lab: fakeLab{lacks: true, test: failsIf(always)}},
+		"every schedule fails, and so does go test":   {usual: true, lab: fakeLab{plain: "fail", natively: true, test: failsIf(always)}},
+		"every schedule fails, and go test passes":    {usual: true, closed: WrongModel, lab: fakeLab{plain: "pass", test: failsIf(always)}},
+		"it passed in go test's cache, but fails now": {usual: true, lab: fakeLab{plain: "pass", cached: true, test: failsIf(always)}},
+		"it passed in go test's cache, and still does": {usual: true, closed: WrongModel,
+			lab: fakeLab{plain: "pass", cached: true, natively: true, test: failsIf(always)}},
+		"the same, with no plain run":              {usual: true, closed: WrongModel, lab: fakeLab{natively: true, test: failsIf(always)}},
+		"with no plain run, it fails natively too": {usual: true, lab: fakeLab{test: failsIf(always)}},
+		"and a test before it cannot be run":       {usual: true, open: true, lab: fakeLab{lacks: true, test: failsIf(always)}},
 		"one schedule passes": {usual: true,
 			lab: fakeLab{plain: "pass", test: failsIf(func(s runner.Schedule) bool { return s.Plan.Index != 30 })}},
 		"every schedule has a race that go test misses": {usual: true, lab: fakeLab{plain: "pass", test: func(_ runner.Schedule, r *runner.Result) {

@@ -120,10 +120,14 @@ func (t *trial) failedPlainly() bool {
 	return known && !passed
 }
 
-// passesNatively reports whether the test passes on Go's own scheduler. Without a plain run, that takes one under the guard.
+// passesNatively reports whether the test passes on Go's own scheduler. Without a plain run, that takes one
+// under the guard. So it does after a cached pass, which knows nothing of what init has read since.
 func (t *trial) passesNatively(ctx context.Context) (bool, error) {
-	if t.Package != nil {
-		if passed, known := t.Package.PassedPlainly(t.Fault.Test); known {
+	cachedPass := false
+	if p := t.Package; p != nil {
+		passed, known := p.PassedPlainly(t.Fault.Test)
+		cachedPass = passed && !p.PlainIsFresh() && !p.Lacks(t.Fault.Test)
+		if known && !cachedPass {
 			return passed, nil
 		}
 	}
@@ -140,7 +144,13 @@ func (t *trial) passesNatively(ctx context.Context) (bool, error) {
 	if err == nil && native.Cut {
 		err = context.DeadlineExceeded
 	}
-	return err == nil && len(native.Faults) == 0 && native.Stopped == "", err
+	if err != nil {
+		return false, err
+	}
+	if native.Stopped != "" {
+		return cachedPass, nil
+	}
+	return len(native.Faults) == 0, nil
 }
 
 func inParens(place string) string {

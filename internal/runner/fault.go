@@ -89,6 +89,15 @@ func (r *Result) readFaults() {
 	r.chooseFault()
 }
 
+// blame lets a program's Blames, which may be nil, name the test of each fault.
+func (r *Result) blame(blames func(test string) string) {
+	for _, f := range r.Faults {
+		if blames != nil {
+			f.Test = blames(f.Test)
+		}
+	}
+}
+
 // complete lets a program's Completes, which may be nil, see r as a result about each of its faults.
 func (r *Result) complete(completes func(*Result)) {
 	if completes == nil {

@@ -59,6 +59,8 @@ type Program struct {
 
 	// Completes, if set, has the last word on each result, as the maker of invented calls does on their faults.
 	Completes func(*Result)
+	// Blames, if set, returns the test that a failure of one is told under.
+	Blames func(test string) string
 	// Gentle workers get only the processor time that nothing else wants.
 	Gentle bool
 

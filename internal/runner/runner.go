@@ -208,7 +208,9 @@ func (r *Runner) do(ctx context.Context, request *wire.Request, nth func(int) Sc
 	if err != nil {
 		r.close()
 		if crash, ok := errors.AsType[*Crash](err); ok && len(request.Indexes) <= 1 {
-			return &wire.Reply{}, Crashed(nth(0), crash), nil
+			result := Crashed(nth(0), crash)
+			result.blame(r.Blames)
+			return &wire.Reply{}, result, nil
 		}
 		return nil, nil, err
 	}
@@ -223,6 +225,7 @@ func (r *Runner) do(ctx context.Context, request *wire.Request, nth func(int) Sc
 		}
 		result.numberObjects()
 		result.readFaults()
+		result.blame(r.Blames)
 		result.complete(r.Completes)
 	}
 	// A cold schedule is a warm-up only if it was meant as one.

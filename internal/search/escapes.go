@@ -29,7 +29,9 @@ func (s *Search) attendEscape(ctx context.Context, c judge.Case) (course, error)
 			return s.attendFailures(ctx, c)
 		}
 	}
-	s.note("some schedules were given up, because %s", c.Stopped())
+	if s.Root != "" { // else the test's own search tells of it
+		s.note("some schedules were given up, because %s", c.Stopped())
+	}
 	return onward, nil
 }
 

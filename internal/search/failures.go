@@ -102,10 +102,14 @@ func (s *Search) judgeOpen(ctx context.Context, open []*judge.Entry) error {
 			s.endWith(e)
 		}
 		if e.Status == judge.Closed && !e.IsAdvice() && slices.Contains(open, e) { // else the search itself has told of it
-			s.note("a failure (%s) is no finding, because %s", gist(&e.Fault), e.Why)
+			s.noteClosing(e)
 		}
 	}
 	return s.advanced(nil)
+}
+
+func (s *Search) noteClosing(e *judge.Entry) {
+	s.note("a failure (%s) is no finding, because %s", gist(&e.Fault), e.Why)
 }
 
 // Unexcuse tells the search, between turns, that a finding which it went on past does count.
@@ -206,6 +210,9 @@ func (s *Search) followClosing(e *judge.Entry, c judge.Case) (course, error) {
 		s.Limits.Hurry, s.Limits.MaxSteps, s.Unhurried = 0, runner.MaxSteps, true
 		return changed, nil
 	case c.Usual:
+		if s.Root == "" { // no test will be shown as uncontrolled for it
+			s.noteClosing(e)
+		}
 		return changed, s.giveUp(runner.Uncontrolled{Name: e.Fault.Test, Why: e.Why})
 	default:
 		s.note("some schedules were given up, because %s", e.Why)

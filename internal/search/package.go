@@ -19,6 +19,8 @@ type Package struct {
 	Ledger *judge.Ledger
 	// Plain, if set, gives the plain run's verdict on a test, or for "" on the package.
 	Plain func(test string) (passed, known bool)
+	// PlainCached says that go test took that verdict from its cache.
+	PlainCached bool
 	// Saved holds schedules to try first, by top-level test; those of the whole package are under "".
 	Saved map[string][]runner.Schedule
 
@@ -57,6 +59,9 @@ func (p *Package) PassedPlainly(test string) (passed, known bool) {
 	}
 	return p.Plain(test)
 }
+
+// PlainIsFresh implements judge.Package.
+func (p *Package) PlainIsFresh() bool { return !p.PlainCached }
 
 // BootVaries implements judge.Package. Without a package, init and TestMain go their usual way.
 func (p *Package) BootVaries() bool { return p != nil && p.Suite.BootVaries }

@@ -6,7 +6,6 @@ import (
 	"github.com/racehunt/racehunt/internal/finding/baseline"
 	"github.com/racehunt/racehunt/internal/judge"
 	"github.com/racehunt/racehunt/internal/runner"
-	"github.com/racehunt/racehunt/internal/sched"
 )
 
 // Rules are the ways in which the user has excused findings. The zero value excuses none.
@@ -51,7 +50,9 @@ func (r Rules) accepting(t *runner.Target, e *judge.Entry, explained bool, confl
 }
 
 // hasConflict reports whether an explanation may tell more of an entry's cause than its fault does.
-func hasConflict(e *judge.Entry) bool { return e.Search != PlainRun && e.Fault.Kind != sched.Race }
+func hasConflict(e *judge.Entry) bool {
+	return e.Search != PlainRun && !baseline.KnownByPlace(&e.Fault)
+}
 
 // MayAccept reports whether the baseline may accept a finding once its conflict is known.
 func (r Rules) MayAccept(f Failure) bool {

@@ -102,6 +102,7 @@ func (r *Result) addShared(s Search, run Run) {
 		return
 	}
 	r.Package.Schedules = s.Totals.Schedules
+	r.Package.Notes = append(r.Package.Notes, s.Test.Notes...)
 	if s.Totals.Schedules == 0 && !s.Done && !run.Plain {
 		r.Package.Notes = append(r.Package.Notes, "there was no time to search the package as a whole")
 	}

@@ -59,13 +59,13 @@ type Entry struct {
 	Conflict string
 }
 
+// KnownByPlace reports whether a fault's lines are its conflict. A data race's are, but one on a WaitGroup can have none.
+func KnownByPlace(fault *wire.Fault) bool { return fault.Kind == sched.Race && len(fault.Where) > 0 }
+
 // EntryOf returns the entry for a fault, whose place in the code is where.
 func EntryOf(pkg, test string, fault *wire.Fault, where string, stall bool, conflict []string) Entry {
-	if fault.Kind == sched.Race { // its place is its conflict
-		conflict = nil
-	}
-	if fault.Kind == sched.Race && len(fault.Where) > 0 { // one on a WaitGroup can lack a place, and has only its test
-		test = anyTest
+	if KnownByPlace(fault) {
+		test, conflict = anyTest, nil
 	}
 	return Entry{Package: pkg, Test: text.Line(test), Kind: fault.Kind, Stall: stall, Where: oneLine(where), Conflict: oneLine(strings.Join(conflict, "; "))}
 }

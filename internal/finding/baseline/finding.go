@@ -20,7 +20,7 @@ import (
 func Of(t *runner.Target, f *judge.Finding, plain bool, conflict []string) Entry {
 	test := cmp.Or(f.Fault.Test, t.Name())
 	// A race is known by its two lines, and is the same bug however often it shows.
-	if plain && (f.Fault.Kind != sched.Race || len(f.Fault.Where) == 0) {
+	if plain && !KnownByPlace(&f.Fault) {
 		return OfPlainRun(t.PackageName(), test, f.Fault.Kind, plainSigns(t.Package, &f.Fault))
 	}
 	return EntryOf(t.PackageName(), test, &f.Fault, identity.Place(t.Package, &f.Fault), f.Stall > 0, conflict)

@@ -32,7 +32,11 @@ func (f *File) Compare(pkg build.Package, fault *wire.Fault) Likeness {
 	now := identity.Lines(pkg, fault)
 	sameLines := slices.Equal(slices.Sorted(slices.Values(now)), slices.Sorted(slices.Values(was.Lines)))
 	if f.very != nil {
-		if sameLines && fault.SameCheck(f.very) {
+		very := *f.very
+		if runner.Within(fault.Test, very.Test) { // that of a subtest whose name changes is told under its parent
+			very.Test = fault.Test
+		}
+		if sameLines && fault.SameCheck(&very) {
 			return Same
 		}
 		return Unlike

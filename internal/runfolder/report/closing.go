@@ -85,7 +85,11 @@ func describe(f summary.Finding, folder string) string {
 	if f.File != "" {
 		seen = fmt.Sprintf("at %s:%d; %s", f.File, f.Line, seen)
 	}
-	if lines = append(lines, seen); f.Replay != "" {
+	if f.Subtest != "" {
+		seen = "in " + f.Subtest + ", " + seen
+	}
+	lines = append(lines, seen)
+	if f.Replay != "" {
 		lines = append(lines, f.ReplayCommand(filepath.Join(folder, f.Replay)))
 	}
 	if f.Patch != "" {
