@@ -116,7 +116,7 @@ func verify(ctx context.Context, tt *runner.Target, e expectation, replays int) 
 	switch notes := s.AllNotes(); {
 	case len(s.Findings()) > 0:
 		got, text = string(s.Findings()[0].Fault.Kind), s.Findings()[0].Fault.Message
-		if e.want == "hint" && len(s.Findings()[0].First.Hints) > 0 {
+		if hints := s.Findings()[0].First.Hints; e.want == "hint" && len(hints) > 0 && strings.Contains(fmt.Sprint(hints), e.detail) {
 			got = "hint"
 		}
 		if e.want == "stall" && s.Findings()[0].Stall > 0 {

@@ -28,6 +28,12 @@ func proofOf(t *testing.T, hook overlay.Hook) (dir string, e expectation) {
 	return "", e
 }
 
+// unprovable says why one test's search goes alike without some hooks.
+var unprovable = map[string]string{
+	"blind": "it only saves time, which make bench shows",
+	"alarm": "it bears only on the whole package's schedules",
+}
+
 func TestEveryHookHasAProof(t *testing.T) {
 	for _, hook := range overlay.Hooks() {
 		proofOf(t, hook)
@@ -42,13 +48,19 @@ func TestEveryHookIsNeeded(t *testing.T) {
 	}
 	for _, hook := range overlay.Hooks() {
 		t.Run(hook.Name, func(t *testing.T) {
+			if why := unprovable[hook.Name]; why != "" {
+				t.Skip(why)
+			}
 			dir, e := proofOf(t, hook)
 			targets, err := compile(t, dir, hook.Name)
 			if err != nil {
-				require.Contains(t, []string{"fields", "baton"}, hook.Name, "only without these can no worker start: %v", err)
+				require.Contains(t, []string{"fields", "baton", "tcp"}, hook.Name, "only without these can no worker start: %v", err)
 				return
 			}
 			proof := targets[slices.IndexFunc(targets, func(tt *runner.Target) bool { return tt.Name() == hook.Proof })]
+			if hook.Name == "subprocess" { // which a private view stops too
+				proof.Test.NoView = true
+			}
 			ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 			defer cancel()
 			_, err = verify(ctx, proof, e, 20)

@@ -13,6 +13,7 @@ var engineHooks = []Hook{
 		Edits: []Edit{
 			{File: "runtime/runtime2.go", Find: `^\tbubble +\*synctestBubble`, Put: `$0; rh rhTask`},
 			{File: "runtime/time.go", Find: `^\tisFake +bool`, Put: `$0; rh rhTimer`},
+			{File: "math/rand/rng.go", Find: `^\tvec +\[rngLen\]int64`, Put: `$0; rhLoose bool`},
 			{File: "sync/pool.go", Find: `^\tNew func\(\) any`, Put: `$0; rh rhPool`},
 			{File: "testing/testing.go", Find: `^\tcancelCtx +context.CancelFunc`, Put: `$0; rh rhTest`},
 		},
@@ -120,7 +121,7 @@ var engineHooks = []Hook{
 		},
 	},
 	{
-		Name: "syncmap", Why: "each sync.Map operation is one step, and Range one for each entry", Proof: "TestSyncMap",
+		Name: "syncmap", Why: "each sync.Map operation is one step, and Range one for each entry", Proof: "TestSyncMapStoreIsOneStep",
 		Edits: []Edit{
 			{File: "sync/map.go", In: "Map.Load|Map.Range", First: `rhEnter(rhMapRead, m); defer rhLeave()`, Matches: 2},
 			{File: "sync/map.go", In: `Map.(Store|Clear|Delete|Swap|LoadOr\w+|LoadAnd\w+|CompareAnd\w+)`, First: `rhEnter(rhMapWrite, m); defer rhLeave()`, Matches: 8},
@@ -184,7 +185,6 @@ var engineHooks = []Hook{
 		Edits: []Edit{
 			{File: "math/rand/rand.go", In: `runtimeSource.\w+`, Find: `runtime_rand\(\)`, Put: `rhDraw()`, Matches: 2},
 			{File: "math/rand/v2/rand.go", In: "runtimeSource.Uint64", Find: `runtime_rand\(\)`, Put: `rhDraw()`},
-			{File: "testing/testing_other.go", In: "highPrecisionTime(Now|Since)", First: `rhQuiet(1); defer rhQuiet(-1)`, Matches: 2},
 		},
 	},
 	{
@@ -198,7 +198,6 @@ var engineHooks = []Hook{
 	{
 		Name: "seeds", Why: "a generator that init seeds by chance follows the schedule too", Proof: "TestSeeds",
 		Edits: []Edit{
-			{File: "math/rand/rng.go", Find: `^\tvec +\[rngLen\]int64`, Put: `$0; rhLoose bool`},
 			{File: "math/rand/rng.go", In: "rngSource.Seed", First: `rng.rhLoose = rhSeeded(seed)`},
 			{File: "math/rand/rng.go", In: "rngSource.Uint64", Find: `uint64\(x\)`, Put: `rng.rhOr($0)`},
 		},
@@ -274,6 +273,7 @@ var engineHooks = []Hook{
 	{
 		Name: "testing", Why: "a test's start, end and failure are seen, and a scope selects it", Proof: "TestTesting",
 		Edits: []Edit{
+			{File: "testing/testing_other.go", In: "highPrecisionTime(Now|Since)", First: `rhQuiet(1); defer rhQuiet(-1)`, Matches: 2},
 			{File: "testing/testing.go", In: "tRunner", Find: `^\tfn\(t\)`, Put: `t.rhStarts();$0; t.rhReturned()`},
 			{File: "testing/testing.go", In: "tRunner", Find: `callerName\(0\)`, Put: `rhRunner()`},
 			{File: "testing/internal/testdeps/deps.go", In: "TestDeps.MatchString", First: `if known, ok := rhMatches[rhMatch{pat, str}]; ok { return known, nil }; defer rhMatch{pat, str}.keep(&result, &err)`},

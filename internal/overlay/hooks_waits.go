@@ -3,7 +3,7 @@ package overlay
 // waitHooks are the rows of the table for waits and clocks outside Go. Their proofs are in testdata/world.
 var waitHooks = []Hook{
 	{
-		Name: "systemcalls", Why: "calls that wait, read the clock or name a simulated socket are served in the process", Proof: "TestFlockWaits",
+		Name: "systemcalls", Why: "calls that wait, read the clock or name a simulated socket are served in the process", Proof: "TestKernelClocksAgree",
 		Edits: []Edit{
 			{File: "syscall/syscall_linux.go", In: "Syscall",
 				First: `if rhServes(trap, a1, a2, a3) { return rhServe(trap, a1, a2, a3, 0, 0, 0) }`},

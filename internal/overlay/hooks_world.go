@@ -106,7 +106,7 @@ var worldHooks = []Hook{
 		},
 	},
 	{
-		Name: "rawsocket", Why: "a simulated socket is no file, and a raw one is not simulated", Proof: "TestSocketFile",
+		Name: "rawsocket", Why: "a simulated socket is no file, and a raw one is not simulated", Proof: "TestSocketFromFile",
 		Edits: []Edit{
 			{File: "internal/poll/fd_unix.go", In: "FD.(Dup|Accept)", First: `fd.rhNeedsReal()`, Matches: 2},
 			{File: "net/file.go", In: "File(Conn|Listener|PacketConn)", First: `rhOutside("makes a socket from a file")`, Matches: 3},
@@ -178,7 +178,7 @@ var worldHooks = []Hook{
 		},
 	},
 	{
-		Name: "log", Why: "writing a line of a log is a step", Proof: "TestLogAfterUnlock",
+		Name: "log", Why: "writing a line of a log is a step", Proof: "TestRecordAfterUnlock",
 		Edits: []Edit{
 			{File: "log/log.go", In: "Logger.output", Find: `l.outMu.Lock\(\)`, Put: `rhPrints(&l.outMu); $0`},
 			{File: "log/slog/handler.go", In: "commonHandler.handle", Find: `h.mu.Lock\(\)`, Put: `rhPrints(h.mu); $0`},

@@ -4,11 +4,10 @@ package planted
 import (
 	crand "crypto/rand"
 	"errors"
-	"expvar"
 	"iter"
-	"log"
 	oldrand "math/rand"
 	"math/rand/v2"
+	"mime"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -63,30 +62,31 @@ func TestBaton(t *testing.T) { lostUpdate(t, loadThenStore) }
 // want: assert
 func TestAtomic(t *testing.T) { lostUpdate(t, loadThenStore) }
 
-// Package log takes no steps, so only the go statement lets the child in first.
+// Package mime takes no steps, so only the go statement lets the child in first.
 //
 // want: assert
 func TestGo(t *testing.T) {
-	var out strings.Builder
-	logger, done := log.New(&out, "", 0), make(chan bool)
-	go func() { logger.Print("child"); close(done) }()
-	logger.Print("parent")
-	if <-done; strings.HasPrefix(out.String(), "child") {
+	remember("nobody")
+	done := make(chan bool)
+	go func() { remember("child"); close(done) }()
+	remember("parent")
+	if <-done; remembered() == "parent" {
 		t.Error("the child was first")
 	}
 }
 
-// Nor does package expvar.
-//
+func remember(word string) { mime.AddExtensionType(".planted", "x/"+word) }
+func remembered() string   { return strings.TrimPrefix(mime.TypeByExtension(".planted"), "x/") }
+
 // want: assert
 func TestGosched(t *testing.T) {
-	var n expvar.Int
+	remember("n")
 	twice(func() {
-		old := n.Value()
+		old := remembered()
 		runtime.Gosched()
-		n.Set(old + 1)
+		remember(old + "1")
 	})
-	if n.Value() != 2 {
+	if remembered() != "n11" {
 		t.Error("an update was lost")
 	}
 }
@@ -209,6 +209,12 @@ func TestOnce(t *testing.T) {
 	if used++; used > 1 {
 		oneStep(t, func() { onces[used].Do(func() {}) })
 	}
+}
+
+// want: pass
+func TestSyncMapStoreIsOneStep(t *testing.T) {
+	var m sync.Map
+	oneStep(t, func() { m.Store("n", 0) })
 }
 
 // want: assert

@@ -57,7 +57,7 @@ func TestFileTimes(t *testing.T) {
 	check(t, os.Rename(name+".new", name))
 	first := modified(name)
 	wantEqual(t, modified(dir).After(made), true)
-	wantEqual(t, time.Since(first).Abs() < time.Minute, true)
+	wantEqual(t, time.Since(first).Abs() < 10*time.Second, true)
 
 	time.Sleep(jiffies)
 	check(t, os.Chmod(name, 0o644))

@@ -91,7 +91,7 @@ func TestBookkeeping(t *testing.T) {
 
 // Its finding comes with what may keep it from repeating elsewhere.
 //
-// want: hint
+// want: hint process id
 func TestHinted(t *testing.T) {
 	_, err := os.ReadFile("file_test.go")
 	check(t, err)

@@ -41,6 +41,9 @@ func TestSocketStat(t *testing.T) {
 	control(t, client, func(fd int) error { return syscall.Fstat(fd, new(syscall.Stat_t)) })
 }
 
+// want: uncontrolled makes a socket from a file
+func TestSocketFromFile(t *testing.T) { net.FileConn(os.Stdin) }
+
 // want: uncontrolled file descriptor
 func TestSocketFile(t *testing.T) {
 	file, err := listen(t, "127.0.0.1:0").File()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -52,6 +53,16 @@ func TestStampsInOrder(t *testing.T) {
 	var first, second time.Time
 	together(func() { first = time.Now() }, func() { second = time.Now() })
 	wantEqual(t, first.Before(second), true)
+}
+
+// No clock is read on the way.
+//
+// want: assert
+func TestRecordAfterUnlock(t *testing.T) {
+	var out bytes.Buffer
+	handler, ctx := slog.NewTextHandler(&out, nil), t.Context()
+	numbered(func(n int) { handler.Handle(ctx, slog.Record{Level: slog.Level(n)}) })
+	wantEqual(t, bytes.HasPrefix(out.Bytes(), []byte("level=INFO ")), true)
 }
 
 // want: assert
