@@ -51,7 +51,7 @@ func TestEveryCheckRunsOnEachChangeOrEachNight(t *testing.T) {
 		}
 	}
 
-	help, err := exec.Command("make", "-s", "-C", "..", "help").Output()
+	help, err := exec.Command("make", "-s", "--no-print-directory", "-C", "..", "help").Output()
 	require.NoError(t, err)
 	var listed []string
 	for line := range strings.Lines(string(help)) {

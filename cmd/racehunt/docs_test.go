@@ -56,7 +56,7 @@ func anchors(t *testing.T, page string) (names []string) {
 }
 
 func TestManualNamesWhatExists(t *testing.T) {
-	targets, err := exec.Command("make", "-s", "-C", "../..", "help").Output()
+	targets, err := exec.Command("make", "-s", "--no-print-directory", "-C", "../..", "help").Output()
 	require.NoError(t, err)
 	for name, text := range manual(t) {
 		for _, link := range pageLink.FindAllStringSubmatch(text, -1) {
