@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -59,7 +60,9 @@ func TestAgainstGoTest(t *testing.T) {
 				}
 			}
 			for _, test := range s.Tests {
-				assert.NotEqual(t, summary.Incomplete, test.Verdict, "%+v", test)
+				if planted[path.Base(test.Package)] == "" { // a fault can end the plain run before a test that only it can run
+					assert.NotEqual(t, summary.Incomplete, test.Verdict, "%+v", test)
+				}
 			}
 		})
 	}

@@ -213,7 +213,8 @@ func (m *machine) perform(t *thread, in instruction) bool {
 		return t.blocked
 	case sched.OpTimerNew:
 		t.timer.Owner = func() { m.variables[in.A] = -1 - t.id }
-		m.Set(&t.timer, m.Now()+duration(in)+int64(t.id), 0, sched.Point{Site: 2})
+		writes := sched.Point{Site: 2, Object: uintptr(variables + in.A)} // as a real timer names its channel
+		m.Set(&t.timer, m.Now()+duration(in)+int64(t.id), 0, writes)
 	case sched.OpTimerStop:
 		if m.Stop(&t.timer) {
 			t.see(1)
