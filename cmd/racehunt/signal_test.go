@@ -28,7 +28,9 @@ func (r soakRun) stop(cmd *exec.Cmd, ended chan struct{}, signal os.Signal) time
 	took := time.Since(sent)
 	left, err := os.ReadDir(filepath.Join(r.dir, "tmp"))
 	require.NoError(r, err)
-	require.Empty(r, left)
+	for _, file := range left { // the user's own go test leaves its folder if it is interrupted while it builds
+		require.Regexp(r, `^go-build\d+$`, file.Name())
+	}
 	return took
 }
 
