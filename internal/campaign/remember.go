@@ -2,12 +2,14 @@ package campaign
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/racehunt/racehunt/internal/finding"
 	"github.com/racehunt/racehunt/internal/finding/replay"
@@ -102,7 +104,23 @@ func (r *run) heedPlainRun(g *group) {
 	}
 }
 
-// addRemembered has a package try its earlier findings first.
+// Earlier findings are fitted to today's code before the hunt's time begins. That gets a tenth as much, or leastFitTime.
+const (
+	fitShare     = 10
+	leastFitTime = 5 * time.Second
+)
+
+// addRemembered has the packages try their earlier findings first: as they were, if there is no time to fit them.
+func (r *run) addRemembered(ctx context.Context, groups []*group) {
+	ctx, cancel := context.WithTimeout(ctx, max(cmp.Or(r.Time, DefaultTime)/fitShare, leastFitTime))
+	defer cancel()
+	for _, g := range groups {
+		if g.pkg != nil {
+			g.addRemembered(ctx, g.pkg.Suite)
+		}
+	}
+}
+
 func (g *group) addRemembered(ctx context.Context, suite *runner.Suite) {
 	for _, data := range g.past.replays {
 		file, err := replay.Read(bytes.NewReader(data))

@@ -93,6 +93,7 @@ func (r *run) addPackages(ctx context.Context, before *earlier) error {
 			return err
 		}
 	}
+	r.addRemembered(ctx, groups)
 	return nil
 }
 
@@ -152,7 +153,6 @@ func (r *run) addSuite(ctx context.Context, g *group, b *compilation) (err error
 		return err
 	}
 	r.problems, g.lapsed = slices.Concat(r.problems, lapsed), len(lapsed) > 0
-	g.addRemembered(ctx, suite)
 	return nil
 }
 
