@@ -58,6 +58,7 @@ func Decisive(ctx context.Context, test runner.Test, failed *runner.Result) Cont
 		q.until = time.Now().Add(time.Until(deadline) / 4)
 	}
 	q.fewest, _ = q.fewestHolds(q.course)
+	q.findControl()
 	q.runs, q.until = 0, time.Time{}
 	q.allow(budget)
 	var found *cause
@@ -115,6 +116,9 @@ type inquiry struct {
 	*course
 	fewest  []sched.Hold   // that make it fail
 	passing *runner.Result // the first that was seen
+
+	control    []sched.Hold // the order that experiments on an input keep
+	controlled bool         // the run fails under it, so that a pass is the input's doing
 }
 
 // A cause is a move that came before another, or that took one value of several.

@@ -19,6 +19,16 @@ const (
 	maxInputs = 12
 )
 
+// findControl finds holds under which the run fails with no input changed. Even all of its own may not do.
+func (q *inquiry) findControl() {
+	for _, holds := range [][]sched.Hold{q.all(), q.fewest} {
+		if q.fails(q.run(q.ordered(holds), runner.Verdict)) {
+			q.control, q.controlled = holds, true
+			return
+		}
+	}
+}
+
 // ordersThatFail tries a few very different orders with the run's own inputs. It
 // returns how many those were if all of them fail, and else 0.
 func (q *inquiry) ordersThatFail() int {
@@ -70,8 +80,11 @@ func (q *inquiry) changed(holds []sched.Hold, i int, value int32) runner.Schedul
 
 // value tries another case or value at a suspect's move.
 func (q *inquiry) value(s suspect) *cause {
+	if !q.controlled {
+		return nil
+	}
 	m := &q.moves[s.move]
-	passing := q.try(q.changed(q.all(), s.move, s.value), runner.Verdict)
+	passing := q.try(q.changed(q.control, s.move, s.value), runner.Verdict)
 	if passing == nil {
 		return nil
 	}
@@ -87,9 +100,12 @@ func (q *inquiry) value(s suspect) *cause {
 
 // neededInputs returns the steps of the unusual inputs without each of which the run passes, other than the cause's.
 func (q *inquiry) neededInputs(c *cause) (steps []int) {
+	if !q.controlled {
+		return nil
+	}
 	values := q.values()
 	for _, h := range values[max(len(values)-maxInputs, 0):] {
-		if i := int(h.Rank); (i != c.pivot || c.needed != nil) && !q.spent() && passes(q.run(q.changed(q.all(), i, 0), runner.Verdict)) {
+		if i := int(h.Rank); (i != c.pivot || c.needed != nil) && !q.spent() && passes(q.run(q.changed(q.control, i, 0), runner.Verdict)) {
 			steps = append(steps, i+1)
 		}
 	}
@@ -98,8 +114,8 @@ func (q *inquiry) neededInputs(c *cause) (steps []int) {
 
 // chance reports whether the run passes in the same order with other luck.
 func (q *inquiry) chance() bool {
-	for data := uint64(0); data < otherLuck && q.Varies() && !q.spent(); data++ {
-		other := q.ordered(q.all())
+	for data := uint64(0); data < otherLuck && q.controlled && q.Varies() && !q.spent(); data++ {
+		other := q.ordered(q.control)
 		other.Plan.Data = data
 		if data != q.Schedule.Plan.Data && q.try(other, runner.Verdict) != nil {
 			return true
@@ -121,7 +137,7 @@ func (q *inquiry) decidingDraw() uint32 {
 	}
 	for luck := uint64(1); luck <= otherLuck; luck++ {
 		for _, at := range slices.Backward(draws) {
-			s := q.ordered(q.all())
+			s := q.ordered(q.control)
 			s.Plan.Order.Redraw, s.Plan.Order.RedrawAt = luck, at.Site
 			if !q.spent() && passes(q.run(s, runner.Verdict)) {
 				return at.Stack
@@ -133,7 +149,7 @@ func (q *inquiry) decidingDraw() uint32 {
 
 // phaseDecides reports whether the run passes if it starts with a whole second ahead of it.
 func (q *inquiry) phaseDecides() bool {
-	s := q.ordered(q.all())
+	s := q.ordered(q.control)
 	s.Plan.FixedPhase = true
 	return passes(q.run(s, runner.Verdict))
 }
