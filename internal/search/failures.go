@@ -190,17 +190,12 @@ func (s *Search) followClosing(e *judge.Entry, c judge.Case) (course, error) {
 		}
 		s.note("%s", why)
 	case e.Evidence == judge.EarlierTests && c.Usual:
-		return changed, s.goOnAfter(e)
+		return changed, s.goOnAfterNeeded(e)
 	case e.Evidence == judge.EarlierTests:
 		if !e.IsAdvice() {
 			s.note("a failure (%s) needs the test to run alone; -run '%s' can show it", gist(&e.Fault), runner.Pattern(e.Fault.Test))
 		}
-		// Alone, that failure would hide any real one of the same check.
-		earlier := s.Package.Earlier(wire.TopLevel(e.Fault.Test), true)
-		if s.Role != WholePackage && len(earlier) > len(s.After) {
-			s.Ledger.Retire(e)
-			s.After, s.Totals = earlier, wire.Totals{}
-			s.startOver()
+		if s.goOnAfterEarlier(e) {
 			return changed, nil
 		}
 	case e.Steps > 0:
@@ -220,8 +215,21 @@ func (s *Search) followClosing(e *judge.Entry, c judge.Case) (course, error) {
 	return onward, nil
 }
 
-// goOnAfter starts over with the earlier tests that one needs. If it needs more, such as its siblings, a wider search has it among them.
-func (s *Search) goOnAfter(e *judge.Entry) error {
+// goOnAfterEarlier starts over after the earlier tests, unless the search has them already.
+// Alone, a failure that they prevent would hide any real one at the same place.
+func (s *Search) goOnAfterEarlier(e *judge.Entry) bool {
+	earlier := s.Package.Earlier(wire.TopLevel(e.Fault.Test), true)
+	if s.Role == WholePackage || len(earlier) <= len(s.After) {
+		return false
+	}
+	s.Ledger.Retire(e)
+	s.After, s.Totals = earlier, wire.Totals{}
+	s.startOver()
+	return true
+}
+
+// goOnAfterNeeded starts over with the earlier tests that one needs. If it needs more, such as its siblings, a wider search has it among them.
+func (s *Search) goOnAfterNeeded(e *judge.Entry) error {
 	if len(e.With) <= len(s.After) && s.Role == OwnTest {
 		return s.giveUp(runner.Uncontrolled{Name: e.Fault.Test, Why: "it cannot pass without tests that its search has to leave out"})
 	}

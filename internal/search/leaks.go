@@ -120,6 +120,9 @@ func (s *Search) suspect(ctx context.Context, c judge.Case, schedule runner.Sche
 		case !found || !s.KeepGoing:
 			s.Survivors.ignore(leak)
 		}
+		if e != nil && e.Evidence == judge.EarlierTests && s.goOnAfterEarlier(e) {
+			return changed, nil
+		}
 		if !found {
 			continue
 		}
