@@ -25,6 +25,9 @@ func toJSON(data []byte) ([]byte, error) {
 	if startsAsJSON(clean) {
 		return clean, nil
 	}
+	if isFlood(data) {
+		return data, errors.New("too many tiny values: past the first million, the limit is one for every 8 bytes")
+	}
 	converted, err := fromYAML(data)
 	// A cassette may quote a fence, and prose with a fence may pass for YAML.
 	if err == nil && holdsConversation(converted) {
@@ -34,6 +37,17 @@ func toJSON(data []byte) ([]byte, error) {
 		return jsonc.ToJSON(code), nil
 	}
 	return data, cmp.Or(err, pairing.ErrNoConversation)
+}
+
+// isFlood reports whether a text has too many values for the parsers of YAML and markdown.
+// Both build the whole tree, at some 200 bytes a value, and have no limit of their own.
+func isFlood(data []byte) bool {
+	const freeValues, bytesPerValue = 1_000_000, 8
+	values := 0
+	for _, start := range []string{"\n", ",", "[", "{", ">", "- ", "* ", "+ ", "? "} {
+		values += bytes.Count(data, []byte(start))
+	}
+	return values > freeValues+len(data)/bytesPerValue
 }
 
 func startsAsJSON(data []byte) bool {
@@ -60,6 +74,9 @@ func (w *lineWriter) moveTo(line int) {
 
 // fencedJSON returns the code blocks that hold JSON, or nil if none does.
 func fencedJSON(markdown []byte) []byte {
+	if !bytes.Contains(markdown, []byte("```")) && !bytes.Contains(markdown, []byte("~~~")) {
+		return nil
+	}
 	var out []byte
 	end := 0
 	// Fences are blocks, and looking for links in a large log would be slow.
@@ -80,11 +97,6 @@ func fencedJSON(markdown []byte) []byte {
 }
 
 func fromYAML(data []byte) ([]byte, error) {
-	// The parser builds the whole tree, at some 200 bytes a value, and has no limit of its own.
-	const freeValues, bytesPerValue = 1_000_000, 8
-	if bytes.Count(data, []byte(","))+bytes.Count(data, []byte("\n")) > freeValues+len(data)/bytesPerValue {
-		return nil, errors.New("yaml: too many tiny values: past the first million, the limit is one for every 8 bytes")
-	}
 	var w lineWriter
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node

@@ -164,7 +164,9 @@ func TestADuplicateIsShownWithItsCallAndFirstResult(t *testing.T) {
 `)
 }
 
-func TestAFloodOfYAMLIsNotParsed(t *testing.T) {
-	_, err := fromYAML([]byte("interactions: [" + strings.Repeat("{},", 2_000_000) + "]"))
-	assert.ErrorContains(t, err, "too many tiny values")
+func TestAFloodIsNotParsed(t *testing.T) {
+	for _, value := range []string{"{},", "- {}\n", "- ", ">"} {
+		_, err := toJSON([]byte("interactions:\n" + strings.Repeat(value, 2_000_000)))
+		assert.ErrorContains(t, err, "too many tiny values", value)
+	}
 }
