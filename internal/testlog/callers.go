@@ -37,6 +37,12 @@ func (f *Failure) calls(pkg build.Package) (calls []wire.Frame, worded bool) {
 	return calls, worded
 }
 
+// Checks returns those lines, in this machine's files.
+func (f *Failure) Checks(pkg build.Package) []wire.Frame {
+	calls, _ := f.calls(pkg)
+	return calls
+}
+
 // printedIn reports whether a package's tests have the very words of a message, near its line.
 func (f *Failure) printedIn(pkg build.Package) bool {
 	_, worded := f.calls(pkg)
@@ -64,6 +70,9 @@ func (s *source) printer(at wire.Frame, message string) int {
 
 var testName = regexp.MustCompile(`^Test($|[^a-z])`)
 
+// IsTest reports whether a function's name is that of a test.
+func IsTest(name string) bool { return testName.MatchString(name) }
+
 // Tests returns those of a package's tests that lead to the lines of the failure's messages.
 func (f *Failure) Tests(pkg build.Package) (tests []string) {
 	files, functions := token.NewFileSet(), []*ast.FuncDecl(nil)
@@ -82,7 +91,7 @@ func (f *Failure) Tests(pkg build.Package) (tests []string) {
 	var climb func(fn *ast.FuncDecl, subtest string)
 	climb = func(fn *ast.FuncDecl, subtest string) {
 		name := fn.Name.Name
-		switch isTest := testName.MatchString(name); {
+		switch isTest := IsTest(name); {
 		case seen[fn] || name == runner.MainName:
 			return
 		case isTest && fn.Recv == nil:

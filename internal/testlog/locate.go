@@ -43,6 +43,8 @@ func (f *Failure) Locate(packages []build.Package) ([]build.Package, error) {
 		return best, nil
 	case f.Package == "" && test == "":
 		return nil, errors.New("none of its stacks is in this code")
+	case slices.ContainsFunc(packages, func(pkg build.Package) bool { return pkg.ImportPath == f.Package && pkg.Declares(test) }):
+		return nil, errors.New("it is left out of this build: it needs -tags or another system")
 	case slices.ContainsFunc(packages, func(pkg build.Package) bool { return pkg.ImportPath == f.Package }):
 		return nil, fmt.Errorf("%s has no test %s: the log is of another version", f.Package, test)
 	case f.Package != "" && f.Package != ".":
@@ -99,9 +101,12 @@ func (f *Failure) mentioned() (files []wire.Frame) {
 
 const maxFolders = 8
 
+var moduleVersion = regexp.MustCompile(`(/v\d+)?@v\d[^/]*`)
+
 // sharedFolders counts the folders in which a frame's path ends as a package's does.
 func sharedFolders(frame wire.Frame, pkg build.Package) (n int) {
 	there, here := path.Dir(strings.ReplaceAll(frame.File, `\`, "/")), unversioned(pkg.ImportPath)
+	there = moduleVersion.ReplaceAllString(there, "")
 	for ; n < maxFolders && path.Base(there) == path.Base(here) && path.Base(here) != "."; n++ {
 		there, here = path.Dir(there), path.Dir(strings.TrimSuffix(here, "/"))
 	}

@@ -51,10 +51,30 @@ func (m *Matcher) Matches(r *runner.Result) bool {
 		case sign.Kind == sched.Assert:
 			return related && m.sameCheck(sign, fault, r.Output)
 		case sign.Kind == sched.Panic:
-			return sameError(sign.Message, strings.TrimPrefix(fault.Message, "panic: ")) && m.sameStack(sign.Kind, sign.Stack, belowPanic(stackOf(r)))
+			return m.samePanic(sign, strings.TrimPrefix(fault.Message, "panic: "), belowPanic(stackOf(r)))
 		}
 		return related && m.sameStack(sign.Kind, sign.Stack, stackOf(r))
 	})
+}
+
+// samePanic lets any message stand for that of a recovered panic which the log does not give.
+func (m *Matcher) samePanic(sign Sign, message string, stack []wire.Frame) bool {
+	if at, ok := m.Outsider(); ok && !slices.ContainsFunc(stack, func(f wire.Frame) bool { return sameFunction(at, f) }) {
+		return false
+	}
+	return (sign.Message == "" || sameError(sign.Message, message)) && m.sameStack(sign.Kind, sign.Stack, stack)
+}
+
+// Moved returns the log's place of a panic that a match has at another line, or "".
+func (m *Matcher) Moved(fault *wire.Fault) (logged string) {
+	for _, sign := range m.Signs {
+		if sign.Kind == sched.Panic && fault.Kind == sched.Panic {
+			if logged = runner.Place(sign.Stack); logged == runner.Place(fault.Where) {
+				return ""
+			}
+		}
+	}
+	return logged
 }
 
 // stackOf returns the stack in which a panic or a hang shows.

@@ -23,13 +23,15 @@ func (f *Failure) InTests() bool {
 }
 
 // In reports whether a logged frame is of a package's own code. A fork or a new major
-// version has another import path, and a command has none, so those go by their source.
+// version has another import path, a command has none, and a closure that was inlined is
+// named after its caller's package. So those go by their source.
 func In(frame wire.Frame, pkg build.Package) bool {
 	logged := packageOf(frame)
 	if logged == pkg.ImportPath {
 		return true
 	}
 	kin := strings.Contains(wire.TopLevel(logged), ".") && path.Base(unversioned(logged)) == path.Base(unversioned(pkg.ImportPath))
+	kin = kin || inlinedClosure.MatchString(typeArguments.ReplaceAllString(path.Base(frame.Func), "")) && sharedFolders(frame, pkg) > 0
 	if !kin && logged != "main" || !slices.Contains(pkg.GoFiles, baseOf(frame)) {
 		return false
 	}
@@ -38,7 +40,39 @@ func In(frame wire.Frame, pkg build.Package) bool {
 	return declared.Match(code) && (kin || mainClause.Match(code))
 }
 
-var mainClause = regexp.MustCompile(`(?m)^package main\b`)
+var (
+	mainClause     = regexp.MustCompile(`(?m)^package main\b`)
+	inlinedClosure = regexp.MustCompile(`^[^.]+\..+\.[A-Z]\w*(\.(func)?\d+)+$`)
+)
+
+// Fork returns the import path under which the log has a package's code, if that is another.
+func (f *Failure) Fork(pkg build.Package) (logged string) {
+	for _, frame := range f.Frames() {
+		switch name := packageOf(frame); {
+		case name == pkg.ImportPath:
+			return ""
+		case name != "main" && In(frame, pkg):
+			logged = name
+		}
+	}
+	return logged
+}
+
+// Outsider returns the frame in which a program has panicked, if that is neither the
+// user's nor Go's own, after MarkStd. The user's code has then only called it.
+func (f *Failure) Outsider() (wire.Frame, bool) {
+	for _, sign := range f.Signs {
+		for _, frame := range sign.Stack {
+			if !frame.Std || sign.Kind != sched.Panic || f.InTests() {
+				break
+			}
+			if name := packageOf(frame); name == "main" || strings.Contains(wire.TopLevel(name), ".") {
+				return frame, true
+			}
+		}
+	}
+	return wire.Frame{}, false
+}
 
 // Packages returns those that the failure's stacks go through, the likeliest to be at fault first.
 func (f *Failure) Packages(all []build.Package) (on []build.Package) {
@@ -121,7 +155,7 @@ func (f *Failure) MarkStd(pkg build.Package) {
 	}
 }
 
-var receiverName = regexp.MustCompile(`^[^.]+\.(?:\(\*(\w+)\)|(\w+))\.\w+$`)
+var receiverName = regexp.MustCompile(`(?:\.\(\*(\w+)\)|^[^.]+\.(\w+))\.\w+$`)
 
 // Receiver returns the type whose method a frame is in, or "".
 func Receiver(frame wire.Frame) string {

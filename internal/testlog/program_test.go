@@ -112,6 +112,41 @@ func TestAProgramsReportsAreRead(t *testing.T) {
 	}
 }
 
+func TestAStackInOneLineIsRead(t *testing.T) {
+	_, stack, _ := strings.Cut(recovered+strings.TrimPrefix(crashed, "goroutine 7 [running]:\n"), "\n")
+	for text, want := range map[string]string{
+		fmt.Sprintf(`{"level":"ERROR","msg":"recovered","err":"boom","stack":%q}`, stack):                                     "a panic at ring.go:26: boom",
+		fmt.Sprintf(`level=ERROR msg=recovered panic="boom" stack=%q`, stack):                                                 "a panic at ring.go:26: boom",
+		"Mar  4 05:06:07 host app[41]: " + strings.NewReplacer("\n", "#012", "\t", "#011").Replace("panic: boom\n\n"+crashed): "a panic at ring.go:26: boom",
+	} {
+		f := only(t, "listening\n"+text+"\nbye\n")
+		f.MarkStd(ring)
+		assert.Equal(t, want, f.String(), text)
+	}
+}
+
+func TestFramesUnderOtherNames(t *testing.T) {
+	pkg := ring
+	pkg.Dir, pkg.GoFiles = t.TempDir(), []string{"ring.go"}
+	require.NoError(t, os.WriteFile(filepath.Join(pkg.Dir, "ring.go"), []byte("package ring\n\nfunc (r *Ring[T]) Add() {}\n"), 0o666))
+	inlined := wire.Frame{Func: "main.main.gowrap1.(*Ring[...]).Add.1", File: "/go/pkg/mod/example.com/ring@v1.0.0/ring.go"}
+	assert.True(t, In(inlined, pkg))
+	inlined.File = "/go/pkg/mod/example.com/bell@v1.0.0/ring.go"
+	assert.False(t, In(inlined, pkg))
+
+	assert.Empty(t, only(t, "panic: boom\n\n"+crashed).Fork(pkg))
+	assert.Equal(t, "example.org/ring", only(t, "panic: boom\n\n"+strings.ReplaceAll(crashed, ".com/ring", ".org/ring")).Fork(pkg))
+}
+
+func TestAMatchAtAnotherLineSaysSo(t *testing.T) {
+	f := only(t, "panic: boom\n\n"+crashed)
+	f.MarkStd(ring)
+	for line, want := range map[int]string{26: "", 31: "ring.go:26"} {
+		fault := &wire.Fault{Kind: sched.Panic, Where: []wire.Frame{{File: "/m/ring.go", Line: line}}}
+		assert.Equal(t, want, NewMatcher(f, ring).Moved(fault))
+	}
+}
+
 func TestReceiver(t *testing.T) {
 	for function, want := range map[string]string{
 		"a.org/b%2ev2.(*Ring[a.org/c.T]).Add.func1": "Ring",

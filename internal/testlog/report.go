@@ -139,6 +139,9 @@ func (r *report) endGoroutine() {
 	text := r.text.String()
 	r.text.Reset()
 	_, frames, _ := strings.Cut(text, "\n")
+	if r.loose && len(r.stacks)+len(r.dump) == 0 && strings.Contains(text, "[running]:\n") && strings.Contains(text, "\npanic(") {
+		r.Kind = sched.Panic // it was recovered, and logged in words of the program's own
+	}
 	switch {
 	case frames == "":
 	case r.Kind == sched.Panic:
@@ -174,6 +177,9 @@ func (s *stream) endReport() {
 	if s.report = nil; r == nil {
 		return
 	}
+	if r.Kind != sched.Race {
+		r.endGoroutine()
+	}
 	switch r.Kind {
 	case sched.Race:
 		r.Race = runner.ReadRace(r.text.String(), noStd)
@@ -181,10 +187,8 @@ func (s *stream) endReport() {
 			s.races = append(s.races, r.Sign)
 		}
 	case sched.Panic:
-		r.endGoroutine()
 		s.endPanic(r)
 	default:
-		r.endGoroutine()
 		s.endHang(r)
 	}
 }

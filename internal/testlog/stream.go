@@ -79,6 +79,7 @@ func (s *stream) line(line string) {
 	switch {
 	case s.report != nil && s.continueReport(text):
 	case s.landmark(text, indent):
+	case s.current == nil && s.unfold(text):
 	case s.message != nil && s.message.takes(text, indent):
 	default:
 		s.endMessage()
