@@ -84,9 +84,10 @@ type run struct {
 	builder       *runner.Builder
 	progress      *report.Progress
 	start         time.Time
-	deadline      time.Time // zero for none
-	defaultBudget bool      // no count or time was asked for, so saturated tests may stop early
-	resumed       bool      // -resume has found a run to go on with
+	deadline      time.Time     // zero for none
+	tookEarly     time.Duration // of its time, before the start
+	defaultBudget bool          // no count or time was asked for, so saturated tests may stop early
+	resumed       bool          // -resume has found a run to go on with
 	groups        []*group
 	imports       []string                   // the packages, as the go command resolved them
 	sources       map[string][]*build.Source // of each one's tests
@@ -238,7 +239,7 @@ func (r *run) prepare(ctx context.Context, before *earlier) (err error) {
 		r.Time = DefaultTime
 	}
 	if r.Time > 0 {
-		r.deadline = r.start.Add(r.Time)
+		r.deadline = r.start.Add(r.Time - r.tookEarly)
 	}
 	if before != nil && r.Time > 0 && len(r.summarize("", true).Open) > 0 && time.Until(r.deadline) < r.Time/judgeShare {
 		r.deadline = time.Now().Add(r.Time) // else they could never be judged

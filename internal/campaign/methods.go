@@ -1,9 +1,11 @@
 package campaign
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -19,6 +21,10 @@ const runsPerMethod = 2000
 // addMethods makes up tests for the packages' types.
 func (r *run) addMethods(ctx context.Context, packages []build.Package) error {
 	suites, failures := make([]*methods.Suite, len(packages)), make([]error, len(packages))
+	options := *r.Methods
+	if r.Time > 0 || r.defaultBudget { // the trial calls may take up to half of the time
+		options.Budget = &methods.Budget{Total: cmp.Or(r.Time, DefaultTime) / 2}
+	}
 	var group errgroup.Group
 	group.SetLimit(r.Workers)
 	for i, pkg := range packages {
@@ -27,13 +33,14 @@ func (r *run) addMethods(ctx context.Context, packages []build.Package) error {
 			continue
 		}
 		group.Go(func() error {
-			suites[i], failures[i] = methods.Build(ctx, r.builder, r.toolchain, pkg, *r.Methods)
+			suites[i], failures[i] = methods.Build(ctx, r.builder, r.toolchain, pkg, options)
 			return ctx.Err()
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return err
 	}
+	r.tookEarly = options.Budget.Spent() / time.Duration(max(min(r.Workers, len(packages)), 1))
 	for i, pkg := range packages {
 		switch suite := suites[i]; {
 		case failures[i] != nil:

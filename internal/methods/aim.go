@@ -17,6 +17,7 @@ import (
 type Aim struct {
 	Type    string
 	Methods []string
+	First   string // the type that the user makes: of a pair, the first
 }
 
 // Options returns those for a search that calls one of the methods in each use.
@@ -47,12 +48,18 @@ func Toward(ctx context.Context, b *runner.Builder, pkg build.Package, stacks []
 	}
 	var taken, possible []Aim
 	for _, t := range found.Types {
-		aim, onStack := Aim{Type: t.Name}, false
+		aim, onStack := Aim{Type: t.Name, First: t.Name}, false
 		for _, stack := range own {
 			names, named := leadingTo(t, stack)
 			aim.Methods, onStack = append(aim.Methods, names[:min(len(names), maxAimed/min(len(own), 2))]...), onStack || named
 		}
 		isReceiver := slices.Contains(receivers, t.Name)
+		if t.Second != "" { // it is of use only for a failure in its second value
+			aim.First, isReceiver = strings.TrimSuffix(t.Name, "_"+t.Second), slices.Contains(receivers, t.Second)
+			if !isReceiver || len(aim.Methods) == 0 {
+				continue
+			}
+		}
 		if len(aim.Methods) == 0 && isReceiver { // its constructor may have started the goroutine
 			for _, m := range t.Methods {
 				aim.Methods = append(aim.Methods, m.Name)
@@ -76,7 +83,7 @@ func leadingTo(t discover.Type, stack []wire.Frame) (names []string, onStack boo
 	var others []string
 	for _, m := range t.Methods {
 		isFrame := func(f wire.Frame) bool {
-			return strings.HasSuffix(testlog.Function(f), ":"+m.Name) && slices.Contains(m.Reaches, testlog.Function(f))
+			return strings.HasSuffix(testlog.Function(f), ":"+m.Selector()) && slices.Contains(m.Reaches, testlog.Function(f))
 		}
 		switch {
 		case slices.ContainsFunc(stack, isFrame):

@@ -2,6 +2,7 @@ package methods
 
 import (
 	"fmt"
+	"go/format"
 	"io/fs"
 	"maps"
 	"path"
@@ -12,6 +13,7 @@ import (
 	"github.com/racehunt/racehunt"
 	"github.com/racehunt/racehunt/internal/methods/calls"
 	"github.com/racehunt/racehunt/internal/methods/discover"
+	"github.com/racehunt/racehunt/internal/runner"
 )
 
 // library is where packages calls, probe and text appear in the standard library. There
@@ -55,19 +57,22 @@ func generate(pkg *discover.Package, types []discover.Type, aim []string, show s
 	var out strings.Builder
 	var expressions []string
 	value := func(code, body string) string {
+		if code == calls.First || code == calls.Second {
+			return fmt.Sprintf("Code: %q", code)
+		}
 		expressions = append(expressions, code)
 		return fmt.Sprintf("Code: %q, Make: func() any { %s }", code, body)
 	}
 	for i, t := range types {
 		fmt.Fprintf(&out, "\nfunc %s(t *testing.T) { type%d.Generated(t, *plans) }\n", testName(t.Name, aim), i)
-		fmt.Fprintf(&out, "\nvar type%d = calls.Type{\nSource: source(%q),\nGroups: %#v,\nFiles: %t,\nAim: %#v,\n", i, t.Name, t.Groups, t.Files, aim)
+		fmt.Fprintf(&out, "\nvar type%d = calls.Type{\nSource: source(%q),\nGroups: %#v,\nFiles: %t,\nAim: %#v,\nGivers: %#v,\n", i, t.Name, t.Groups, t.Files, aim, t.Givers)
 		out.WriteString("Makers: []calls.Value{\n")
 		for _, m := range t.Makers {
 			fmt.Fprintf(&out, "{%s, MayFail: %t},\n", value(m.Code, makerBody(m)), m.MayFail)
 		}
 		out.WriteString("},\nMethods: []calls.Method{\n")
 		for _, m := range t.Methods {
-			fmt.Fprintf(&out, "{Name: %q, Rank: %#v, Params: [][]calls.Value{\n", m.Name, m.Rank)
+			fmt.Fprintf(&out, "{Name: %q, OnSecond: %q, Rank: %#v, Params: [][]calls.Value{\n", m.Name, m.OnSecond, m.Rank)
 			for i, pool := range m.Params {
 				format := "return %s"
 				if m.Variadic && i == len(m.Params)-1 {
@@ -122,4 +127,16 @@ func makerBody(m discover.Maker) string {
 		return body + "; return &x"
 	}
 	return body + "; return x"
+}
+
+// formatPlainTest runs gofmt here, since each generated test would otherwise have to link it.
+func formatPlainTest(r *runner.Result) {
+	for i, file := range r.Files {
+		if file.Name != calls.TestFile {
+			continue
+		}
+		if code, err := format.Source(file.Data); err == nil {
+			r.Files[i].Data = code
+		}
+	}
 }

@@ -23,13 +23,15 @@ func locksAt(f wire.Frame) (takes, holds bool) {
 	if err != nil {
 		return false, false
 	}
-	held := map[string]bool{} // by the expression for the lock
+	held, onLine := map[string]bool{}, map[string]bool{} // by the expression for the lock
 	ast.Inspect(file, func(node ast.Node) bool {
 		if node == nil || lines.Position(node.Pos()).Line > f.Line {
 			return false
 		}
 		if lock, method, ok := plainCall(node); ok && lockName.MatchString(method) {
-			held[lock] = !strings.HasSuffix(method, "nlock")
+			locks := !strings.HasSuffix(method, "nlock")
+			held[lock] = locks || onLine[lock] // a line that both locks and unlocks does its work in between
+			onLine[lock] = locks && lines.Position(node.Pos()).Line == f.Line
 		}
 		around := lines.Position(node.End()).Line >= f.Line // a branch that has ended may not have been taken
 		if _, literal := node.(*ast.FuncLit); literal && around && lines.Position(node.Pos()).Line < f.Line {
@@ -38,6 +40,21 @@ func locksAt(f wire.Frame) (takes, holds bool) {
 		return around
 	})
 	return len(held) > 0, slices.Contains(slices.Collect(maps.Values(held)), true)
+}
+
+// onlyCounts reports whether a frame's line adds to an atomic and ignores the sum, which shuts nobody out.
+func onlyCounts(f wire.Frame) bool {
+	lines := token.NewFileSet()
+	file, err := parser.ParseFile(lines, f.File, nil, parser.SkipObjectResolution)
+	if err != nil {
+		return false
+	}
+	for node := range ast.Preorder(file) {
+		if _, method, ok := plainCall(node); ok && lines.Position(node.Pos()).Line == f.Line && strings.HasPrefix(method, "Add") {
+			return true
+		}
+	}
+	return false
 }
 
 // plainCall takes apart a statement that only calls a method.

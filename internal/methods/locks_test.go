@@ -32,6 +32,7 @@ func a() {
 		n++ // unknown
 	}()
 }
+func c() { x.mu.Lock(); n++; x.mu.Unlock() } // held
 func b() {
 	if shared {
 		x.Lock()

@@ -19,23 +19,27 @@ import (
 	"github.com/racehunt/racehunt/internal/methods/discover"
 	"github.com/racehunt/racehunt/internal/runner"
 	"github.com/racehunt/racehunt/internal/runner/build"
+	"github.com/racehunt/racehunt/internal/testlog"
 	"github.com/racehunt/racehunt/internal/text"
+	"github.com/racehunt/racehunt/internal/worker/wire"
 )
 
 // Options narrow a run. Each may be empty.
 type Options struct {
-	Type string // matches the types to check
-	Skip string // matches the methods not to call
+	Type   string // matches the types to check
+	Skip   string // matches the methods not to call
+	Budget *Budget
 
 	aim Aim
 }
 
 // A Suite is the generated tests of one package.
 type Suite struct {
-	*runner.Suite          // nil if there are none
-	Notes         []string // on what is left out, and why
-	Methods       int      // how many the largest type has
-	Reached       []string // of an aimed suite: the functions that its first calls were seen to run, as testlog names them
+	*runner.Suite              // nil if there are none
+	Notes         []string     // on what is left out, and why
+	Methods       int          // how many the largest type has
+	Reached       []string     // of an aimed suite: the functions that its first calls were seen to run, as testlog names them
+	Seen          []wire.Frame // and the lines at which they took steps
 }
 
 // Build makes the tests for pkg, which the toolchain has listed in the current folder.
@@ -49,13 +53,13 @@ func Build(ctx context.Context, b *runner.Builder, toolchain *build.Toolchain, p
 	if pkg.Module.Main {
 		dir = pkg.Dir
 	}
-	found, err := load(ctx, b, pkg, o.aim.Type)
+	found, err := load(ctx, b, pkg, append(strings.Split(o.aim.Type, "_"), o.aim.Type)...)
 	if err != nil {
 		return nil, err
 	}
 	types := slices.DeleteFunc(found.Types, func(t discover.Type) bool { return !wanted.MatchString(t.Name) })
 	callable := slices.DeleteFunc(slices.Clone(types), func(t discover.Type) bool { return len(t.Methods) == 0 })
-	suite, plans, seen := &Suite{}, map[string]calls.Plan{}, &surveyor{guards: guards{}, reached: map[string]bool{}}
+	suite, plans, seen := &Suite{}, map[string]calls.Plan{}, &surveyor{budget: o.Budget, guards: guards{}, reached: map[wire.Frame]bool{}}
 	if len(callable) > 0 {
 		if suite.Suite, err = compile(ctx, b, toolchain, pkg, found, callable, o.aim.Methods, dir); err != nil {
 			return nil, err
@@ -72,19 +76,24 @@ func Build(ctx context.Context, b *runner.Builder, toolchain *build.Toolchain, p
 				plans[name], suite.Methods = plan, max(suite.Methods, len(t.Methods))
 			}
 		}
-		suite.Notes = append(suite.Notes, notes(t)...)
+		if t.Second == "" || o.aim.Methods != nil { // each of the two has its own
+			suite.Notes = append(suite.Notes, notes(t)...)
+		}
 	}
 	if len(plans) == 0 {
 		suite.Suite = nil
 		return suite, nil
 	}
-	suite.Test.Completes = seen.guards.rank
+	suite.Test.Completes = func(r *runner.Result) { formatPlainTest(r); seen.guards.rank(r) }
 	if o.aim.Methods != nil {
-		suite.Test.Completes = func(r *runner.Result) { takePromise(r) } // the log decides what counts
-		suite.Reached = slices.Collect(maps.Keys(seen.reached))
+		suite.Test.Completes = func(r *runner.Result) { formatPlainTest(r); takePromise(r) } // the log decides what counts
+		suite.Seen = slices.Collect(maps.Keys(seen.reached))
+		for _, frame := range suite.Seen {
+			suite.Reached = append(suite.Reached, testlog.Function(frame))
+		}
 		for _, m := range types[0].Methods {
 			if types[0].Without[m.Name] == "" {
-				suite.Reached = append(suite.Reached, slices.DeleteFunc(m.Reaches, func(f string) bool { return !strings.HasSuffix(f, ":"+m.Name) })...)
+				suite.Reached = append(suite.Reached, slices.DeleteFunc(m.Reaches, func(f string) bool { return !strings.HasSuffix(f, ":"+m.Selector()) })...)
 			}
 		}
 	}
@@ -108,7 +117,7 @@ func Target(ctx context.Context, b *runner.Builder, toolchain *build.Toolchain, 
 	name, aimed, isAimed := strings.Cut(strings.TrimPrefix(test, testPrefix), aimMark)
 	options := Options{Type: "^" + regexp.QuoteMeta(name) + "$"}
 	if isAimed {
-		options = Aim{name, strings.Split(aimed, aimMark)}.Options()
+		options = Aim{Type: name, Methods: strings.Split(aimed, aimMark)}.Options()
 	}
 	suite, err := Build(ctx, b, toolchain, pkg, options)
 	switch {
@@ -144,8 +153,13 @@ func follow(t *discover.Type, plan *calls.Plan, skipped *regexp.Regexp, aim []st
 		return plan.Trouble
 	}
 	maps.Copy(t.Without, plan.Without)
+	for name, why := range plan.Without {
+		if strings.HasPrefix(why, "changes ") { // a file, which the source does not show
+			t.Changing = append(t.Changing, name)
+		}
+	}
 	for _, m := range t.Methods {
-		if skipped.MatchString(m.Name) && plan.Without[m.Name] == "" {
+		if skipped.MatchString(m.Selector()) && plan.Without[m.Name] == "" {
 			plan.Skipped = append(plan.Skipped, m.Name)
 		}
 	}
@@ -155,8 +169,11 @@ func follow(t *discover.Type, plan *calls.Plan, skipped *regexp.Regexp, aim []st
 	called := func(name string) bool {
 		return t.Without[name] == "" && slices.ContainsFunc(t.Methods, func(m discover.Method) bool { return m.Name == name })
 	}
+	callsOn := func(second bool) bool {
+		return slices.ContainsFunc(t.Methods, func(m discover.Method) bool { return called(m.Name) && (m.OnSecond != "") == second })
+	}
 	switch {
-	case !slices.ContainsFunc(t.Methods, func(m discover.Method) bool { return called(m.Name) }):
+	case !callsOn(false), t.Second != "" && (!callsOn(true) || t.Givers != nil && !slices.ContainsFunc(t.Givers, called)):
 		return noMethod
 	case aim != nil && !slices.ContainsFunc(aim, called):
 		return strings.Join(aim, " and ") + " cannot be called"

@@ -4,6 +4,7 @@ package methods_test
 
 import (
 	"cmp"
+	"go/format"
 	"io"
 	"net"
 	"os"
@@ -92,7 +93,7 @@ func TestPlantedFaultsAreFound(t *testing.T) {
 	require.NoError(t, err)
 	wanted := want.FindAllStringSubmatch(string(source), -1)
 	require.Len(t, suite.Tests, len(wanted))
-	plain := map[string][]byte{}
+	plain := map[string]*judge.Finding{}
 	for _, match := range wanted {
 		s := explore(t, suite.Named("TestMethods_"+match[2]), findingRuns)
 		if assert.NotEmpty(t, broken(s), match[2]) {
@@ -100,22 +101,28 @@ func TestPlantedFaultsAreFound(t *testing.T) {
 			assert.EqualValues(t, match[1], f.Fault.Kind, match[2])
 			assert.False(t, f.Flaky, match[2])
 			t.Logf("%s: schedule %d", match[2], f.Number)
-			for _, file := range f.First.Files {
-				if file.Name == calls.TestFile {
-					plain[match[2]+"_test.go"] = file.Data
-				}
-			}
+			plain[match[2]] = f
 		}
 	}
 
-	// Each finding's plain test compiles, with its stubs.
 	require.Len(t, plain, len(wanted))
+	vetPlainTests(t, "planted", plain)
+}
+
+// vetPlainTests checks that the findings' plain tests can be pasted as they are.
+func vetPlainTests(t *testing.T, pkg string, findings map[string]*judge.Finding) {
 	dir := t.TempDir()
 	require.NoError(t, os.CopyFS(dir, os.DirFS(".")))
-	for name, code := range plain {
-		require.NoError(t, os.WriteFile(filepath.Join(dir, "planted", name), code, 0o600))
+	for name, f := range findings {
+		at := slices.IndexFunc(f.First.Files, func(file sched.File) bool { return file.Name == calls.TestFile })
+		require.GreaterOrEqual(t, at, 0, name)
+		code := f.First.Files[at].Data
+		formatted, err := format.Source(code)
+		require.NoError(t, err, name)
+		assert.Equal(t, string(formatted), string(code), name)
+		require.NoError(t, os.WriteFile(filepath.Join(dir, pkg, name+"_test.go"), code, 0o600))
 	}
-	out, err := exec.Command("go", "-C", dir, "vet", "./planted").CombinedOutput()
+	out, err := exec.Command("go", "-C", dir, "vet", "./"+pkg).CombinedOutput()
 	assert.NoError(t, err, string(out))
 }
 
@@ -141,6 +148,18 @@ func TestOneFaultDoesNotHideAnother(t *testing.T) {
 		assert.NotEmpty(t, broken(explore(t, suite.Named("TestMethods_Door"), findingRuns)))
 	})
 
+	t.Run("two values", func(t *testing.T) {
+		plain := map[string]*judge.Finding{}
+		for _, pair := range []string{"Account_Account", "Club_Member"} {
+			require.Contains(t, suite.Tests, "TestMethods_"+pair, suite.Notes)
+			found := broken(explore(t, suite.Named("TestMethods_"+pair), findingRuns))
+			require.NotEmpty(t, found, pair)
+			assert.Equal(t, sched.Deadlock, found[0].Fault.Kind, pair)
+			plain[pair] = found[0]
+		}
+		vetPlainTests(t, "awkward", plain)
+	})
+
 	t.Run("a large or endless constructor", func(t *testing.T) {
 		assert.Contains(t, suite.Notes, "Hoard is left out: awkward.NewHoard() takes over 8 MB")
 		require.Contains(t, suite.Tests, "TestMethods_Table", suite.Notes)
@@ -164,6 +183,7 @@ func TestInnocentTypesPass(t *testing.T) {
 		"Agenda": calls.Unknown, "Server": calls.Unknown, "Quota": calls.Unknown, "Lonely": calls.Disclaimed,
 		"Depot": calls.Unknown, "Cursor": calls.Unknown, "Kiosk": calls.Unknown,
 		"Ranking": calls.Unknown, "Relay": calls.Unknown, "Board": calls.Unknown, "Script": calls.Unknown, "Errand": calls.Unknown,
+		"Compactor": calls.Unknown, "Spool": calls.Unknown, "Packer": calls.Unknown,
 	}
 	for _, target := range suite.Targets() {
 		promises := mustPass(t, target)
@@ -195,6 +215,7 @@ func TestInventedCallsDoNoHarm(t *testing.T) {
 	notes := strings.Join(suite.Notes, "\n")
 	for _, named := range []string{"FlushAll (", "Wipe (changes " + file, "Shell (starts a subprocess)", "Raw, Resize (makes a raw system call)",
 		"Shredder is left out: no method that changes it can be called",
+		"Journal is left out: no method that changes it can be called",
 		"Eager is left out: harmful.NewEager() changes " + file} {
 		assert.Contains(t, notes, named)
 	}

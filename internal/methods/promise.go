@@ -146,10 +146,10 @@ func holder(locked, unlocked []wire.Frame) []wire.Frame {
 	return locked[max(len(locked)-1, 0):]
 }
 
-// changer returns the frames that changed an atomic, unless that was the standard library's own business.
+// changer returns the frames that changed an atomic, unless that was the standard library's own business, or only a count.
 func changer(stack []wire.Frame) []wire.Frame {
 	stack = slices.DeleteFunc(slices.Clone(stack), func(f wire.Frame) bool { return strings.HasPrefix(f.Func, "sync/atomic.") })
-	if len(stack) == 0 || stack[0].Std {
+	if len(stack) == 0 || stack[0].Std || onlyCounts(stack[0]) {
 		return nil
 	}
 	return stack

@@ -12,14 +12,21 @@ import (
 )
 
 func TestSlowMethodsAreNotTriedWithEveryConstructor(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		start := time.Now()
-		plan, err := withUsable(16, func(int) (calls.Plan, bool, error) {
-			time.Sleep(surveyTime)
-			return calls.Plan{Trouble: "too slow"}, false, nil
+	for budget, want := range map[*Budget]time.Duration{
+		nil:                       3 * surveyTime,
+		{Total: 16 * time.Second}: 16 * time.Second,
+		{Total: time.Second}:      leastSurveyTime,
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			start := time.Now()
+			plan, err := withUsable(16, budget, func(_ int, limit time.Duration) (calls.Plan, bool, error) {
+				defer budget.charge(time.Now())
+				time.Sleep(limit)
+				return calls.Plan{Trouble: "too slow"}, false, nil
+			})
+			require.NoError(t, err)
+			assert.Equal(t, "too slow", plan.Trouble)
+			assert.Equal(t, want, time.Since(start))
 		})
-		require.NoError(t, err)
-		assert.Equal(t, "too slow", plan.Trouble)
-		assert.Equal(t, 3*surveyTime, time.Since(start))
-	})
+	}
 }

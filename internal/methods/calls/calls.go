@@ -6,6 +6,7 @@
 package calls
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -28,6 +29,9 @@ type Type struct {
 	// Aim, if set, names the methods under which a program has failed. Each use calls
 	// one, and a panic counts even if it needs no overlap.
 	Aim []string
+	// Givers are the methods whose first result may be the second value of a pair.
+	// With none, that is made as the first is.
+	Givers []string
 
 	// clashes are pairs such as Close and Send, where the second must not follow the
 	// first. To let them overlap is a misuse, so even a data race is no finding.
@@ -51,6 +55,8 @@ type Value struct {
 type Method struct {
 	Name   string
 	Params [][]Value
+	// OnSecond, if set, is its own name as a method of a pair's second value.
+	OnSecond string
 	Rank
 	// Loose keeps its results from being compared.
 	Loose bool
@@ -79,6 +85,8 @@ type use struct {
 	calls []call
 	files bool     // as in Type
 	aim   []string // likewise
+	// second is the index of the call that gives a pair's second value, or else alone or twin.
+	second int
 
 	tangled, primed bool // see their odds
 }
@@ -113,6 +121,9 @@ const (
 func (t *Type) draw() *use {
 	choose := probe.Current.Choose
 	maker := t.Makers[choose(len(t.Makers))]
+	if t.isPair() {
+		return t.drawPair(maker)
+	}
 	all := t.group(choose(len(t.Groups) + 1))
 	usual := slices.DeleteFunc(slices.Clone(all), func(m *Method) bool { return m.Apart })
 	lead := slices.DeleteFunc(slices.Clone(all), func(m *Method) bool { return !m.Apart })
@@ -149,9 +160,20 @@ func (t *Type) draw() *use {
 // use returns those calls as a use, with the calls that give their arguments among the first.
 // Each argument has its own, since to hand back one thing twice is a misuse.
 func (t *Type) use(maker Value, calls ...call) *use {
-	u := &use{maker: maker, files: t.Files, aim: t.Aim}
+	return t.useWith(maker, 0, calls...)
+}
+
+// useWith lets choice pick how a pair's second value is made, which comes just before its first call.
+func (t *Type) useWith(maker Value, choice int, calls ...call) *use {
+	u := &use{maker: maker, files: t.Files, aim: t.Aim, second: alone}
+	if t.isPair() && t.Givers == nil {
+		u.second = twin
+	}
 	var later []call
 	for _, c := range calls {
+		if c.OnSecond != "" && u.second == alone {
+			u.second, u.calls = len(u.calls), append(u.calls, t.method(t.Givers[choice%len(t.Givers)]).giving(choice/len(t.Givers)))
+		}
 		for i, arg := range c.args {
 			if arg.Giver != "" {
 				c.args[i].from, c.args[i].Code = len(u.calls), resultName(len(u.calls), 0)
@@ -251,11 +273,15 @@ func (c call) overlaps(other call) bool {
 
 // on returns a function that makes the call, with new arguments.
 func (c call) on(t *trial) func() []reflect.Value {
-	method := t.x.MethodByName(c.Name)
+	method := c.of(t)
 	var args []reflect.Value
 	for i, arg := range c.args {
 		if arg.Giver != "" {
 			args = append(args, t.results[arg.from].out[0])
+			continue
+		}
+		if arg.Make == nil {
+			args = append(args, t.value(arg.Code == Second))
 			continue
 		}
 		param, values := method.Type().In(i), []any{arg.Make()}
@@ -281,5 +307,5 @@ func (c call) code(edit func(string) string) string {
 			args = append(args, edit(arg.Code))
 		}
 	}
-	return c.Name + "(" + strings.Join(args, ", ") + ")"
+	return cmp.Or(c.OnSecond, c.Name) + "(" + strings.Join(args, ", ") + ")"
 }

@@ -118,6 +118,8 @@ func (t *trial) judge() *fault {
 			return nil
 		}
 		return f
+	case t.second != alone:
+		return nil
 	}
 	return t.compare()
 }
@@ -131,6 +133,9 @@ func (t *trial) rehearse(orders [][]int, doubt func(order, round int, serial *tr
 		for i, order := range orders {
 			serial := serially(t.use, order, mannerOf(round))
 			if round > 0 && serial.ready() && serial.awaitsLaterCall() && !t.newRace() {
+				continue
+			}
+			if len(t.blocked()) > 0 && !t.crashed && serial.ready() && serial.overtaken() && !t.newRace() {
 				continue
 			}
 			if !serial.complete() || t.newRace() || !doubt(i, round, serial) {
@@ -152,6 +157,15 @@ func (t *trial) newRace() bool { return t.aim == nil && stage.Failed() }
 func (t *trial) awaitsLaterCall() bool {
 	return slices.ContainsFunc(t.blocked(), func(i int) bool {
 		return slices.ContainsFunc(t.concurrentCalls(), func(j int) bool { return t.calls[i].overlaps(t.calls[j]) && !t.done(j) })
+	})
+}
+
+// overtaken reports whether calls are blocked, and each only since before another came and went. Those have overlapped,
+// so that excuses no hang: it may be a lost wake-up. The order in which they come last tells whether they are to block.
+func (t *trial) overtaken() bool {
+	return len(t.blocked()) > 0 && !slices.ContainsFunc(t.blocked(), func(i int) bool {
+		began, _ := t.span(i)
+		return !slices.ContainsFunc(t.concurrentCalls(), func(j int) bool { later, ended := t.span(j); return later > began && ended > 0 })
 	})
 }
 

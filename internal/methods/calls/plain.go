@@ -31,6 +31,9 @@ func (s *Source) test(t *trial, f *fault) string {
 	w := &writer{trial: t, fault: f, show: "show" + s.Type}
 	w.body()
 	code := fmt.Sprintf("func Test%s(t *testing.T) {\n%s}\n", name, w.String())
+	if !f.alone {
+		code = "// go test -race may miss the order in which this fails. racehunt test searches for it.\n" + code
+	}
 	if w.shows {
 		code += "\n" + regexp.MustCompile(`\bshow\b`).ReplaceAllString(s.Show, w.show)
 	}
@@ -77,10 +80,9 @@ func (w *writer) body() {
 	if w.kind == leak {
 		w.line("others := runtime.NumGoroutine()")
 	}
-	if w.maker.MayFail {
-		w.line("x, err := %s\n\tif err != nil {\n\t\tt.Fatal(err)\n\t}", w.maker.Code)
-	} else {
-		w.line("x := %s", w.maker.Code)
+	w.make(First)
+	if w.second == twin {
+		w.make(Second)
 	}
 	if w.kind == invariant {
 		w.line("var got [%d]string", len(w.calls))
@@ -120,6 +122,14 @@ func (w *writer) body() {
 	w.verdict(timed)
 }
 
+func (w *writer) make(name string) {
+	if w.maker.MayFail {
+		w.line("%s, err := %s\n\tif err != nil {\n\t\tt.Fatal(err)\n\t}", name, w.maker.Code)
+	} else {
+		w.line("%s := %s", name, w.maker.Code)
+	}
+}
+
 // single writes the calls that one goroutine makes. The value's own goroutines get a turn between them.
 func (w *writer) single(lane int) {
 	pause := func() {
@@ -143,11 +153,11 @@ func (w *writer) compared(i int) bool {
 }
 
 func (w *writer) statement(i int) string {
-	code := "x." + w.calls[i].code(func(arg string) string { return arg })
+	code := w.receiver(i) + "." + w.calls[i].code(func(arg string) string { return arg })
 	keeps := w.compared(i) && w.results[i].object > 0 && len(w.identities()) > 0
 	var statements []string
 	if keeps || w.calls[i].gives {
-		names := slices.Repeat([]string{"_"}, w.x.MethodByName(w.calls[i].Name).Type().NumOut())
+		names := slices.Repeat([]string{"_"}, w.calls[i].of(w.trial).Type().NumOut())
 		for n := range names {
 			if n == 0 || w.compared(i) {
 				names[n] = resultName(i, n)

@@ -29,6 +29,8 @@ type Rank struct {
 	Looks bool
 	// Counts says that it only reads a number, which may lag while other calls are under way.
 	Counts bool
+	// Tallies says that it gives statistics, which tell how calls overlapped even once those are over.
+	Tallies bool
 	// Apart says that it is likely to fail with others, as set-up does. So that this hides
 	// nothing else, it is a use's first call, or else overlaps just one other.
 	Apart bool
@@ -104,7 +106,9 @@ func (t *trial) sawHalfway(f *fault) bool {
 func (c call) takesSteps() bool { return c.concurrent() && (c.Loose || c.Atomic != "") }
 
 // mayBeOff reports whether c's own result may fit no serial order.
-func (c call) mayBeOff() bool { return c.Loose || c.Atomic == Disclaimed || c.Counts && c.concurrent() }
+func (c call) mayBeOff() bool {
+	return c.Loose || c.Atomic == Disclaimed || c.Tallies || c.Counts && c.concurrent()
+}
 
 // excused reports whether nothing is to be gained from blaming c: the user has said
 // that it is not one step, or the search has shown that already.

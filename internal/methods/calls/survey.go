@@ -59,6 +59,11 @@ func (ty Type) following(plan Plan) *Type {
 		kept.Makers = append(kept.Makers, ty.Makers[i])
 	}
 	out := func(name string) bool { return plan.Without[name] != "" }
+	for _, name := range ty.Givers {
+		if !out(name) {
+			kept.Givers = append(kept.Givers, name)
+		}
+	}
 	for _, m := range ty.Methods {
 		if m.Skipped = slices.Contains(plan.Skipped, m.Name); !out(m.Name) {
 			kept.Methods = append(kept.Methods, m.without(out))

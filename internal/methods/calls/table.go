@@ -1,6 +1,7 @@
 package calls
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -47,7 +48,7 @@ func (t *trial) returned(i int) string {
 func (t *trial) list(indexes []int) string {
 	var names []string
 	for _, i := range indexes {
-		names = append(names, t.calls[i].String())
+		names = append(names, t.label(i))
 	}
 	return strings.Join(names, " with ")
 }
@@ -82,12 +83,16 @@ func (t *trial) begun() (indexes []int) {
 // table tells the trial with a column for each goroutine, and time running down.
 func (t *trial) table(f *fault) string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "  %s\n", t.maker.Code)
+	if t.second == twin {
+		fmt.Fprintf(&out, "  %s and %s are each %s\n", First, Second, t.maker.Code)
+	} else {
+		fmt.Fprintf(&out, "  %s\n", t.maker.Code)
+	}
 	line := func(word string, i int) {
 		if t.calls[i].gives {
 			word += " " + resultName(i, 0) + " :="
 		}
-		fmt.Fprintf(&out, "  %s %s%s\n", word, t.calls[i], t.returned(i))
+		fmt.Fprintf(&out, "  %s %s%s\n", word, t.label(i), t.returned(i))
 	}
 	if f.alone {
 		for _, i := range t.begun() {
@@ -149,10 +154,10 @@ func (t *trial) rows() [][]string {
 			return cells
 		}
 		began, ended := t.span(i)
-		start, end := row(c.String()+" …"), row("… "+c.Name+t.returned(i))
+		start, end := row(t.label(i)+" …"), row("… "+cmp.Or(c.OnSecond, c.Name)+t.returned(i))
 		switch ended {
 		case began + 1:
-			byTime[began] = row(c.String() + t.returned(i))
+			byTime[began] = row(t.label(i) + t.returned(i))
 		case 0:
 			byTime[began], unreturned = start, append(unreturned, end)
 		default:

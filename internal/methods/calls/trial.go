@@ -35,7 +35,7 @@ const (
 // waits for others, so it gives the callers no order that they would not have.
 type trial struct {
 	*use
-	x       reflect.Value
+	x, y    reflect.Value // y is x's twin, if it has one
 	made    atomic.Bool
 	results []result
 	clock   int
@@ -160,6 +160,9 @@ func begin(u *use) *trial {
 	}
 	go func() {
 		t.x = reflect.ValueOf(u.maker.Make())
+		if u.second == twin {
+			t.y = reflect.ValueOf(u.maker.Make())
+		}
 		t.made.Store(t.x.IsValid() && (t.x.Kind() != reflect.Pointer || !t.x.IsNil()))
 	}()
 	t.await(t.made.Load)
@@ -180,7 +183,9 @@ func emptyTempDir() {
 }
 
 // ready reports whether begin went well.
-func (t *trial) ready() bool { return t.made.Load() && t.sound() && t.allDone(t.in(before)) }
+func (t *trial) ready() bool {
+	return t.made.Load() && t.sound() && t.allDone(t.in(before)) && t.hasSecond()
+}
 
 func (t *trial) sound() bool { return !t.crashed && !t.spun && t.stopped == "" }
 

@@ -3,6 +3,7 @@
 package discover
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,6 +37,8 @@ type Type struct {
 	Methods []Method
 	Groups  [][]string // of methods that touch the same field
 	Files   bool       // its package may work on files
+	Second  string     // the type of its second value, if it stands for a pair
+	Givers  []string   // as in calls.Type
 
 	Without  map[string]string // the methods that are left out, each with the reason
 	Changing []string          // those that change the value, whether or not they are left out
@@ -55,8 +58,12 @@ type Method struct {
 	Variadic bool
 	Givers   map[int]string // by parameter, a method whose first result it may take too
 	Reaches  []string       // the package's functions that it may run, each as "file.go:name"
+	OnSecond string         // as in calls.Method
 	calls.Rank
 }
+
+// Selector returns the name by which m is called.
+func (m Method) Selector() string { return cmp.Or(m.OnSecond, m.Name) }
 
 // A source is a package with what has been learnt of it.
 type source struct {

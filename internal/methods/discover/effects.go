@@ -37,10 +37,11 @@ type reader struct {
 	effects
 	own   []*types.Var // the receiver's fields
 	loops int
+	flags map[string]bool // the atomics that it gives up on unless it can set them, each with its value before
 }
 
 func (p *source) read(method *types.Func) effects {
-	r := &reader{source: p, effects: effects{touches: fields{}, writes: fields{}, reaches: map[*types.Func]bool{}}}
+	r := &reader{source: p, flags: map[string]bool{}, effects: effects{touches: fields{}, writes: fields{}, reaches: map[*types.Func]bool{}}}
 	if named := namedIn(method.Signature().Recv().Type()); named != nil {
 		if s, ok := named.Origin().Underlying().(*types.Struct); ok {
 			r.own = slices.Collect(s.Fields())
@@ -68,6 +69,8 @@ func (r *reader) visit(node ast.Node) bool {
 			r.loop(n.Init, n.Cond, n.Post, n.Body)
 			return false
 		}
+	case *ast.IfStmt:
+		r.noteAttempt(n)
 	case *ast.SendStmt:
 		r.synchronises(true)
 	case *ast.UnaryExpr:
@@ -80,6 +83,7 @@ func (r *reader) visit(node ast.Node) bool {
 	case *ast.IncDecStmt:
 		r.write(n.X)
 	case *ast.CallExpr:
+		r.tries = r.tries || r.flags[atomicWrite(n, "Store", 1)]
 		if builtin, ok := typeutil.Callee(r.TypesInfo, n).(*types.Builtin); ok {
 			switch builtin.Name() {
 			case "close":
@@ -99,6 +103,27 @@ func (r *reader) visit(node ast.Node) bool {
 		}
 	}
 	return true
+}
+
+// noteAttempt notes "if !flag.CompareAndSwap(old, new) { return }". With a later store of the old value, that is a TryLock.
+func (r *reader) noteAttempt(n *ast.IfStmt) {
+	not, negated := n.Cond.(*ast.UnaryExpr)
+	if !negated || !slices.ContainsFunc(n.Body.List, func(s ast.Stmt) bool { _, returns := s.(*ast.ReturnStmt); return returns }) {
+		return
+	}
+	if call, ok := not.X.(*ast.CallExpr); ok && atomicWrite(call, "CompareAndSwap", 2) != "" {
+		r.flags[atomicWrite(call, "CompareAndSwap", 2)] = true
+	}
+}
+
+// atomicWrite returns the code of a call's atomic and of the first of its values, if the call is that operation.
+func atomicWrite(call *ast.CallExpr, operation string, values int) string {
+	selector, ok := call.Fun.(*ast.SelectorExpr)
+	if !ok || !strings.HasPrefix(selector.Sel.Name, operation) || len(call.Args) < values {
+		return ""
+	}
+	operands := append([]ast.Expr{selector.X}, call.Args...)[len(call.Args)-values:]
+	return types.ExprString(operands[0]) + " " + types.ExprString(operands[1])
 }
 
 func (r *reader) loop(parts ...ast.Node) {

@@ -18,6 +18,7 @@ type subject struct {
 	makers   []Maker
 	options  []Maker // the same with one option each
 	doc      string  // of its first constructor
+	giver    string  // the method that makes it, if one does
 	borrows  bool    // it has no lock but that of the value which gave it, as an iterator has none
 }
 
@@ -81,7 +82,9 @@ func (p *source) types() (found []Type) {
 			found = append(found, Type{Name: name.Name(), LeftOut: "no way to make one was found"})
 			continue
 		}
-		found = append(found, p.describe(slices.MaxFunc(forms[name], func(a, b *subject) int { return len(a.makers) - len(b.makers) })))
+		s := slices.MaxFunc(forms[name], func(a, b *subject) int { return len(a.makers) - len(b.makers) })
+		t := p.describe(s)
+		found = append(append(found, t), p.pairs(s, t)...)
 	}
 	return found
 }
@@ -112,7 +115,7 @@ func (p *source) offspring(forms []*subject) (made []*subject) {
 				continue
 			}
 			if s := p.constructor(p.implementation(parent, fn).Origin(), code+"."+fn.Name(), fn.Signature()); s != nil {
-				s.makers, s.borrows = s.makers[:1], !p.holdsSync(s.concrete.Type(), parent.concrete)
+				s.makers, s.giver, s.borrows = s.makers[:1], fn.Name(), !p.holdsSync(s.concrete.Type(), parent.concrete)
 				made = append(made, s)
 			}
 		}

@@ -95,8 +95,15 @@ var (
 	setUpName = regexp.MustCompile(`^(Init|Initiali[sz]e|Set[uU]p|Configure)($|[A-Z])`)
 	// sortName matches those that packages sort and heap need, and that the type calls under its own lock.
 	sortName  = regexp.MustCompile(`^(Len|Less|Swap|Push|Pop)$`)
+	statsName = regexp.MustCompile(`^(Get)?(Stats|Statistics|Metrics|Hits|Misses)$`)
 	serveName = regexp.MustCompile(`^(Run|Serve|ServeTLS|Listen|Listen(And|Serve)\w*)$`)
 )
+
+// setsUp counts in a Reset onto another stream, which by Go's custom stands for a new value.
+func (m member) setsUp() bool {
+	stream := func(v *types.Var) bool { return v.Type().String() == "io.Reader" || v.Type().String() == "io.Writer" }
+	return setUpName.MatchString(m.Name()) || m.Name() == "Reset" && slices.ContainsFunc(slices.Collect(m.Signature().Params().Variables()), stream)
+}
 
 func (m member) unguarded() bool { return m.bare || m.changes && !m.syncs }
 
@@ -121,7 +128,7 @@ func (m member) rank(typeDoc string, private bool) calls.Rank {
 		r.Overlap = calls.Disclaimed
 	}
 	follows := m.joinsFirst || m.joins && strings.HasPrefix(m.Name(), "Wait") // the calls that it waits for
-	if r.Overlap == "" && (follows || m.solitary || private || setUpName.MatchString(m.Name())) {
+	if r.Overlap == "" && (follows || m.solitary || private || m.setsUp()) {
 		r.Overlap = calls.Unknown
 	}
 	r.Apart = m.unguarded() || r.Overlap == calls.Disclaimed || r.Overlap == calls.Unknown
@@ -142,6 +149,7 @@ func (m member) rank(typeDoc string, private bool) calls.Rank {
 	}
 	results := m.Signature().Results()
 	r.Counts = !keyed && !m.changes && results.Len() == 1 && is(results.At(0).Type(), types.IsNumeric)
+	r.Tallies = !m.changes && statsName.MatchString(m.Name())
 	return r
 }
 

@@ -14,7 +14,7 @@ var stdImports = map[string]string{"flag": "flag", "fmt": "fmt", "crc32": "hash/
 	"sort": "sort", "strings": "strings", "sync": "sync", "atomic": "sync/atomic", "testing": "testing", "time": "time"}
 
 // variables are those that the same tests declare.
-var variables = []string{"t", "x", "err", "wg", "got", "ticks", "began", "ended", "others", "left", "old", "calls", "plans", "show", "source", "stub", "data", "objects"}
+var variables = []string{"t", "x", "y", "err", "wg", "got", "ticks", "began", "ended", "others", "left", "old", "calls", "plans", "show", "source", "stub", "data", "objects"}
 
 // importName gives each package that expressions mention a name of its own.
 func (p *source) importName(pkg *types.Package) string {

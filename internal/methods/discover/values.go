@@ -104,8 +104,11 @@ var obvious = map[string][]string{
 	"io/fs.FileMode":  {"0o700"},
 	// It has no host, so that it leads nowhere.
 	"*net/http.Request": {`func() *$.Request { x, _ := $.NewRequest("GET", "/a", nil); return x }()`},
+	"*log.Logger":       {"$.Default()"},
 	"time.Duration":     {"$.Second"},
 	"*time.Location":    {"$.UTC"},
+	// It logs nothing. DiscardHandler would need Go 1.24 in the user's go.mod.
+	"*log/slog.Logger": {"$.New($.NewTextHandler(nil, &$.HandlerOptions{Level: $.Level(99)}))"},
 	// Far off and long past. The present would fall between two readings of the clock in some runs only.
 	"time.Time": {"$.Unix(1<<32, 0)", "$.Unix(1, 0)"},
 }

@@ -385,3 +385,47 @@ func (x *Polite) Visit() {
 	}
 	x.inside.Store(0)
 }
+
+type Latch struct {
+	mu     sync.Mutex
+	opened *sync.Cond
+	open   bool
+}
+
+func NewLatch() *Latch {
+	x := &Latch{}
+	x.opened = sync.NewCond(&x.mu)
+	return x
+}
+
+func (x *Latch) Pass() {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for !x.open {
+		x.opened.Wait()
+	}
+}
+
+func (x *Latch) Open() {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.open = true
+	x.opened.Broadcast()
+}
+
+// Account is the twin of package awkward's.
+type Account struct {
+	mu      sync.Mutex
+	balance int
+}
+
+func (a *Account) Transfer(to *Account) {
+	a.add(-1)
+	to.add(1)
+}
+
+func (a *Account) add(n int) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.balance += n
+}

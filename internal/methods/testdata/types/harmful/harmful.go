@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"syscall"
 )
@@ -48,4 +49,15 @@ func (s *Shredder) Count() int32 { return s.n.Load() }
 func (s *Shredder) Shred() {
 	os.Remove(file())
 	s.n.Add(1)
+}
+
+// Journal keeps all that it has in a file.
+type Journal struct{ mu sync.Mutex }
+
+func (j *Journal) Append(line string) error { return os.WriteFile(file(), []byte(line), 0o600) }
+
+func (j *Journal) Read() ([]byte, error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return os.ReadFile(file())
 }

@@ -565,3 +565,33 @@ func (x *Kitchen) Finish(orderID int) {
 
 func (x *Kitchen) Len() int           { return x.served }
 func (x *Kitchen) Less(a, b int) bool { return a < b }
+
+// Latch wakes only one of those that wait.
+//
+// want: deadlock
+type Latch struct {
+	mu     sync.Mutex
+	opened *sync.Cond
+	open   bool
+}
+
+func NewLatch() *Latch {
+	x := &Latch{}
+	x.opened = sync.NewCond(&x.mu)
+	return x
+}
+
+func (x *Latch) Pass() {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for !x.open {
+		x.opened.Wait()
+	}
+}
+
+func (x *Latch) Open() {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.open = true
+	x.opened.Signal()
+}
