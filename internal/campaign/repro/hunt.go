@@ -52,6 +52,7 @@ type hunt struct {
 	match           *sighting
 	others          []sighting
 	notes           []string
+	gone            string // the log's subtest, if it is not here
 	status          atomic.Pointer[report.Status]
 }
 
@@ -213,24 +214,6 @@ func (h *hunt) takeUnjudged(w *way) {
 	}
 }
 
-// alwaysFails returns another failure that the usual schedule has, if no native run has passed either.
-func (h *hunt) alwaysFails() *wire.Fault {
-	var fault *wire.Fault
-	for _, w := range h.ways {
-		if n, ok := w.attempt.(*native); ok && n.passes > 0 {
-			return nil
-		}
-	}
-	for _, other := range h.others {
-		inTest := runner.Within(other.Fault.Test, h.Test) || runner.Within(h.Test, other.Fault.Test)
-		atOnce := other.Number == 1 && (other.replayable() || h.uncontrolled() != "")
-		if fault == nil && inTest && atOnce && other.Fault.Kind != sched.Race && !h.suite.Test.Invented {
-			fault = &other.Fault
-		}
-	}
-	return fault
-}
-
 func (h *hunt) note(note string) {
 	if !slices.Contains(h.notes, note) {
 		h.notes = append(h.notes, note)
@@ -258,7 +241,7 @@ func (h *hunt) collect(w *way) {
 	case h.match != nil:
 	case isControlled && c.Unmatched && c.Root == h.Test && h.Test != wire.TopLevel(h.Test):
 		h.note(fmt.Sprintf("there is no subtest %s here, so all of %s was searched", h.Test, wire.TopLevel(h.Test)))
-		h.Test = wire.TopLevel(h.Test)
+		h.gone, h.Test = h.Test, wire.TopLevel(h.Test)
 		h.startOver()
 	}
 }

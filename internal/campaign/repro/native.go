@@ -34,6 +34,7 @@ type native struct {
 	processes int
 	repeats   int
 	passes    int // of the hunt's test
+	skipped   bool
 }
 
 func (n *native) progress() progress { return n.state }
@@ -76,16 +77,18 @@ func (n *native) run(ctx context.Context, request runner.Native) (*runner.Native
 }
 
 func (n *native) take(run *runner.NativeRun, request runner.Native) {
-	own := run.Test(wire.TopLevel(n.hunt.Test))
-	skipped := own != nil && own.State == sched.Skipped
-	if !run.Cut && !skipped && run.Stopped == "" {
+	for _, name := range []string{wire.TopLevel(n.hunt.Test), n.hunt.Test} {
+		own := run.Test(name)
+		n.skipped = n.skipped || own != nil && own.State == sched.Skipped && !run.Cut && run.Stopped == ""
+	}
+	if !run.Cut && !n.skipped && run.Stopped == "" {
 		n.state.runs += request.Count
 	}
 	if own := run.Test(n.hunt.Test); own != nil && own.State == sched.Passed || n.hunt.Test == "" && !run.Cut && len(run.Faults) == 0 {
 		n.passes++
 	}
 	most := n.hunt.options.Runs
-	n.state.done = skipped || run.Stopped != "" || most > 0 && n.state.runs >= most
+	n.state.done = n.skipped || run.Stopped != "" || most > 0 && n.state.runs >= most
 	for _, fault := range run.Faults {
 		if fault.Kind == sched.Deadlock {
 			fault.Where = n.waitOf(fault.Test, run.Output)

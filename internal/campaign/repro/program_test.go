@@ -31,7 +31,10 @@ func goroutine(t *testing.T, state string, methods ...string) string {
 
 func TestAProgramsFailuresAreReproduced(t *testing.T) {
 	t.Chdir(filepath.Join("testdata", "shop"))
-	const closed = "panic: send on closed channel\n"
+	const (
+		closed   = "panic: send on closed channel\n"
+		callback = "example.org/app.show(0x1)\n\t/app/show.go:4 +0x1\n"
+	)
 	for name, c := range map[string]struct {
 		log, test, says string
 		status          int
@@ -41,6 +44,8 @@ func TestAProgramsFailuresAreReproduced(t *testing.T) {
 		"one at a time": {closed + goroutine(t, "running", "send", "Ping"), "TestMethods_Feed__Ping panic", "needs no overlap", 1},
 		"a hang":        {goroutine(t, "sync.RWMutex.RLock", "Size") + goroutine(t, "sync.RWMutex.Lock", "Pause"), "TestMethods_Feed__Pause__Size deadlock", "Empty", 1},
 		"out of reach":  {"panic: close of closed channel\n" + goroutine(t, "running", "drain"), "", "no run reached feed.go:", 2},
+		"in a branch":   {"panic: close of closed channel\n" + goroutine(t, "running", "Trim"), "", "no run reached feed.go:", 2},
+		"in a callback": {"panic: boom\n" + strings.Replace(goroutine(t, "running", "Each"), ":\n", ":\n"+callback, 1), "", "the panic is in other code, example.org/app.show", 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var out bytes.Buffer

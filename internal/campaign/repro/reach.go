@@ -31,6 +31,7 @@ type scene struct {
 	stack       []wire.Frame // as the log has it
 	file        string       // here, as a coverage profile names it
 	first, last int          // the lines that count as it
+	branch      stretch      // the body of the if or case that it is in, which not every call of its function reaches
 	reached     bool
 }
 
@@ -61,11 +62,33 @@ func (s *scene) findIn(pkg build.Package) {
 		if fn, ok := declaration.(*ast.FuncDecl); ok && fn.Name.Name == function {
 			s.first, s.last = lines.Position(fn.Pos()).Line, lines.Position(fn.End()).Line
 			if s.first < logged && logged < s.last {
-				s.first, s.last = logged, logged
+				s.first, s.last, s.branch = logged, logged, branchAround(lines, fn, logged)
 				return
 			}
 		}
 	}
+}
+
+// branchAround returns the innermost branch that has a line, if there is one.
+func branchAround(lines *token.FileSet, fn *ast.FuncDecl, line int) (branch stretch) {
+	for node := range ast.Preorder(fn) {
+		var bodies []ast.Node
+		switch n := node.(type) {
+		case *ast.IfStmt:
+			bodies = append(bodies, n.Body)
+			if block, ok := n.Else.(*ast.BlockStmt); ok {
+				bodies = append(bodies, block)
+			}
+		case *ast.CaseClause, *ast.CommClause:
+			bodies = append(bodies, n)
+		}
+		for _, body := range bodies {
+			if first, last := lines.Position(body.Pos()), lines.Position(body.End()); first.Line < line && line <= last.Line {
+				branch = stretch{first.Filename, first.Line + 1, last.Line}
+			}
+		}
+	}
+	return branch
 }
 
 func (s *scene) isIn(profiles []*cover.Profile) bool {

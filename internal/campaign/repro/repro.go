@@ -195,6 +195,9 @@ func (f located) String() string {
 	words := cmp.Or(f.Test, "some test") + " in " + strings.Join(importPaths(f.fits), " or ")
 	if f.on != nil {
 		words = "a program that uses " + f.pkg.ImportPath
+		if fork := f.Fork(f.pkg); fork != "" {
+			words = "a program that uses " + fork + ", which is taken for a fork of " + f.pkg.ImportPath
+		}
 	}
 	if f.Shuffle != "" {
 		words += ", with -shuffle " + f.Shuffle

@@ -146,6 +146,10 @@ func TestAPassIsOnlyForWhatWasSearched(t *testing.T) {
 		"--- FAIL: TestPrinters (0s)":                                                                      {"--- UNCONTROLLED: TestPrinters", 0},
 		"--- FAIL: TestCoins (0s)\n    coins_test.go:9: counting\n    coins_test.go:11: a coin is missing": {"It failed under go test -run", 1},
 		"--- FAIL: TestCoins (0s)\n    coins_test.go:9: counting\n    coins_test.go:13: too many coins":    {"always fails in another way at coins_test.go:11", 2},
+		"--- FAIL: TestScales/wet (0s)\n    unsearched_test.go:13: too heavy":                              {"it skips itself", 2},
+		"--- FAIL: TestScales/frozen (0s)":                                                                 {"there is no subtest TestScales/frozen", 2},
+		"--- FAIL: TestReceipt (0s)\n    unsearched_test.go:24: no receipt":                                {"past the return at unsearched_test.go:19", 2},
+		"--- FAIL: TestRefund (0s)\n    unsearched_test.go:35: no refund":                                  {"--- PASS: TestRefund", 0},
 		"till_test.go:30: cannot cash up: out of paper":                                                    {"--- PASS: TestDrawer", 0},
 		"till_test.go:30: cannot cash up: the drawer is jammed\n" +
 			"till_test.go:30: cannot cash up: out of paper": {"--- FAIL: TestDrawer", 1},

@@ -136,7 +136,8 @@ func (s *seeker) inProgram(ctx context.Context) error {
 	for i, found := range reaching {
 		s.inTests(ctx, found.suite, found.tests, s.left/time.Duration(len(reaching)-i))
 	}
-	if !s.found() && slices.ContainsFunc(scenes, func(at *scene) bool { return !at.reached }) {
+	_, elsewhere := s.Outsider()
+	if !s.found() && (elsewhere || slices.ContainsFunc(scenes, func(at *scene) bool { return !at.reached })) {
 		s.tried = nil // that they passed means nothing
 	}
 	if err := s.tell(ctx); err != nil || s.over(ctx) {
@@ -181,7 +182,10 @@ func (s *seeker) inCalls(ctx context.Context, a aim, scenes []*scene, allowed ti
 	if runtime.GOOS != "linux" || s.Flags.Native {
 		return errors.New("no calls were invented: that takes Linux, and racehunt's own scheduler")
 	}
-	suite, err := methods.Build(ctx, s.builder, s.toolchain, a.pkg, a.Options())
+	aimed := a.Options()
+	aimed.Budget = &methods.Budget{Total: allowed / 2}
+	suite, err := methods.Build(ctx, s.builder, s.toolchain, a.pkg, aimed)
+	s.left, allowed = s.left-aimed.Budget.Spent(), allowed-aimed.Budget.Spent()
 	if err != nil {
 		return err
 	}
@@ -189,7 +193,8 @@ func (s *seeker) inCalls(ctx context.Context, a aim, scenes []*scene, allowed ti
 		return errors.New(strings.Join(suite.Notes, "; "))
 	}
 	for _, scene := range scenes {
-		scene.reached = scene.reached || slices.Contains(suite.Reached, testlog.Function(scene.stack[0]))
+		entered := scene.branch == stretch{} && slices.Contains(suite.Reached, testlog.Function(scene.stack[0]))
+		scene.reached = scene.reached || entered || slices.ContainsFunc(suite.Seen, scene.branch.has)
 	}
 	// The search folds races that share a line, so the others are ranked below the one that is sought.
 	matcher, completes := testlog.NewMatcher(s.Failure, a.pkg), suite.Test.Completes
@@ -233,6 +238,8 @@ func (s *seeker) tellUnreached(ctx context.Context, scenes []*scene, aims []aim)
 		why := "not reproduced: nothing that reaches its lines could be searched"
 		if len(unreached) > 0 {
 			why = "not reproduced: no run reached " + text.List(unreached, len(unreached))
+		} else if at, ok := s.Outsider(); ok {
+			why = text.Line(fmt.Sprintf("not reproduced: the panic is in other code, %s, which %s only calls", at.Func, runner.Place(scenes[0].stack)))
 		}
 		name := testlog.Function(scenes[0].stack[0])
 		s.unchecked(ctx, located{Failure: &testlog.Failure{Test: name}, pkg: s.pkg}, why)
@@ -247,11 +254,19 @@ func (s *seeker) tellUnreached(ctx context.Context, scenes []*scene, aims []aim)
 		}
 	}
 	if len(aims) > 0 {
-		subject = aims[0].Type
+		subject = aims[0].First
 	}
 	if subject != "" {
-		fmt.Fprintf(s.Stdout, starter, strings.ToUpper(subject[:1])+subject[1:], subject)
+		fmt.Fprintf(s.Stdout, starter, strings.ToUpper(subject[:1])+subject[1:], s.withTypeArguments(subject))
 	}
+}
+
+// withTypeArguments leaves a gap for those of a generic type, since a stack does not have them.
+func (s *seeker) withTypeArguments(name string) string {
+	if slices.ContainsFunc(s.Frames(), func(f wire.Frame) bool { return testlog.Receiver(f) == name && strings.Contains(f.Func, name+"[") }) {
+		return name + "[ /* your type arguments */ ]"
+	}
+	return name
 }
 
 const starter = `racehunt: to go on, make the value as your program does, and give this test to racehunt test:

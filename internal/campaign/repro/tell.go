@@ -27,11 +27,15 @@ const longStall judge.Need = "long-stall"
 // maxOthers is how many other faults are told. A broken package can have hundreds.
 const maxOthers = 10
 
+// An explanation gets half as long as the search, or else this long.
+const leastExplainTime = 15 * time.Second
+
 // tell prints what became of a hunt, and adds it to the summary.
 func (r *run) tell(ctx context.Context, f located, h *hunt, took time.Duration) error {
-	schedules, natively := h.runs()
+	schedules, _ := h.runs()
 	test := summary.Test{Package: f.pkg.ImportPath, Name: cmp.Or(h.Test, runner.MainName), Schedules: schedules, Seconds: took.Seconds(), Notes: h.notes}
 	var explanations []string
+	unsearched := h.unsearched(ctx)
 	switch {
 	case h.match != nil:
 		explained, err := r.explain(ctx, *h.match, true)
@@ -46,19 +50,15 @@ func (r *run) tell(ctx context.Context, f located, h *hunt, took time.Duration) 
 		if stall := time.Duration(explained.Summary.StallNS); stall > r.Search.Slack {
 			test.Reason = fmt.Sprintf("reproduced, but only with a stall of %s, which is beyond -slack. So long a stall can break any time limit, so this does not show the cause.", text.Duration(stall))
 		}
+		if logged := h.Moved(&h.match.Fault); logged != "" {
+			test.Reason += fmt.Sprintf(", if the code at %s has moved to %s", logged, runner.Place(h.match.Fault.Where))
+		}
 		explanations = []string{"\n" + explained.Text}
 	case ctx.Err() != nil:
 		r.unchecked(ctx, f, "")
 		return nil
-	case schedules+natively == 0 && h.partlyUncontrolled() != "":
-		r.unchecked(ctx, f, h.partlyUncontrolled())
-		return nil
-	case schedules+natively == 0:
-		r.unchecked(ctx, f, "it skipped itself, or no run of it ended in time"+text.Indent(text.List(h.notes, len(h.notes)), "\n"))
-		return nil
-	case h.alwaysFails() != nil:
-		other := h.alwaysFails()
-		r.unchecked(ctx, f, "not reproduced, since it now always fails in another way"+at(other.Where)+": "+testlog.Gist(other.Message))
+	case unsearched != "":
+		r.unchecked(ctx, f, unsearched)
 		return nil
 	case h.partlyUncontrolled() != "":
 		test.Verdict, test.Reason = summary.Uncontrolled, "not reproduced; "+h.partlyUncontrolled()+". Tried:"+h.tried()
@@ -105,7 +105,9 @@ func (r *run) explain(ctx context.Context, s sighting, matches bool) (_ *finding
 			return nil, err
 		}
 	}
-	explained, err := finding.Explain(ctx, s.target, s.Finding, r.folder, r.Save && matches)
+	limited, cancel := context.WithTimeout(ctx, max(cmp.Or(r.Time, defaultTime)/2, leastExplainTime))
+	defer cancel()
+	explained, err := finding.Explain(limited, s.target, s.Finding, r.folder, r.Save && matches)
 	if err != nil {
 		return nil, err
 	}

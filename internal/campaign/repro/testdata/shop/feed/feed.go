@@ -59,3 +59,17 @@ func (f *Feed) Pause() {
 func (f *Feed) drain() {
 	close(f.events) // drain
 }
+
+func (f *Feed) Each(visit func(int)) {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	visit(len(f.events)) // Each
+}
+
+func (f *Feed) Trim() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if len(f.votes) > 1000 {
+		close(f.events) // Trim
+	}
+}
