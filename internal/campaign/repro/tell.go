@@ -35,7 +35,12 @@ func (r *run) tell(ctx context.Context, f located, h *hunt, took time.Duration) 
 	schedules, _ := h.runs()
 	test := summary.Test{Package: f.pkg.ImportPath, Name: cmp.Or(h.Test, runner.MainName), Schedules: schedules, Seconds: took.Seconds(), Notes: h.notes}
 	var explanations []string
-	unsearched := h.unsearched(ctx)
+	if h.match == nil {
+		if why := h.unsearched(ctx); why != "" || ctx.Err() != nil {
+			r.unchecked(ctx, f, why)
+			return nil
+		}
+	}
 	switch {
 	case h.match != nil:
 		explained, err := r.explain(ctx, *h.match, true)
@@ -54,12 +59,6 @@ func (r *run) tell(ctx context.Context, f located, h *hunt, took time.Duration) 
 			test.Reason += fmt.Sprintf(", if the code at %s has moved to %s", logged, runner.Place(h.match.Fault.Where))
 		}
 		explanations = []string{"\n" + explained.Text}
-	case ctx.Err() != nil:
-		r.unchecked(ctx, f, "")
-		return nil
-	case unsearched != "":
-		r.unchecked(ctx, f, unsearched)
-		return nil
 	case h.partlyUncontrolled() != "":
 		test.Verdict, test.Reason = summary.Uncontrolled, "not reproduced; "+h.partlyUncontrolled()+". Tried:"+h.tried()
 	default:

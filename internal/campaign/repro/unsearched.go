@@ -23,8 +23,6 @@ import (
 func (h *hunt) unsearched(ctx context.Context) string {
 	schedules, natively := h.runs()
 	switch other := h.alwaysFails(); {
-	case h.match != nil:
-		return ""
 	case schedules+natively == 0 && h.partlyUncontrolled() != "":
 		return h.partlyUncontrolled()
 	case h.skips():

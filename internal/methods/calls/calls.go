@@ -6,7 +6,6 @@
 package calls
 
 import (
-	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -307,5 +306,5 @@ func (c call) code(edit func(string) string) string {
 			args = append(args, edit(arg.Code))
 		}
 	}
-	return cmp.Or(c.OnSecond, c.Name) + "(" + strings.Join(args, ", ") + ")"
+	return c.selector() + "(" + strings.Join(args, ", ") + ")"
 }

@@ -74,9 +74,12 @@ func (t *trial) hasSecond() bool {
 	return !out[0].IsNil() && (len(out) == 1 || out[1].IsNil())
 }
 
+// selector returns the name by which m is called.
+func (m *Method) selector() string { return cmp.Or(m.OnSecond, m.Name) }
+
 // of returns the method that c calls in a trial.
 func (c call) of(t *trial) reflect.Value {
-	return t.value(c.OnSecond != "").MethodByName(cmp.Or(c.OnSecond, c.Name))
+	return t.value(c.OnSecond != "").MethodByName(c.selector())
 }
 
 // receiver returns what the plain test calls the value that call i is made on.

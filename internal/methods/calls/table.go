@@ -1,7 +1,6 @@
 package calls
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -154,7 +153,7 @@ func (t *trial) rows() [][]string {
 			return cells
 		}
 		began, ended := t.span(i)
-		start, end := row(t.label(i)+" …"), row("… "+cmp.Or(c.OnSecond, c.Name)+t.returned(i))
+		start, end := row(t.label(i)+" …"), row("… "+c.selector()+t.returned(i))
 		switch ended {
 		case began + 1:
 			byTime[began] = row(t.label(i) + t.returned(i))

@@ -111,8 +111,10 @@ func (r *reader) noteAttempt(n *ast.IfStmt) {
 	if !negated || !slices.ContainsFunc(n.Body.List, func(s ast.Stmt) bool { _, returns := s.(*ast.ReturnStmt); return returns }) {
 		return
 	}
-	if call, ok := not.X.(*ast.CallExpr); ok && atomicWrite(call, "CompareAndSwap", 2) != "" {
-		r.flags[atomicWrite(call, "CompareAndSwap", 2)] = true
+	if call, ok := not.X.(*ast.CallExpr); ok {
+		if flag := atomicWrite(call, "CompareAndSwap", 2); flag != "" {
+			r.flags[flag] = true
+		}
 	}
 }
 
