@@ -20,6 +20,7 @@ type effects struct {
 	syncs      bool // it uses a lock, an atomic, a channel or the like
 	piecewise  bool // it does so for each of several parts
 	changes    bool // it writes a field or an atomic, or uses a channel
+	overwrites bool // it writes a field or an atomic other than by an atomic addition
 	bare       bool // it writes a field of its receiver before it synchronises
 	waits      bool // for another goroutine, by other means than a lock
 	joins      bool // it waits for a WaitGroup
@@ -147,7 +148,7 @@ func (r *reader) synchronises(changes bool) {
 func (r *reader) write(targets ...ast.Expr) {
 	for _, target := range targets {
 		if field := r.fieldOf(target); field != nil {
-			r.writes[field], r.changes = true, true
+			r.writes[field], r.changes, r.overwrites = true, true, true
 			r.bare = r.bare || !r.syncs && slices.Contains(r.own, field)
 		}
 	}
@@ -186,6 +187,7 @@ func (r *reader) call(fn *types.Func) {
 		joins := name == "Wait" && strings.HasSuffix(receiver.Type().String(), "Group")
 		r.joins, r.joinsFirst = r.joins || joins, r.joinsFirst || joins && !r.syncs && !r.changes
 		r.synchronises(!locks && !looks)
+		r.overwrites = r.overwrites || strings.HasSuffix(pathOf(fn), "/atomic") && !looks && !strings.HasPrefix(name, "Add")
 		r.tries = r.tries || locks && strings.HasPrefix(name, "Try")
 		r.piecewise = r.piecewise || name == "Range"
 		r.waits = r.waits || name == "Wait"

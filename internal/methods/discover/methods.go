@@ -53,6 +53,7 @@ func (p *source) describe(s *subject) Type {
 			continue
 		}
 		method.Rank = m.rank(doc, s.borrows || sortable && sortName.MatchString(m.Name()) || m.locksOtherState(members))
+		method.Tallies = m.tallies(members)
 		for fn := range m.reaches {
 			method.Reaches = append(method.Reaches, filepath.Base(p.Fset.Position(fn.Pos()).Filename)+":"+fn.Name())
 		}
@@ -105,6 +106,12 @@ func (m member) setsUp() bool {
 	return setUpName.MatchString(m.Name()) || m.Name() == "Reset" && slices.ContainsFunc(slices.Collect(m.Signature().Params().Variables()), stream)
 }
 
+// tallies reports whether m gives statistics that are only added to atomically, so that no update can be lost.
+func (m member) tallies(members []member) bool {
+	mayLose := func(w member) bool { return w.overwrites && w.sharesState(m) }
+	return !m.changes && statsName.MatchString(m.Name()) && !slices.ContainsFunc(members, mayLose)
+}
+
 func (m member) unguarded() bool { return m.bare || m.changes && !m.syncs }
 
 // locksOtherState reports whether m's lock is there for something else than half of
@@ -149,7 +156,6 @@ func (m member) rank(typeDoc string, private bool) calls.Rank {
 	}
 	results := m.Signature().Results()
 	r.Counts = !keyed && !m.changes && results.Len() == 1 && is(results.At(0).Type(), types.IsNumeric)
-	r.Tallies = !m.changes && statsName.MatchString(m.Name())
 	return r
 }
 

@@ -429,3 +429,8 @@ func (a *Account) add(n int) {
 	defer a.mu.Unlock()
 	a.balance += n
 }
+
+type Turnstile struct{ n atomic.Int64 }
+
+func (x *Turnstile) Hit()        { x.n.Add(1) }
+func (x *Turnstile) Hits() int64 { return x.n.Load() }

@@ -595,3 +595,11 @@ func (x *Latch) Open() {
 	x.open = true
 	x.opened.Signal()
 }
+
+// Turnstile loses a count, which only its statistics show.
+//
+// want: invariant
+type Turnstile struct{ n atomic.Int64 }
+
+func (x *Turnstile) Hit()        { x.n.Store(x.n.Load() + 1) }
+func (x *Turnstile) Hits() int64 { return x.n.Load() }
